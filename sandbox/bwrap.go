@@ -1,0 +1,137 @@
+package sandbox
+
+import (
+	"cmp"
+	"errors"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/mosaic-agents/mosaic/sandbox/gate"
+)
+
+const initPath = "/.mosaic-init"
+
+// invocation collects bubblewrap's arguments and the descriptors that they name. The first error
+// sticks.
+type invocation struct {
+	args  []string
+	files []*os.File // descriptor 3 onwards
+	owned []*os.File // those to close once bubblewrap has them
+	err   error
+}
+
+// command returns the bubblewrap command for spec, and a function that closes what only it needs.
+//
+// Neither --die-with-parent nor --block-fd is used. The first kills healthy commands when a Go
+// thread exits, and the second starts the command when the daemon dies. The init does both jobs.
+func (h *Host) command(spec Spec, control *os.File, stdio [3]*os.File) (*exec.Cmd, func(), error) {
+	var in invocation
+	// The order is that of the constants in package gate.
+	in.files = []*os.File{control, in.memory(h.plan(spec).Encode()), stdio[0], stdio[1], stdio[2], spec.Channel}
+	in.add("--unshare-pid", "--unshare-net", "--unshare-ipc", "--unshare-uts", "--unshare-cgroup-try",
+		"--hostname", hostname, "--new-session", "--as-pid-1", "--seccomp", in.data(h.filter))
+	if h.root {
+		// Root mapped to another ID would still be root to the host's files, so the init changes
+		// user for real.
+		in.add("--cap-drop", "ALL", "--cap-add", "CAP_SETUID", "--cap-add", "CAP_SETGID")
+	} else {
+		in.add("--unshare-user")
+	}
+	h.addFilesystem(&in, spec)
+	in.add("--chdir", "/", "--setenv", "GOMAXPROCS", "1", "--setenv", "GOGC", "off", "--", initPath)
+
+	cmd := exec.Command(h.bwrap, in.args...)
+	cmd.Env = []string{} // Not nil, which would pass on the daemon's.
+	cmd.ExtraFiles = in.files
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	return cmd, func() { closeAll(in.owned...) }, in.err
+}
+
+func (h *Host) plan(spec Spec) gate.Plan {
+	plan := gate.Plan{
+		Argv: spec.Argv, Env: spec.environment(), Dir: cmp.Or(spec.Dir, "/"), Scratch: spec.scratch(),
+		UID: h.user.UID, GID: h.user.GID, Listen: spec.Listen, Channel: spec.Channel != nil,
+	}
+	if h.rlimit {
+		plan.Processes = int(spec.Limits.Processes)
+	}
+	return plan
+}
+
+func (h *Host) addFilesystem(in *invocation, spec Spec) {
+	in.add("--ro-bind", h.init, initPath, "--proc", "/proc", "--dev", "/dev")
+	if spec.System {
+		for _, entry := range h.system {
+			in.place(entry.target, entry.option, entry.source)
+		}
+		for _, file := range systemFiles(h.user) {
+			in.place(file.Target, "--perms", "0444", "--file", in.data(file.Content))
+		}
+	}
+	size := strconv.FormatInt(cmp.Or(spec.Limits.ScratchBytes, DefaultScratchBytes), 10)
+	for _, dir := range spec.scratch() {
+		in.place(dir, "--perms", "1777", "--size", size, "--tmpfs")
+	}
+	for _, mount := range spec.Mounts {
+		option := "--ro-bind"
+		if mount.Writable {
+			option = "--bind"
+		}
+		if mount.Optional {
+			if _, err := os.Stat(mount.Source); err != nil {
+				continue
+			}
+			option += "-try"
+		}
+		in.place(mount.Target, option, mount.Source)
+	}
+	for _, file := range spec.Files {
+		in.place(file.Target, "--perms", "0444", "--ro-bind-data", in.data(file.Content))
+	}
+	// Both are in memory, and have no bound.
+	in.add("--remount-ro", "/dev", "--remount-ro", "/")
+}
+
+func (in *invocation) add(args ...string) { in.args = append(in.args, args...) }
+
+// place adds an operation that ends in target. Left to itself, bubblewrap would make the missing
+// parents with mode 0700, which shuts out the sandbox's user under a root daemon.
+func (in *invocation) place(target string, operation ...string) {
+	if parent := filepath.Dir(filepath.Clean(target)); parent != "/" {
+		in.add("--perms", "0755", "--dir", parent)
+	}
+	in.add(append(operation, target)...)
+}
+
+// data passes content to bubblewrap, and returns the descriptor's number there.
+func (in *invocation) data(content []byte) string {
+	in.files = append(in.files, in.memory(content))
+	return strconv.Itoa(2 + len(in.files))
+}
+
+func (in *invocation) memory(content []byte) *os.File {
+	fd, err := unix.MemfdCreate("mosaic", unix.MFD_CLOEXEC)
+	if err != nil {
+		in.err = cmp.Or(in.err, os.NewSyscallError("memfd_create", err))
+		return nil
+	}
+	file := os.NewFile(uintptr(fd), "memory")
+	in.owned = append(in.owned, file)
+	_, writeErr := file.Write(content)
+	_, seekErr := file.Seek(0, io.SeekStart)
+	in.err = cmp.Or(in.err, errors.Join(writeErr, seekErr))
+	return file
+}
+
+// closeAll closes files, of which any may be nil or closed already.
+func closeAll(files ...*os.File) {
+	for _, file := range files {
+		_ = file.Close()
+	}
+}

@@ -1,0 +1,87 @@
+package gate
+
+import (
+	"errors"
+	"strconv"
+	"strings"
+)
+
+// version opens every plan, so that a daemon and an init of different releases refuse each other.
+const version = "mosaic-gate-1"
+
+// Plan is everything that the init needs to know. No string in it may hold a NUL.
+type Plan struct {
+	Argv, Env []string
+	Dir       string
+	Scratch   []string // directories to check for fullness at exit
+	UID, GID  int      // the identity to assume, if the init starts as root
+	Processes int      // if not zero, a ceiling to enforce by RLIMIT_NPROC
+	Listen    int
+	Channel   bool
+}
+
+// Encode returns the plan as NUL-separated fields, each led by a tag. Unlike JSON this keeps
+// arguments that are not UTF-8, and costs the init no start-up time.
+func (p Plan) Encode() []byte {
+	out := []byte(version)
+	add := func(tag byte, values ...string) {
+		for _, value := range values {
+			out = append(append(out, 0, tag), value...)
+		}
+	}
+	add('a', p.Argv...)
+	add('e', p.Env...)
+	add('d', p.Dir)
+	add('s', p.Scratch...)
+	add('u', strconv.Itoa(p.UID))
+	add('g', strconv.Itoa(p.GID))
+	add('p', strconv.Itoa(p.Processes))
+	add('l', strconv.Itoa(p.Listen))
+	add('c', strconv.FormatBool(p.Channel))
+	return out
+}
+
+// DecodePlan reverses Plan.Encode.
+func DecodePlan(data []byte) (Plan, error) {
+	fields := strings.Split(string(data), "\x00")
+	if fields[0] != version {
+		return Plan{}, errors.New("the daemon is from another release; install both from the same one")
+	}
+	var p Plan
+	malformed := errors.New("the plan is malformed")
+	for _, field := range fields[1:] {
+		if field == "" {
+			return Plan{}, malformed
+		}
+		var err error
+		switch value := field[1:]; field[0] {
+		case 'a':
+			p.Argv = append(p.Argv, value)
+		case 'e':
+			p.Env = append(p.Env, value)
+		case 'd':
+			p.Dir = value
+		case 's':
+			p.Scratch = append(p.Scratch, value)
+		case 'u':
+			p.UID, err = strconv.Atoi(value)
+		case 'g':
+			p.GID, err = strconv.Atoi(value)
+		case 'p':
+			p.Processes, err = strconv.Atoi(value)
+		case 'l':
+			p.Listen, err = strconv.Atoi(value)
+		case 'c':
+			p.Channel, err = strconv.ParseBool(value)
+		default:
+			err = malformed
+		}
+		if err != nil {
+			return Plan{}, malformed
+		}
+	}
+	if len(p.Argv) == 0 {
+		return Plan{}, malformed
+	}
+	return p, nil
+}

@@ -1,0 +1,56 @@
+package sandbox
+
+import (
+	"fmt"
+	"path/filepath"
+	"strings"
+)
+
+// systemPaths are the patterns that Spec.System shows. /etc is never shown whole: it holds keys,
+// tokens in package-manager settings, and the names of the host's users.
+var systemPaths = []string{
+	"/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32",
+	"/etc/alternatives", "/etc/ld.so.cache", "/etc/ld.so.conf", "/etc/ld.so.conf.d", "/etc/ld-musl-*.path",
+	"/etc/ssl/certs", "/etc/ssl/cert.pem", "/etc/ssl/openssl.cnf", "/etc/ca-certificates/extracted",
+	"/etc/pki/tls/certs", "/etc/pki/tls/cert.pem", "/etc/pki/tls/openssl.cnf", "/etc/pki/ca-trust", "/etc/crypto-policies",
+	"/etc/os-release", "/etc/protocols", "/etc/services", "/etc/mime.types",
+	"/etc/java", "/etc/java-*", "/etc/maven/m2.conf", "/etc/maven/logging", "/etc/fonts",
+}
+
+// systemEntry is one bubblewrap operation.
+type systemEntry struct{ option, source, target string }
+
+// systemEntries copies a symlink rather than mounting it, where it leads somewhere that is shown
+// anyway: a mount is the costliest part of making a sandbox.
+func systemEntries() []systemEntry {
+	var entries []systemEntry
+	for _, pattern := range systemPaths {
+		paths, _ := filepath.Glob(pattern)
+		for _, path := range paths {
+			resolved, err := filepath.EvalSymlinks(path)
+			if err != nil {
+				continue
+			}
+			entry := systemEntry{"--ro-bind-try", path, path}
+			if link, err := filepath.Rel(filepath.Dir(path), resolved); err == nil && strings.HasPrefix(resolved, "/usr/") && path != "/usr" {
+				entry = systemEntry{"--symlink", link, path}
+			}
+			entries = append(entries, entry)
+		}
+	}
+	return entries
+}
+
+const hostname = "mosaic"
+
+func systemFiles(user User) []File {
+	const nobody = 65534 // who owns every file of another user, as seen from a user namespace
+	passwd := fmt.Appendf(nil, "mosaic:x:%d:%d:Mosaic:%s:/bin/sh\nroot:x:0:0::/root:/bin/false\nnobody:x:%d:%[4]d::/:/bin/false\n",
+		user.UID, user.GID, HomePath, nobody)
+	return []File{
+		{"/etc/passwd", passwd},
+		{"/etc/group", fmt.Appendf(nil, "mosaic:x:%d:\nroot:x:0:\nnogroup:x:%d:\n", user.GID, nobody)},
+		{"/etc/hosts", []byte("127.0.0.1 localhost " + hostname + "\n::1 localhost\n")},
+		{"/etc/nsswitch.conf", []byte("passwd: files\ngroup: files\nhosts: files\n")},
+	}
+}
