@@ -1,0 +1,114 @@
+package install
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// Model is what Pi's catalogue says about a model.
+type Model struct {
+	// API may be one that the relay does not speak, such as "google-generative-ai".
+	API     string `json:"api"`
+	BaseURL string `json:"baseUrl"`
+	// Known is false for a model that the catalogue lacks; the fields below are then zero.
+	Known         bool `json:"-"`
+	ContextWindow int  `json:"contextWindow"`
+	MaxTokens     int  `json:"maxTokens"`
+	Reasoning     bool `json:"reasoning"`
+	// These are in Pi's own format, and are only handed back to it.
+	Cost           json.RawMessage            `json:"cost"`
+	ThinkingLevels json.RawMessage            `json:"thinkingLevelMap"`
+	Compat         map[string]json.RawMessage `json:"compat"`
+}
+
+// Providers returns the sorted names of the providers in the catalogue.
+func (i Installation) Providers() ([]string, error) {
+	entries, err := os.ReadDir(i.catalogueDir())
+	if err != nil {
+		return nil, fmt.Errorf("read Pi's model catalogue: %w; remove %s and run `mosaic setup`", err, i.Dir)
+	}
+	var names []string
+	for _, entry := range entries {
+		if name, ok := strings.CutSuffix(entry.Name(), ".json"); ok && !strings.HasPrefix(name, ".") {
+			names = append(names, name)
+		}
+	}
+	return names, nil
+}
+
+// Lookup finds exactly this model of this provider. If only the provider is
+// known, m holds its usual API and base URL, and similar its nearest model IDs.
+func (i Installation) Lookup(provider, model string) (m Model, providerKnown bool, similar []string, err error) {
+	providers, err := i.Providers()
+	if err != nil || !slices.Contains(providers, provider) {
+		return Model{}, false, nil, err
+	}
+	data, err := os.ReadFile(filepath.Join(i.catalogueDir(), provider+".json"))
+	var byAPI map[string]map[string]Model
+	if err == nil {
+		err = json.Unmarshal(data, &byAPI)
+	}
+	if err != nil {
+		return Model{}, false, nil, fmt.Errorf("read Pi's models for %s: %w; remove %s and run `mosaic setup`", provider, err, i.Dir)
+	}
+	var ids []string
+	most := 0
+	for _, api := range slices.Sorted(maps.Keys(byAPI)) {
+		models := byAPI[api]
+		if found, ok := models[model]; ok {
+			found.Known = true
+			return found, true, nil, nil
+		}
+		own := slices.Sorted(maps.Keys(models))
+		if len(own) > most {
+			most, m = len(own), Model{API: api, BaseURL: models[own[0]].BaseURL}
+		}
+		ids = append(ids, own...)
+	}
+	return m, true, nearest(model, ids), nil
+}
+
+func (i Installation) catalogueDir() string {
+	return filepath.Join(i.packageDir("pi-ai"), "dist", "providers", "data")
+}
+
+// nearest returns up to five IDs that contain want or are a few slips from it.
+func nearest(want string, ids []string) []string {
+	want = strings.ToLower(want)
+	distances := map[string]int{}
+	for _, id := range ids {
+		lower := strings.ToLower(id)
+		if d := distance(want, lower); d <= len(want)/3 || strings.Contains(lower, want) {
+			distances[id] = d
+		}
+	}
+	near := slices.SortedFunc(maps.Keys(distances), func(a, b string) int {
+		return cmp.Or(cmp.Compare(distances[a], distances[b]), cmp.Compare(a, b))
+	})
+	return near[:min(len(near), 5)]
+}
+
+// distance is the Levenshtein distance in bytes.
+func distance(a, b string) int {
+	row := make([]int, len(b)+1)
+	for j := range row {
+		row[j] = j
+	}
+	for i := range len(a) {
+		diagonal := row[0]
+		row[0] = i + 1
+		for j := range len(b) {
+			if a[i] != b[j] {
+				diagonal++
+			}
+			diagonal, row[j+1] = row[j+1], min(diagonal, row[j]+1, row[j+1]+1)
+		}
+	}
+	return row[len(b)]
+}

@@ -1,0 +1,121 @@
+package install
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"syscall"
+
+	"github.com/mosaic-agents/mosaic/internal/durable"
+)
+
+// Ensure returns the installation in cacheDir, making it first if need be and
+// saying so on progress, which may be nil. Concurrent callers, in any process,
+// install once; after an interruption the next caller starts over.
+func Ensure(ctx context.Context, cacheDir string, progress io.Writer) (Installation, error) {
+	if found, err := Find(cacheDir); !errors.Is(err, ErrNotInstalled) {
+		return found, err
+	}
+	if progress == nil {
+		progress = io.Discard
+	}
+	dir, err := engineDir(cacheDir)
+	if err != nil {
+		return Installation{}, err
+	}
+	in, err := lockCache(ctx, filepath.Dir(dir), progress)
+	if err != nil {
+		return Installation{}, err
+	}
+	defer in.lock.Close()
+	if found, err := Find(cacheDir); !errors.Is(err, ErrNotInstalled) {
+		return found, err
+	}
+
+	n, npm, err := in.chooseNode(ctx)
+	if err != nil {
+		return Installation{}, err
+	}
+	fmt.Fprintf(progress, "Installing Pi %s in %s, with Node %s\n", Version, dir, n.Version)
+	installation := newInstallation(dir, n)
+	if err := in.installPi(ctx, installation, npm); err != nil {
+		return Installation{}, fmt.Errorf("install Pi in %s: %w", dir, err)
+	}
+	if err := seal(dir, n); err != nil {
+		return Installation{}, err
+	}
+	return installation, nil
+}
+
+func (in *installer) installPi(ctx context.Context, i Installation, npm string) error {
+	if err := emptyDir(i.Dir); err != nil {
+		return err
+	}
+	for name, content := range map[string][]byte{"package.json": manifest, "package-lock.json": lockfile} {
+		if err := os.WriteFile(filepath.Join(i.Dir, name), content, 0o644); err != nil {
+			return err
+		}
+	}
+	// npm finds its interpreter on PATH, where an older Node may come first.
+	path := "PATH=" + filepath.Dir(i.Node) + string(os.PathListSeparator) + os.Getenv("PATH")
+	err := in.run(ctx, i.Dir, append(os.Environ(), path), npm, "ci",
+		"--ignore-scripts", "--no-audit", "--no-fund", "--no-update-notifier", "--loglevel=error")
+	if err != nil {
+		return fmt.Errorf("%w\nCheck that the npm registry is reachable, then run `mosaic setup` again", err)
+	}
+	// Starting Pi once proves that it runs, and fills the compile cache.
+	return in.run(ctx, i.Dir, []string{
+		"HOME=" + i.Dir, "NODE_COMPILE_CACHE=" + i.CompileCache(),
+		"PI_OFFLINE=1", "PI_TELEMETRY=0", "PI_SKIP_VERSION_CHECK=1",
+	}, i.Node, i.Entry(), "--version")
+}
+
+// emptyDir discards the receipt first: a half-removed folder must not look complete.
+func emptyDir(dir string) error {
+	for _, path := range []string{filepath.Join(dir, receiptName), dir} {
+		if err := os.RemoveAll(path); err != nil {
+			return err
+		}
+	}
+	return os.Mkdir(dir, 0o755)
+}
+
+// seal marks dir as complete.
+func seal(dir string, n node) error {
+	if err := shareTree(dir); err != nil {
+		return fmt.Errorf("make %s readable by the sandbox: %w", dir, err)
+	}
+	receipt, err := json.Marshal(n)
+	if err != nil {
+		return err
+	}
+	// One sync is far cheaper than one for each of many thousand files.
+	syscall.Sync()
+	return durable.WriteFile(filepath.Join(dir, receiptName), receipt, 0o644)
+}
+
+// shareTree makes a tree readable by all and writable only by its owner,
+// whatever the umask was: under a root daemon the sandbox is another user.
+func shareTree(dir string) error {
+	return filepath.WalkDir(dir, func(path string, entry os.DirEntry, err error) error {
+		if err != nil || entry.Type()&os.ModeSymlink != 0 {
+			return err
+		}
+		info, err := entry.Info()
+		if err != nil {
+			return err
+		}
+		mode := os.FileMode(0o644)
+		if info.Mode()&0o100 != 0 {
+			mode = 0o755
+		}
+		if info.Mode().Perm() == mode {
+			return nil
+		}
+		return os.Chmod(path, mode)
+	})
+}
