@@ -1,0 +1,132 @@
+// Package engine runs the pinned Pi in a sandbox that holds nothing: no key, no
+// network, no workspace and no tool of its own. Model requests leave through a
+// relay, and tool calls through a bridge to a Handler. Whatever Pi reports is an
+// observation, never a permission. The package knows no journal, and is not API.
+package engine
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/mosaic-agents/mosaic/engine/install"
+	"github.com/mosaic-agents/mosaic/engine/relay"
+	"github.com/mosaic-agents/mosaic/engine/session"
+	"github.com/mosaic-agents/mosaic/sandbox"
+)
+
+// SessionFile is the name of the conversation's file in Config.SessionDir.
+const SessionFile = "session.jsonl"
+
+// ThinkingLevels are the values of Config.Thinking, besides "" for Pi's default.
+var ThinkingLevels = []string{"off", "minimal", "low", "medium", "high", "xhigh", "max"}
+
+// Config is everything that one engine is launched with.
+type Config struct {
+	Installation              install.Installation
+	Provider, Model, Thinking string
+	// ContextWindow and MaxTokens are in tokens. Zero means the catalogue's
+	// figure, or a default for a model that the catalogue lacks.
+	ContextWindow, MaxTokens int
+	Account                  relay.Account
+	// Backoff replaces the relay's pauses between retries, unless it is nil.
+	Backoff []time.Duration
+	// SystemPrompt is followed by one line of Pi's, naming the working directory.
+	SystemPrompt string
+	Tools        []Tool
+	// SessionDir is made if it is missing. The engine sees only SessionFile.
+	SessionDir string
+	Resume     session.Checkpoint
+	Limits     sandbox.Limits
+	Handler    Handler
+}
+
+// Tool is something that the model may call.
+type Tool struct {
+	Name, Description string
+	Parameters        []byte // a JSON Schema
+}
+
+// Call is the model's use of a tool.
+type Call struct {
+	// ID is never repeated by one Engine, even if the provider repeats its own.
+	ID, Tool  string
+	Arguments []byte // a JSON object
+}
+
+// Result is what the model is told about a Call.
+type Result struct {
+	Text    string
+	IsError bool
+}
+
+// Usage is what one model request consumed, in tokens and at catalogue prices.
+type Usage struct {
+	Input, Output, CacheRead, CacheWrite int64
+	CostUSD                              float64
+}
+
+// Message is a finished assistant message, or only the usage of a compaction.
+type Message struct {
+	Text string
+	// Calls are as the model wrote them. Pi itself answers one that names no
+	// tool, fails its schema or was cut short, so not all reach Handler.Call.
+	Calls      []Call
+	Usage      Usage
+	Stop       string // one of the Stop constants
+	Compaction bool
+}
+
+// Why a message or a turn ended. A turn never ends with StopToolUse.
+const (
+	StopDone    = "stop"
+	StopToolUse = "toolUse"
+	StopLength  = "length"
+	StopError   = "error"
+	StopAborted = "aborted"
+)
+
+// Handler receives what the model says and does. Its methods may call
+// Checkpoint and Kill, but not Prompt or Wait.
+type Handler interface {
+	// Text receives assistant text as it is streamed.
+	Text(delta string)
+	// Message receives each message once it is in the session file. An error
+	// kills the engine.
+	Message(Message) error
+	// Call serves one call at a time, and only after Message has returned for
+	// the message that holds it. ctx ends on abort or when the engine dies.
+	Call(ctx context.Context, c Call) Result
+}
+
+func (c Config) validate() error {
+	switch {
+	case c.Installation.Node == "":
+		return install.ErrNotInstalled
+	case c.Provider == "" || c.Model == "":
+		return errors.New("the agent needs both a provider and a model")
+	case c.Thinking != "" && !slices.Contains(ThinkingLevels, c.Thinking):
+		return fmt.Errorf("%q is not a thinking level: use one of %s", c.Thinking, strings.Join(ThinkingLevels, ", "))
+	case c.ContextWindow < 0 || c.MaxTokens < 0:
+		return errors.New("the context window and the output limit cannot be negative")
+	case strings.TrimSpace(c.SystemPrompt) == "":
+		return errors.New("the agent needs a system prompt: Pi's own describes a machine that it does not have")
+	case c.SessionDir == "" || c.Handler == nil:
+		return errors.New("an engine needs a session folder and a handler")
+	}
+	for _, tool := range c.Tools {
+		if !json.Valid(tool.Parameters) {
+			return fmt.Errorf("the parameters of the tool %q are not JSON", tool.Name)
+		}
+	}
+	return nil
+}
+
+// systemPrompt is the prompt as Pi will hold it after decoding its file.
+func (c Config) systemPrompt() string {
+	return strings.TrimLeft(strings.ToValidUTF8(c.SystemPrompt, "\uFFFD"), "\uFEFF")
+}

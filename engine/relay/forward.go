@@ -1,0 +1,122 @@
+package relay
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"time"
+)
+
+const (
+	// longestPause is the longest Retry-After that is waited out here. A longer
+	// one is reported, for the caller to wait durably.
+	longestPause = 20 * time.Second
+	// longestSilence allows for a local model that reads a long prompt slowly.
+	longestSilence = 15 * time.Minute
+
+	maxErrorBytes = 64 << 10
+	maxLineBytes  = 16 << 20
+)
+
+var errSilent = fmt.Errorf("nothing arrived for %v", longestSilence)
+
+// forward retries here, and not in the engine, because the engine's only way
+// to try again is to add the user's message to the conversation a second time.
+func (r *Relay) forward(ctx context.Context, w http.ResponseWriter, header http.Header, body []byte) *fault {
+	key, err := r.config.Account.key()
+	if err != nil {
+		return &fault{Failure: Failure{Class: ClassNoKey, Detail: err.Error()}}
+	}
+	for retries := 0; ; retries++ {
+		f := r.attempt(ctx, w, r.config.Account.headers(header, key), body, key)
+		if f == nil || !f.transient || f.midStream || retries == len(r.config.Backoff) {
+			return f
+		}
+		pause := r.config.Backoff[retries]
+		if !f.RetryAt.IsZero() {
+			if time.Until(f.RetryAt) > longestPause {
+				return f
+			}
+			pause = max(pause, time.Until(f.RetryAt))
+		}
+		select {
+		case <-ctx.Done():
+			return f
+		case <-time.After(pause):
+		}
+	}
+}
+
+func (r *Relay) attempt(ctx context.Context, w http.ResponseWriter, header http.Header, body []byte, key string) *fault {
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	silence := time.AfterFunc(longestSilence, func() { cancel(errSilent) })
+	defer silence.Stop()
+
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, r.endpoint.String(), bytes.NewReader(body))
+	if err != nil {
+		return refusal(http.StatusBadRequest, err.Error())
+	}
+	request.Header = header
+	response, err := r.transport.RoundTrip(request)
+	if err != nil {
+		_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
+		detail := fmt.Sprintf("no answer from %s: %v", r.endpoint.Host, err)
+		return &fault{Failure: Failure{Class: ClassUnreachable, Detail: safeText(detail, key)}, transient: !untrusted && ctx.Err() == nil}
+	}
+	defer response.Body.Close()
+	if response.StatusCode != http.StatusOK {
+		text, _ := io.ReadAll(io.LimitReader(response.Body, maxErrorBytes))
+		return classify(response.StatusCode, response.Header, text, key)
+	}
+	return r.stream(w, response, key, func() { silence.Reset(longestSilence) })
+}
+
+// stream passes server-sent events on line by line, which lets it find a key
+// however the network splits it. Lines are held back until the first good
+// event, since a provider may answer 200 and only then report an error.
+func (r *Relay) stream(w http.ResponseWriter, response *http.Response, key string, heard func()) *fault {
+	lines := bufio.NewScanner(response.Body)
+	lines.Buffer(nil, maxLineBytes)
+	var held []byte
+	started := false
+	for lines.Scan() && lines.Err() == nil && len(held) < maxErrorBytes {
+		heard()
+		data, isEvent := bytes.CutPrefix(lines.Bytes(), []byte("data:"))
+		if isEvent && reportsError(data) {
+			f := classify(http.StatusOK, response.Header, data, key)
+			f.midStream = started
+			return f
+		}
+		held = append(append(held, hideInAnswer(lines.Bytes(), key)...), '\n')
+		if !started && !isEvent {
+			continue
+		}
+		if !started {
+			started = true
+			w.Header().Set("Content-Type", "text/event-stream")
+		}
+		// If the engine has left, the request's context ends the loop.
+		_, _ = w.Write(held)
+		held = held[:0]
+		if len(lines.Bytes()) == 0 {
+			_ = http.NewResponseController(w).Flush()
+		}
+	}
+	switch {
+	case lines.Err() != nil:
+		detail := fmt.Sprintf("the answer from %s broke off: %v", r.endpoint.Host, lines.Err())
+		return &fault{Failure: Failure{Class: ClassOutage, Detail: safeText(detail, key)}, transient: true, midStream: started}
+	case started:
+		return nil
+	case reportsError(held):
+		return classify(http.StatusOK, response.Header, held, key)
+	}
+	return &fault{Failure: Failure{Class: ClassRequest, Status: http.StatusOK, Detail: fmt.Sprintf(
+		"%s%s did not answer with a stream of events: check the account's base URL", r.endpoint.Host, r.endpoint.Path)}}
+}

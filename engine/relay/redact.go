@@ -1,0 +1,51 @@
+package relay
+
+import (
+	"bytes"
+	"net/url"
+	"strings"
+	"unicode"
+)
+
+const (
+	hiddenKey      = "[key]"
+	maxDetailBytes = 600
+	// shortestSecret separates keys from the placeholders that local servers
+	// are given, such as "ollama" or "none".
+	shortestSecret = 16
+)
+
+// spellings are the ways in which a provider might echo a key.
+func spellings(key string) []string {
+	if key == "" {
+		return nil
+	}
+	return []string{key, strings.ReplaceAll(key, "/", `\/`), url.QueryEscape(key)}
+}
+
+// safeText makes a provider's words one short line without the key. The key
+// goes first, so that the cut cannot leave half of it.
+func safeText(text, key string) string {
+	var pairs []string
+	for _, spelling := range spellings(key) {
+		pairs = append(pairs, spelling, hiddenKey)
+	}
+	text = strings.NewReplacer(pairs...).Replace(text)
+	text = strings.Join(strings.FieldsFunc(text, func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) }), " ")
+	if len(text) > maxDetailBytes {
+		text = text[:maxDetailBytes] + "…"
+	}
+	return strings.ToValidUTF8(text, "")
+}
+
+// hideInAnswer removes the key from a line of a successful answer. It leaves a
+// placeholder alone: replacing an ordinary word would corrupt the model's code.
+func hideInAnswer(line []byte, key string) []byte {
+	if len(key) < shortestSecret {
+		return line
+	}
+	for _, spelling := range spellings(key) {
+		line = bytes.ReplaceAll(line, []byte(spelling), []byte(hiddenKey))
+	}
+	return line
+}

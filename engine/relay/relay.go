@@ -1,0 +1,140 @@
+// Package relay carries an engine's model requests to its provider. It is the
+// engine's only way out and the only reader of the account's key. It is not API.
+package relay
+
+import (
+	"context"
+	"io"
+	"log"
+	"net"
+	"net/http"
+	"net/url"
+	"sync"
+	"time"
+)
+
+// Config says what a Relay serves.
+type Config struct {
+	Account Account
+	// Model is the only model that may be asked for.
+	Model string
+	// Backoff holds the pause before each retry. Nil means 0.5, 1 and 2 seconds.
+	Backoff []time.Duration
+}
+
+// Relay serves one engine. It refuses every request until Open.
+type Relay struct {
+	config    Config
+	endpoint  *url.URL
+	transport *http.Transport // used without a Client, so no redirect is followed
+	server    *http.Server
+	running   sync.WaitGroup
+
+	mu      sync.Mutex
+	open    context.Context // nil while closed
+	stopped bool
+	failure *Failure
+}
+
+// New returns a closed relay, or says what is wrong with the account.
+func New(config Config) (*Relay, error) {
+	endpoint, err := Endpoint(config.Account.API, config.Account.BaseURL)
+	if err != nil {
+		return nil, err
+	}
+	if config.Backoff == nil {
+		config.Backoff = []time.Duration{500 * time.Millisecond, time.Second, 2 * time.Second}
+	}
+	r := &Relay{config: config, endpoint: endpoint, transport: &http.Transport{
+		Proxy:               http.ProxyFromEnvironment,
+		DialContext:         (&net.Dialer{Timeout: 15 * time.Second}).DialContext,
+		TLSHandshakeTimeout: 15 * time.Second,
+		IdleConnTimeout:     90 * time.Second,
+		ForceAttemptHTTP2:   true,
+	}}
+	r.server = &http.Server{Handler: http.HandlerFunc(r.serve), ErrorLog: log.New(io.Discard, "", 0)}
+	return r, nil
+}
+
+// Host returns the provider's host name.
+func (r *Relay) Host() string { return r.endpoint.Hostname() }
+
+// BasePath is the path of the base URL that the engine must be given. It is
+// the provider's host name, because Pi picks a provider's dialect by looking
+// for that name anywhere in the base URL.
+func (r *Relay) BasePath() string { return "/" + r.Host() }
+
+// Serve answers on l, in the background, until Close.
+func (r *Relay) Serve(l net.Listener) {
+	r.running.Go(func() { _ = r.server.Serve(l) })
+}
+
+// Open lets requests through until ctx ends, which also cancels those under
+// way. It forgets the last failure.
+func (r *Relay) Open(ctx context.Context) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.open, r.failure = ctx, nil
+}
+
+// Failure returns why the most recent failed request since Open failed, or
+// nil. It is set before the engine can learn of the failure.
+func (r *Relay) Failure() *Failure {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.failure
+}
+
+// Close cancels every request and returns when none is left.
+func (r *Relay) Close() {
+	r.mu.Lock()
+	r.stopped = true
+	r.mu.Unlock()
+	r.server.Close()
+	r.running.Wait()
+	r.transport.CloseIdleConnections()
+}
+
+// enter admits one request, which must end with r.running.Done.
+func (r *Relay) enter() (open context.Context, ok bool) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.stopped || r.open == nil || r.open.Err() != nil {
+		return nil, false
+	}
+	r.running.Add(1)
+	return r.open, true
+}
+
+func (r *Relay) record(f *fault) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.failure = &f.Failure
+}
+
+func (r *Relay) serve(w http.ResponseWriter, request *http.Request) {
+	open, ok := r.enter()
+	if !ok {
+		refusal(http.StatusForbidden, "the relay is closed").write(w)
+		return
+	}
+	defer r.running.Done()
+	ctx, cancel := context.WithCancel(request.Context())
+	defer cancel()
+	defer context.AfterFunc(open, cancel)()
+
+	body, f := r.inspect(w, request)
+	if f == nil {
+		f = r.forward(ctx, w, request.Header, body)
+	}
+	if f == nil {
+		return
+	}
+	if ctx.Err() == nil {
+		r.record(f)
+	}
+	if f.midStream {
+		panic(http.ErrAbortHandler) // a cut answer must not look finished
+	}
+	f.write(w)
+}

@@ -1,0 +1,63 @@
+package relay
+
+import (
+	"net/http"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// retryAfter reads the standard header and its finer-grained cousin.
+func retryAfter(h http.Header, now time.Time) time.Time {
+	if wait, err := time.ParseDuration(h.Get("Retry-After-Ms") + "ms"); err == nil && wait >= 0 {
+		return now.Add(wait)
+	}
+	return instant(h.Get("Retry-After"), now)
+}
+
+// quotaReset is retryAfter or, failing that, the latest reset among the limits
+// that are used up. Providers report every limit on every answer, and a daily
+// one with room left says nothing about when to come back.
+func quotaReset(h http.Header, now time.Time) time.Time {
+	latest := retryAfter(h, now)
+	if !latest.IsZero() {
+		return latest
+	}
+	for name := range h {
+		name = strings.ToLower(name)
+		if !strings.Contains(name, "ratelimit") || !strings.Contains(name, "reset") {
+			continue
+		}
+		if left, err := strconv.ParseFloat(h.Get(strings.Replace(name, "reset", "remaining", 1)), 64); err == nil && left > 0 {
+			continue
+		}
+		if at := instant(h.Get(name), now); at.After(latest) {
+			latest = at
+		}
+	}
+	return latest
+}
+
+// instant reads a time in any form that providers use: a date, a duration such
+// as "6m0s", seconds from now, or Unix seconds or milliseconds.
+func instant(value string, now time.Time) time.Time {
+	if n, err := strconv.ParseFloat(value, 64); err == nil {
+		switch {
+		case n >= 0 && n < 1e9:
+			return now.Add(time.Duration(n * float64(time.Second)))
+		case n >= 1e9 && n < 1e10:
+			return time.Unix(int64(n), 0)
+		case n >= 1e12 && n < 1e13:
+			return time.UnixMilli(int64(n))
+		}
+		return time.Time{}
+	}
+	if wait, err := time.ParseDuration(value); err == nil && wait >= 0 {
+		return now.Add(wait)
+	}
+	if at, err := time.Parse(time.RFC3339, value); err == nil {
+		return at
+	}
+	at, _ := http.ParseTime(value)
+	return at
+}
