@@ -1,0 +1,155 @@
+package workspace
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"path"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/mosaic-agents/mosaic/sandbox/workspace/internal/nofollow"
+)
+
+const (
+	defaultLimit = 1000
+	maxBraces    = 6 // each group of alternatives multiplies the cost of a match
+)
+
+// Query selects files, and other entries that are not directories. It passes over .git and over
+// what .gitignore ignores, unless Path itself leads there or the base commit tracks it.
+type Query struct {
+	Path string // a directory to search, or one file
+	// Glob may be empty. Without a slash it matches base names at any depth; with one, paths
+	// relative to Path or to the root.
+	Glob    string
+	Limit   int                    // the most results; 1000 if not positive
+	Allowed func(path string) bool // asked about each file, never a directory; nil allows all
+}
+
+// Found lists paths from the root, in the order of a walk by name. More says that Limit cut it short.
+type Found struct {
+	Paths []string
+	More  bool
+}
+
+// Find returns the paths that a query selects.
+func (w *Workspace) Find(ctx context.Context, query Query) (found Found, err error) {
+	defer w.redact(&err)
+	err = w.each(ctx, query, func(_ nofollow.Dir, _, path string) error {
+		if found.More = len(found.Paths) == query.limit(); found.More {
+			return fs.SkipAll
+		}
+		found.Paths = append(found.Paths, path)
+		return nil
+	})
+	return found, err
+}
+
+func (q Query) limit() int {
+	if q.Limit <= 0 {
+		return defaultLimit
+	}
+	return q.Limit
+}
+
+func (q Query) selects(file string) bool {
+	matches := func(subject string) bool { return doublestar.MatchUnvalidated(q.Glob, subject) }
+	switch {
+	case q.Glob == "":
+	case !strings.Contains(q.Glob, "/"):
+		if !matches(path.Base(file)) {
+			return false
+		}
+	case !matches(file) && !matches(strings.TrimPrefix(file, q.Path+"/")):
+		return false
+	}
+	return q.Allowed == nil || q.Allowed(file)
+}
+
+type walker struct {
+	ctx     context.Context
+	query   Query
+	tracked map[string]bool
+	visit   func(dir nofollow.Dir, name, path string) error
+}
+
+// each visits what query selects, until visit returns fs.SkipAll.
+func (w *Workspace) each(ctx context.Context, query Query, visit func(dir nofollow.Dir, name, path string) error) error {
+	if !doublestar.ValidatePattern(query.Glob) || strings.Count(query.Glob, "{") > maxBraces {
+		return fmt.Errorf("%w: the glob %q has an unclosed bracket or brace, or more than %d braces", ErrPattern, query.Glob, maxBraces)
+	}
+	names, err := split(query.Path)
+	if err != nil {
+		return at(query.Path, err)
+	}
+	query.Path, query.Glob = strings.Join(names, "/"), strings.TrimPrefix(query.Glob, "./")
+	k := walker{ctx: ctx, query: query, visit: visit}
+	if k.tracked, err = w.tracked(); err != nil {
+		return err
+	}
+	root, err := nofollow.Open(w.Files())
+	if err != nil {
+		return at("", err)
+	}
+	defer root.Close()
+	if err := k.approach(root, place{}, names); !errors.Is(err, fs.SkipAll) {
+		return err
+	}
+	return nil
+}
+
+// approach goes down to the query's path, gathering the rules on the way.
+func (k *walker) approach(dir nofollow.Dir, here place, names []string) error {
+	here = here.withRules(dir, false)
+	if len(names) == 0 {
+		return k.walk(dir, here)
+	}
+	stat, err := dir.Stat(names[0])
+	if err == nil && len(names) == 1 && !nofollow.IsDir(stat) {
+		if !k.query.selects(k.query.Path) {
+			return nil
+		}
+		return k.visit(dir, names[0], k.query.Path)
+	}
+	sub, err := dir.Dir(names[0])
+	if err != nil {
+		return at(k.query.Path, err)
+	}
+	defer sub.Close()
+	below := here.enter(names[0], false)
+	if here.ignores(names[0], true) {
+		below.rules = nil // Whoever asks for an ignored directory wants what is in it.
+	}
+	return k.approach(sub, below, names[1:])
+}
+
+// walk passes over whatever it cannot open.
+func (k *walker) walk(dir nofollow.Dir, here place) error {
+	names, _ := dir.Names()
+	for _, name := range names {
+		if err := k.ctx.Err(); err != nil {
+			return err
+		}
+		stat, err := dir.Stat(name)
+		path, isDir := join(here.path, name), nofollow.IsDir(stat)
+		ignored := here.ignored || here.ignores(name, isDir)
+		switch {
+		case err != nil || name == gitDir || ignored && !k.tracked[path]:
+			continue
+		case !isDir && k.query.selects(path):
+			err = k.visit(dir, name, path)
+		case isDir && here.depth < MaxDepth:
+			if sub, openErr := dir.Dir(name); openErr == nil {
+				err = k.walk(sub, here.enter(name, ignored).withRules(sub, false))
+				sub.Close()
+			}
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,110 @@
+// Package objects is a content-addressed store of immutable files. It is not API.
+//
+// An object gets its name only after its content is durable, so a power cut can lose an object that
+// no caller was told about, but cannot leave a bad one under a good name.
+package objects
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/mosaic-agents/mosaic/internal/durable"
+)
+
+// ErrCorrupt means that an object is missing, or is not what its digest says.
+var ErrCorrupt = errors.New("the snapshot store is damaged")
+
+const algorithm = "sha256:"
+
+// Store is safe for concurrent use within one process.
+type Store struct {
+	objects, staging string
+	// publishing is held from the first rename of a batch until its names are durable, so that no
+	// other batch relies on one of them too soon.
+	publishing sync.RWMutex
+}
+
+// Open opens the store in dir, creating it if need be.
+func Open(dir string) (*Store, error) {
+	s := &Store{objects: filepath.Join(dir, "objects"), staging: filepath.Join(dir, "staging")}
+	if err := durable.MkdirAll(s.objects, 0o700); err != nil {
+		return nil, err
+	}
+	if interrupted, _ := os.ReadDir(s.staging); len(interrupted) > 0 {
+		// A killed process may have named objects without syncing the names.
+		if err := errors.Join(syncFilesystem(s.objects), os.RemoveAll(s.staging)); err != nil {
+			return nil, err
+		}
+	}
+	return s, os.MkdirAll(s.staging, 0o700)
+}
+
+// Digest returns the digest of data.
+func Digest(data []byte) string {
+	sum := sha256.Sum256(data)
+	return algorithm + hex.EncodeToString(sum[:])
+}
+
+var buffers = sync.Pool{New: func() any { return new([64 << 10]byte) }}
+
+// Copy copies r to w, and returns the digest and the length of what passed.
+func Copy(w io.Writer, r io.Reader) (digest string, size int64, err error) {
+	buffer := buffers.Get().(*[64 << 10]byte)
+	defer buffers.Put(buffer)
+	hash := sha256.New()
+	size, err = io.CopyBuffer(io.MultiWriter(hash, w), struct{ io.Reader }{r}, buffer[:])
+	return algorithm + hex.EncodeToString(hash.Sum(nil)), size, err
+}
+
+// path returns "" for a malformed digest, which then names no file.
+func (s *Store) path(digest string) string {
+	sum, ok := strings.CutPrefix(digest, algorithm)
+	if !ok || len(sum) != 2*sha256.Size || strings.Trim(sum, "0123456789abcdef") != "" {
+		return ""
+	}
+	return s.objects + "/" + sum[:2] + "/" + sum[2:]
+}
+
+// Has reports whether the object is durably in the store, with the size that it should have.
+func (s *Store) Has(digest string, size int64) bool {
+	s.publishing.RLock()
+	defer s.publishing.RUnlock()
+	var stat unix.Stat_t
+	return unix.Stat(s.path(digest), &stat) == nil && stat.Size == size
+}
+
+// Fetch copies an object to w. After ErrCorrupt, what w received is not to be used.
+func (s *Store) Fetch(w io.Writer, digest string) error {
+	file, err := os.Open(s.path(digest))
+	if errors.Is(err, fs.ErrNotExist) {
+		return fmt.Errorf("%w: it has no object %q; restore it from a backup", ErrCorrupt, digest)
+	}
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	actual, _, err := Copy(w, file)
+	if err == nil && actual != digest {
+		return fmt.Errorf("%w: the content of %s has changed; restore it from a backup", ErrCorrupt, digest)
+	}
+	return err
+}
+
+func syncFilesystem(dir string) error {
+	file, err := os.Open(dir)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	return os.NewSyscallError("syncfs", unix.Syncfs(int(file.Fd())))
+}

@@ -1,0 +1,155 @@
+package workspace
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"os"
+	"slices"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/mosaic-agents/mosaic/sandbox/workspace/internal/nofollow"
+)
+
+// Undo takes working files that are as in after, and puts back what differs from before, except in
+// the top-level .git. It lists the paths whose old content was not stored; where one still holds a
+// file, that file is left as it is. Take a snapshot afterwards, also if Undo fails halfway.
+func (w *Workspace) Undo(ctx context.Context, before, after string) (unrestored []string, err error) {
+	defer w.redact(&err)
+	if before == "" || after == "" {
+		return nil, errNoSnapshot
+	}
+	r := restorer{w: w, ctx: ctx, undoing: true}
+	err = r.restore(w.Files(), after, before)
+	return r.unrestored, err
+}
+
+// Repair makes the working files, .git included, equal to snapshot after a power cut, when neither
+// contents nor timestamps can be believed. An unstored file stays only if it has the recorded
+// digest, so a later snapshot may lack some. Home is emptied. The result lists every path that was
+// put back or dropped.
+func (w *Workspace) Repair(ctx context.Context, snapshot string) (restored []string, err error) {
+	defer w.redact(&err)
+	if snapshot == "" {
+		return nil, errNoSnapshot
+	}
+	w.forget()
+	if err := errors.Join(nofollow.RemoveAll(w.Home()), nofollow.RemoveAll(w.private()), w.layOut()); err != nil {
+		return nil, err
+	}
+	tracked, err := w.tracked()
+	if err != nil {
+		return nil, err
+	}
+	actual, err := w.scan(ctx, &scanner{distrust: true, tracked: func(path string) bool { return tracked[path] }})
+	if err != nil {
+		return nil, err
+	}
+	r := restorer{w: w, ctx: ctx}
+	err = r.restore(w.Files(), actual, snapshot)
+	return r.touched, err
+}
+
+// restorer changes a directory from one snapshot to another. It syncs nothing: the snapshot is
+// what is durable, and Repair brings the files back to it.
+type restorer struct {
+	w       *Workspace
+	ctx     context.Context
+	undoing bool
+
+	touched, unrestored []string
+}
+
+// restore takes the host directory root from the directory object have to want.
+func (r *restorer) restore(root, have, want string) error {
+	dir, err := nofollow.Open(root)
+	if err != nil {
+		return at("", err)
+	}
+	defer dir.Close()
+	err = r.directory(dir, "", have, want)
+	slices.Sort(r.touched)
+	slices.Sort(r.unrestored)
+	return err
+}
+
+func (r *restorer) directory(dir nofollow.Dir, dirPath, have, want string) error {
+	return r.w.store.differing(have, want, func(name string, have, want *node) error {
+		path := join(dirPath, name)
+		if err := r.ctx.Err(); err != nil || r.undoing && path == gitDir {
+			return err
+		}
+		if !have.listed() || !want.listed() || have.Mode != want.Mode {
+			r.touched = append(r.touched, path)
+		}
+		switch {
+		case want == nil:
+			return at(path, dir.Remove(name))
+		case want.listed():
+			return r.subdirectory(dir, path, have, want)
+		case want.Stored || want.Type == TypeFile && r.w.store.objects.Has(want.Digest, want.Size):
+			return at(path, r.leaf(dir, have, want))
+		case have != nil && want.Digest != "" && have.Digest == want.Digest:
+			return at(path, dir.Chmod(name, want.Mode))
+		}
+		r.unrestored = append(r.unrestored, path)
+		if r.undoing && have != nil && have.Type == want.Type {
+			return nil
+		}
+		return at(path, dir.Remove(name))
+	})
+}
+
+func (r *restorer) subdirectory(parent nofollow.Dir, path string, have, want *node) error {
+	var err error
+	if have.listed() {
+		err = parent.Chmod(want.name, 0o700)
+	} else if err = parent.Remove(want.name); err == nil {
+		err = r.w.mkdir(parent, want.name)
+	}
+	if err != nil {
+		return at(path, err)
+	}
+	dir, err := parent.Dir(want.name)
+	if err != nil {
+		return at(path, err)
+	}
+	defer dir.Close()
+	err = r.directory(dir, path, have.children(), want.Digest)
+	return cmp.Or(err, at(path, parent.Chmod(want.name, want.Mode)))
+}
+
+// leaf makes a new inode, so nothing is written through a hard link, and leaves the old one in
+// place until the new one is whole and verified.
+func (r *restorer) leaf(dir nofollow.Dir, have, want *node) error {
+	temp := r.w.tempPath()
+	var err error
+	switch want.Type {
+	case TypeFile:
+		err = r.w.writeTemp(temp, want.Mode, func(f *os.File) error { return r.w.store.objects.Fetch(f, want.Digest) })
+	case TypeSymlink:
+		err = errors.Join(os.Symlink(want.Target, temp), r.w.give(temp))
+	default:
+		err = errors.Join(unix.Mkfifo(temp, 0o600), r.w.give(temp), unix.Chmod(temp, want.Mode))
+	}
+	if err == nil && have != nil && have.Type == TypeDirectory {
+		err = dir.Remove(want.name)
+	}
+	if err == nil {
+		err = unix.Renameat(unix.AT_FDCWD, temp, int(dir), want.name)
+	}
+	if err != nil {
+		_ = os.Remove(temp)
+	}
+	return err
+}
+
+// extract fills the new directory dest, for a sandbox to use, from a directory object.
+func (w *Workspace) extract(ctx context.Context, dest, digest string) error {
+	if err := w.makeShared(dest); err != nil {
+		return err
+	}
+	r := restorer{w: w, ctx: ctx}
+	return r.restore(dest, "", digest)
+}

@@ -1,0 +1,175 @@
+package workspace
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/mosaic-agents/mosaic/sandbox/workspace/internal/nofollow"
+	"github.com/mosaic-agents/mosaic/sandbox/workspace/internal/objects"
+)
+
+// scanner turns directories into directory objects.
+type scanner struct {
+	tracked func(path string) bool
+	// distrust is for Repair: no content is stored, and what is not read matches no earlier scan.
+	distrust bool
+
+	ctx   context.Context
+	batch *objects.Batch
+	began int64 // a file whose ctime is this or later could change again and keep it
+}
+
+func (s *scanner) directory(dir nofollow.Dir, here place, last *index) (*index, error) {
+	names, err := dir.Names()
+	if err != nil {
+		return nil, at(here.path, err)
+	}
+	here = here.withRules(dir, true)
+	last = cmp.Or(last, &index{})
+	next := &index{rules: here.rulesID, entries: make(map[string]indexed, len(names))}
+	nodes := make([]node, 0, len(names))
+	for _, name := range names {
+		if err := s.ctx.Err(); err != nil {
+			return nil, err
+		}
+		path := join(here.path, name)
+		stat, err := statAndDisarm(dir, name)
+		if errors.Is(err, unix.ENOENT) {
+			continue
+		} else if err != nil {
+			return nil, at(path, err)
+		}
+		n := node{name: name, Entry: Entry{Type: typeOf(stat), Mode: stat.Mode & 0o1777}}
+		known, seen := last.entries[name]
+		if isDir := n.Type == TypeDirectory; !seen || isDir || known.below != nil || last.rules != next.rules {
+			known.ignored = here.ignores(name, isDir)
+		}
+		ignored := known.ignored || here.ignored
+		n.ignored = ignored && (n.Type == TypeDirectory || !s.tracked(path))
+		if n.Type == TypeDirectory {
+			known, err = s.subdirectory(dir, &n, stat, here.enter(name, ignored), known)
+		} else {
+			known.below = nil
+			err = at(path, s.leaf(dir, &n, stat, here, &known))
+		}
+		if err != nil {
+			return nil, err
+		}
+		next.entries[name], nodes = known, append(nodes, n)
+	}
+	object := encodeTree(nodes)
+	if next.digest = objects.Digest(object); next.digest != last.digest {
+		_, err = s.batch.AddBytes(object)
+	}
+	return next, err
+}
+
+func (s *scanner) subdirectory(parent nofollow.Dir, n *node, stat unix.Stat_t, here place, known indexed) (_ indexed, err error) {
+	if here.depth > MaxDepth {
+		n.stamp = s.stamp(stat)
+		return indexed{below: &index{}}, nil
+	}
+	relock, err := parent.Unlock(n.name, stat, 0o500)
+	if err != nil {
+		return indexed{}, at(here.path, err)
+	}
+	defer func() { err = cmp.Or(err, at(here.path, relock())) }()
+	dir, err := parent.Dir(n.name)
+	if err != nil {
+		return indexed{}, at(here.path, err)
+	}
+	defer dir.Close()
+	below, err := s.directory(dir, here, known.below)
+	if err != nil {
+		return indexed{}, err
+	}
+	// What is in it is marked instead, since some of that may be tracked.
+	n.Digest, n.Stored, n.ignored = below.digest, true, false
+	return indexed{below: below}, nil
+}
+
+func (s *scanner) leaf(dir nofollow.Dir, n *node, stat unix.Stat_t, here place, known *indexed) (err error) {
+	switch n.Type {
+	case TypeSpecial:
+		n.Stored = stat.Mode&unix.S_IFMT == unix.S_IFIFO
+		if !n.Stored {
+			n.stamp = "socket"
+		}
+		return nil
+	case TypeSymlink:
+		n.Stored = true
+		n.Target, err = dir.Readlink(n.name)
+		return err
+	}
+	n.Size = stat.Size
+	if n.Size > maxRepositoryBytes || n.Size > MaxFileBytes && !here.inGit && !s.tracked(join(here.path, n.name)) {
+		n.stamp = s.stamp(stat)
+		return nil
+	}
+	n.Stored = !n.ignored && !s.distrust
+	if known.status == statusOf(stat) && (known.stored || !n.Stored) {
+		n.Digest = known.digest
+		return nil
+	}
+	if err := s.read(dir, n, stat); err != nil {
+		return err
+	}
+	known.status, known.digest, known.stored = statusOf(stat), n.Digest, n.Stored
+	if known.status.ctime >= s.began {
+		known.status = status{}
+	}
+	return nil
+}
+
+// read hashes a file, and copies it only if the store lacks it.
+func (s *scanner) read(dir nofollow.Dir, n *node, stat unix.Stat_t) error {
+	file, err := openLocked(dir, n.name, stat)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	n.Digest, n.Size, err = objects.Copy(io.Discard, io.NewSectionReader(file, 0, stat.Size))
+	if err == nil && n.Stored && !s.batch.Has(n.Digest, n.Size) {
+		n.Digest, n.Size, err = s.batch.Add(io.NewSectionReader(file, 0, stat.Size))
+	}
+	return err
+}
+
+func (s *scanner) stamp(stat unix.Stat_t) string {
+	switch {
+	case s.distrust:
+		return "unvouched"
+	case nofollow.IsDir(stat):
+		return fmt.Sprint(stat.Ino, stat.Mtim.Nano())
+	}
+	return fmt.Sprint(stat.Ino, stat.Mtim.Nano(), stat.Ctim.Nano())
+}
+
+// statAndDisarm clears the setuid and setgid bits of what it is asked about.
+func statAndDisarm(dir nofollow.Dir, name string) (unix.Stat_t, error) {
+	stat, err := dir.Stat(name)
+	if err != nil || stat.Mode&(unix.S_ISUID|unix.S_ISGID) == 0 {
+		return stat, err
+	}
+	if err := dir.Chmod(name, stat.Mode&0o1777); err != nil {
+		return stat, err
+	}
+	return dir.Stat(name)
+}
+
+func typeOf(stat unix.Stat_t) string {
+	switch {
+	case nofollow.IsRegular(stat):
+		return TypeFile
+	case nofollow.IsDir(stat):
+		return TypeDirectory
+	case nofollow.IsSymlink(stat):
+		return TypeSymlink
+	}
+	return TypeSpecial
+}

@@ -1,0 +1,89 @@
+package workspace
+
+import (
+	"context"
+	"os"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/mosaic-agents/mosaic/sandbox/workspace/internal/nofollow"
+)
+
+// What a snapshot lists but does not read.
+const (
+	// MaxFileBytes is the size of the largest new file that is stored.
+	MaxFileBytes = 128 << 20
+	// maxRepositoryBytes applies instead to the files of the base commit, and to git's packs.
+	maxRepositoryBytes = 8 << 30
+	// MaxDepth is how many directories deep a snapshot looks. One that lies deeper is a single
+	// unstored entry, and changes far inside it go unseen.
+	MaxDepth = 256
+)
+
+// Snapshot records the working files, .git included, and returns once the record is durable.
+// Git-ignored and very large files are listed but not stored. It clears setuid and setgid bits,
+// and resets the mode of the root.
+func (w *Workspace) Snapshot(ctx context.Context) (_ string, err error) {
+	defer w.redact(&err)
+	tracked, err := w.tracked()
+	if err != nil {
+		return "", err
+	}
+	return w.scan(ctx, &scanner{tracked: func(path string) bool { return tracked[path] }})
+}
+
+// index remembers one directory as the last scan saw it, so that the next reads only what changed.
+type index struct {
+	digest  string
+	rules   string // identifies the ignore rules behind each verdict below
+	entries map[string]indexed
+}
+
+type indexed struct {
+	status  status // zero if the file was too fresh to trust
+	digest  string
+	stored  bool
+	ignored bool // by the rules alone
+	below   *index
+}
+
+// status changes whenever a file does: a program can set its mtime, but not its ctime.
+type status struct {
+	inode              uint64
+	size, mtime, ctime int64
+}
+
+func statusOf(stat unix.Stat_t) status {
+	return status{stat.Ino, stat.Size, stat.Mtim.Nano(), stat.Ctim.Nano()}
+}
+
+// scan completes s and runs it over the working files. The index is replaced only after the
+// commit, so whatever it calls stored is durable.
+func (w *Workspace) scan(ctx context.Context, s *scanner) (string, error) {
+	if err := os.Chmod(w.Files(), 0o755); err != nil {
+		return "", err
+	}
+	root, err := nofollow.Open(w.Files())
+	if err != nil {
+		return "", at("", err)
+	}
+	defer root.Close()
+	// That chmod read the filesystem's own clock, at its own granularity.
+	stat, err := root.Stat(".")
+	if err != nil {
+		return "", at("", err)
+	}
+	s.ctx, s.began, s.batch = ctx, stat.Ctim.Nano(), w.store.objects.Begin()
+	defer s.batch.Discard()
+	next, err := s.directory(root, place{}, w.recall(nil).index)
+	if err != nil {
+		return "", err
+	}
+	if err := s.batch.Commit(); err != nil {
+		return "", err
+	}
+	if !s.distrust {
+		w.recall(func(m *memory) { m.index = next })
+	}
+	return next.digest, nil
+}

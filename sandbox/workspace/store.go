@@ -1,0 +1,164 @@
+package workspace
+
+import (
+	"context"
+	"errors"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/mosaic-agents/mosaic/sandbox/workspace/internal/objects"
+)
+
+// Store holds the snapshots of every workspace. A snapshot is named by the digest of its root
+// directory object, and shares with other snapshots whatever did not change.
+type Store struct {
+	dir     string
+	objects *objects.Store
+}
+
+// The kinds of Change and Stat.
+const (
+	Created = "created"
+	Changed = "changed"
+	Deleted = "deleted"
+	Renamed = "renamed" // only in a Stat
+)
+
+// Change is the difference at one path. Before is nil if it was created, and After if it was deleted.
+type Change struct {
+	Path, Kind    string
+	Before, After *Entry
+}
+
+// errNoSnapshot keeps a caller's empty string from being read as an empty directory.
+var errNoSnapshot = errors.New("no snapshot was named")
+
+// OpenStore opens the store in dir, creating it if need be. One process may have it open at a time.
+func OpenStore(dir string) (*Store, error) {
+	dir = absolute(dir)
+	store, err := objects.Open(dir)
+	if err != nil {
+		return nil, err
+	}
+	return &Store{dir: dir, objects: store}, nil
+}
+
+// Changes lists, by path, what differs between two snapshots outside the top-level .git. A
+// directory is listed if it came, went or changed its mode; what was in it is listed as well.
+func (s *Store) Changes(from, to string) ([]Change, error) {
+	if from == "" || to == "" {
+		return nil, errNoSnapshot
+	}
+	var changes []Change
+	var compare func(dir, from, to string) error
+	compare = func(dir, from, to string) error {
+		return s.differing(from, to, func(name string, before, after *node) error {
+			path := join(dir, name)
+			if path == gitDir {
+				return nil
+			}
+			change := Change{Path: path, Kind: Changed, Before: before.public(), After: after.public()}
+			if before == nil {
+				change.Kind = Created
+			} else if after == nil {
+				change.Kind = Deleted
+			}
+			if !before.listed() || !after.listed() || before.Mode != after.Mode {
+				changes = append(changes, change)
+			}
+			return compare(path, before.children(), after.children())
+		})
+	}
+	if err := compare("", from, to); err != nil {
+		return nil, err
+	}
+	slices.SortFunc(changes, func(a, b Change) int { return strings.Compare(a.Path, b.Path) })
+	return changes, nil
+}
+
+func (n *node) public() *Entry {
+	if n == nil {
+		return nil
+	}
+	entry := n.Entry
+	if entry.Type == TypeDirectory {
+		entry.Digest = ""
+	}
+	return &entry
+}
+
+// Verify reads every object of a snapshot, and returns ErrCorrupt if one is missing or damaged.
+func (s *Store) Verify(ctx context.Context, snapshot string) error {
+	if snapshot == "" {
+		return errNoSnapshot
+	}
+	verified := map[string]bool{}
+	return s.walk("", snapshot, func(path string, n node) error {
+		if n.Type == TypeFile && n.Stored && !verified[n.Digest] {
+			if err := s.objects.Fetch(io.Discard, n.Digest); err != nil {
+				return at(path, err)
+			}
+			verified[n.Digest] = true
+		}
+		return ctx.Err()
+	})
+}
+
+// tree reads a directory object. The digest "" is an empty directory.
+func (s *Store) tree(digest string) ([]node, error) {
+	if digest == "" {
+		return nil, nil
+	}
+	var data strings.Builder
+	if err := s.objects.Fetch(&data, digest); err != nil {
+		return nil, err
+	}
+	return decodeTree(data.String())
+}
+
+// walk visits every node below a directory object, parents first.
+func (s *Store) walk(dir, digest string, visit func(path string, n node) error) error {
+	nodes, err := s.tree(digest)
+	if err != nil {
+		return err
+	}
+	for _, n := range nodes {
+		path := join(dir, n.name)
+		if err := visit(path, n); err != nil {
+			return err
+		}
+		if err := s.walk(path, n.children(), visit); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// differing visits each name at which two directory objects differ. A side that lacks it is nil.
+func (s *Store) differing(from, to string, visit func(name string, before, after *node) error) error {
+	if from == to {
+		return nil
+	}
+	befores, err := s.tree(from)
+	if err != nil {
+		return err
+	}
+	afters, err := s.tree(to)
+	for err == nil && len(befores)+len(afters) > 0 {
+		switch {
+		case len(afters) == 0 || len(befores) > 0 && befores[0].name < afters[0].name:
+			err = visit(befores[0].name, &befores[0], nil)
+			befores = befores[1:]
+		case len(befores) == 0 || afters[0].name < befores[0].name:
+			err = visit(afters[0].name, nil, &afters[0])
+			afters = afters[1:]
+		default:
+			if !befores[0].same(afters[0]) {
+				err = visit(afters[0].name, &befores[0], &afters[0])
+			}
+			befores, afters = befores[1:], afters[1:]
+		}
+	}
+	return err
+}
