@@ -1,0 +1,110 @@
+package egress
+
+import (
+	"fmt"
+	"maps"
+	"net"
+	"net/netip"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// A set names the hosts that one ecosystem's client downloads from.
+type set struct {
+	hosts    []string
+	plain    bool // its clients also use port 80
+	registry bool // asking again for what was asked before does no harm
+}
+
+var sets = map[string]set{
+	"go":       {registry: true, hosts: []string{"proxy.golang.org", "sum.golang.org"}},
+	"npm":      {registry: true, hosts: []string{"registry.npmjs.org", "registry.yarnpkg.com"}},
+	"pypi":     {registry: true, hosts: []string{"pypi.org", "files.pythonhosted.org"}},
+	"cargo":    {registry: true, hosts: []string{"index.crates.io", "static.crates.io"}},
+	"maven":    {registry: true, hosts: []string{"repo.maven.apache.org", "repo1.maven.org"}},
+	"gradle":   {registry: true, hosts: []string{"plugins.gradle.org", "plugins-artifacts.gradle.org", "services.gradle.org"}},
+	"rubygems": {registry: true, hosts: []string{"rubygems.org", "index.rubygems.org"}},
+	"nuget":    {registry: true, hosts: []string{"api.nuget.org"}},
+	"conda":    {registry: true, hosts: []string{"conda.anaconda.org"}},
+	"alpine":   {registry: true, plain: true, hosts: []string{"dl-cdn.alpinelinux.org"}},
+	"debian":   {registry: true, plain: true, hosts: []string{"deb.debian.org", "security.debian.org"}},
+	"ubuntu":   {registry: true, plain: true, hosts: []string{"archive.ubuntu.com", "security.ubuntu.com", "ports.ubuntu.com"}},
+	"github": {hosts: []string{
+		"github.com", "api.github.com", "codeload.github.com", "raw.githubusercontent.com",
+		"objects.githubusercontent.com", "release-assets.githubusercontent.com",
+	}},
+}
+
+func (s set) endpoints() []string {
+	var endpoints []string
+	for _, host := range s.hosts {
+		endpoints = append(endpoints, host+":443")
+		if s.plain {
+			endpoints = append(endpoints, host+":80")
+		}
+	}
+	return endpoints
+}
+
+// Sets returns the names that Expand knows, sorted.
+func Sets() []string { return slices.Sorted(maps.Keys(sets)) }
+
+// Registry reports whether endpoint belongs to the set of a package registry.
+func Registry(endpoint string) bool {
+	for _, s := range sets {
+		if s.registry && slices.Contains(s.endpoints(), endpoint) {
+			return true
+		}
+	}
+	return false
+}
+
+// Expand returns the endpoints of a grant: the name of a set, HOST:PORT, or HOST for ports 443 and
+// 80. A host with no dot needs its port, so that a misspelt set is not taken for one.
+func Expand(grant string) ([]string, error) {
+	if s, named := sets[strings.ToLower(grant)]; named {
+		return s.endpoints(), nil
+	}
+	if endpoint, ok := canonical(grant); ok {
+		if host, _, _ := net.SplitHostPort(endpoint); host == "localhost" {
+			return nil, fmt.Errorf("cannot allow %q: in a sandbox, localhost is the sandbox; grant this machine's port by address, as 127.0.0.1:PORT", grant)
+		}
+		return []string{endpoint}, nil
+	}
+	switch host, ok := canonicalHost(strings.TrimSuffix(strings.TrimPrefix(grant, "["), "]")); {
+	case ok && strings.ContainsAny(host, ".:"):
+		return []string{net.JoinHostPort(host, "443"), net.JoinHostPort(host, "80")}, nil
+	case strings.Contains(grant, "/"):
+		return nil, fmt.Errorf("cannot allow %q: URLs and address ranges are not grants; give HOST or HOST:PORT", grant)
+	case strings.Contains(grant, "*"):
+		return nil, fmt.Errorf("cannot allow %q: there are no wildcards; name each host", grant)
+	}
+	return nil, fmt.Errorf("cannot allow %q: give a full host name in ASCII, HOST:PORT, or one of %s", grant, strings.Join(Sets(), ", "))
+}
+
+// canonical returns the one spelling of an endpoint that grants and requests are compared in.
+func canonical(endpoint string) (string, bool) {
+	host, port, err := net.SplitHostPort(endpoint)
+	if err != nil {
+		return "", false
+	}
+	number, err := strconv.ParseUint(port, 10, 16)
+	host, ok := canonicalHost(host)
+	if !ok || err != nil || number == 0 {
+		return "", false
+	}
+	return net.JoinHostPort(host, strconv.FormatUint(number, 10)), true
+}
+
+// The last label begins with a letter, or a C resolver could read the name as an address.
+var hostName = regexp.MustCompile(`^([A-Za-z0-9_][A-Za-z0-9_-]{0,62}\.)*[A-Za-z][A-Za-z0-9_-]{0,62}$`)
+
+func canonicalHost(host string) (string, bool) {
+	if address, err := netip.ParseAddr(host); err == nil {
+		return address.Unmap().String(), address.Zone() == ""
+	}
+	host = strings.TrimSuffix(host, ".")
+	return strings.ToLower(host), len(host) <= 253 && hostName.MatchString(host)
+}
