@@ -1,0 +1,17 @@
+//go:build crashpoints
+
+package crashpoint
+
+import (
+	"os"
+	"syscall"
+)
+
+// At kills this process if $MOSAIC_CRASH_DIR holds a file with the point's name. It removes the file
+// first, so each arming fires once and the test can see that it did.
+func At(name string) {
+	if dir := os.Getenv("MOSAIC_CRASH_DIR"); dir != "" && os.Remove(dir+"/"+name) == nil {
+		_ = syscall.Kill(os.Getpid(), syscall.SIGKILL)
+		select {}
+	}
+}

@@ -1,0 +1,89 @@
+package records
+
+import (
+	"github.com/mosaic-agents/mosaic/records/policy"
+	"github.com/mosaic-agents/mosaic/schemas"
+)
+
+// Standing checks that all that an execution was launched on still holds: its agent's layers, and its
+// launcher's right to launch.
+func (v *View) Standing(e schemas.Execution) error {
+	if err := policy.ForAgent(v, policy.BindingOf(e), e.Scope, false).Broken(); err != nil {
+		return err
+	}
+	admission, _ := v.Entry(e.AuthorizationRef)
+	delegations := BodyOf[schemas.RequestAdmitted](v, admission).Delegations
+	if len(delegations) > 0 {
+		if _, err := policy.Delegate(v, delegations[0]); err != nil {
+			return err
+		}
+	}
+	if e.Launcher.Kind != schemas.Human {
+		return nil
+	}
+	return policy.ForPerson(v, e.Launcher, e.Scope, len(delegations) > 0).Check(policy.Action{Operation: schemas.OpExecutionLaunch})
+}
+
+// Permitted checks a command's recorded limits against the rights of its performer and requester now.
+func (v *View) Permitted(c schemas.Command) error {
+	e, _ := v.Execution(c.ExecutionID)
+	if !e.Open() || e.Generation != c.Generation {
+		return schemas.Refuse(schemas.ReasonControlConflict, "its execution was stopped first")
+	}
+	limits := Document[schemas.SandboxLimits](v, c.LimitsRef)
+	stack, err := v.admittedRights(c.AuthorizationRef, e)
+	if err != nil {
+		return err
+	}
+	for _, path := range limits.Paths {
+		if err := stack.Check(policy.Action{Operation: schemas.OpCommandExecute, Path: &path, Endpoints: limits.Endpoints}); err != nil {
+			return err
+		}
+	}
+	return stack.Broken()
+}
+
+// ChangePermitted does the same for a file change that has waited for its lease.
+func (v *View) ChangePermitted(c schemas.FileChange) error {
+	e, bound := v.Execution(c.ExecutionID)
+	if bound && !e.Open() {
+		return schemas.Refuse(schemas.ReasonControlConflict, "its execution was stopped first")
+	}
+	e.Scope = c.Scope
+	stack, err := v.admittedRights(c.AuthorizationRef, e)
+	if err != nil {
+		return err
+	}
+	admission, _ := v.Entry(c.AuthorizationRef)
+	return stack.Check(policy.OnPath(BodyOf[schemas.RequestAdmitted](v, admission).Operation, c.Path, schemas.WriteAccess))
+}
+
+// admittedRights resolves, as they are now, the layers that an admission was checked against.
+func (v *View) admittedRights(admissionID schemas.ID, e schemas.Execution) (stack policy.Stack, err error) {
+	admission, _ := v.Entry(admissionID)
+	body := BodyOf[schemas.RequestAdmitted](v, admission)
+	requester, delegated := admission.Actor, len(body.Delegations) > 0
+	if body.OnBehalfOf != nil {
+		requester = *body.OnBehalfOf
+	}
+	if delegated {
+		if _, err := policy.Delegate(v, body.Delegations[0]); err != nil {
+			return nil, err
+		}
+	}
+	if requester.Kind == schemas.Human {
+		stack = policy.ForPerson(v, requester, e.Scope, delegated)
+	}
+	binding := policy.BindingOf(e)
+	if e.ID == "" && body.AssignmentRef != nil {
+		assignment, err := policy.Latest[schemas.Assignment](v, *body.AssignmentRef)
+		if err != nil {
+			return nil, err
+		}
+		binding.Agent, binding.Assignment = assignment.Payload.AgentID, assignment.ID
+	}
+	if binding.Agent != "" {
+		stack = append(stack, policy.ForAgent(v, binding, e.Scope, delegated && requester.Kind == schemas.Agent)...)
+	}
+	return stack, nil
+}

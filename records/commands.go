@@ -1,0 +1,161 @@
+package records
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/mosaic-agents/mosaic/schemas"
+)
+
+const commands table[schemas.Command] = "command"
+
+// Command finds a command.
+func (v *View) Command(id schemas.ID) (schemas.Command, bool) { return commands.get(v, string(id)) }
+
+// Commands lists commands. The filter's parent is an execution.
+func (v *View) Commands(f Filter) []schemas.Command { return commands.list(v, f) }
+
+// Fence settles a command as never started, if it is still waiting. It reports whether the fence won.
+func (tx *Tx) Fence(c schemas.Command, why schemas.Refusal) bool {
+	if c, _ = tx.Command(c.ID); c.Phase != schemas.CommandIsWaiting {
+		return false
+	}
+	tx.OnCommand(c, schemas.EntryCommandFence, schemas.CommandFenced{Reason: why.Reason})
+	tx.Finish(c, schemas.CommandFinished{
+		Outcome: schemas.CommandNotStarted,
+		Proof:   &schemas.Proof{Method: schemas.ProofNeverStarted, ObservedAt: schemas.At(time.Now())},
+	}, schemas.CommandResult{Problem: why.Message})
+	return true
+}
+
+// Finish records a command's end with its evidence.
+func (tx *Tx) Finish(c schemas.Command, finished schemas.CommandFinished, result schemas.CommandResult) {
+	result.OutcomeEventID = schemas.NewID()
+	finished.ResultRef = new(tx.PutJSON(schemas.ArtifactCommandResult, result))
+	event := CommandEvent(c, schemas.EntryCommandFinished, finished)
+	event.ID = result.OutcomeEventID
+	tx.Append(event)
+}
+
+// Report resolves a command's evidence.
+func (v *View) Report(c schemas.Command) schemas.CommandReport {
+	report := schemas.CommandReport{
+		Command: c, Spec: Document[schemas.CommandSpec](v, c.SpecRef), Limits: Document[schemas.SandboxLimits](v, c.LimitsRef),
+	}
+	if c.Finished != nil && c.Finished.ResultRef != nil {
+		if report.Result = new(Document[schemas.CommandResult](v, *c.Finished.ResultRef)); report.Result.Stdout != nil {
+			report.Output = v.Content(report.Result.Stdout.ContentRef)
+		}
+	}
+	if c.Accounted != nil {
+		files := v.Listed(c.Accounted.Effects).Files
+		report.Files = files[:min(len(files), schemas.MaxListItems)]
+	}
+	return report
+}
+
+func putCommand(v *View, c schemas.Command) {
+	unsettled := c.Phase != schemas.CommandIsSettled
+	commands.put(v, c.Seq, row{name: string(c.ID), id: c.ID, scope: c.Scope, parent: c.ExecutionID, unsettled: unsettled}, c)
+	uncertain := c.Phase == schemas.CommandIsUnknown || c.Phase == schemas.CommandIsUndecided
+	lease(v, c.Seq, c.StorageID, Holder{ID: c.ID, Writes: c.Writes, Uncertain: uncertain, Undecided: c.Phase == schemas.CommandIsUndecided}, unsettled)
+}
+
+func commandIntent(v *View, entry schemas.Entry, intent schemas.CommandIntent) error {
+	if _, taken := v.Command(entry.CommandID); taken || entry.CommandID == "" {
+		return errors.New("it needs a command ID of its own")
+	}
+	e, ok := v.Execution(entry.ExecutionID)
+	if !ok || e.Scope != entry.Scope || e.Phase != schemas.ExecutionIsRunning || e.Generation != intent.Generation ||
+		e.AssignmentRef == nil || !e.AssignmentRef.SameObject(intent.AssignmentRef) {
+		return errors.New("it is not bound to a running execution, in its scope, generation and assignment")
+	}
+	putCommand(v, schemas.Command{
+		ID: entry.CommandID, Seq: entry.Seq, Scope: entry.Scope, ExecutionID: e.ID, Requester: entry.Actor, CommandIntent: intent,
+		Host: e.Host, AuthorizationRef: entry.AuthorizationRef, AdmittedAt: entry.Time, Phase: schemas.CommandIsWaiting,
+	})
+	return nil
+}
+
+// ofCommand loads the command that an entry is bound to, and saves what apply makes of it.
+func ofCommand[B any](apply func(*View, schemas.Entry, *schemas.Command, B) error) func(*View, schemas.Entry, B) error {
+	return func(v *View, entry schemas.Entry, body B) error {
+		c, ok := v.Command(entry.CommandID)
+		switch {
+		case !ok:
+			return errors.New("the command has no intent")
+		case c.Scope != entry.Scope || c.ExecutionID != entry.ExecutionID:
+			return errors.New("it contradicts the binding in the command's intent")
+		case entry.Producer == supervisor && entry.Host != c.Host:
+			return fmt.Errorf("only host %s can observe it", c.Host)
+		}
+		if err := apply(v, entry, &c, body); err != nil {
+			return err
+		}
+		putCommand(v, c)
+		return nil
+	}
+}
+
+// commandPermitted and commandFenced both need the waiting phase: that is the one row they compete for.
+func commandPermitted(v *View, _ schemas.Entry, c *schemas.Command, permit schemas.Permit) error {
+	if ahead := v.Ahead(c.StorageID, c.ID, c.Writes); len(ahead) > 0 {
+		return fmt.Errorf("%s is ahead of it for the lease", ahead[0].ID)
+	}
+	c.Cohort = &permit.Cohort
+	return advance(&c.Phase, schemas.CommandIsPermitted, schemas.CommandIsWaiting)
+}
+
+func commandFenced(_ *View, _ schemas.Entry, c *schemas.Command, fence schemas.CommandFenced) error {
+	c.Fence = &fence
+	return advance(&c.Phase, schemas.CommandIsFenced, schemas.CommandIsWaiting)
+}
+
+func commandStarted(_ *View, _ schemas.Entry, c *schemas.Command, _ schemas.CommandStarted) error {
+	return advance(&c.Phase, schemas.CommandIsRunning, schemas.CommandIsPermitted)
+}
+
+func commandConnected(_ *View, _ schemas.Entry, c *schemas.Command, to schemas.CommandConnected) error {
+	if !slices.Contains(c.Contacted, to.Endpoint) {
+		c.Contacted = append(c.Contacted, to.Endpoint)
+	}
+	return advance(&c.Phase, c.Phase, schemas.CommandIsPermitted, schemas.CommandIsRunning)
+}
+
+func commandFinished(_ *View, entry schemas.Entry, c *schemas.Command, finished schemas.CommandFinished) error {
+	c.Finished, c.FinishedEventID = &finished, entry.ID
+	switch {
+	case entry.Producer != supervisor && c.Phase != schemas.CommandIsFenced:
+		return errors.New("only the supervisor may record the end of a permitted command")
+	case (finished.Outcome == schemas.CommandUnknown) != (finished.Proof == nil):
+		return errors.New("an outcome is unknown exactly when it has no termination proof")
+	case finished.Outcome == schemas.CommandUnknown:
+		return advance(&c.Phase, schemas.CommandIsUnknown, schemas.CommandIsPermitted, schemas.CommandIsRunning)
+	case finished.Outcome == schemas.CommandNotStarted:
+		return advance(&c.Phase, schemas.CommandIsSettled, schemas.CommandIsFenced, schemas.CommandIsPermitted)
+	}
+	return advance(&c.Phase, schemas.CommandIsExited, schemas.CommandIsRunning)
+}
+
+func commandAccounted(v *View, entry schemas.Entry, c *schemas.Command, accounted schemas.CommandAccounted) error {
+	c.Accounted, c.AccountedEventID = &accounted, entry.ID
+	next := schemas.CommandIsSettled
+	if c.Phase == schemas.CommandIsUnknown {
+		next = schemas.CommandIsUndecided
+	}
+	if err := advance(&c.Phase, next, schemas.CommandIsExited, schemas.CommandIsUnknown); err != nil {
+		return err
+	}
+	return takeStep(v, entry, c.StorageID, schemas.Step{ID: c.ID, Action: "command", Actor: c.Requester}, accounted.Effects)
+}
+
+// commandRecovered may cite only this command's own earlier entries, so no causal cycle can form.
+func commandRecovered(_ *View, _ schemas.Entry, c *schemas.Command, recovered schemas.CommandRecovered) error {
+	if recovered.PriorEventID != c.FinishedEventID || !slices.Equal(recovered.CheckEventIDs, []schemas.ID{c.AccountedEventID}) {
+		return errors.New("it must cite the unknown outcome, and the proof and files recorded after it")
+	}
+	c.Recovered = &recovered
+	return advance(&c.Phase, schemas.CommandIsSettled, schemas.CommandIsUndecided)
+}

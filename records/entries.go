@@ -1,0 +1,104 @@
+package records
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/mosaic-agents/mosaic/records/chain"
+	"github.com/mosaic-agents/mosaic/schemas"
+)
+
+// Head returns the last entry. For an empty journal, it has only the genesis hash.
+func (v *View) Head() schemas.Entry {
+	if last := documents[schemas.Entry](v, `SELECT entry FROM entries ORDER BY seq DESC LIMIT 1`); len(last) > 0 {
+		return last[0]
+	}
+	return schemas.Entry{Hash: chain.Genesis(v.journal.epoch)}
+}
+
+// Entry finds an entry by its ID.
+func (v *View) Entry(id schemas.ID) (schemas.Entry, bool) {
+	return first(documents[schemas.Entry](v, `SELECT entry FROM entries WHERE id = $1`, id))
+}
+
+// EntryFilter picks entries. A zero field picks all.
+type EntryFilter struct {
+	Scope       schemas.Scope
+	After       int64
+	TypePrefix  string
+	CommandID   schemas.ID
+	ExecutionID schemas.ID
+	Quiet       bool
+	Limit       int
+}
+
+// Entries lists entries, oldest first.
+func (v *View) Entries(f EntryFilter) []schemas.Entry {
+	var w where
+	w.add("seq > ?", f.After)
+	w.within(f.Scope)
+	w.addIf(f.TypePrefix != "", "type LIKE ?", f.TypePrefix+"%")
+	w.addIf(f.CommandID != "", "command <> '' AND command = ?", f.CommandID)
+	w.addIf(f.ExecutionID != "", "execution = ?", f.ExecutionID)
+	w.addIf(!f.Quiet, "quiet = ?", 0)
+	return documents[schemas.Entry](v, "SELECT entry FROM entries WHERE "+w.String()+" ORDER BY seq"+limit(f.Limit), w.args...)
+}
+
+// BodyOf reads the body of an entry whose type the caller has checked.
+func BodyOf[T any](v *View, entry schemas.Entry) (body T) {
+	v.check(json.Unmarshal(entry.Body, &body))
+	return body
+}
+
+// documents runs a query whose one column is JSON.
+func documents[T any](v *View, query string, args ...any) []T {
+	found := []T{}
+	var text []byte
+	v.each(query, args, []any{&text}, func() {
+		var value T
+		if v.check(json.Unmarshal(text, &value)) {
+			found = append(found, value)
+		}
+	})
+	return found
+}
+
+func first[T any](values []T) (value T, ok bool) {
+	if len(values) == 0 {
+		return value, false
+	}
+	return values[0], true
+}
+
+// where builds a conjunction with numbered parameters, which both SQLite and PostgreSQL take.
+type where struct {
+	terms []string
+	args  []any
+}
+
+func (w *where) add(term string, arg any) {
+	w.args = append(w.args, arg)
+	w.terms = append(w.terms, strings.Replace(term, "?", fmt.Sprintf("$%d", len(w.args)), 1))
+}
+
+func (w *where) addIf(wanted bool, term string, arg any) {
+	if wanted {
+		w.add(term, arg)
+	}
+}
+
+func (w *where) within(scope schemas.Scope) {
+	w.addIf(scope.ProjectID != "", "project = ?", scope.ProjectID)
+	w.addIf(scope.WorkspaceID != "", "workspace = ?", scope.WorkspaceID)
+}
+
+func (w *where) String() string { return strings.Join(w.terms, " AND ") }
+
+func limit(n int) string {
+	if n == 0 {
+		return ""
+	}
+	return fmt.Sprintf(" LIMIT %d", n)
+}

@@ -1,0 +1,182 @@
+package records
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/mosaic-agents/mosaic/schemas"
+)
+
+const (
+	executions  table[schemas.Execution] = "execution"
+	checkpoints table[Checkpoint]        = "checkpoint"
+	usage       table[schemas.Usage]     = "usage"
+)
+
+// Checkpoint is the last durable state of a conversation, which knows nothing of the entries after Seq.
+type Checkpoint struct {
+	schemas.Checkpoint
+	Seq int64 `json:"seq"`
+}
+
+// Execution finds an execution.
+func (v *View) Execution(id schemas.ID) (schemas.Execution, bool) {
+	return executions.get(v, string(id))
+}
+
+// Executions lists executions. The filter's parent is a run.
+func (v *View) Executions(f Filter) []schemas.Execution { return executions.list(v, f) }
+
+// Claim returns the engine that holds an agent's one claim in a workspace.
+func (v *View) Claim(scope schemas.Scope, agent schemas.ID) (schemas.Execution, bool) {
+	return first(slices.DeleteFunc(v.Executions(Filter{Scope: scope, Unsettled: true}), func(e schemas.Execution) bool {
+		return !e.Engine || e.AgentID != agent
+	}))
+}
+
+// CurrentSession returns an agent's latest conversation in a workspace.
+func (v *View) CurrentSession(scope schemas.Scope, agent schemas.ID) (current schemas.Typed[schemas.Session], ok bool) {
+	for _, session := range All[schemas.Session](v, Filter{Scope: scope}) {
+		if session.Payload.AgentID == agent {
+			current, ok = session, true
+		}
+	}
+	return current, ok
+}
+
+// Checkpoint returns a session's last checkpoint, or the zero value before its first launch.
+func (v *View) Checkpoint(session schemas.ID) Checkpoint {
+	checkpoint, _ := checkpoints.get(v, string(session))
+	return checkpoint
+}
+
+// Usage sums the model usage of a run.
+func (v *View) Usage(run schemas.ID) schemas.Usage {
+	sum, _ := usage.get(v, string(run))
+	return sum
+}
+
+// Stop closes an execution's admission and fences its waiting commands. Its claim stays until the proof.
+func (tx *Tx) Stop(e schemas.Execution, why schemas.ExecutionStopping) {
+	if !e.Open() {
+		return
+	}
+	tx.OnExecution(e, schemas.EntryExecutionStopping, why)
+	for _, c := range tx.Commands(Filter{Parent: e.ID, Unsettled: true}) {
+		tx.Fence(c, schemas.Refusal{Reason: schemas.ReasonControlConflict, Message: "its execution was stopped first"})
+	}
+}
+
+func putExecution(v *View, seq int64, e schemas.Execution) {
+	executions.put(v, seq, row{name: string(e.ID), id: e.ID, scope: e.Scope, parent: e.RunID, unsettled: e.Phase != schemas.ExecutionIsStopped}, e)
+}
+
+func executionAdmitted(v *View, entry schemas.Entry, launch schemas.Launch) error {
+	if _, taken := v.Execution(entry.ExecutionID); taken || entry.ExecutionID == "" {
+		return errors.New("it needs an execution ID of its own")
+	}
+	e := schemas.Execution{
+		ID: entry.ExecutionID, Scope: entry.Scope, Launch: launch, Host: entry.Host,
+		AuthorizationRef: entry.AuthorizationRef, AdmittedAt: entry.Time, Phase: schemas.ExecutionIsRunning,
+	}
+	if launch.Engine {
+		if holder, held := v.Claim(e.Scope, e.AgentID); held {
+			return fmt.Errorf("execution %s holds the claim", holder.ID)
+		}
+		e.Phase = schemas.ExecutionIsAdmitted
+	}
+	putExecution(v, entry.Seq, e)
+	return nil
+}
+
+// ofExecution loads the execution that an entry is bound to, and saves what apply makes of it.
+func ofExecution[B any](apply func(*View, schemas.Entry, *schemas.Execution, B) error) func(*View, schemas.Entry, B) error {
+	return func(v *View, entry schemas.Entry, body B) error {
+		e, ok := v.Execution(entry.ExecutionID)
+		if !ok || e.Scope != entry.Scope {
+			return errors.New("no such execution was admitted in that scope")
+		}
+		if entry.Producer == supervisor && entry.Host != e.Host {
+			return fmt.Errorf("only host %s can observe it", e.Host)
+		}
+		if err := apply(v, entry, &e, body); err != nil {
+			return err
+		}
+		putExecution(v, entry.Seq, e)
+		return nil
+	}
+}
+
+// advance moves a phase on, if it is one of those given.
+func advance[P ~string](phase *P, to P, from ...P) error {
+	if !slices.Contains(from, *phase) {
+		return fmt.Errorf("it cannot become %s while it is %s", to, *phase)
+	}
+	*phase = to
+	return nil
+}
+
+func executionPermitted(_ *View, _ schemas.Entry, e *schemas.Execution, permit schemas.Permit) error {
+	e.Cohort = &permit.Cohort
+	return advance(&e.Phase, schemas.ExecutionIsPermitted, schemas.ExecutionIsAdmitted)
+}
+
+func executionStarted(v *View, entry schemas.Entry, e *schemas.Execution, started schemas.ExecutionStarted) error {
+	// Opening a conversation tells it nothing, so a later checkpoint keeps its place in the journal.
+	if e.Started = &started; v.Checkpoint(e.SessionID).Bytes == 0 {
+		checkpoints.put(v, entry.Seq, row{name: string(e.SessionID)}, Checkpoint{Checkpoint: started.Checkpoint})
+	}
+	return advance(&e.Phase, schemas.ExecutionIsRunning, schemas.ExecutionIsPermitted)
+}
+
+func executionStopping(_ *View, _ schemas.Entry, e *schemas.Execution, why schemas.ExecutionStopping) error {
+	e.Stop = &why
+	return advance(&e.Phase, schemas.ExecutionIsStopping, schemas.ExecutionIsAdmitted, schemas.ExecutionIsPermitted, schemas.ExecutionIsRunning)
+}
+
+func executionStopped(v *View, _ schemas.Entry, e *schemas.Execution, stopped schemas.ExecutionStopped) error {
+	if v.Busy(e.ID) {
+		return errors.New("its commands and file changes have not all settled")
+	}
+	if (e.Cohort == nil) != (stopped.Proof.Method == schemas.ProofNeverStarted) {
+		return errors.New("the proof does not fit its permit")
+	}
+	e.Proof = &stopped.Proof
+	return advance(&e.Phase, schemas.ExecutionIsStopped, schemas.ExecutionIsStopping)
+}
+
+// Busy reports whether an execution has a command or file change that is not settled.
+func (v *View) Busy(execution schemas.ID) bool {
+	f := Filter{Parent: execution, Unsettled: true, Limit: 1}
+	return len(v.Commands(f)) > 0 || len(v.FileChanges(f)) > 0
+}
+
+func turnStarted(_ *View, entry schemas.Entry, e *schemas.Execution, _ schemas.TurnStarted) error {
+	if !e.Engine || e.Phase != schemas.ExecutionIsRunning || e.TurnID != "" && e.Turn == nil {
+		return errors.New("it needs an idle, running engine")
+	}
+	e.TurnID, e.Turn = entry.ID, nil
+	return nil
+}
+
+func modelReplied(v *View, entry schemas.Entry, e *schemas.Execution, reply schemas.ModelReplied) error {
+	if e.RunID != "" {
+		usage.put(v, entry.Seq, row{name: string(e.RunID)}, v.Usage(e.RunID).Plus(reply.Usage))
+	}
+	return checkpoint(v, entry, e, reply.Checkpoint)
+}
+
+func turnSettled(v *View, entry schemas.Entry, e *schemas.Execution, settled schemas.TurnSettled) error {
+	err := checkpoint(v, entry, e, settled.Checkpoint)
+	e.Turn = &settled
+	return err
+}
+
+func checkpoint(v *View, entry schemas.Entry, e *schemas.Execution, at schemas.Checkpoint) error {
+	if e.TurnID == "" || e.Turn != nil {
+		return errors.New("no turn is open")
+	}
+	checkpoints.put(v, entry.Seq, row{name: string(e.SessionID)}, Checkpoint{Checkpoint: at, Seq: entry.Seq})
+	return nil
+}

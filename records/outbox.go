@@ -1,0 +1,74 @@
+package records
+
+import (
+	"context"
+
+	"github.com/mosaic-agents/mosaic/schemas"
+)
+
+// Workflow is a kind of Temporal workflow, by its registered name.
+type Workflow string
+
+// The workflows that entries start or signal.
+const (
+	CommandWorkflow Workflow = "Command"
+	LaunchWorkflow  Workflow = "Launch"
+	RunWorkflow     Workflow = "Run"
+)
+
+// Letter asks that a workflow be running, and perhaps that it be woken. Delivering one twice is harmless.
+type Letter struct {
+	Seq      int64
+	Workflow Workflow
+	Subject  schemas.ID
+	Signal   bool
+}
+
+// post puts in the outbox whatever an entry sets in motion, so that no writer can forget to.
+func (tx *Tx) post(entry schemas.Entry) {
+	send := func(workflow Workflow, subject schemas.ID, signal bool) {
+		tx.exec(`INSERT INTO outbox VALUES ($1, $2, $3, $4)`, entry.Seq, workflow, subject, flag(signal))
+		tx.mailed = true
+	}
+	switch entry.Type {
+	case schemas.EntryCommandIntent:
+		send(CommandWorkflow, entry.CommandID, false)
+	case schemas.EntryExecutionAdmitted:
+		if BodyOf[schemas.Launch](tx.View, entry).Engine {
+			send(LaunchWorkflow, entry.ExecutionID, false)
+		}
+	case schemas.EntryExecutionStopping:
+		send(LaunchWorkflow, entry.ExecutionID, true)
+	case schemas.EntryCommandRecovered:
+		send(CommandWorkflow, entry.CommandID, true)
+		if e, _ := tx.Execution(entry.ExecutionID); e.Phase == schemas.ExecutionIsStopping {
+			send(LaunchWorkflow, e.ID, true)
+		}
+		for _, run := range tx.Runs(Filter{Scope: entry.Scope, Unsettled: true}) {
+			send(RunWorkflow, run.ID, true)
+		}
+	case schemas.EntryRunChanged:
+		if entry.Producer == schemas.ByBroker {
+			send(RunWorkflow, BodyOf[schemas.Run](tx.View, entry).ID, true)
+		}
+	}
+}
+
+// Mail is ready when letters may be waiting. It has one reader.
+func (j *Journal) Mail() <-chan struct{} { return j.mail }
+
+// Letters lists the outbox after a sequence number, oldest first.
+func (v *View) Letters(after int64) (letters []Letter) {
+	var l Letter
+	v.each(`SELECT seq, workflow, subject, signal FROM outbox WHERE seq > $1 ORDER BY seq`,
+		[]any{after}, []any{&l.Seq, &l.Workflow, &l.Subject, &l.Signal}, func() { letters = append(letters, l) })
+	return letters
+}
+
+// Delivered empties the outbox up to a sequence number.
+func (j *Journal) Delivered(ctx context.Context, through int64) error {
+	return j.Write(ctx, Supervisor, func(tx *Tx) error {
+		tx.exec(`DELETE FROM outbox WHERE seq <= $1`, through)
+		return nil
+	})
+}

@@ -1,0 +1,47 @@
+package policy
+
+import (
+	"slices"
+
+	"github.com/mosaic-agents/mosaic/schemas"
+)
+
+// Verify says what the runtime's checks show about a task's result, which may be nil.
+func Verify(criteria []schemas.Criterion, result *schemas.Result) schemas.Verification {
+	verification := schemas.Unchecked
+	for _, criterion := range criteria {
+		if criterion.Check == "" {
+			continue
+		}
+		if result == nil {
+			return schemas.ChecksPending
+		}
+		i := slices.IndexFunc(result.Checks, func(c schemas.CheckResult) bool {
+			return c.CriterionID == criterion.ID && c.Script == criterion.Check
+		})
+		switch {
+		case i < 0:
+			return schemas.ChecksPending
+		case !result.Checks[i].Passed:
+			return schemas.ChecksFailed
+		}
+		verification = schemas.ChecksPassed
+	}
+	return verification
+}
+
+// MayJudge checks that reviewer can give a verdict on exactly this tree of a task.
+func MayJudge(w World, task schemas.Typed[schemas.Task], result schemas.Result, reviewer schemas.Actor, verdict schemas.AcceptTask) error {
+	verification := Verify(task.Payload.Criteria, &result)
+	switch {
+	case task.Payload.Status != schemas.WorkReadyForReview:
+		return schemas.Refuse(schemas.ReasonInvalidRequest, "task %s is %s, not ready for review", task.ID.Short(), task.Payload.Status)
+	case result.Tree != verdict.Tree || !SamePlan(w, result.TaskRef, task.Ref()):
+		return schemas.Refuse(schemas.ReasonStaleRevision, "that is not the latest submission for this plan; review the task again")
+	case slices.Contains(result.Authors, reviewer):
+		return schemas.Refuse(schemas.ReasonNotAuthorized, "%s changed files in this work, so someone else must review it", reviewer.ID)
+	case verdict.Verdict == schemas.Accept && verification != schemas.ChecksPassed && verification != schemas.Unchecked:
+		return schemas.Refuse(schemas.ReasonMissingState, "the task's checks have not passed on this submission; `mosaic task retry` runs them")
+	}
+	return TaskApproved(w, task)
+}

@@ -1,0 +1,180 @@
+package policy
+
+import (
+	"fmt"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/mosaic-agents/mosaic/schemas"
+)
+
+// Binding says as whom, where and for what an agent acts.
+type Binding struct {
+	Agent schemas.ID
+	// Workspace is where it was launched.
+	Workspace schemas.Scope
+	// Assignment is its one piece of work there, or "" for none.
+	Assignment schemas.ID
+	Launch     *schemas.Restrictions
+}
+
+// BindingOf returns the binding that an execution was admitted with.
+func BindingOf(e schemas.Execution) Binding {
+	b := Binding{Agent: e.AgentID, Workspace: e.Scope, Launch: e.Restrictions}
+	if e.AssignmentRef != nil {
+		b.Assignment = e.AssignmentRef.ID
+	}
+	return b
+}
+
+// unassigned are the operations left to an agent with no assignment: it inspects, suggests and reviews.
+var unassigned = []schemas.Operation{
+	schemas.OpWorkRead, schemas.OpFileRead, schemas.OpAuditRead, schemas.OpConversationRead, schemas.OpConversationObserve,
+	schemas.OpWorkPropose, schemas.OpMessageSend, schemas.OpTaskAccept, schemas.OpMissionAccept,
+}
+
+// ForAgent resolves the layers of an agent that acts on target. Under a delegation, which the caller
+// adds, its registrations must still stand but their roles do not count.
+func ForAgent(w World, b Binding, target schemas.Scope, delegated bool) Stack {
+	stack := ceiling(w, b.Agent)
+	stack = append(stack, place(w, b.Workspace)...)
+	members := append(registration(w, b.Agent, b.Workspace.Project()), registration(w, b.Agent, b.Workspace)...)
+	switch {
+	case delegated:
+		for i := range members {
+			members[i].Limits = schemas.Restrictions{}
+		}
+	case target.ProjectID != b.Workspace.ProjectID:
+		members = append(members, Layer{Name: "project registration", Source: target.String(), Broken: notMember(b.Agent, target)})
+	case target.Kind == schemas.WorkspaceScope && target != b.Workspace:
+		members = append(members, registration(w, b.Agent, target)...)
+	}
+	stack = append(stack, members...)
+	if b.Assignment == "" {
+		stack = append(stack, narrowing("assignment", "none", &schemas.Restrictions{Operations: unassigned}))
+	} else {
+		stack = append(stack, work(w, b)...)
+	}
+	return append(stack, narrowing("launch", "its restrictions", b.Launch))
+}
+
+func broken(name, source string, err error) Stack {
+	return Stack{{Name: name, Source: source, Broken: err}}
+}
+
+func ceiling(w World, id schemas.ID) Stack {
+	agent, _, err := Defined[schemas.AgentPolicy](w, schemas.Agents, id)
+	if err != nil {
+		return broken("agent ceiling", string(id), err)
+	}
+	role, _, err := Defined[schemas.Role](w, schemas.Roles, agent.Ceiling)
+	if err != nil {
+		return broken("agent ceiling", string(id), err)
+	}
+	return Stack{granting("agent ceiling", "role "+string(agent.Ceiling), role.Grant)}
+}
+
+// pinned makes a layer of the definition that a record names, and one of its successor in force. So
+// an edit of policy narrows at once, and widens only when the record is revised to name it.
+func pinned[T any](w World, name string, ref schemas.RegistryRef, layer func(source string, content T) Layer) Stack {
+	source := func(ref schemas.RegistryRef) string {
+		return fmt.Sprintf("%s/%s revision %d", ref.Registry, ref.ID, ref.Revision)
+	}
+	now, current, err := Defined[T](w, ref.Registry, ref.ID)
+	if err != nil {
+		return broken(name, source(ref), err)
+	}
+	stack := Stack{layer(source(current), now)}
+	if current != ref {
+		var then T
+		definition, ok := w.DefinitionAt(ref)
+		if !ok || json.Unmarshal(definition.Content, &then) != nil {
+			return broken(name, source(ref), schemas.Refuse(schemas.ReasonMissingState, "%s was never published", source(ref)))
+		}
+		stack = append(stack, layer(source(ref), then))
+	}
+	return stack
+}
+
+func place(w World, scope schemas.Scope) Stack {
+	project, workspace, err := OpenPlace(w, scope)
+	if err != nil {
+		return broken("workspace", scope.String(), err)
+	}
+	policy := func(name string, ref schemas.RegistryRef) Stack {
+		return pinned(w, name, ref, func(source string, p schemas.ProjectPolicy) Layer { return narrowing(name, source, p.Restrictions) })
+	}
+	stack := policy("project policy", project.Payload.PolicyRef)
+	if ref := workspace.Payload.PolicyRef; ref != nil {
+		stack = append(stack, policy("workspace policy", *ref)...)
+	}
+	return stack
+}
+
+// OpenPlace returns the project, and the workspace if scope is one, provided that both admit work.
+func OpenPlace(w World, scope schemas.Scope) (project schemas.Typed[schemas.Project], workspace schemas.Typed[schemas.Workspace], err error) {
+	if project, err = Find[schemas.Project](w, scope.Project(), scope.ProjectID); err != nil {
+		return project, workspace, err
+	}
+	if project.Payload.Status != schemas.ProjectActive {
+		return project, workspace, schemas.Refuse(schemas.ReasonRetired, "project %s is retired", scope.ProjectID)
+	}
+	if scope.Kind == schemas.WorkspaceScope {
+		workspace, err = Find[schemas.Workspace](w, scope, scope.WorkspaceID)
+		if err == nil && workspace.Payload.Status != schemas.WorkspaceActive {
+			err = schemas.Refuse(schemas.ReasonRetired, "workspace %s is %s", scope, workspace.Payload.Status)
+		}
+	}
+	return project, workspace, err
+}
+
+// notMember reads the same whether or not the scope exists.
+func notMember(agent schemas.ID, scope schemas.Scope) error {
+	return schemas.Refuse(schemas.ReasonNotAuthorized, "agent %s has no active registration in %s; `mosaic registration grant` gives one", agent, scope)
+}
+
+func registration(w World, agent schemas.ID, scope schemas.Scope) Stack {
+	name := string(scope.Kind) + " registration"
+	record, err := Find[schemas.Registration](w, scope, agent)
+	r := record.Payload
+	if err != nil || r.Status != schemas.RegistrationActive || r.AgentID != agent ||
+		scope.Kind == schemas.WorkspaceScope && !unbroken(w, r.ProjectRegistrationRef, scope.Project(), agent) {
+		return broken(name, scope.String(), notMember(agent, scope))
+	}
+	if err := standing(w, r.DelegationRef); err != nil {
+		return broken(name, scope.String(), err)
+	}
+	stack := pinned(w, name, r.RoleRef, func(source string, role schemas.Role) Layer { return granting(name, source, role.Grant) })
+	if r.Restrictions != nil {
+		stack = append(stack, narrowing(name, "its restrictions", r.Restrictions))
+	}
+	return stack
+}
+
+// unbroken reports whether a project registration has been active ever since the named revision.
+// Granting it again therefore revives no workspace registration.
+func unbroken(w World, since *schemas.RecordRef, project schemas.Scope, agent schemas.ID) bool {
+	if since == nil || since.Scope != project || since.ID != agent {
+		return false
+	}
+	latest, err := Latest[schemas.Registration](w, *since)
+	for ref := *since; err == nil && ref.Revision < latest.Revision; ref.Revision++ {
+		if earlier, err := Exact[schemas.Registration](w, ref); err != nil || earlier.Payload.Status != schemas.RegistrationActive {
+			return false
+		}
+	}
+	return err == nil && since.Revision <= latest.Revision && latest.Payload.Status == schemas.RegistrationActive
+}
+
+// PlacePolicy returns the policy in force for a workspace: its own if it has one, else its project's.
+func PlacePolicy(w World, scope schemas.Scope) (schemas.ProjectPolicy, schemas.RegistryRef, error) {
+	project, workspace, err := OpenPlace(w, scope)
+	if err != nil {
+		return schemas.ProjectPolicy{}, schemas.RegistryRef{}, err
+	}
+	id := project.Payload.PolicyRef.ID
+	if own := workspace.Payload.PolicyRef; own != nil {
+		id = own.ID
+	}
+	return Defined[schemas.ProjectPolicy](w, schemas.ProjectPolicies, id)
+}

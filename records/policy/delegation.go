@@ -1,0 +1,139 @@
+package policy
+
+import (
+	"slices"
+	"time"
+
+	"github.com/mosaic-agents/mosaic/schemas"
+)
+
+// Delegation is a chain of delegations that stand, from the one used to its root.
+type Delegation struct {
+	Refs  []schemas.RecordRef
+	bases []schemas.DelegationBasis
+}
+
+// maxDelegationDepth bounds a chain.
+const maxDelegationDepth = 8
+
+// Delegate resolves a delegation and its ancestors. None may be revoked, and each issuer must still be
+// allowed to pass on what it did.
+func Delegate(w World, ref schemas.RecordRef) (d Delegation, err error) {
+	for next := &ref; next != nil; next = d.bases[len(d.bases)-1].ParentRef {
+		decision, err := Approval(w, next, schemas.DecideDelegation)
+		if err != nil {
+			return d, err
+		}
+		basis := w.Delegation(decision.Payload.BasisRef)
+		if err := mayIssue(w, decision.CreatedBy, basis); err != nil {
+			return d, err
+		}
+		if d.Refs, d.bases = append(d.Refs, *next), append(d.bases, basis); len(d.Refs) > maxDelegationDepth {
+			return d, schemas.Refuse(schemas.ReasonNotAuthorized, "delegations nest at most %d deep", maxDelegationDepth)
+		}
+	}
+	return d, nil
+}
+
+func mayIssue(w World, issuer schemas.Actor, basis schemas.DelegationBasis) error {
+	if err := MayPassOn(w, issuer, schemas.Grant{Operations: basis.Operations}); err != nil {
+		return err
+	}
+	for _, id := range basis.Roles {
+		role, _, err := Defined[schemas.Role](w, schemas.Roles, id)
+		if err == nil {
+			err = MayPassOn(w, issuer, role.Grant)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// standing checks the delegation that something was made under. Expiry ends further use; only
+// revocation undoes what was made.
+func standing(w World, ref *schemas.RecordRef) (err error) {
+	if ref != nil {
+		_, err = Delegate(w, *ref)
+	}
+	return err
+}
+
+// Layers checks one use by grantee on target, and returns a layer for each link of the chain.
+func (d Delegation) Layers(w World, grantee schemas.Actor, target schemas.Scope, now time.Time) (stack Stack) {
+	for i, basis := range d.bases {
+		layer := narrowing("delegation", d.Refs[i].ID.Short(), &schemas.Restrictions{Operations: append([]schemas.Operation{}, basis.Operations...)})
+		switch {
+		case i == 0 && basis.Grantee != grantee, !inside(basis.Scopes, target):
+			layer.Broken = schemas.Refuse(schemas.ReasonNotAuthorized, "delegation %s does not cover %s in %s", d.Refs[i].ID, grantee.ID, target)
+		case !now.Before(basis.ExpiresAt.Time()):
+			layer.Broken = schemas.Refuse(schemas.ReasonExpired, "delegation %s expired at %s", d.Refs[i].ID, basis.ExpiresAt)
+		}
+		stack = append(stack, layer)
+	}
+	return stack
+}
+
+// Unspent refuses once any link of the chain has been used as often as it allows.
+func (d Delegation) Unspent(w World) error {
+	for i, basis := range d.bases {
+		if w.Uses(d.Refs[i]) >= basis.MaxUses {
+			return schemas.Refuse(schemas.ReasonExpired, "delegation %s has had all of its %d uses", d.Refs[i].ID, basis.MaxUses)
+		}
+	}
+	return nil
+}
+
+// MayCreate refuses an ID that some link did not set aside. With no delegation it refuses nothing.
+func (d Delegation) MayCreate(id schemas.ID) error {
+	for i, basis := range d.bases {
+		if !slices.Contains(basis.TargetIDs, id) {
+			return schemas.Refuse(schemas.ReasonNotAuthorized, "delegation %s does not set the ID %s aside", d.Refs[i].ID, id)
+		}
+	}
+	return nil
+}
+
+// MayRegister refuses a role that some link does not list.
+func (d Delegation) MayRegister(role schemas.ID) error {
+	for i, basis := range d.bases {
+		if !slices.Contains(basis.Roles, role) {
+			return schemas.Refuse(schemas.ReasonNotAuthorized, "delegation %s does not cover the role %s", d.Refs[i].ID, role)
+		}
+	}
+	return nil
+}
+
+// Ref returns the delegation that was used, or nil.
+func (d Delegation) Ref() *schemas.RecordRef {
+	if len(d.Refs) == 0 {
+		return nil
+	}
+	return &d.Refs[0]
+}
+
+// MayDelegate checks a new delegation against its issuer's role, and against its parent if it has one.
+func MayDelegate(w World, issuer schemas.Actor, basis schemas.DelegationBasis, now time.Time) error {
+	if !now.Before(basis.ExpiresAt.Time()) {
+		return schemas.Refuse(schemas.ReasonExpired, "the delegation would have expired already, at %s", basis.ExpiresAt)
+	}
+	if err := mayIssue(w, issuer, basis); err != nil || basis.ParentRef == nil {
+		return err
+	}
+	chain, err := Delegate(w, *basis.ParentRef)
+	if err != nil {
+		return err
+	}
+	parent := chain.bases[0]
+	if parent.Grantee != issuer || basis.ExpiresAt > parent.ExpiresAt || basis.MaxUses > parent.MaxUses ||
+		!every(basis.Operations, parent.Operations, slices.Contains) || !every(basis.Scopes, parent.Scopes, inside) ||
+		!every(basis.TargetIDs, parent.TargetIDs, slices.Contains) || !every(basis.Roles, parent.Roles, slices.Contains) {
+		return schemas.Refuse(schemas.ReasonNotAuthorized, "a delegation must come from its parent's grantee, and stay within the parent's operations, scopes, IDs, roles, expiry and uses")
+	}
+	return nil
+}
+
+func inside(scopes []schemas.Scope, target schemas.Scope) bool {
+	return slices.ContainsFunc(scopes, func(scope schemas.Scope) bool { return scope.Contains(target) })
+}

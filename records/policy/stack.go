@@ -1,0 +1,182 @@
+package policy
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/mosaic-agents/mosaic/schemas"
+)
+
+// Layer is one authority's say.
+type Layer struct {
+	Name, Source string
+	// Limits narrow what the layers before allow. The first layer of a stack gives all three lists.
+	Limits schemas.Restrictions
+	// Broken is set when the layer is missing, revoked or out of date. It then refuses everything.
+	Broken error
+}
+
+// Stack is every layer that bears on an action. What it allows is what all of them allow, and an
+// empty stack allows nothing.
+type Stack []Layer
+
+// Action is an operation with its targets.
+type Action struct {
+	Operation schemas.Operation
+	// Path, if set, needs the access that it gives.
+	Path      *schemas.PathGrant
+	Endpoints []schemas.Endpoint
+}
+
+// OnPath is an operation on one path. The empty path is the workspace root.
+func OnPath(operation schemas.Operation, path schemas.Path, access schemas.Access) Action {
+	grant := schemas.PathGrant{Access: access}
+	if path != "" {
+		grant.Path = &path
+	}
+	return Action{Operation: operation, Path: &grant}
+}
+
+func granting(name, source string, grant schemas.Grant) Layer {
+	return Layer{Name: name, Source: source, Limits: schemas.Restrictions{
+		Operations: append([]schemas.Operation{}, grant.Operations...),
+		Paths:      append([]schemas.PathGrant{}, grant.Paths...),
+		Endpoints:  append([]schemas.EndpointCeiling{}, grant.Endpoints...),
+	}}
+}
+
+func narrowing(name, source string, limits *schemas.Restrictions) Layer {
+	return Layer{Name: name, Source: source, Limits: *cmp.Or(limits, &schemas.Restrictions{})}
+}
+
+// objection says what the layer holds against an action, or "".
+func (l Layer) objection(a Action) string {
+	if l.Limits.Operations != nil && !slices.Contains(l.Limits.Operations, a.Operation) {
+		return fmt.Sprintf("does not allow %s", a.Operation)
+	}
+	if a.Path != nil && l.Limits.Paths != nil && !Covers(l.Limits.Paths, *a.Path) {
+		return fmt.Sprintf("gives no %s access to %s", a.Path.Access, cmp.Or(a.Path.Root(), "the whole workspace"))
+	}
+	for _, endpoint := range a.Endpoints {
+		if l.Limits.Endpoints != nil && !Reaches(l.Limits.Endpoints, schemas.EndpointCeiling(endpoint)) {
+			return fmt.Sprintf("does not allow connections to %s", endpoint)
+		}
+	}
+	return ""
+}
+
+func (l Layer) refuse(a Action) error {
+	if l.Broken != nil {
+		return l.Broken
+	}
+	if objection := l.objection(a); objection != "" {
+		return schemas.Refuse(schemas.ReasonNotAuthorized, "the %s (%s) %s", l.Name, l.Source, objection)
+	}
+	return nil
+}
+
+// Check returns the first layer's refusal of an action, or nil if all allow it.
+func (s Stack) Check(a Action) error {
+	if len(s) == 0 {
+		return schemas.Refuse(schemas.ReasonNotAuthorized, "nothing grants %s", a.Operation)
+	}
+	for _, layer := range s {
+		if err := layer.refuse(a); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Broken returns the first fault that makes the stack refuse everything.
+func (s Stack) Broken() error {
+	for _, layer := range s {
+		if layer.Broken != nil {
+			return layer.Broken
+		}
+	}
+	return nil
+}
+
+// Explain gives every layer's verdict on an action.
+func (s Stack) Explain(a Action) schemas.Explanation {
+	explanation := schemas.Explanation{Allowed: true, Reason: schemas.ReasonAllowed, Effective: s.Effective()}
+	if refusal, refused := errors.AsType[*schemas.Refusal](s.Check(a)); refused {
+		explanation.Allowed, explanation.Reason = false, refusal.Reason
+	}
+	for _, layer := range s {
+		verdict := schemas.Verdict{Layer: layer.Name, Source: layer.Source, Detail: layer.objection(a)}
+		if layer.Broken != nil {
+			verdict.Detail = layer.Broken.Error()
+		}
+		if verdict.Allowed = verdict.Detail == ""; !verdict.Allowed {
+			explanation.Allowed, explanation.DecidedBy = false, cmp.Or(explanation.DecidedBy, layer.Name)
+		}
+		explanation.Layers = append(explanation.Layers, verdict)
+	}
+	return explanation
+}
+
+// Effective intersects the layers, separately for operations, paths and endpoints.
+func (s Stack) Effective() schemas.Grant {
+	if len(s) == 0 || s.Broken() != nil {
+		return schemas.Grant{}
+	}
+	grant := schemas.Grant(s[0].Limits)
+	for _, layer := range s {
+		if limit := layer.Limits.Operations; limit != nil {
+			grant.Operations = meet(grant.Operations, limit, slices.Contains)
+		}
+		if limit := layer.Limits.Endpoints; limit != nil {
+			grant.Endpoints = meet(grant.Endpoints, limit, Reaches)
+		}
+		if limit := layer.Limits.Paths; limit != nil {
+			grant.Paths = meet(withReads(grant.Paths), withReads(limit), Covers)
+		}
+	}
+	return grant
+}
+
+// meet returns the members of each list that the other covers, without any that the rest already cover.
+func meet[T any](a, b []T, covers func([]T, T) bool) []T {
+	both := []T{}
+	for _, member := range slices.Concat(a, b) {
+		if covers(a, member) && covers(b, member) && !covers(both, member) {
+			both = append(slices.DeleteFunc(both, func(kept T) bool { return covers([]T{member}, kept) }), member)
+		}
+	}
+	return both
+}
+
+// withReads spells out the reading that a write grant implies, which may be all that survives a meet.
+func withReads(grants []schemas.PathGrant) []schemas.PathGrant {
+	all := slices.Clone(grants)
+	for _, grant := range grants {
+		all = append(all, schemas.PathGrant{Path: grant.Path, Access: schemas.ReadAccess})
+	}
+	return all
+}
+
+// Covers reports whether some grant gives the wanted access to the whole of the wanted path.
+func Covers(grants []schemas.PathGrant, wanted schemas.PathGrant) bool {
+	return slices.ContainsFunc(grants, func(grant schemas.PathGrant) bool {
+		return wanted.Root().Within(grant.Root()) && (grant.Access == schemas.WriteAccess || wanted.Access == schemas.ReadAccess)
+	})
+}
+
+// Reaches reports whether a list of ceilings includes an endpoint.
+func Reaches(ceilings []schemas.EndpointCeiling, endpoint schemas.EndpointCeiling) bool {
+	return slices.Contains(ceilings, schemas.AnyEndpoint) || slices.Contains(ceilings, endpoint)
+}
+
+// Within reports whether every right of inner is also one of outer.
+func Within(inner, outer schemas.Grant) bool {
+	return every(inner.Operations, outer.Operations, slices.Contains) && every(inner.Paths, outer.Paths, Covers) &&
+		every(inner.Endpoints, outer.Endpoints, Reaches)
+}
+
+func every[T any](inner, outer []T, covers func([]T, T) bool) bool {
+	return !slices.ContainsFunc(inner, func(member T) bool { return !covers(outer, member) })
+}

@@ -1,0 +1,113 @@
+package records
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/mosaic-agents/mosaic/schemas"
+)
+
+const (
+	heads               table[schemas.Record]     = "record"
+	revisions           table[schemas.Record]     = "revision"
+	definitions         table[schemas.Definition] = "definition"
+	definitionRevisions table[schemas.Definition] = "definition-revision"
+	proposals           table[schemas.Proposal]   = "proposal"
+)
+
+func recordPublished(v *View, entry schemas.Entry, body schemas.RecordPublished) error {
+	record := body.Record
+	current, exists := v.Current(record.Kind, record.Scope, record.ID)
+	switch {
+	case record.Scope != entry.Scope:
+		return errors.New("the record and its entry differ in scope")
+	case record.Revision != current.Revision+1:
+		return fmt.Errorf("%s does not follow revision %d", record.Ref(), current.Revision)
+	case exists != (record.Supersedes != nil), exists && *record.Supersedes != current.Ref():
+		return fmt.Errorf("%s must supersede exactly the revision before it", record.Ref())
+	case exists && record.Kind == schemas.KindSession:
+		return errors.New("a session has one revision")
+	}
+	if exists {
+		revisions.put(v, entry.Seq, row{name: join(record.Kind, record.Scope, record.ID, current.Revision)}, current)
+	}
+	heads.put(v, entry.Seq, row{name: join(record.Kind, record.Scope, record.ID), id: record.ID, scope: record.Scope, parent: schemas.ID(record.Kind)}, record)
+	return nil
+}
+
+// Current returns the latest revision of a record.
+func (v *View) Current(kind schemas.RecordKind, scope schemas.Scope, id schemas.ID) (schemas.Record, bool) {
+	return heads.get(v, join(kind, scope, id))
+}
+
+// Record returns exactly the revision that ref names.
+func (v *View) Record(ref schemas.RecordRef) (schemas.Record, bool) {
+	if current, ok := v.Current(ref.Kind, ref.Scope, ref.ID); !ok || current.Revision == ref.Revision {
+		return current, ok
+	}
+	return revisions.get(v, join(ref.Kind, ref.Scope, ref.ID, ref.Revision))
+}
+
+// Records lists latest revisions. The filter's parent is a record kind.
+func (v *View) Records(f Filter) []schemas.Record { return heads.list(v, f) }
+
+// All lists the latest revisions of P's kind.
+func All[P schemas.Payload](v *View, f Filter) []schemas.Typed[P] {
+	var payload P
+	f.Parent = schemas.ID(payload.RecordKind())
+	return table[schemas.Typed[P]](heads).list(v, f)
+}
+
+func policyPublished(v *View, entry schemas.Entry, body schemas.PolicyPublished) error {
+	for _, d := range body.Published {
+		if last := v.LastRevision(d.Ref.Registry, d.Ref.ID); d.Ref.Revision != last+1 {
+			return fmt.Errorf("%s/%s revision %d does not follow %d", d.Ref.Registry, d.Ref.ID, d.Ref.Revision, last)
+		}
+		definitions.put(v, entry.Seq, row{name: join(d.Ref.Registry, d.Ref.ID), id: d.Ref.ID, parent: schemas.ID(d.Ref.Registry)}, d)
+		definitionRevisions.put(v, entry.Seq, row{
+			name: join(d.Ref.Registry, d.Ref.ID, d.Ref.Revision), parent: schemas.ID(join(d.Ref.Registry, d.Ref.ID)),
+		}, d)
+	}
+	for _, ref := range body.Withdrawn {
+		definitions.remove(v, join(ref.Registry, ref.ID))
+	}
+	return nil
+}
+
+// LastRevision is the highest revision that a definition ever had, or 0.
+func (v *View) LastRevision(registry schemas.Registry, id schemas.ID) schemas.Revision {
+	return schemas.Revision(len(definitionRevisions.list(v, Filter{Parent: schemas.ID(join(registry, id))})))
+}
+
+// Definition returns the definition that is in force.
+func (v *View) Definition(registry schemas.Registry, id schemas.ID) (schemas.Definition, bool) {
+	return definitions.get(v, join(registry, id))
+}
+
+// DefinitionAt returns exactly the definition that ref names, in force or not.
+func (v *View) DefinitionAt(ref schemas.RegistryRef) (schemas.Definition, bool) {
+	d, ok := definitionRevisions.get(v, join(ref.Registry, ref.ID, ref.Revision))
+	return d, ok && d.Ref == ref
+}
+
+// Definitions lists those in force in one registry, or in all if it is empty.
+func (v *View) Definitions(registry schemas.Registry) []schemas.Definition {
+	return definitions.list(v, Filter{Parent: schemas.ID(registry)})
+}
+
+func workProposed(v *View, entry schemas.Entry, body schemas.ProposalMade) error {
+	proposals.put(v, entry.Seq, row{name: string(entry.ID), id: entry.ID, scope: entry.Scope}, schemas.Proposal{
+		ID: entry.ID, Scope: entry.Scope, Proposer: entry.Actor, Time: entry.Time,
+	})
+	return nil
+}
+
+// Proposals lists suggested work, with its text.
+func (v *View) Proposals(f Filter) []schemas.Proposal {
+	found := proposals.list(v, f)
+	for i, proposal := range found {
+		entry, _ := v.Entry(proposal.ID)
+		found[i].ProposeWork = Document[schemas.ProposeWork](v, BodyOf[schemas.ProposalMade](v, entry).ProposalRef)
+	}
+	return found
+}

@@ -1,0 +1,145 @@
+package records
+
+import (
+	"errors"
+	"slices"
+
+	"github.com/mosaic-agents/mosaic/schemas"
+)
+
+const (
+	storages    table[Storage]            = "storage"
+	holders     table[Holder]             = "lease"
+	steps       table[schemas.Step]       = "step"
+	fileChanges table[schemas.FileChange] = "file-change"
+)
+
+// Storage is the recorded state of a workspace's files.
+type Storage struct {
+	Scope    schemas.Scope  `json:"scope"`
+	Host     schemas.ID     `json:"host"`
+	Snapshot schemas.Digest `json:"snapshot"`
+	// BootID is the boot during which the files were last known to match the snapshot.
+	BootID  string          `json:"bootId"`
+	Authors []schemas.Actor `json:"authors"`
+}
+
+// Storage finds a workspace's files. They do not exist until first used.
+func (v *View) Storage(id schemas.ID) (Storage, bool) { return storages.get(v, string(id)) }
+
+// Holder is a command or file change that holds a lease, or waits for it.
+type Holder struct {
+	ID     schemas.ID `json:"id"`
+	Writes bool       `json:"writes"`
+	// Uncertain means that its outcome is unknown, and Undecided that a person must now settle it.
+	Uncertain bool `json:"uncertain"`
+	Undecided bool `json:"undecided"`
+}
+
+// Ahead lists who must settle before id has the lease: first come first served, with readers sharing.
+// An empty id stands for a newcomer.
+func (v *View) Ahead(storage, id schemas.ID, writes bool) (ahead []Holder) {
+	for _, holder := range holders.list(v, Filter{Parent: storage}) {
+		if holder.ID == id {
+			break
+		}
+		if writes || holder.Writes {
+			ahead = append(ahead, holder)
+		}
+	}
+	return ahead
+}
+
+func lease(v *View, seq int64, storage schemas.ID, holder Holder, held bool) {
+	if held {
+		holders.put(v, seq, row{name: string(holder.ID), parent: storage}, holder)
+	} else {
+		holders.remove(v, string(holder.ID))
+	}
+}
+
+func workspaceSeeded(v *View, entry schemas.Entry, seeded schemas.WorkspaceSeeded) error {
+	if _, exists := v.Storage(seeded.StorageID); exists {
+		return errors.New("the workspace was seeded before")
+	}
+	storages.put(v, entry.Seq, row{name: string(seeded.StorageID)}, Storage{
+		Scope: entry.Scope, Host: entry.Host, Snapshot: seeded.Snapshot, BootID: seeded.BootID,
+	})
+	return nil
+}
+
+func workspaceRepaired(v *View, entry schemas.Entry, repaired schemas.WorkspaceRepaired) error {
+	storage, exists := v.Storage(repaired.StorageID)
+	if !exists || storage.Host != entry.Host {
+		return errors.New("this host does not hold the workspace")
+	}
+	storage.BootID, storage.Snapshot = repaired.BootID, repaired.Snapshot
+	storages.put(v, entry.Seq, row{name: string(repaired.StorageID)}, storage)
+	return nil
+}
+
+// Steps lists the actions that changed files outside .git. The filter's parent is a storage.
+func (v *View) Steps(f Filter) []schemas.Step { return steps.list(v, f) }
+
+// Listed reads the paths behind effects, which may be nil.
+func (v *View) Listed(effects *schemas.Effects) schemas.FileEffects {
+	if effects == nil || effects.ListRef == nil {
+		return schemas.FileEffects{}
+	}
+	return Document[schemas.FileEffects](v, *effects.ListRef)
+}
+
+// takeStep moves a storage to its next snapshot. Whoever changed a file, other than by undoing, is an author.
+func takeStep(v *View, entry schemas.Entry, id schemas.ID, step schemas.Step, effects *schemas.Effects) error {
+	if effects == nil {
+		return nil
+	}
+	storage, exists := v.Storage(id)
+	if !exists || storage.Snapshot != effects.Before {
+		return errors.New("its effects do not start from the workspace's last snapshot")
+	}
+	if storage.Snapshot = effects.After; effects.Changed > 0 {
+		step.Seq, step.Time, step.Effects = entry.Seq, entry.Time, *effects
+		steps.put(v, entry.Seq, row{name: string(step.ID), id: step.ID, scope: entry.Scope, parent: id}, step)
+		if step.Action != string(schemas.FileUndo) && step.Actor.Kind != schemas.Service && !slices.Contains(storage.Authors, step.Actor) {
+			storage.Authors = append(storage.Authors, step.Actor)
+		}
+	}
+	storages.put(v, entry.Seq, row{name: string(id)}, storage)
+	return nil
+}
+
+// FileChange finds a file change.
+func (v *View) FileChange(id schemas.ID) (schemas.FileChange, bool) {
+	return fileChanges.get(v, string(id))
+}
+
+// FileChanges lists file changes. The filter's parent is an execution.
+func (v *View) FileChanges(f Filter) []schemas.FileChange { return fileChanges.list(v, f) }
+
+func putFileChange(v *View, c schemas.FileChange) {
+	fileChanges.put(v, c.Seq, row{name: string(c.ID), id: c.ID, scope: c.Scope, parent: c.ExecutionID, unsettled: c.Finished == nil}, c)
+	lease(v, c.Seq, c.StorageID, Holder{ID: c.ID, Writes: true}, c.Finished == nil)
+}
+
+func fileIntent(v *View, entry schemas.Entry, intent schemas.FileIntent) error {
+	storage, exists := v.Storage(intent.StorageID)
+	if !exists || storage.Scope != entry.Scope {
+		return errors.New("the storage is not this workspace's")
+	}
+	putFileChange(v, schemas.FileChange{
+		ID: entry.ID, Seq: entry.Seq, Scope: entry.Scope, ExecutionID: entry.ExecutionID, Requester: entry.Actor,
+		FileIntent: intent, Host: storage.Host, AuthorizationRef: entry.AuthorizationRef,
+	})
+	return nil
+}
+
+func fileFinished(v *View, entry schemas.Entry, finished schemas.FileFinished) error {
+	c, ok := v.FileChange(finished.ChangeID)
+	if !ok || c.Finished != nil || c.Scope != entry.Scope || c.Host != entry.Host {
+		return errors.New("this host has no such open file change")
+	}
+	c.Finished = &finished
+	putFileChange(v, c)
+	return takeStep(v, entry, c.StorageID, schemas.Step{ID: c.ID, Action: string(c.Action), Actor: c.Requester}, finished.Effects)
+}

@@ -1,0 +1,84 @@
+package records
+
+import (
+	"github.com/go-json-experiment/json"
+
+	"github.com/mosaic-agents/mosaic/schemas"
+)
+
+// table is one kind of projection: JSON states under a name, with a few columns to find them by.
+type table[T any] string
+
+// row says how a state is found. Only one with an id appears in listings by scope.
+type row struct {
+	name      string
+	id        schemas.ID
+	scope     schemas.Scope
+	parent    schemas.ID
+	unsettled bool
+}
+
+func (t table[T]) put(v *View, seq int64, r row, state T) {
+	text, err := json.Marshal(state)
+	v.check(err)
+	v.exec(`INSERT INTO projections VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)
+		ON CONFLICT (kind, name) DO UPDATE SET unsettled = excluded.unsettled, state = excluded.state`,
+		string(t), r.name, r.id, seq, r.scope.ProjectID, r.scope.WorkspaceID, r.parent, flag(r.unsettled), string(text))
+}
+
+func (t table[T]) get(v *View, name string) (T, bool) {
+	return first(documents[T](v, `SELECT state FROM projections WHERE kind = $1 AND name = $2`, string(t), name))
+}
+
+func (t table[T]) remove(v *View, name string) {
+	v.exec(`DELETE FROM projections WHERE kind = $1 AND name = $2`, string(t), name)
+}
+
+// Filter picks states, in the order in which they were first made. A zero field picks all.
+type Filter struct {
+	Scope  schemas.Scope
+	ID     schemas.ID
+	Prefix schemas.ID
+	// Parent is the owner that each listing names.
+	Parent    schemas.ID
+	Unsettled bool
+	After     int64
+	Limit     int
+	// Next, if set, receives the After of the following page, or 0 at the end.
+	Next *int64
+}
+
+func (t table[T]) list(v *View, f Filter) []T {
+	// The constant terms let the database use its partial indexes.
+	var w where
+	switch w.add("kind = ?", string(t)); {
+	case f.Parent != "":
+		w.add("parent <> '' AND parent = ?", f.Parent)
+	case !f.Unsettled:
+		w.terms = append(w.terms, "id <> ''")
+	}
+	if f.Unsettled {
+		w.terms = append(w.terms, "unsettled = 1")
+	}
+	w.within(f.Scope)
+	w.addIf(f.ID != "", "id = ?", f.ID)
+	w.addIf(f.Prefix != "", "id >= ?", f.Prefix)
+	w.addIf(f.Prefix != "", "id < ?", f.Prefix+"~")
+	w.addIf(f.After > 0, "seq > ?", f.After)
+
+	found := []T{}
+	var seq int64
+	var text []byte
+	v.each("SELECT seq, state FROM projections WHERE "+w.String()+" ORDER BY seq, name"+limit(f.Limit), w.args, []any{&seq, &text}, func() {
+		var state T
+		if v.check(json.Unmarshal(text, &state)) {
+			found = append(found, state)
+		}
+	})
+	if f.Next != nil {
+		if *f.Next = 0; f.Limit > 0 && len(found) == f.Limit {
+			*f.Next = seq
+		}
+	}
+	return found
+}

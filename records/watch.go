@@ -1,0 +1,67 @@
+package records
+
+import (
+	"context"
+
+	"github.com/mosaic-agents/mosaic/schemas"
+)
+
+// Watch returns a channel that is ready after any commit with an entry in exactly this scope, or
+// after [Journal.Nudge]. Call stop when done.
+func (j *Journal) Watch(scope schemas.Scope) (changed <-chan struct{}, stop func()) {
+	ch := make(chan struct{}, 1)
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	if j.watchers[scope] == nil {
+		j.watchers[scope] = map[chan struct{}]struct{}{}
+	}
+	j.watchers[scope][ch] = struct{}{}
+	return ch, func() {
+		j.mu.Lock()
+		defer j.mu.Unlock()
+		if delete(j.watchers[scope], ch); len(j.watchers[scope]) == 0 {
+			delete(j.watchers, scope)
+		}
+	}
+}
+
+// Await reads the journal after each change in scope, until done says so or fails.
+func (j *Journal) Await(ctx context.Context, scope schemas.Scope, done func(*View) (bool, error)) error {
+	changed, stop := j.Watch(scope)
+	defer stop()
+	for {
+		if ok, err := Get(ctx, j, done); ok || err != nil {
+			return err
+		}
+		select {
+		case <-changed:
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+}
+
+// Nudge wakes the watchers of scope.
+func (j *Journal) Nudge(scope schemas.Scope) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	for ch := range j.watchers[scope] {
+		ring(ch)
+	}
+}
+
+func (j *Journal) announce(tx *Tx) {
+	if tx.mailed {
+		ring(j.mail)
+	}
+	for scope := range tx.touched {
+		j.Nudge(scope)
+	}
+}
+
+func ring(ch chan struct{}) {
+	select {
+	case ch <- struct{}{}:
+	default:
+	}
+}

@@ -1,0 +1,116 @@
+package schemas
+
+import (
+	"crypto/rand"
+	"fmt"
+	"strings"
+	"time"
+	"unicode"
+	"unicode/utf8"
+)
+
+// ID names an object. Objects that the runtime makes have a lower-case UUID v4.
+//
+//schema:with {"pattern": "^[a-z0-9][a-z0-9._-]{0,63}$"}
+type ID string
+
+// NewID returns a random UUID v4.
+func NewID() ID {
+	var b [16]byte
+	rand.Read(b[:])
+	b[6], b[8] = b[6]&0x0f|0x40, b[8]&0x3f|0x80
+	return ID(fmt.Sprintf("%x-%x-%x-%x-%x", b[:4], b[4:6], b[6:8], b[8:10], b[10:]))
+}
+
+// Short abbreviates a UUID for display and leaves a chosen name whole.
+func (id ID) Short() string {
+	if len(id) == 36 && id[8] == '-' && id[13] == '-' {
+		return string(id[:8])
+	}
+	return string(id)
+}
+
+// RequestID is the UUID v4 that a client gives a request, and repeats when it retries.
+//
+//schema:with {"pattern": "^[0-9a-f]{8}-[0-9a-f]{4}-4[0-9a-f]{3}-[89ab][0-9a-f]{3}-[0-9a-f]{12}$"}
+type RequestID string
+
+// Revision counts the published copies of an object, from 1.
+//
+//schema:with {"minimum": 1, "maximum": 9007199254740991}
+type Revision int64
+
+// Time is a UTC instant to the millisecond. It is never evidence of order.
+//
+//schema:with {"format": "mosaic-utc-time"}
+type Time string
+
+const timeLayout = "2006-01-02T15:04:05.000Z"
+
+// At converts t, dropping what is finer than a millisecond.
+func At(t time.Time) Time { return Time(t.UTC().Format(timeLayout)) }
+
+// Time returns the instant, or the zero time if t is not valid.
+func (t Time) Time() time.Time {
+	parsed, _ := time.Parse(timeLayout, string(t))
+	return parsed
+}
+
+// Valid reports whether t has the exact form and names a day that exists.
+func (t Time) Valid() bool { return At(t.Time()) == t }
+
+// Path is a slash-separated path inside a workspace.
+//
+//schema:with {"format": "mosaic-relative-path"}
+type Path string
+
+// Valid reports whether p has at most 4,096 bytes, no control or format character, no backslash,
+// and no empty, dot or parent component. It says nothing about symbolic links.
+func (p Path) Valid() bool {
+	s := string(p)
+	if len(s) > 4096 || !utf8.ValidString(s) {
+		return false
+	}
+	if strings.ContainsFunc(s, func(r rune) bool { return r == '\\' || unicode.In(r, unicode.Cc, unicode.Cf) }) {
+		return false
+	}
+	for part := range strings.SplitSeq(s, "/") {
+		if part == "" || part == "." || part == ".." {
+			return false
+		}
+	}
+	return true
+}
+
+// Within reports whether p is dir or lies below it. The empty path stands for the workspace root.
+func (p Path) Within(dir Path) bool {
+	return dir == "" || p == dir || strings.HasPrefix(string(p), string(dir)+"/")
+}
+
+// Label is a display name. It identifies nothing.
+//
+//schema:with {"minLength": 1, "maxLength": 256}
+type Label string
+
+// Text is prose by a person or an agent. It is data wherever it is shown.
+//
+//schema:with {"pattern": "\\S", "maxLength": 131072}
+type Text string
+
+// ActorKind says what sort of principal acted.
+type ActorKind string
+
+// The kinds of principal.
+const (
+	Human   ActorKind = "human"
+	Agent   ActorKind = "agent"
+	Service ActorKind = "service"
+)
+
+// Actor is a principal as its channel proved it. A request never names its own.
+type Actor struct {
+	Kind ActorKind `json:"kind"`
+	ID   ID        `json:"id"`
+}
+
+func (a Actor) String() string { return string(a.Kind) + ":" + string(a.ID) }

@@ -1,0 +1,109 @@
+package schemas
+
+// Checkpoint is a durable prefix of a conversation's file.
+type Checkpoint struct {
+	Bytes    int64  `json:"bytes"`
+	Digest   Digest `json:"digest"`
+	NativeID string `json:"nativeId"`
+	Leaf     string `json:"leaf"`
+	Entries  int    `json:"entries"`
+}
+
+// Usage counts tokens, and their cost at the prices in the engine's catalogue.
+type Usage struct {
+	InputTokens      int64   `json:"inputTokens"`
+	OutputTokens     int64   `json:"outputTokens"`
+	CacheReadTokens  int64   `json:"cacheReadTokens"`
+	CacheWriteTokens int64   `json:"cacheWriteTokens"`
+	CostUSD          float64 `json:"costUsd"`
+}
+
+// Plus returns the sum of both.
+func (u Usage) Plus(more Usage) Usage {
+	return Usage{
+		InputTokens:      u.InputTokens + more.InputTokens,
+		OutputTokens:     u.OutputTokens + more.OutputTokens,
+		CacheReadTokens:  u.CacheReadTokens + more.CacheReadTokens,
+		CacheWriteTokens: u.CacheWriteTokens + more.CacheWriteTokens,
+		CostUSD:          u.CostUSD + more.CostUSD,
+	}
+}
+
+// Tokens counts tokens of every kind.
+func (u Usage) Tokens() int64 {
+	return u.InputTokens + u.OutputTokens + u.CacheReadTokens + u.CacheWriteTokens
+}
+
+// TurnStarted admits a prompt. The entry's ID names the turn.
+//
+//schema:body turn.started
+type TurnStarted struct {
+	PromptRef ArtifactRef `json:"promptRef"`
+}
+
+// ModelReplied records one answer of the model, before any tool call in it is served.
+//
+//schema:body model.replied
+type ModelReplied struct {
+	ReplyRef   ArtifactRef `json:"replyRef"`
+	Usage      Usage       `json:"usage"`
+	Checkpoint Checkpoint  `json:"checkpoint"`
+}
+
+// Reply is what the model said.
+type Reply struct {
+	Text  string     `json:"text"`
+	Calls []ToolCall `json:"calls"`
+}
+
+// ToolCall is a call that the model made, with its arguments as JSON text.
+type ToolCall struct {
+	ID        string `json:"id"`
+	Tool      string `json:"tool"`
+	Arguments string `json:"arguments"`
+}
+
+// ToolAnswered records what a tool call was told.
+//
+//schema:body tool.answered
+type ToolAnswered struct {
+	ToolCallID string      `json:"toolCallId"`
+	ResultRef  ArtifactRef `json:"resultRef"`
+}
+
+// ToolResult is the answer to a tool call.
+type ToolResult struct {
+	Tool string `json:"tool"`
+	// Subject is the command, path or pattern, and Outcome a few words on how it went.
+	Subject string `json:"subject"`
+	Outcome string `json:"outcome"`
+	IsError bool   `json:"isError"`
+	Text    string `json:"text"`
+}
+
+// TurnEnd says how a turn ended.
+type TurnEnd string
+
+// The ends of a turn. All but the first two are failures of the provider or the account.
+const (
+	TurnCompleted   TurnEnd = "completed"
+	TurnCutShort    TurnEnd = "output-limit"
+	TurnBadKey      TurnEnd = "auth"
+	TurnNoKey       TurnEnd = "no-key"
+	TurnBadModel    TurnEnd = "model"
+	TurnQuota       TurnEnd = "quota"
+	TurnOutage      TurnEnd = "outage"
+	TurnUnreachable TurnEnd = "unreachable"
+	TurnBadRequest  TurnEnd = "request"
+)
+
+// TurnSettled closes a turn.
+//
+//schema:body turn.settled
+type TurnSettled struct {
+	End TurnEnd `json:"end"`
+	// TextRef holds the last reply or, after a failure, what went wrong and the fix.
+	TextRef    ArtifactRef `json:"textRef"`
+	RetryAt    Time        `json:"retryAt,omitzero"`
+	Checkpoint Checkpoint  `json:"checkpoint"`
+}

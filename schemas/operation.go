@@ -1,0 +1,51 @@
+package schemas
+
+// Operation is an exact permission name. Each is denied unless granted, and none implies another.
+type Operation string
+
+// Operations on records, files, commands and executions.
+const (
+	OpProjectCreate       Operation = "project.create"
+	OpProjectChange       Operation = "project.change"
+	OpWorkspaceCreate     Operation = "workspace.create"
+	OpWorkspaceChange     Operation = "workspace.change"
+	OpWorkspaceRetire     Operation = "workspace.retire"
+	OpWorkspaceReopen     Operation = "workspace.reopen"
+	OpRegistrationManage  Operation = "registration.manage"
+	OpMissionCreate       Operation = "mission.create"
+	OpMissionChange       Operation = "mission.change"
+	OpMissionAccept       Operation = "mission.accept"
+	OpTaskCreate          Operation = "task.create"
+	OpTaskChange          Operation = "task.change"
+	OpTaskAccept          Operation = "task.accept"
+	OpAssignmentChange    Operation = "assignment.change"
+	OpDecisionIssue       Operation = "decision.issue"
+	OpWorkRead            Operation = "work.read"
+	OpWorkPropose         Operation = "work.propose"
+	OpResultSubmit        Operation = "result.submit"
+	OpFileRead            Operation = "file.read"
+	OpFileChange          Operation = "file.change"
+	OpCommandExecute      Operation = "command.execute"
+	OpConversationRead    Operation = "conversation.read"
+	OpConversationObserve Operation = "conversation.observe"
+	OpExecutionLaunch     Operation = "execution.launch"
+	OpExecutionControl    Operation = "execution.control"
+	OpExecutionTransfer   Operation = "execution.transfer"
+	OpMessageSend         Operation = "message.send"
+	OpAuditRead           Operation = "audit.read"
+	OpSessionAdopt        Operation = "session.adopt"
+)
+
+// Operations on unattended runs, recovery and upkeep.
+const (
+	OpRunSubmit       Operation = "run.submit"
+	OpRunCancel       Operation = "run.cancel"
+	OpRunRetry        Operation = "run.retry"
+	OpRunWatch        Operation = "run.watch"
+	OpWorkspaceUndo   Operation = "workspace.undo"
+	OpRecoveryRead    Operation = "recovery.read"
+	OpRecoveryResolve Operation = "recovery.resolve"
+	OpPolicyExplain   Operation = "policy.explain"
+	OpConfigApply     Operation = "config.apply"
+	OpAuditVerify     Operation = "audit.verify"
+)

@@ -1,0 +1,178 @@
+package schemas
+
+import "github.com/go-json-experiment/json/jsontext"
+
+// FileView picks what file.read returns.
+type FileView string
+
+// The views of files.
+const (
+	ViewContents FileView = "contents"
+	ViewDigest   FileView = "digest"
+	ViewListing  FileView = "entries"
+	ViewPaths    FileView = "paths"
+	ViewMatches  FileView = "matches"
+)
+
+// ReadFile reads a file, lists a folder, finds paths or searches contents in the request's workspace.
+//
+//schema:parameters file.read
+//schema:when view=contents|digest set path
+//schema:when view=paths set glob
+//schema:when view=matches set pattern
+type ReadFile struct {
+	View FileView `json:"view"`
+	// Path is absent for the workspace root.
+	Path       Path   `json:"path,omitzero"`
+	Glob       string `json:"glob,omitzero" schema:"maxLength=4096"`
+	Pattern    string `json:"pattern,omitzero" schema:"maxLength=16384"`
+	IgnoreCase bool   `json:"ignoreCase,omitzero"`
+	Literal    bool   `json:"literal,omitzero"`
+	Context    int    `json:"context,omitzero" schema:"minimum=0,maximum=100"`
+	Limit      int    `json:"limit,omitzero" schema:"minimum=1,maximum=10000"`
+}
+
+// Listed is one name in a folder.
+type Listed struct {
+	Name string `json:"name"`
+	Type string `json:"type"`
+	Size int64  `json:"size"`
+}
+
+// Line is a matching line, or one near it.
+type Line struct {
+	Path   string `json:"path"`
+	Number int    `json:"number"`
+	Text   string `json:"text"`
+	Match  bool   `json:"match"`
+}
+
+// Files answers file.read.
+type Files struct {
+	Content []byte   `json:"content,omitzero"`
+	Digest  Digest   `json:"digest,omitzero"`
+	Entries []Listed `json:"entries,omitzero" schema:"maxItems=100000000"`
+	Paths   []string `json:"paths,omitzero" schema:"maxItems=10000"`
+	Lines   []Line   `json:"lines,omitzero" schema:"maxItems=100000000"`
+	More    bool     `json:"more,omitzero"`
+}
+
+// ChangeFile puts or deletes one file, if it still has the expected digest.
+//
+//schema:parameters file.change
+//schema:when action=put set content
+//schema:when action=delete set expectedDigest unset content
+//schema:with {"properties": {"action": {"enum": ["put", "delete"]}}}
+type ChangeFile struct {
+	Action FileAction `json:"action"`
+	Path   Path       `json:"path"`
+	// ExpectedDigest is null when the file must not exist yet.
+	ExpectedDigest *Digest `json:"expectedDigest"`
+	Content        *Body   `json:"content,omitzero"`
+}
+
+// Undo puts back what the workspace's last step changed, or all steps from a named one on.
+//
+//schema:parameters workspace.undo
+type Undo struct {
+	Since ID `json:"since,omitzero"`
+}
+
+// FileOutcome answers file.change and workspace.undo.
+type FileOutcome struct {
+	ChangeID ID `json:"changeId"`
+	FileEffects
+}
+
+// ExecuteCommand runs a reviewed command profile. Its execution and generation are claims that the broker checks.
+//
+//schema:parameters command.execute
+type ExecuteCommand struct {
+	ExecutionID ID    `json:"executionId"`
+	Generation  int64 `json:"generation" schema:"minimum=1"`
+	Profile     ID    `json:"profile"`
+	// ParameterSchema, when given, must be the digest of the profile's own schema.
+	ParameterSchema Digest         `json:"parameterSchema,omitzero"`
+	Arguments       jsontext.Value `json:"arguments"`
+	Cwd             Path           `json:"cwd,omitzero"`
+	ReadOnly        bool           `json:"readOnly,omitzero"`
+	WallTimeMs      int64          `json:"wallTimeMs,omitzero" schema:"minimum=1,maximum=31536000000"`
+	MemoryBytes     int64          `json:"memoryBytes,omitzero" schema:"minimum=1048576,maximum=9007199254740991"`
+	Processes       int64          `json:"processes,omitzero" schema:"minimum=1,maximum=4194304"`
+	// Endpoints are open in addition to the execution's. An agent cannot add any.
+	Endpoints []Endpoint `json:"endpoints,omitzero" schema:"uniqueItems=true"`
+	// Detach answers once the intent is durable, without waiting for the end.
+	Detach bool `json:"detach,omitzero"`
+}
+
+// CommandReport is a command with its evidence resolved.
+type CommandReport struct {
+	Command
+	Spec   CommandSpec    `json:"spec"`
+	Limits SandboxLimits  `json:"limits"`
+	Result *CommandResult `json:"result,omitzero"`
+	// Output is the kept part of the result's stdout.
+	Output []byte `json:"output,omitzero"`
+	// Files lists the first 1,024 changed paths.
+	Files []FileEffect `json:"files,omitzero"`
+}
+
+// ReadRecovery lists interrupted commands.
+//
+//schema:parameters recovery.read
+type ReadRecovery struct {
+	Prefix ID `json:"prefix,omitzero"`
+	Page
+}
+
+// Interrupted answers recovery.read.
+type Interrupted struct {
+	Commands []CommandReport `json:"commands"`
+	Next     int64           `json:"next,omitzero"`
+}
+
+// ResolveRecovery settles an interrupted command that is proven gone, on a person's word.
+//
+//schema:parameters recovery.resolve
+type ResolveRecovery struct {
+	CommandID ID `json:"commandId"`
+	// Undo puts back the files that it changed.
+	Undo bool `json:"undo"`
+	Note Text `json:"note,omitzero"`
+}
+
+// SubmitRun queues the request's assignment for unattended work.
+//
+//schema:parameters run.submit
+type SubmitRun struct {
+	Priority    int        `json:"priority" schema:"minimum=0,maximum=4"`
+	MaxAttempts int        `json:"maxAttempts" schema:"minimum=1,maximum=100"`
+	Endpoints   []Endpoint `json:"endpoints,omitzero" schema:"uniqueItems=true"`
+	ReviewerID  ID         `json:"reviewerId,omitzero"`
+}
+
+// CancelRun stops a run. Its task and files stay.
+//
+//schema:parameters run.cancel
+type CancelRun struct {
+	TaskID ID `json:"taskId"`
+}
+
+// RetryRun queues an ended run again, with its attempts renewed.
+//
+//schema:parameters run.retry
+type RetryRun struct {
+	TaskID ID `json:"taskId"`
+	// Fresh starts a new conversation, on the files as they are.
+	Fresh bool `json:"fresh,omitzero"`
+}
+
+// WatchRun streams a run's progress, and answers with its TaskView.
+//
+//schema:parameters run.watch
+type WatchRun struct {
+	TaskID ID    `json:"taskId"`
+	After  int64 `json:"after,omitzero" schema:"minimum=0"`
+	// Follow waits until the run ends or needs a person.
+	Follow bool `json:"follow,omitzero"`
+}

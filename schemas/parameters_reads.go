@@ -1,0 +1,165 @@
+package schemas
+
+// WorkView picks what work.read returns.
+type WorkView string
+
+// The views of work.
+const (
+	ViewRecords       WorkView = "records"
+	ViewTasks         WorkView = "tasks"
+	ViewExecutions    WorkView = "execution-status"
+	ViewConfiguration WorkView = "configuration"
+	ViewDefinitions   WorkView = "definitions"
+	ViewProposals     WorkView = "proposals"
+	ViewSteps         WorkView = "steps"
+)
+
+// ReadWork lists what the caller may see in the request's scope and the scopes inside it, oldest first.
+//
+//schema:parameters work.read
+//schema:when view=configuration set id
+type ReadWork struct {
+	View WorkView   `json:"view"`
+	Kind RecordKind `json:"kind,omitzero"`
+	// ID picks one object, and Prefix all whose IDs start with it.
+	ID     ID `json:"id,omitzero"`
+	Prefix ID `json:"prefix,omitzero"`
+	// Revision picks an earlier revision of one record.
+	Revision Revision `json:"revision,omitzero"`
+	// Open leaves out executions that have stopped.
+	Open bool `json:"open,omitzero"`
+	Page
+}
+
+// Page continues a listing.
+type Page struct {
+	// After is the next value of the page before.
+	After int64 `json:"after,omitzero" schema:"minimum=0"`
+	Limit int   `json:"limit,omitzero" schema:"minimum=1,maximum=1024"`
+}
+
+// Proposal is work that someone suggested.
+type Proposal struct {
+	ID       ID    `json:"id"`
+	Scope    Scope `json:"scope"`
+	Proposer Actor `json:"proposer"`
+	Time     Time  `json:"time"`
+	ProposeWork
+}
+
+// ConfigCheck compares an execution's configuration at launch with what is published now.
+type ConfigCheck struct {
+	Status    string `json:"status" schema:"pattern=^(matching|changed|unknown)$"`
+	Launched  Digest `json:"launched,omitzero"`
+	Current   Digest `json:"current,omitzero"`
+	CheckedAt Time   `json:"checkedAt"`
+}
+
+// Work answers work.read. Only the field of the chosen view is set.
+type Work struct {
+	Records       []Record      `json:"records,omitzero"`
+	Tasks         []TaskView    `json:"tasks,omitzero"`
+	Executions    []Execution   `json:"executions,omitzero"`
+	Configuration *ConfigCheck  `json:"configuration,omitzero"`
+	Definitions   []RegistryRef `json:"definitions,omitzero"`
+	Proposals     []Proposal    `json:"proposals,omitzero"`
+	Steps         []Step        `json:"steps,omitzero"`
+	// Next is set when there may be more.
+	Next int64 `json:"next,omitzero"`
+}
+
+// AuditView picks what audit.read returns.
+type AuditView string
+
+// The views of the journal.
+const (
+	ViewEntries  AuditView = "entries"
+	ViewArtifact AuditView = "artifact"
+)
+
+// ReadAudit reads the journal's entries in the request's scope, or one artifact published there.
+//
+//schema:parameters audit.read
+//schema:when view=artifact set artifact
+//schema:when view=entries unset artifact
+type ReadAudit struct {
+	View     AuditView    `json:"view"`
+	Artifact *ArtifactRef `json:"artifact,omitzero"`
+	// Type keeps the entries whose type starts with it.
+	Type        string `json:"type,omitzero" schema:"pattern=^[a-z.]+$"`
+	CommandID   ID     `json:"commandId,omitzero"`
+	ExecutionID ID     `json:"executionId,omitzero"`
+	// Reads includes the admissions of people's reads, which are otherwise left out.
+	Reads bool `json:"reads,omitzero"`
+	Page
+}
+
+// Audit answers audit.read.
+type Audit struct {
+	Entries  []Entry   `json:"entries,omitzero"`
+	Next     int64     `json:"next,omitzero"`
+	Artifact *Artifact `json:"artifact,omitzero"`
+	Content  []byte    `json:"content,omitzero"`
+}
+
+// VerifyAudit checks the chain, the artifacts and the projections.
+//
+//schema:parameters audit.verify
+type VerifyAudit struct {
+	// Head is a hash kept elsewhere, which the chain must still contain.
+	Head Digest `json:"head,omitzero"`
+}
+
+// Verified answers audit.verify.
+type Verified struct {
+	Intact    bool   `json:"intact"`
+	Entries   int64  `json:"entries"`
+	Artifacts int64  `json:"artifacts"`
+	Head      Digest `json:"head,omitzero"`
+	// Problem describes the first fault, and Seq names its entry where it has one.
+	Problem string `json:"problem,omitzero"`
+	Seq     int64  `json:"seq,omitzero"`
+}
+
+// Bundle is a self-contained set of policy and records, for a preview.
+type Bundle struct {
+	Definitions []Definition `json:"definitions"`
+	Records     []Record     `json:"records"`
+}
+
+// Explain asks whether an agent may do something in the request's scope, under the request's assignment.
+//
+//schema:parameters policy.explain
+type Explain struct {
+	AgentID   ID        `json:"agentId"`
+	Operation Operation `json:"operation"`
+	Path      Path      `json:"path,omitzero"`
+	Endpoint  Endpoint  `json:"endpoint,omitzero"`
+	// AssignmentID or ExecutionID says which work the action would be part of.
+	AssignmentID ID `json:"assignmentId,omitzero"`
+	ExecutionID  ID `json:"executionId,omitzero"`
+	// Bundle is used in place of the journal, and grants nothing.
+	Bundle *Bundle `json:"bundle,omitzero"`
+}
+
+// ApplyConfig validates the policy folder and publishes what differs.
+//
+//schema:parameters config.apply
+type ApplyConfig struct {
+	DryRun bool `json:"dryRun,omitzero"`
+	// Only limits the change to these definitions, each as REGISTRY/ID. Other edits stay unpublished.
+	Only []string `json:"only,omitzero" schema:"uniqueItems=true"`
+}
+
+// PolicyChange is one definition that differs from what was published.
+type PolicyChange struct {
+	Registry Registry   `json:"registry"`
+	ID       ID         `json:"id"`
+	Kind     ChangeKind `json:"kind"`
+	Diff     string     `json:"diff"`
+}
+
+// Applied answers config.apply.
+type Applied struct {
+	Changes []PolicyChange `json:"changes"`
+}

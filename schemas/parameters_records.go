@@ -1,0 +1,146 @@
+package schemas
+
+// CreateProject makes the project that the request's scope names.
+//
+//schema:parameters project.create
+type CreateProject struct {
+	Project Project `json:"project"`
+}
+
+// ChangeProject revises the project named in expectedRefs.
+//
+//schema:parameters project.change
+type ChangeProject struct {
+	Project Project `json:"project"`
+}
+
+// Seed is the source of a new workspace.
+type Seed struct {
+	Origin
+	Bundle Body `json:"bundle"`
+}
+
+// CreateWorkspace makes a workspace in the request's project, which expectedRefs must name.
+//
+//schema:parameters workspace.create
+type CreateWorkspace struct {
+	ID          ID           `json:"id"`
+	DisplayName Label        `json:"displayName"`
+	PolicyRef   *RegistryRef `json:"policyRef,omitzero"`
+	Source      *Seed        `json:"source,omitzero"`
+}
+
+// ChangeWorkspace revises the workspace named in expectedRefs. Its files and source never change this way.
+//
+//schema:parameters workspace.change
+type ChangeWorkspace struct {
+	DisplayName Label        `json:"displayName"`
+	PolicyRef   *RegistryRef `json:"policyRef"`
+}
+
+// MoveWorkspace retires or reopens the workspace named in expectedRefs.
+//
+//schema:parameters workspace.retire workspace.reopen
+type MoveWorkspace struct {
+	Reason Text `json:"reason,omitzero"`
+}
+
+// ManageRegistration grants, narrows or revokes an agent's role in the request's scope.
+//
+//schema:parameters registration.manage
+type ManageRegistration struct {
+	// Current is the revision being replaced, and null to create one.
+	Current      *RecordRef   `json:"current"`
+	Registration Registration `json:"registration"`
+}
+
+// PutMission creates a mission, or revises the one named in expectedRefs.
+//
+//schema:parameters mission.create mission.change
+type PutMission struct {
+	ID      ID      `json:"id"`
+	Mission Mission `json:"mission"`
+}
+
+// PutTask creates a task, or revises the one named in expectedRefs.
+//
+//schema:parameters task.create task.change
+type PutTask struct {
+	ID   ID   `json:"id"`
+	Task Task `json:"task"`
+}
+
+// Judgement is a reviewer's answer.
+type Judgement string
+
+// The answers of a reviewer.
+const (
+	Accept Judgement = "accept"
+	Reject Judgement = "reject"
+)
+
+// AcceptTask accepts one exact submission of a task, or sends it back.
+//
+//schema:parameters task.accept
+//schema:when verdict=reject set reason
+type AcceptTask struct {
+	TaskRef RecordRef `json:"taskRef"`
+	Tree    Digest    `json:"tree"`
+	Verdict Judgement `json:"verdict"`
+	Reason  Text      `json:"reason,omitzero"`
+}
+
+// AcceptMission accepts a mission on the evidence of its accepted tasks, or sends it back.
+//
+//schema:parameters mission.accept
+//schema:when verdict=reject set reason
+type AcceptMission struct {
+	MissionRef RecordRef `json:"missionRef"`
+	Verdict    Judgement `json:"verdict"`
+	Reason     Text      `json:"reason,omitzero"`
+}
+
+// ChangeAssignment creates, pauses, selects or ends an assignment in the request's workspace.
+//
+//schema:parameters assignment.change
+type ChangeAssignment struct {
+	ID ID `json:"id"`
+	// Current is the revision being replaced, and null to create one.
+	Current    *RecordRef `json:"current"`
+	Assignment Assignment `json:"assignment"`
+}
+
+// IssueDecision makes a decision, or revokes the one named in expectedRefs. Acceptances have their own operations.
+//
+//schema:parameters decision.issue
+//schema:when decisionKind=intent|assignment|acceptance|owner-checkpoint|adoption unset delegation
+//schema:when outcome=revoked unset delegation subjects evidence
+type IssueDecision struct {
+	ID           ID               `json:"id"`
+	DecisionKind DecisionKind     `json:"decisionKind"`
+	Outcome      DecisionOutcome  `json:"outcome"`
+	Subjects     []RecordRef      `json:"subjects,omitzero" schema:"uniqueItems=true"`
+	Reason       Text             `json:"reason,omitzero"`
+	Evidence     []ArtifactRef    `json:"evidence,omitzero" schema:"uniqueItems=true"`
+	Delegation   *DelegationBasis `json:"delegation,omitzero"`
+}
+
+// ProposeWork suggests work to whoever may approve it.
+//
+//schema:parameters work.propose
+type ProposeWork struct {
+	Proposal Text        `json:"proposal"`
+	Subjects []RecordRef `json:"subjects,omitzero" schema:"uniqueItems=true"`
+}
+
+// SubmitResult freezes the workspace as the result of the request's assignment.
+//
+//schema:parameters result.submit
+type SubmitResult struct {
+	Summary Text `json:"summary,omitzero"`
+}
+
+// Published answers a request that made a revision.
+type Published struct {
+	Ref RecordRef `json:"ref"`
+}

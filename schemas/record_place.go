@@ -1,0 +1,96 @@
+package schemas
+
+// ProjectStatus is the lifecycle of a project.
+type ProjectStatus string
+
+// The states of a project.
+const (
+	ProjectActive  ProjectStatus = "active"
+	ProjectRetired ProjectStatus = "retired"
+)
+
+// Project groups the workspaces of one repository. Its record lies in its own scope.
+//
+//schema:payload project
+type Project struct {
+	DisplayName Label         `json:"displayName"`
+	PolicyRef   RegistryRef   `json:"policyRef"`
+	Status      ProjectStatus `json:"status"`
+}
+
+// WorkspaceStatus is the lifecycle of a workspace.
+type WorkspaceStatus string
+
+// The states of a workspace.
+const (
+	WorkspaceActive   WorkspaceStatus = "active"
+	WorkspaceRetiring WorkspaceStatus = "retiring"
+	WorkspaceRetired  WorkspaceStatus = "retired"
+)
+
+// Workspace is a private copy of a repository. Its record lies in its own scope.
+//
+//schema:payload workspace
+type Workspace struct {
+	DisplayName Label `json:"displayName"`
+	// PolicyRef, when set, narrows the project's policy and takes the place of its settings.
+	PolicyRef *RegistryRef    `json:"policyRef"`
+	Status    WorkspaceStatus `json:"status"`
+	// StorageID names the working files. No name or path does.
+	StorageID ID `json:"storageId"`
+	// Source is null for a workspace that starts empty.
+	Source *Source `json:"source"`
+}
+
+// GitObject is the name of a git commit or tree.
+//
+//schema:with {"pattern": "^([0-9a-f]{40}|[0-9a-f]{64})$"}
+type GitObject string
+
+// Origin describes the commit that a workspace starts from.
+type Origin struct {
+	Commit GitObject `json:"commit"`
+	// Shallow lists the commits at which the bundled history is cut.
+	Shallow     []GitObject `json:"shallow" schema:"uniqueItems=true"`
+	Branch      Label       `json:"branch"`
+	AuthorName  Label       `json:"authorName"`
+	AuthorEmail Label       `json:"authorEmail"`
+}
+
+// Source is an origin with the git bundle that holds it.
+type Source struct {
+	Origin
+	BundleRef ArtifactRef `json:"bundleRef"`
+}
+
+// RegistrationStatus is the lifecycle of a registration.
+type RegistrationStatus string
+
+// The states of a registration.
+const (
+	RegistrationActive  RegistrationStatus = "active"
+	RegistrationRevoked RegistrationStatus = "revoked"
+)
+
+// Registration gives an agent a role in one project or one workspace. Its ID is the agent's.
+//
+//schema:payload registration
+type Registration struct {
+	AgentID      ID                 `json:"agentId"`
+	RoleRef      RegistryRef        `json:"roleRef"`
+	Restrictions *Restrictions      `json:"restrictions"`
+	Status       RegistrationStatus `json:"status"`
+	// ProjectRegistrationRef is set for a workspace registration, and only for one.
+	ProjectRegistrationRef *RecordRef `json:"projectRegistrationRef"`
+	// DelegationRef is the delegation under which it was granted, if any.
+	DelegationRef *RecordRef `json:"delegationRef"`
+}
+
+// RecordKind implements [Payload].
+func (Project) RecordKind() RecordKind { return KindProject }
+
+// RecordKind implements [Payload].
+func (Workspace) RecordKind() RecordKind { return KindWorkspace }
+
+// RecordKind implements [Payload].
+func (Registration) RecordKind() RecordKind { return KindRegistration }

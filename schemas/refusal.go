@@ -1,0 +1,29 @@
+package schemas
+
+import (
+	"errors"
+	"fmt"
+)
+
+// Refusal is the error for a request that was turned down. Its message may be shown to the requester.
+type Refusal struct {
+	Reason  Reason `json:"reason"`
+	Message string `json:"message"`
+	// ExecutionID names the holder of the claim when the reason is already-active.
+	ExecutionID ID `json:"executionId,omitzero"`
+}
+
+func (r *Refusal) Error() string { return r.Message }
+
+// Refuse makes a refusal.
+func Refuse(reason Reason, format string, args ...any) error {
+	return &Refusal{Reason: reason, Message: fmt.Sprintf(format, args...)}
+}
+
+// ReasonOf returns the reason of the refusal that err wraps, or "" if it wraps none.
+func ReasonOf(err error) Reason {
+	if refusal, ok := errors.AsType[*Refusal](err); ok {
+		return refusal.Reason
+	}
+	return ""
+}

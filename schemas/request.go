@@ -1,0 +1,110 @@
+package schemas
+
+import "github.com/go-json-experiment/json/jsontext"
+
+// RequestVersion is the version of the request and response envelopes.
+const RequestVersion = 1
+
+// Request asks for one operation. Who asks is taken from the channel.
+//
+//schema:dispatch operation parameters
+type Request struct {
+	RequestVersion int       `json:"requestVersion" schema:"const=1"`
+	RequestID      RequestID `json:"requestId"`
+	Operation      Operation `json:"operation"`
+	Scope          Scope     `json:"scope"`
+	// ExpectedRefs must all be current. They name the record being changed, and any delegation used.
+	ExpectedRefs []RecordRef `json:"expectedRefs" schema:"uniqueItems=true"`
+	// AssignmentRef is the one assignment whose rights the action uses.
+	AssignmentRef *RecordRef     `json:"assignmentRef"`
+	Parameters    jsontext.Value `json:"parameters"`
+}
+
+// Outcome is how a request ended.
+type Outcome string
+
+// The outcomes. Accepted means durably admitted, not done.
+const (
+	Succeeded     Outcome = "succeeded"
+	Accepted      Outcome = "accepted"
+	AlreadyActive Outcome = "already-active"
+	Refused       Outcome = "refused"
+	Unknown       Outcome = "unknown"
+)
+
+// Reason is the closed code that explains an outcome.
+type Reason string
+
+// The reason codes.
+const (
+	ReasonAllowed               Reason = "allowed"
+	ReasonInvalidRequest        Reason = "invalid-request"
+	ReasonNotAuthorized         Reason = "not-authorized"
+	ReasonStaleRevision         Reason = "stale-revision"
+	ReasonMissingState          Reason = "missing-state"
+	ReasonAlreadyActive         Reason = "already-active"
+	ReasonControlConflict       Reason = "control-conflict"
+	ReasonRetired               Reason = "retired"
+	ReasonUnsupportedCapability Reason = "unsupported-capability"
+	ReasonAuditUnavailable      Reason = "audit-unavailable"
+	ReasonUnknownEffects        Reason = "unknown-effects"
+	ReasonUnsafeReplacement     Reason = "unsafe-replacement"
+	ReasonRequestIDConflict     Reason = "request-id-conflict"
+	ReasonExpired               Reason = "expired"
+)
+
+// Receipt names the journal entry that admitted a request. Its hash covers all that the admission wrote.
+type Receipt struct {
+	Epoch ID     `json:"epoch"`
+	ID    ID     `json:"id"`
+	Seq   int64  `json:"seq" schema:"minimum=1"`
+	Hash  Digest `json:"hash"`
+}
+
+// Response answers a request.
+//
+//schema:when outcome=succeeded|accepted set receipt requestId
+//schema:when outcome=refused unset data executionId
+//schema:when outcome=already-active set executionId
+type Response struct {
+	ResponseVersion int        `json:"responseVersion" schema:"const=1"`
+	RequestID       *RequestID `json:"requestId"`
+	Outcome         Outcome    `json:"outcome"`
+	Reason          Reason     `json:"reason"`
+	// Message explains anything but success to a person, with the fix where there is one.
+	Message     string         `json:"message,omitzero"`
+	ExecutionID ID             `json:"executionId,omitzero"`
+	Receipt     *Receipt       `json:"receipt"`
+	Data        jsontext.Value `json:"data,omitzero"`
+}
+
+// Frame is one line of a streamed answer. The last holds the response.
+//
+//schema:with {"minProperties": 1, "maxProperties": 1}
+type Frame struct {
+	Stdout   []byte    `json:"stdout,omitzero"`
+	Stderr   []byte    `json:"stderr,omitzero"`
+	Progress *Progress `json:"progress,omitzero"`
+	Response *Response `json:"response,omitzero"`
+}
+
+// Upload answers a body sent ahead of the request that uses it.
+type Upload struct {
+	Staged Digest `json:"staged"`
+	Bytes  int64  `json:"bytes"`
+}
+
+// Status describes a daemon.
+type Status struct {
+	PID     int    `json:"pid"`
+	Ready   bool   `json:"ready"`
+	Socket  string `json:"socket"`
+	Version string `json:"version,omitzero"`
+	Epoch   ID     `json:"epoch,omitzero"`
+	Host    ID     `json:"host,omitzero"`
+	// Temporal is "embedded" or the address of an outside server.
+	Temporal string `json:"temporal,omitzero"`
+	// Unenforced lists the ceilings that the daemon cannot enforce here, and Fix says how to change that.
+	Unenforced []Ceiling `json:"unenforced,omitzero"`
+	Fix        string    `json:"fix,omitzero"`
+}

@@ -1,0 +1,139 @@
+package strict
+
+import (
+	"bytes"
+	"cmp"
+	stdjson "encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/santhosh-tekuri/jsonschema/v5"
+
+	"github.com/mosaic-agents/mosaic/schemas"
+)
+
+const documentURL = "mosaic:///schema.json"
+
+var (
+	compiling sync.Mutex
+	compiled  sync.Map // type name to *Schema
+	compiler  = sync.OnceValues(func() (*jsonschema.Compiler, error) { return newCompiler(schemas.Document) })
+)
+
+func newCompiler(document string) (*jsonschema.Compiler, error) {
+	c := jsonschema.NewCompiler()
+	c.Draft, c.AssertFormat = jsonschema.Draft2020, true
+	c.LoadURL = func(url string) (io.ReadCloser, error) {
+		return nil, fmt.Errorf("a schema may not refer to %s", url)
+	}
+	c.Formats["mosaic-utc-time"] = func(v any) bool { s, ok := v.(string); return !ok || schemas.Time(s).Valid() }
+	c.Formats["mosaic-relative-path"] = func(v any) bool { s, ok := v.(string); return !ok || schemas.Path(s).Valid() }
+	return c, c.AddResource(documentURL, strings.NewReader(document))
+}
+
+// Schema is a compiled JSON Schema.
+type Schema struct{ compiled *jsonschema.Schema }
+
+// Compile reads a self-contained schema, such as that of a command profile's parameters.
+func Compile(document []byte) (*Schema, error) {
+	c, err := newCompiler(string(document))
+	if err != nil {
+		return nil, err
+	}
+	schema, err := c.Compile(documentURL)
+	return &Schema{schema}, err
+}
+
+// Validate reports the most telling fault of data as an *[Error].
+func (s *Schema) Validate(data []byte) error {
+	decoder := stdjson.NewDecoder(bytes.NewReader(data))
+	decoder.UseNumber()
+	var value any
+	if err := decoder.Decode(&value); err != nil {
+		return &Error{Problem: err.Error()}
+	}
+	err := s.compiled.Validate(value)
+	if invalid, ok := errors.AsType[*jsonschema.ValidationError](err); ok {
+		return explain(invalid)
+	}
+	return err
+}
+
+func validate(name string, data []byte) error {
+	schema, ok := compiled.Load(name)
+	if !ok {
+		compiling.Lock()
+		defer compiling.Unlock()
+		c, err := compiler()
+		if err != nil {
+			return err
+		}
+		fresh, err := c.Compile(documentURL + "#/$defs/" + name)
+		if err != nil {
+			return err
+		}
+		schema, _ = compiled.LoadOrStore(name, &Schema{fresh})
+	}
+	return schema.(*Schema).Validate(data)
+}
+
+var quoted = regexp.MustCompile(`'((?:[^'\\]|\\.)*)'`)
+
+// explain picks one leaf. An unknown field comes first, since a misspelling also shows as a missing field.
+func explain(invalid *jsonschema.ValidationError) *Error {
+	var leaves []*jsonschema.ValidationError
+	for queue := []*jsonschema.ValidationError{invalid}; len(queue) > 0; queue = append(queue[1:], queue[0].Causes...) {
+		if len(queue[0].Causes) == 0 {
+			leaves = append(leaves, queue[0])
+		}
+	}
+	rank := func(e *jsonschema.ValidationError) int {
+		if strings.HasSuffix(e.KeywordLocation, "/additionalProperties") {
+			return 0
+		}
+		return 1
+	}
+	leaf := slices.MinFunc(leaves, func(a, b *jsonschema.ValidationError) int {
+		return cmp.Or(rank(a)-rank(b), strings.Compare(a.InstanceLocation, b.InstanceLocation), strings.Compare(a.KeywordLocation, b.KeywordLocation))
+	})
+	fault := &Error{Pointer: leaf.InstanceLocation, Problem: clip(leaf.Message)}
+	_, within, _ := strings.Cut(leaf.AbsoluteKeywordLocation, "#/$defs/")
+	switch name, keyword, _ := strings.Cut(within, "/"); {
+	case rank(leaf) == 0:
+		var names []string
+		for _, match := range quoted.FindAllStringSubmatch(leaf.Message, -1) {
+			names = append(names, match[1])
+		}
+		if len(names) > 0 {
+			fault.Pointer, fault.Problem = fault.Pointer+"/"+slices.Min(names), fmt.Sprintf("unknown field %q", clip(slices.Min(names)))
+		}
+	case forms[name] != "" && (keyword == "pattern" || keyword == "format" || keyword == "type" || keyword == "enum"):
+		fault.Problem = "must be " + forms[name]
+	case strings.HasSuffix(keyword, "/not"):
+		fault.Problem = "this value is not allowed here"
+	case strings.HasPrefix(leaf.Message, "expected null"):
+		fault.Problem = "must be left out or null here"
+	}
+	return fault
+}
+
+// forms puts the patterns and formats into words.
+var forms = map[string]string{
+	"ID":              "an ID: 1 to 64 lower-case letters, digits, dots, dashes and underscores, starting with a letter or digit",
+	"RequestID":       "a lower-case UUID v4",
+	"Digest":          "sha256: and 64 lower-case hexadecimal digits",
+	"Time":            "a real UTC time such as 2026-01-31T09:30:00.000Z",
+	"Path":            "a relative path of at most 4,096 bytes, with no empty, . or .. part, backslash or control character",
+	"Text":            "text that is not blank",
+	"Operation":       "the exact name of an operation, such as file.read; docs/operations.md lists them",
+	"Endpoint":        "HOST:PORT in lower case",
+	"EndpointCeiling": `HOST:PORT in lower case, or "*"`,
+	"Size":            "a size with its unit, such as 512M or 4G",
+	"Duration":        "a time with its unit, such as 90s, 10m or 2h",
+	"HostPath":        "an absolute path",
+}

@@ -1,0 +1,26 @@
+package schemas
+
+import (
+	"strconv"
+	"strings"
+	"time"
+)
+
+// Bytes returns the size in bytes, or 0 if s is not valid.
+func (s Size) Bytes() int64 {
+	if s == "" {
+		return 0
+	}
+	number, err := strconv.ParseInt(string(s[:len(s)-1]), 10, 21)
+	unit := strings.IndexByte("KMGT", s[len(s)-1])
+	if err != nil || unit < 0 || number < 0 {
+		return 0
+	}
+	return number << (10 * (unit + 1))
+}
+
+// Duration returns the time, or 0 if d is not valid.
+func (d Duration) Duration() time.Duration {
+	parsed, _ := time.ParseDuration(string(d))
+	return parsed
+}
