@@ -8,6 +8,7 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/mosaic-agents/mosaic/engine/relay"
 	"github.com/mosaic-agents/mosaic/engine/session"
@@ -20,6 +21,9 @@ var ErrKilled = errors.New("it was told to stop")
 // errHungUp means that Pi closed a stream. That proves nothing, but the exit
 // that follows explains more.
 var errHungUp = errors.New("it closed its connection")
+
+// exitGrace lets a Pi that has hung up exit by itself, since a kill would hide its exit code.
+const exitGrace = time.Second
 
 // Engine is one Pi process with one conversation. The order is Prepare, Start,
 // Admit, any number of Prompts one after another, Kill and Wait.
@@ -40,7 +44,8 @@ type Engine struct {
 	verified, admitted atomic.Bool
 	turn               atomic.Pointer[turn]
 
-	done     chan struct{} // closed once the fields below are set
+	gone     chan struct{} // closed once the fields below are set
+	done     chan struct{} // closed once every loop has ended too
 	exit     sandbox.Exit
 	proof    sandbox.Proof
 	unproven error
@@ -75,13 +80,28 @@ func (e *Engine) stop(cause error) {
 
 // spawn runs a loop that the engine cannot live without.
 func (e *Engine) spawn(loop func() error) {
-	e.running.Go(func() { e.stop(loop()) })
+	e.running.Go(func() {
+		err := loop()
+		switch {
+		case e.life.Err() != nil:
+		case errors.Is(err, errHungUp):
+			e.end(err)
+			select {
+			case <-e.gone:
+			case <-time.After(exitGrace):
+				e.cohort.Kill()
+			}
+		default:
+			e.stop(err)
+		}
+	})
 }
 
 // supervise outlives everything else of the engine's. Closing the streams
 // releases the loops that are blocked on them.
 func (e *Engine) supervise(streams ...io.Closer) {
 	e.exit, e.proof, e.unproven = e.cohort.Wait()
+	close(e.gone)
 	e.end(errHungUp)
 	for _, stream := range streams {
 		stream.Close()

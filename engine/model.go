@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/mosaic-agents/mosaic/engine/relay"
@@ -31,7 +32,13 @@ type model struct {
 	Cost           json.RawMessage `json:"cost,omitempty"`
 	ThinkingLevels json.RawMessage `json:"thinkingLevelMap,omitempty"`
 	Compat         map[string]any  `json:"compat"`
+
+	provider string
 }
+
+// ownLogin lists the providers for which Pi insists on a login or a setting of
+// its own. They are given to it under another name, as plain endpoints.
+var ownLogin = []string{"llama.cpp", "cloudflare-ai-gateway", "cloudflare-workers-ai"}
 
 // plainDialect leaves out what the APIs' owners added lately and their
 // imitators, such as Ollama, vLLM and llama.cpp, may reject or ignore.
@@ -52,7 +59,10 @@ func resolveModel(c Config, r *relay.Relay) (model, error) {
 		Reasoning:     listed.Reasoning || !listed.Known && c.Thinking != "" && c.Thinking != "off",
 		ContextWindow: cmp.Or(c.ContextWindow, listed.ContextWindow, defaultContextWindow),
 		Cost:          listed.Cost, ThinkingLevels: listed.ThinkingLevels,
-		Compat: map[string]any{},
+		Compat: map[string]any{}, provider: c.Provider,
+	}
+	if slices.Contains(ownLogin, c.Provider) {
+		m.provider += "-relayed"
 	}
 	m.MaxTokens = cmp.Or(c.MaxTokens, min(listed.MaxTokens, m.ContextWindow), min(defaultMaxTokens, m.ContextWindow/4+1))
 	switch host := r.Host(); {
@@ -70,7 +80,7 @@ func resolveModel(c Config, r *relay.Relay) (model, error) {
 	return m, nil
 }
 
-func (m model) modelsFile(provider string) any {
+func (m model) modelsFile() any {
 	type entry struct {
 		API     string  `json:"api"`
 		BaseURL string  `json:"baseUrl"`
@@ -78,7 +88,7 @@ func (m model) modelsFile(provider string) any {
 		Models  []model `json:"models"`
 	}
 	return map[string]any{"providers": map[string]entry{
-		provider: {API: m.API, BaseURL: m.BaseURL, APIKey: "held-by-the-relay", Models: []model{m}},
+		m.provider: {API: m.API, BaseURL: m.BaseURL, APIKey: "held-by-the-relay", Models: []model{m}},
 	}}
 }
 

@@ -28,7 +28,7 @@ func Prepare(ctx context.Context, host *sandbox.Host, config Config) (*Engine, e
 	if err != nil {
 		return nil, err
 	}
-	e := &Engine{config: config, stderr: sandbox.NewCapture(stderrBytes), done: make(chan struct{})}
+	e := &Engine{config: config, stderr: sandbox.NewCapture(stderrBytes), gone: make(chan struct{}), done: make(chan struct{})}
 	e.relay, err = relay.New(relay.Config{Account: config.Account, Model: config.Model, Backoff: config.Backoff})
 	if err != nil {
 		return nil, fmt.Errorf("account %q: %w", config.Account.Name, err)

@@ -70,7 +70,7 @@ func Image(i install.Installation) string {
 func sandboxSpec(c Config, m model, user sandbox.User) sandbox.Spec {
 	i, spec := c.Installation, profile()
 	spec.Limits = c.Limits
-	spec.Argv = slices.Concat([]string{i.Node, i.Entry()}, spec.Argv, []string{"--provider", c.Provider})
+	spec.Argv = slices.Concat([]string{i.Node, i.Entry()}, spec.Argv, []string{"--provider", m.provider})
 	if c.Thinking != "" {
 		spec.Argv = append(spec.Argv, "--thinking", c.Thinking)
 	}
@@ -97,7 +97,7 @@ func sandboxSpec(c Config, m model, user sandbox.User) sandbox.Spec {
 	spec.Files = append(spec.Files,
 		sandbox.File{Target: toolsPath, Content: encode(tools)},
 		sandbox.File{Target: promptPath, Content: []byte(c.systemPrompt())},
-		sandbox.File{Target: agentDir + "/models.json", Content: encode(m.modelsFile(c.Provider))},
+		sandbox.File{Target: agentDir + "/models.json", Content: encode(m.modelsFile())},
 		sandbox.File{Target: agentDir + "/settings.json", Content: encode(m.settingsFile())},
 	)
 	return spec

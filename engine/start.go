@@ -57,13 +57,15 @@ func (e *Engine) Start(ctx context.Context) (Verified, error) {
 		err = seen.check(e.config, e.model)
 	}
 	if !keep() || err != nil {
-		e.stop(errors.Join(err, context.Cause(ctx)))
+		if e.life.Err() == nil {
+			e.stop(errors.Join(err, context.Cause(ctx)))
+		}
 		return Verified{}, e.death()
 	}
 	e.verified.Store(true)
 	return Verified{
 		SessionID: seen.file.NativeID, Leaf: seen.file.Leaf,
-		Model: seen.state.Model.ID, Provider: seen.state.Model.Provider, ContextWindow: seen.state.Model.ContextWindow,
+		Model: seen.state.Model.ID, Provider: e.config.Provider, ContextWindow: seen.state.Model.ContextWindow,
 		Tools: seen.tools(), Thinking: seen.state.ThinkingLevel, Priced: e.model.Cost != nil,
 	}, nil
 }
@@ -114,7 +116,7 @@ func (o observation) check(c Config, m model) error {
 		}
 	}
 
-	expect("provider", o.state.Model.Provider, c.Provider)
+	expect("provider", o.state.Model.Provider, m.provider)
 	expect("model", o.state.Model.ID, m.ID)
 	expect("API", o.state.Model.API, m.API)
 	expect("base URL", o.state.Model.BaseURL, m.BaseURL)

@@ -51,7 +51,7 @@ func permitted(body []byte, model string) error {
 			return fmt.Errorf("it is not well-formed: %w", err)
 		}
 	}
-	if request.Model != model {
+	if request.Model != model || fields["model"] == nil {
 		return fmt.Errorf("it asks for the model %.80q, and this execution is pinned to %q", request.Model, model)
 	}
 	for _, tool := range request.Tools {

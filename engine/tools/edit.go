@@ -131,22 +131,35 @@ func rewrite(text string, s span, before, after string) change {
 	c := change{span: s}
 	for i, line := range splitLines(before) {
 		own[line] = append(own[line], original[i])
-		c.removed++
 	}
+	c.added, c.removed = lineChanges(before, after)
 	ending := endingNear(text, s.start)
 	var b strings.Builder
 	for _, line := range splitLines(after) {
 		if kept := own[line]; len(kept) > 0 {
 			b.WriteString(kept[0])
 			own[line] = kept[1:]
-			c.removed--
 			continue
 		}
 		b.WriteString(strings.Replace(line, "\n", ending, 1))
-		c.added++
 	}
 	c.text = b.String()
 	return c
+}
+
+// lineChanges counts the lines that only one of the two texts has.
+func lineChanges(before, after string) (added, removed int) {
+	balance := map[string]int{}
+	for line := range strings.Lines(before) {
+		balance[strings.TrimSuffix(line, "\n")]--
+	}
+	for line := range strings.Lines(after) {
+		balance[strings.TrimSuffix(line, "\n")]++
+	}
+	for _, n := range balance {
+		added, removed = added+max(n, 0), removed+max(-n, 0)
+	}
+	return added, removed
 }
 
 // endingNear returns the ending of the line at offset, or of the one before if it has none.

@@ -1,0 +1,158 @@
+package install
+
+import (
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"syscall"
+	"testing"
+
+	"go.uber.org/goleak"
+)
+
+func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+
+// machine is a PATH of stand-ins for node, npm and micromamba, which log their arguments.
+type machine struct {
+	t          *testing.T
+	bin, cache string
+}
+
+func newMachine(t *testing.T) machine {
+	m := machine{t, t.TempDir(), filepath.Join(t.TempDir(), "mosaic")}
+	t.Setenv("PATH", m.bin)
+	return m
+}
+
+func (m machine) program(name, script string) {
+	text := "#!/bin/sh\nPATH=/usr/bin:/bin\necho \"" + name + " $*\" >>" + m.bin + "/log\n" + script + "\n"
+	if err := os.WriteFile(filepath.Join(m.bin, name), []byte(text), 0o755); err != nil {
+		m.t.Fatal(err)
+	}
+}
+
+func (m machine) node(name, version string) {
+	m.program(name, `echo '{"path":"'"$0"'","version":"`+version+`"}'`)
+}
+
+const workingNPM = `d=node_modules/@earendil-works/pi-coding-agent/dist/bundle; mkdir -p $d; echo >$d/cli.js`
+
+func (m machine) ran(prefix string) int {
+	log, _ := os.ReadFile(filepath.Join(m.bin, "log"))
+	return strings.Count("\n"+string(log), "\n"+prefix)
+}
+
+func TestConcurrentCallersInstallOnceAndReadablyWhateverTheUmask(t *testing.T) {
+	m := newMachine(t)
+	m.node("node", "22.19.0")
+	m.program("npm", workingNPM)
+	defer syscall.Umask(syscall.Umask(0o077))
+	var callers sync.WaitGroup
+	for range 4 {
+		callers.Go(func() {
+			if _, err := Ensure(t.Context(), m.cache, nil); err != nil {
+				t.Error(err)
+			}
+		})
+	}
+	callers.Wait()
+	found, err := Find(m.cache)
+	if err != nil || m.ran("npm ci --ignore-scripts") != 1 || m.ran("node -p") != 1 {
+		t.Fatalf("%v, after %d installs and %d probes", err, m.ran("npm"), m.ran("node -p"))
+	}
+	for path, want := range map[string]os.FileMode{found.Dir: 0o755, filepath.Dir(found.Entry()): 0o755, found.Entry(): 0o644} {
+		if info, err := os.Stat(path); err != nil || info.Mode().Perm() != want {
+			t.Errorf("%s: %v, %v", path, info, err)
+		}
+	}
+
+	m.node("node", "24.100.0")
+	if upgraded, err := Find(m.cache); err != nil || upgraded.NodeVersion != "24.100.0" || upgraded.Image == found.Image {
+		t.Errorf("after an upgrade: %+v, %v", upgraded, err)
+	}
+	m.node("node", "20.1.0")
+	if _, err := Find(m.cache); !errors.Is(err, ErrNotInstalled) {
+		t.Errorf("after a downgrade: %v", err)
+	}
+}
+
+func TestAnUnfinishedInstallationIsNeverFoundAndStartsOver(t *testing.T) {
+	m := newMachine(t)
+	m.node("node", "24.0.0")
+	m.program("npm", workingNPM+"; echo >leftover; echo 'the registry hung up' >&2; exit 1")
+	if _, err := Ensure(t.Context(), m.cache, nil); err == nil || !strings.Contains(err.Error(), "the registry hung up") {
+		t.Errorf("got %v", err)
+	}
+	if _, err := Find(m.cache); !errors.Is(err, ErrNotInstalled) {
+		t.Errorf("found: %v", err)
+	}
+	m.program("npm", "test ! -e leftover || exit 1; "+workingNPM)
+	if _, err := Ensure(t.Context(), m.cache, nil); err != nil {
+		t.Error(err)
+	}
+}
+
+func TestWaitingForAnotherInstallerCanBeCancelled(t *testing.T) {
+	m := newMachine(t)
+	other, err := lockCache(t.Context(), m.cache, nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer other.lock.Close()
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	var said strings.Builder
+	if _, err := Ensure(ctx, m.cache, &said); !errors.Is(err, context.Canceled) || !strings.Contains(said.String(), "Waiting") {
+		t.Errorf("got %v after %q", err, said.String())
+	}
+}
+
+func TestAnOldNodeIsReplacedFromCondaForgeOrExplained(t *testing.T) {
+	m := newMachine(t)
+	m.node("node", "22.18.9")
+	m.program("npm", workingNPM)
+	if _, err := Ensure(t.Context(), m.cache, nil); err == nil || !strings.Contains(err.Error(), "22.18.9") || !strings.Contains(err.Error(), "micromamba") {
+		t.Errorf("got %v", err)
+	}
+	m.node("new-node", "24.0.0")
+	m.program("micromamba", `case "$*" in *"--override-channels --channel conda-forge nodejs"*) ;; *) exit 1;; esac
+		mkdir -p node/bin && cp `+m.bin+`/new-node node/bin/node && cp `+m.bin+`/npm node/bin`)
+	if got, err := Ensure(t.Context(), m.cache, nil); err != nil || got.Node != filepath.Join(m.cache, "node", "bin", "node") {
+		t.Errorf("got %+v, %v", got, err)
+	}
+}
+
+func TestTheLockfilePinsTheVersionAndNamesNoRegistry(t *testing.T) {
+	for _, file := range [][]byte{manifest, lockfile} {
+		if text := string(file); !strings.Contains(text, `pi-coding-agent": "`+Version+`"`) || strings.Contains(text, `"resolved"`) {
+			t.Errorf("%.200s", text)
+		}
+	}
+}
+
+func TestLookupIsExactAndSuggestsNearNames(t *testing.T) {
+	cache, err := os.UserCacheDir()
+	if err != nil {
+		t.Fatal(err)
+	}
+	pi, err := Ensure(t.Context(), filepath.Join(cache, "mosaic"), t.Output())
+	if err != nil {
+		t.Fatal(err)
+	}
+	for model, known := range map[string]bool{"claude-haiku-4-5": true, "claude-hiaku-4.5": false, "Haiku": false} {
+		m, providerKnown, similar, err := pi.Lookup("anthropic", model)
+		if err != nil || !providerKnown || m.Known != known || m.API != "anthropic-messages" || m.BaseURL != "https://api.anthropic.com" ||
+			(m.ContextWindow > 0) != known || slices.Contains(similar, "claude-haiku-4-5") == known {
+			t.Errorf("%s: %+v, %v, %q, %v", model, m, providerKnown, similar, err)
+		}
+	}
+	for _, provider := range []string{"ollama", "", ".manifest", "../data/anthropic"} {
+		if _, providerKnown, _, err := pi.Lookup(provider, "x"); providerKnown || err != nil {
+			t.Errorf("%q: %v, %v", provider, providerKnown, err)
+		}
+	}
+}

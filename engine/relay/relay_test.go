@@ -1,0 +1,224 @@
+package relay
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"go.uber.org/goleak"
+)
+
+const (
+	key     = "sk-test/4f9a1c7e+5b3d8a26"
+	request = `{"model":"m"}`
+	answer  = "data: {\"text\":\"hi\"}\n\n"
+)
+
+func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+
+// rig is an open relay for chat completions in front of a loopback provider.
+type rig struct {
+	*Relay
+	t     *testing.T
+	url   string
+	calls atomic.Int32
+}
+
+func newRig(t *testing.T, provider http.HandlerFunc) *rig {
+	r := &rig{t: t}
+	upstream := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
+		r.calls.Add(1)
+		_, _ = io.Copy(io.Discard, request.Body)
+		provider(w, request)
+	}))
+	t.Cleanup(upstream.Close)
+	account := Account{API: Completions, BaseURL: upstream.URL, Key: func() (string, error) { return key + "\n", nil }}
+	var err error
+	if r.Relay, err = New(Config{Account: account, Model: "m", Backoff: []time.Duration{0, 0}}); err != nil {
+		t.Fatal(err)
+	}
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	r.url = "http://" + listener.Addr().String() + r.BasePath()
+	r.Serve(listener)
+	t.Cleanup(r.Close)
+	r.Open(t.Context())
+	return r
+}
+
+// send returns the whole response as text, and whether it ended properly.
+func (r *rig) send(method, route, body string) (status int, text string, err error) {
+	request, _ := http.NewRequest(method, r.url+route, strings.NewReader(body))
+	request.Header = http.Header{"Authorization": {"Bearer dummy"}, "X-Api-Key": {"dummy"}, "Cookie": {"dummy"}, "Anthropic-Beta": {"b"}}
+	response, err := http.DefaultTransport.RoundTrip(request)
+	if err != nil {
+		return 0, "", err
+	}
+	defer response.Body.Close()
+	content, err := io.ReadAll(response.Body)
+	return response.StatusCode, fmt.Sprint(response.Header, string(content)), err
+}
+
+func (r *rig) post() (int, string, error) {
+	return r.send(http.MethodPost, "/chat/completions", request)
+}
+
+func (r *rig) wantFailure(class string, calls int32) {
+	r.t.Helper()
+	if f := r.Failure(); f == nil || f.Class != class || r.calls.Load() != calls {
+		r.t.Errorf("got %+v after %d calls, want %s after %d", f, r.calls.Load(), class, calls)
+	}
+}
+
+func reply(status int, body string) http.HandlerFunc {
+	return func(w http.ResponseWriter, _ *http.Request) {
+		w.WriteHeader(status)
+		fmt.Fprint(w, body)
+	}
+}
+
+func TestOnlyTheAccountsKeyReachesTheProvider(t *testing.T) {
+	r := newRig(t, func(w http.ResponseWriter, request *http.Request) {
+		h := request.Header
+		if h.Get("Authorization") != "Bearer "+key || h.Get("Anthropic-Beta") != "b" || strings.Contains(fmt.Sprint(h), "dummy") || request.URL.Path != "/v1/chat/completions" {
+			t.Errorf("the provider got %s, %v", request.URL, h)
+		}
+		fmt.Fprint(w, ": waiting\n\n"+answer)
+	})
+	if status, text, err := r.post(); status != http.StatusOK || !strings.HasSuffix(text, answer) || err != nil || r.Failure() != nil {
+		t.Errorf("got %d, %q, %v", status, text, err)
+	}
+	r.config.Account.Key = func() (string, error) { return "", errors.New("no key is stored") }
+	_, _, _ = r.post()
+	r.wantFailure(ClassNoKey, 1)
+}
+
+func TestRefusedRequestsNeverReachTheProvider(t *testing.T) {
+	r := newRig(t, reply(http.StatusOK, answer))
+	refused := func(method, route, body string) {
+		if status, text, _ := r.send(method, route, body); status != http.StatusForbidden || r.calls.Load() != 0 {
+			t.Errorf("%s %s %s: %d, %s", method, route, body, status, text)
+		}
+	}
+	refused(http.MethodGet, "/chat/completions", request)
+	refused(http.MethodPost, "/responses", request)
+	refused(http.MethodPost, "/chat/completions/../../files", request)
+	for _, body := range []string{
+		``, `[]`, `{}`, `{"model":"other"}`, `{"model":"other","model":"m"}`, `{"model":"other","Model":"m"}`, `{"Model":"m"}`,
+		`{"model":"m","tools":[{"type":"function"},{"type":"web_search_20250305"}]}`,
+		`{"model":"m","mcp_servers":[]}`, `{"model":"m","plugins":[{"id":"web"}]}`, `{"model":"m","models":["other"]}`,
+	} {
+		refused(http.MethodPost, "/chat/completions", body)
+	}
+	ended, end := context.WithCancel(t.Context())
+	end()
+	for _, closed := range []context.Context{nil, ended} {
+		r.Open(closed)
+		refused(http.MethodPost, "/chat/completions", request)
+	}
+}
+
+func TestTheKeyNeverComesBack(t *testing.T) {
+	escaped := strings.NewReplacer("/", `\/`, "+", `\u002b`).Replace(key)
+	for name, provider := range map[string]http.HandlerFunc{
+		"error":         reply(401, `{"error":{"type":"`+key+`","message":"bad `+escaped+`"}}`),
+		"page":          reply(500, strings.Repeat("x", maxDetailBytes-20)+key),
+		"late error":    reply(200, answer+`data: {"error":{"message":"`+escaped+`"}}`+"\n\n"),
+		"in the answer": reply(200, `data: {"text":"`+key+`"}`+"\n\n"),
+		"headers": func(w http.ResponseWriter, r *http.Request) {
+			w.Header().Set("X-Echo", key)
+			http.Redirect(w, r, "/elsewhere?key="+key, http.StatusTemporaryRedirect)
+		},
+	} {
+		r := newRig(t, provider)
+		_, text, _ := r.post()
+		if text += fmt.Sprint(r.Failure()); strings.Contains(text, "4f9a") || !strings.Contains(text, hiddenKey) {
+			t.Errorf("%s: %s", name, text)
+		}
+	}
+}
+
+func TestOnlyPassingFailuresAreRetriedAndOnlyBeforeTheFirstByte(t *testing.T) {
+	const overloaded = "event: error\ndata: {\"type\":\"error\",\"error\":{\"type\":\"overloaded_error\",\"message\":\"busy\"}}\n\n"
+	for name, test := range map[string]struct {
+		provider http.HandlerFunc
+		class    string
+		calls    int32
+	}{
+		"529":           {reply(529, ""), ClassOutage, 3},
+		"short 429":     {reply(429, "slow down"), ClassQuota, 3},
+		"no credit":     {reply(429, `{"error":{"message":"pay","code":"insufficient_quota"}}`), ClassQuota, 1},
+		"error event":   {reply(200, overloaded), ClassOutage, 3},
+		"late error":    {reply(200, answer+overloaded), ClassOutage, 1},
+		"error as JSON": {reply(200, `{"error":{"message":"who?","code":401}}`), ClassAuth, 1},
+		"web page":      {reply(200, "<html>"), ClassRequest, 1},
+		"redirect": {func(w http.ResponseWriter, r *http.Request) {
+			http.Redirect(w, r, "/moved", http.StatusTemporaryRedirect)
+		}, ClassRequest, 1},
+		"hang-up": {func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }, ClassUnreachable, 3},
+		"cut answer": {func(w http.ResponseWriter, _ *http.Request) {
+			fmt.Fprint(w, answer)
+			_ = http.NewResponseController(w).Flush()
+			panic(http.ErrAbortHandler)
+		}, ClassOutage, 1},
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := newRig(t, test.provider)
+			if status, text, err := r.post(); status == http.StatusOK && err == nil {
+				t.Errorf("it looks like a success: %s", text)
+			}
+			r.wantFailure(test.class, test.calls)
+		})
+	}
+}
+
+func TestRetryAfterIsWaitedOut(t *testing.T) {
+	var notBefore atomic.Pointer[time.Time]
+	r := newRig(t, func(w http.ResponseWriter, _ *http.Request) {
+		notBefore.CompareAndSwap(nil, new(time.Now().Add(100*time.Millisecond)))
+		if time.Now().Before(*notBefore.Load()) {
+			w.Header().Set("Retry-After", "0.1")
+			w.WriteHeader(http.StatusTooManyRequests)
+		}
+		fmt.Fprint(w, answer)
+	})
+	if status, _, _ := r.post(); status != http.StatusOK || r.calls.Load() > 2 {
+		t.Errorf("got %d after %d calls", status, r.calls.Load())
+	}
+}
+
+func TestAnAnswerStreamsUntilTheRelayCloses(t *testing.T) {
+	released := make(chan struct{})
+	r := newRig(t, func(w http.ResponseWriter, request *http.Request) {
+		fmt.Fprint(w, answer)
+		_ = http.NewResponseController(w).Flush()
+		<-request.Context().Done()
+		close(released)
+	})
+	open, shut := context.WithCancel(t.Context())
+	defer shut()
+	r.Open(open)
+	response, err := http.Post(r.url+"/chat/completions", "application/json", strings.NewReader(request))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer response.Body.Close()
+	if _, err := io.ReadFull(response.Body, make([]byte, len(answer))); err != nil {
+		t.Fatal(err)
+	}
+	shut()
+	<-released
+	if _, err := io.ReadAll(response.Body); err == nil || r.Failure() != nil {
+		t.Errorf("the cancelled answer ended with %v, and the failure %+v", err, r.Failure())
+	}
+}
