@@ -1,0 +1,63 @@
+package toolchain
+
+import (
+	"context"
+	"go/version"
+	"net/url"
+	"os"
+	"path/filepath"
+	"runtime"
+	"strings"
+)
+
+// detectGo serves the host's downloaded modules as a proxy, because Go cannot
+// build from a module cache that it cannot write to.
+//
+// The checksum database stays on. A go.sum that is complete never consults it,
+// so only adding a dependency needs the network. The host's GOPROXY is not
+// passed on, since it may hold a password, nor GOPRIVATE, which would send
+// private modules past the cache.
+func detectGo(ctx context.Context, h host, f *Found) bool {
+	env := h.ask(ctx, h.look("go"), "env", "GOROOT", "GOVERSION", "GOMODCACHE", "GOTOOLCHAIN", "GONOSUMDB", "GOSUMDB")
+	if len(env) != 6 {
+		return false
+	}
+	root, release, modules, switching, unchecked, checksums := env[0], env[1], env[2], env[3], env[4], env[5]
+	if strings.HasSuffix(switching, "auto") {
+		root, release = newestGo(root, release, modules)
+	}
+	if !h.mount(f, root) {
+		return false
+	}
+	addPath(f, filepath.Join(root, "bin"))
+	f.Version = strings.TrimPrefix(release, "go")
+	// Go makes its modules read-only by default, and then the sandbox's home is hard to remove.
+	f.Env = map[string]string{"GOFLAGS": "-modcacherw", "GOPROXY": "https://proxy.golang.org"}
+	if downloads := filepath.Join(modules, "cache", "download"); h.mount(f, downloads) {
+		location := url.URL{Scheme: "file", Path: downloads}
+		f.Env["GOPROXY"] = strings.ReplaceAll(location.String(), ",", "%2C") + "," + f.Env["GOPROXY"]
+	}
+	if unchecked != "" {
+		f.Env["GONOSUMDB"] = unchecked
+	}
+	if checksums == "off" {
+		f.Env["GOSUMDB"] = checksums
+	}
+	return true
+}
+
+// newestGo prefers a later release that Go has fetched for some module. In a
+// sandbox it could not switch to one by itself: that always needs the network.
+func newestGo(root, release, modules string) (string, string) {
+	dir := filepath.Join(modules, "golang.org")
+	entries, _ := os.ReadDir(dir)
+	for _, entry := range entries {
+		name, isToolchain := strings.CutPrefix(entry.Name(), "toolchain@v0.0.1-")
+		name, isNative := strings.CutSuffix(name, "."+runtime.GOOS+"-"+runtime.GOARCH)
+		candidate := filepath.Join(dir, entry.Name())
+		if isToolchain && isNative && version.IsValid(release) && version.Compare(name, release) > 0 && exists(filepath.Join(candidate, "bin", "go")) {
+			root, release = candidate, name
+		}
+	}
+	return root, release
+}

@@ -1,0 +1,84 @@
+package toolchain
+
+import (
+	"cmp"
+	"context"
+	"os"
+	"path/filepath"
+	"strings"
+)
+
+// Node, Python and Rust are asked where they are, which sees through every kind of shim.
+
+func detectNode(ctx context.Context, h host, f *Found) bool {
+	answer := h.ask(ctx, h.look("node"), "-p", `process.execPath + "\n" + process.versions.node`)
+	if len(answer) != 2 {
+		return false
+	}
+	f.Version = answer[1]
+	return h.mountProgram(f, answer[0], "lib/libnode.*", "include/node")
+}
+
+// nodeTool detects a package manager, which is either one binary or a link
+// into a package.
+func nodeTool(name string) detector {
+	return func(ctx context.Context, h host, f *Found) bool {
+		program := h.unshim(ctx, h.look(name))
+		if f.Version = h.version(ctx, program); f.Version == "" {
+			return false
+		}
+		target := resolved(program)
+		if parent, rest, ok := strings.Cut(target, "/node_modules/"); ok {
+			pkg, _, _ := strings.Cut(rest, "/")
+			h.mount(f, filepath.Join(parent, "node_modules", pkg))
+			// Corepack is only a launcher for what it has downloaded.
+			cache := cmp.Or(os.Getenv("XDG_CACHE_HOME"), filepath.Join(h.home, ".cache"))
+			if dir := cmp.Or(os.Getenv("COREPACK_HOME"), filepath.Join(cache, "node", "corepack")); pkg == "corepack" && h.mount(f, dir) {
+				f.Env = map[string]string{"COREPACK_HOME": dir}
+			}
+		}
+		// The standalone pnpm is a script that runs a version kept beside it.
+		h.mount(f, filepath.Join(filepath.Dir(program), ".tools"))
+		return h.mountProgram(f, program)
+	}
+}
+
+const pythonProbe = `import sys
+print(sys.executable, sys.base_prefix, "%d.%d.%d" % sys.version_info[:3], sep="\n")`
+
+// detectPython shows an active virtual environment along with the Python that
+// it was made from.
+func detectPython(ctx context.Context, h host, f *Found) bool {
+	answer := h.ask(ctx, h.look("python3", "python"), "-I", "-c", pythonProbe)
+	if len(answer) != 3 {
+		return false
+	}
+	f.Version = answer[2]
+	own := []string{"lib/python3*", "lib/libpython3*", "include/python3*"}
+	h.mountPrefix(f, answer[1], own...)
+	return h.mountProgram(f, answer[0], own...)
+}
+
+// detectRust goes past rustup to the toolchain itself, so nothing of ~/.cargo is needed.
+func detectRust(ctx context.Context, h host, f *Found) bool {
+	sysroot := h.ask(ctx, h.look("rustc"), "--print", "sysroot")
+	if len(sysroot) != 1 {
+		return false
+	}
+	rustc := filepath.Join(sysroot[0], "bin", "rustc")
+	own := []string{"bin/cargo*", "bin/rust*", "bin/clippy-driver", "lib/rustlib", "lib/librustc*", "lib/libLLVM*", "lib/libstd-*"}
+	if !h.mountProgram(f, rustc, own...) {
+		return false
+	}
+	f.Version = h.version(ctx, rustc)
+	return f.Version != ""
+}
+
+// plainTool detects the first of some programs that needs only its own prefix.
+func plainTool(names ...string) detector {
+	return func(ctx context.Context, h host, f *Found) bool {
+		program := h.unshim(ctx, h.look(names...))
+		f.Version = h.version(ctx, program)
+		return f.Version != "" && h.mountProgram(f, program, "libexec/git-core", "share/git-core", "libexec/gcc", "lib/gcc", "lib/clang")
+	}
+}
