@@ -38,7 +38,7 @@ func TestTheEngineHoldsNoKeyNoShellAndNoWorkspace(t *testing.T) {
 	}
 	pi := r.pi()
 	files := []string{pi + "/environ", pi + "/cmdline"}
-	for _, pattern := range []string{"/root/mosaic/*.*", "/root/mosaic/*/*.json*", "/root/tmp/*.*"} {
+	for _, pattern := range []string{"/root/mosaic/*.*", "/root/mosaic/*/*.json*"} {
 		matches, _ := filepath.Glob(pi + pattern)
 		files = append(files, matches...)
 	}

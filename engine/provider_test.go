@@ -2,7 +2,9 @@ package engine_test
 
 import (
 	"context"
+	"fmt"
 	"net/http"
+	"net/http/httptest"
 	"os"
 	"strings"
 	"sync/atomic"
@@ -49,6 +51,25 @@ func TestProviderFailuresEndTheTurnWithTheirClass(t *testing.T) {
 		}
 		if kept, err := os.ReadFile(r.sessionFile()); err != nil || !strings.Contains(string(kept), "bad key") || strings.Contains(string(kept), key) {
 			t.Errorf("the session holds %s, %v", kept, err)
+		}
+	})
+}
+
+// Pi recognizes a full context window by the provider's words, so they must arrive.
+func TestAnErrorInTheMiddleOfAnAnswerIsNeverASuccess(t *testing.T) {
+	onEachAPI(t, func(t *testing.T, api string) {
+		provider := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
+			whole := httptest.NewRecorder()
+			scripted.Handler(scripted.Steps(scripted.Bash("rm -r build/tmp"))).ServeHTTP(whole, request)
+			events := strings.SplitAfter(whole.Body.String(), "\n\n")
+			fmt.Fprint(w, strings.Join(events[:4], ""), "event: error\n", `data: {"error":{"message":"it caught fire"}}`, "\n\n")
+		}))
+		defer provider.Close()
+		r := newRig(t, api, nil)
+		r.config.Account.BaseURL = provider.URL
+		turn := r.launch().prompt(t.Context(), "hi", engine.StopError)
+		if f := turn.Failure; f == nil || f.Class != relay.ClassOutage || !strings.Contains(turn.Error, "it caught fire") || len(r.calls) != 0 {
+			t.Errorf("%+v, %+v, after the calls %s", turn, f, r.calls)
 		}
 	})
 }

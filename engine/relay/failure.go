@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/json"
+	"fmt"
 	"net/http"
 	"regexp"
 	"strconv"
@@ -50,13 +51,18 @@ func refusal(status int, detail string) *fault {
 // write tells the engine, in a shape that all three APIs' clients read. The
 // provider's own bytes and headers are never passed on, so neither is the key.
 func (f *fault) write(w http.ResponseWriter) {
+	body, _ := json.Marshal(map[string]any{
+		"type":  "error",
+		"error": map[string]string{"type": cmp.Or(f.kind, f.Class), "message": f.Detail},
+	})
+	if f.midStream {
+		fmt.Fprintf(w, "event: error\ndata: %s\n\n", body)
+		return
+	}
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(cmp.Or(f.status, http.StatusBadGateway))
 	if !f.empty {
-		_ = json.NewEncoder(w).Encode(map[string]any{
-			"type":  "error",
-			"error": map[string]string{"type": cmp.Or(f.kind, f.Class), "message": f.Detail},
-		})
+		_, _ = w.Write(body)
 	}
 }
 

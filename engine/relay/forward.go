@@ -20,7 +20,7 @@ const (
 	longestSilence = 15 * time.Minute
 
 	maxErrorBytes = 64 << 10
-	maxLineBytes  = 16 << 20
+	maxEventBytes = 16 << 20
 )
 
 var errSilent = fmt.Errorf("nothing arrived for %v", longestSilence)
@@ -77,42 +77,44 @@ func (r *Relay) attempt(ctx context.Context, w http.ResponseWriter, header http.
 	return r.stream(w, response, key, func() { silence.Reset(longestSilence) })
 }
 
-// stream passes server-sent events on line by line, which lets it find a key
-// however the network splits it. Lines are held back until the first good
-// event, since a provider may answer 200 and only then report an error.
+// stream passes on whole server-sent events, which lets it find a key however
+// the network splits it. Nothing is passed on before the first good event,
+// since a provider may answer 200 and only then report an error.
 func (r *Relay) stream(w http.ResponseWriter, response *http.Response, key string, heard func()) *fault {
 	lines := bufio.NewScanner(response.Body)
-	lines.Buffer(nil, maxLineBytes)
+	lines.Buffer(nil, maxEventBytes)
 	var held []byte
-	started := false
-	for lines.Scan() && lines.Err() == nil && len(held) < maxErrorBytes {
+	started, hasData := false, false
+	endEvent := func() {
+		if hasData {
+			started = true
+			w.Header().Set("Content-Type", "text/event-stream")
+			// If the engine has left, the request's context ends the loop.
+			_, _ = w.Write(append(hideInAnswer(held, key), '\n'))
+			_ = http.NewResponseController(w).Flush()
+		}
+		held, hasData = held[:0], false
+	}
+	for lines.Scan() && lines.Err() == nil && len(held) < maxEventBytes {
 		heard()
-		data, isEvent := bytes.CutPrefix(lines.Bytes(), []byte("data:"))
-		if isEvent && reportsError(data) {
+		if len(lines.Bytes()) == 0 {
+			endEvent()
+			continue
+		}
+		data, isData := bytes.CutPrefix(lines.Bytes(), []byte("data:"))
+		if isData && reportsError(data) {
 			f := classify(http.StatusOK, response.Header, data, key)
 			f.midStream = started
 			return f
 		}
-		held = append(append(held, hideInAnswer(lines.Bytes(), key)...), '\n')
-		if !started && !isEvent {
-			continue
-		}
-		if !started {
-			started = true
-			w.Header().Set("Content-Type", "text/event-stream")
-		}
-		// If the engine has left, the request's context ends the loop.
-		_, _ = w.Write(held)
-		held = held[:0]
-		if len(lines.Bytes()) == 0 {
-			_ = http.NewResponseController(w).Flush()
-		}
+		held, hasData = append(append(held, lines.Bytes()...), '\n'), hasData || isData
 	}
 	switch {
 	case lines.Err() != nil:
 		detail := fmt.Sprintf("the answer from %s broke off: %v", r.endpoint.Host, lines.Err())
 		return &fault{Failure: Failure{Class: ClassOutage, Detail: safeText(detail, key)}, transient: true, midStream: started}
-	case started:
+	case started || hasData:
+		endEvent()
 		return nil
 	case reportsError(held):
 		return classify(http.StatusOK, response.Header, held, key)

@@ -38,14 +38,14 @@ func safeText(text, key string) string {
 	return strings.ToValidUTF8(text, "")
 }
 
-// hideInAnswer removes the key from a line of a successful answer. It leaves a
+// hideInAnswer removes the key from part of a successful answer. It leaves a
 // placeholder alone: replacing an ordinary word would corrupt the model's code.
-func hideInAnswer(line []byte, key string) []byte {
+func hideInAnswer(event []byte, key string) []byte {
 	if len(key) < shortestSecret {
-		return line
+		return event
 	}
 	for _, spelling := range spellings(key) {
-		line = bytes.ReplaceAll(line, []byte(spelling), []byte(hiddenKey))
+		event = bytes.ReplaceAll(event, []byte(spelling), []byte(hiddenKey))
 	}
-	return line
+	return event
 }

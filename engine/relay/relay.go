@@ -133,8 +133,5 @@ func (r *Relay) serve(w http.ResponseWriter, request *http.Request) {
 	if ctx.Err() == nil {
 		r.record(f)
 	}
-	if f.midStream {
-		panic(http.ErrAbortHandler) // a cut answer must not look finished
-	}
 	f.write(w)
 }

@@ -174,7 +174,7 @@ func TestOnlyPassingFailuresAreRetriedAndOnlyBeforeTheFirstByte(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := newRig(t, test.provider)
-			if status, text, err := r.post(); status == http.StatusOK && err == nil {
+			if _, text, _ := r.post(); !strings.Contains(text, `"type":"error"`) && !strings.Contains(text, "Content-Length:[0]") {
 				t.Errorf("it looks like a success: %s", text)
 			}
 			r.wantFailure(test.class, test.calls)
@@ -218,7 +218,7 @@ func TestAnAnswerStreamsUntilTheRelayCloses(t *testing.T) {
 	}
 	shut()
 	<-released
-	if _, err := io.ReadAll(response.Body); err == nil || r.Failure() != nil {
-		t.Errorf("the cancelled answer ended with %v, and the failure %+v", err, r.Failure())
+	if rest, _ := io.ReadAll(response.Body); !strings.HasPrefix(string(rest), "event: error") || r.Failure() != nil {
+		t.Errorf("the cancelled answer ended with %q, and the failure %+v", rest, r.Failure())
 	}
 }

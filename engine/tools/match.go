@@ -27,9 +27,9 @@ func newView(text string, loose bool) view {
 		ironed = append(ironed, b)
 		v.starts, v.ends = append(v.starts, int32(start)), append(v.ends, int32(start+size))
 	}
-	for i, size := 0, 0; i < len(text); i += size {
-		var r rune
-		if r, size = utf8.DecodeRuneInString(text[i:]); strings.HasPrefix(text[i:], "\r\n") {
+	for i := 0; i < len(text); {
+		r, size := utf8.DecodeRuneInString(text[i:])
+		if strings.HasPrefix(text[i:], "\r\n") {
 			r, size = '\n', 2
 		}
 		if loose {
@@ -40,11 +40,12 @@ func newView(text string, loose bool) view {
 		}
 		if r < utf8.RuneSelf {
 			emit(byte(r), i, size)
-			continue
+		} else {
+			for j := i; j < i+size; j++ {
+				emit(text[j], j, 1)
+			}
 		}
-		for j := i; j < i+size; j++ {
-			emit(text[j], j, 1)
-		}
+		i += size
 	}
 	v.text = string(ironed)
 	return v
