@@ -87,7 +87,8 @@ func onSpareThread(f func() (reusable bool, err error)) error {
 	done := make(chan error)
 	go func() {
 		runtime.LockOSThread()
-		reusable, err := true, error(nil)
+		var err error
+		reusable := true
 		if unix.Gettid() == unix.Getpid() {
 			err = onSpareThread(f)
 		} else {

@@ -1,0 +1,64 @@
+package sandbox
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+)
+
+func TestAMissingBubblewrapNamesItsInstallLine(t *testing.T) {
+	t.Setenv("PATH", t.TempDir())
+	_, err := Open(Config{Init: "/bin/true", Name: "test"})
+	if refusal, ok := errors.AsType[*UnsupportedError](err); !ok || !strings.Contains(refusal.Fix, "bubblewrap") {
+		t.Errorf("got %v", err)
+	}
+	for release, want := range map[string]string{
+		"ID=ubuntu\nID_LIKE=debian\n":                   "sudo apt-get install bubblewrap",
+		"ID=\"rocky\"\nID_LIKE=\"rhel centos fedora\"":  "sudo dnf install bubblewrap",
+		"ID=opensuse-leap\nID_LIKE=\"opensuse suse\"\n": "sudo zypper install bubblewrap",
+		"VERSION_ID=arch\n":                             "install your distribution's bubblewrap package",
+	} {
+		if got := installLine(release); got != want {
+			t.Errorf("%q: got %q, want %q", release, got, want)
+		}
+	}
+}
+
+func TestProbeTurnsBubblewrapsComplaintIntoAFix(t *testing.T) {
+	dir := t.TempDir()
+	t.Setenv("PATH", dir)
+	script := "#!/bin/sh\necho \"bwrap: Can't mount proc on /newroot/proc: Operation not permitted\" >&2\nexit 1\n"
+	if err := os.WriteFile(filepath.Join(dir, "bwrap"), []byte(script), 0o755); err != nil {
+		t.Fatal(err)
+	}
+	host, err := Open(Config{Init: "/bin/true", Name: "test-probe"})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer host.Close()
+	err = host.Probe(t.Context())
+	if refusal, ok := errors.AsType[*UnsupportedError](err); !ok || !strings.Contains(refusal.Fix, "systempaths=unconfined") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestEachComplaintHasItsOwnFix(t *testing.T) {
+	for _, c := range []struct {
+		complaint string
+		apparmor  bool
+		fix       string
+	}{
+		{"bwrap: setting up uid map: Permission denied", true, "AppArmor"},
+		{"bwrap: loopback: Failed RTM_NEWADDR: Operation not permitted", true, "AppArmor"},
+		{"bwrap: No permissions to create new namespace, likely because", false, "max_user_namespaces"},
+		{"bwrap: No permissions to create a new namespace, likely because", false, "max_user_namespaces"},
+		{"bwrap: Unknown option --size", true, "0.8 or later"},
+		{"bwrap: Can't find source path /x: No such file or directory", true, ""},
+	} {
+		if _, fix := diagnose(c.complaint, c.apparmor); !strings.Contains(fix, c.fix) || (fix == "") != (c.fix == "") {
+			t.Errorf("%s: got %q, want %q", c.complaint, fix, c.fix)
+		}
+	}
+}
