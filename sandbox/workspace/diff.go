@@ -29,7 +29,8 @@ const refused = 3
 
 // diffScript stages only the paths that changed, so every other blob and every gitlink stays as it
 // is in the base. update-index merely warns of a path that it skips, so any word from it is fatal.
-// The patch is then applied, to be sure that it yields the tree.
+// The patch is then applied, to be sure that it yields the tree: git cannot apply some of its own
+// renames, such as that of a symlink whose name a directory takes.
 const diffScript = `
 top=$PWD
 export GIT_DIR="$top/git" GIT_WORK_TREE="$top/tree" GIT_INDEX_FILE="$top/staged"
@@ -44,13 +45,17 @@ if ! git update-index -z --add --replace --stdin <../changed 2>../refusals || [ 
 	exit 3
 fi
 tree=$(git write-tree)
-git diff-tree -r -M -p --binary --full-index "$base" "$tree" >../patch
 GIT_INDEX_FILE="$top/applied"
-git read-tree "$base"
-[ ! -s ../patch ] || git apply --cached --whitespace=nowarn ../patch
-[ "$(git write-tree)" = "$tree" ] || { echo 'the patch does not reproduce the tree' >&2; exit 1; }
-printf '%s\0' "$tree"
-git diff-tree -r -M -z --raw --numstat "$base" "$tree"
+for renames in -M --no-renames; do
+	git diff-tree -r $renames -p --binary --full-index "$base" "$tree" >../patch
+	git read-tree "$base"
+	[ ! -s ../patch ] || git apply --cached --whitespace=nowarn ../patch || continue
+	[ "$(git write-tree)" = "$tree" ] || continue
+	printf '%s\0' "$tree"
+	exec git diff-tree -r $renames -z --raw --numstat "$base" "$tree"
+done
+echo 'no patch reproduces the tree' >&2
+exit 1
 `
 
 // diff completes a submission, given the pruned tree of its base.
@@ -60,9 +65,13 @@ func (w *Workspace) diff(ctx context.Context, b base, original string, submissio
 		return err
 	}
 	var gone, changed []byte
+	needed := map[string]bool{} // Git finds an unchanged .gitattributes in its index.
 	for _, change := range changes {
 		if change.After != nil && change.After.Type != TypeDirectory {
 			changed = append(append(changed, change.Path...), 0)
+			for path := change.Path; path != "."; path = filepath.Dir(path) {
+				needed[path] = true
+			}
 		} else if change.Before != nil && change.Before.Type != TypeDirectory {
 			gone = append(append(gone, change.Path...), 0)
 		}
@@ -78,7 +87,7 @@ func (w *Workspace) diff(ctx context.Context, b base, original string, submissio
 			return err
 		}))
 	}
-	err = errors.Join(err, w.extract(ctx, filepath.Join(bench, "tree"), submission.Tree), w.extractMetadata(ctx, filepath.Join(bench, "git"), b))
+	err = errors.Join(err, w.extract(ctx, filepath.Join(bench, "tree"), submission.Tree, needed), w.extractMetadata(ctx, filepath.Join(bench, "git"), b))
 	if err != nil {
 		return err
 	}

@@ -123,7 +123,7 @@ func (w *Workspace) Copy(ctx context.Context, tree, dir string) (_ *Workspace, e
 		return nil, err
 	}
 	if err = fresh.reset(); err == nil {
-		err = fresh.extract(ctx, fresh.Files(), tree)
+		err = fresh.extract(ctx, fresh.Files(), tree, nil)
 	}
 	if err == nil {
 		err = fresh.extractMetadata(ctx, filepath.Join(fresh.Files(), gitDir), b)
@@ -147,5 +147,5 @@ func (w *Workspace) extractMetadata(ctx context.Context, dest string, b base) er
 	if err != nil {
 		return err
 	}
-	return w.extract(ctx, dest, metadata)
+	return w.extract(ctx, dest, metadata, nil)
 }

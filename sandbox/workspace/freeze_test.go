@@ -61,6 +61,12 @@ func TestFreezeCarriesEveryKindOfChange(t *testing.T) {
 	same(t, f.run(`rm -rf nested/.git; git add -A; git write-tree`), submission.GitTree)
 }
 
+func TestARenameThatGitCannotApplyIsSpeltOut(t *testing.T) {
+	f := seed(t, `ln -s target link`)
+	f.run(`mv link moved; mkdir link; echo x >link/file`)
+	same(t, f.freeze().GitTree, f.run(`git add -A; git write-tree`))
+}
+
 func TestNothingTheAgentRigsHidesAChange(t *testing.T) {
 	f := seed(t, `for n in assumed excluded nodiff; do echo old >$n; done; echo '$Id$' >ident`)
 	f.run(`git update-index --assume-unchanged assumed; echo new >assumed

@@ -54,7 +54,7 @@ func (w *Workspace) Grep(ctx context.Context, search Search) (_ Matches, err err
 		pattern = "(?i)" + pattern
 	}
 	g := grep{ctx: ctx, left: search.limit(), context: min(max(search.Context, 0), maxContext)}
-	if g.pattern, err = regexp.Compile(pattern); err != nil {
+	if g.matcher, err = newMatcher(pattern); err != nil {
 		return Matches{}, fmt.Errorf("%w: %w; escape it, or search for it literally", ErrPattern, err)
 	}
 	g.reader = bufio.NewReaderSize(nil, searchedLineBytes)
@@ -64,7 +64,7 @@ func (w *Workspace) Grep(ctx context.Context, search Search) (_ Matches, err err
 
 type grep struct {
 	ctx           context.Context
-	pattern       *regexp.Regexp
+	matcher       *matcher
 	reader        *bufio.Reader
 	context, left int
 	found         Matches
@@ -87,7 +87,7 @@ func (g *grep) file(dir nofollow.Dir, name, path string) error {
 			return nil
 		}
 		text = bytes.TrimSuffix(bytes.TrimSuffix(text, []byte("\n")), []byte("\r"))
-		switch match := g.pattern.FindIndex(text); {
+		switch match := g.matcher.find(text); {
 		case match != nil && g.left == 0:
 			g.found.More = true
 			return fs.SkipAll

@@ -57,6 +57,7 @@ type restorer struct {
 	w       *Workspace
 	ctx     context.Context
 	undoing bool
+	only    map[string]bool // if not nil, the paths to restore, with their directories
 
 	touched, unrestored []string
 }
@@ -77,7 +78,7 @@ func (r *restorer) restore(root, have, want string) error {
 func (r *restorer) directory(dir nofollow.Dir, dirPath, have, want string) error {
 	return r.w.store.differing(have, want, func(name string, have, want *node) error {
 		path := join(dirPath, name)
-		if err := r.ctx.Err(); err != nil || r.undoing && path == gitDir {
+		if err := r.ctx.Err(); err != nil || r.undoing && path == gitDir || r.only != nil && !r.only[path] {
 			return err
 		}
 		if !have.listed() || !want.listed() || have.Mode != want.Mode {
@@ -146,10 +147,10 @@ func (r *restorer) leaf(dir nofollow.Dir, have, want *node) error {
 }
 
 // extract fills the new directory dest, for a sandbox to use, from a directory object.
-func (w *Workspace) extract(ctx context.Context, dest, digest string) error {
+func (w *Workspace) extract(ctx context.Context, dest, digest string, only map[string]bool) error {
 	if err := w.makeShared(dest); err != nil {
 		return err
 	}
-	r := restorer{w: w, ctx: ctx}
+	r := restorer{w: w, ctx: ctx, only: only}
 	return r.restore(dest, "", digest)
 }
