@@ -9,13 +9,25 @@ import (
 	"github.com/mosaic-agents/mosaic/schemas"
 )
 
-const commands table[schemas.Command] = "command"
+const (
+	commands      table[schemas.Command] = "command"
+	interruptions table[schemas.ID]      = "interruption"
+)
 
 // Command finds a command.
 func (v *View) Command(id schemas.ID) (schemas.Command, bool) { return commands.get(v, string(id)) }
 
 // Commands lists commands. The filter's parent is an execution.
 func (v *View) Commands(f Filter) []schemas.Command { return commands.list(v, f) }
+
+// Interrupted lists the commands whose outcome is unknown, settled or not.
+func (v *View) Interrupted(f Filter) (found []schemas.Command) {
+	for _, id := range interruptions.list(v, f) {
+		c, _ := v.Command(id)
+		found = append(found, c)
+	}
+	return found
+}
 
 // Fence settles a command as never started, if it is still waiting. It reports whether the fence won.
 func (tx *Tx) Fence(c schemas.Command, why schemas.Refusal) bool {
@@ -124,7 +136,7 @@ func commandConnected(_ *View, _ schemas.Entry, c *schemas.Command, to schemas.C
 	return advance(&c.Phase, c.Phase, schemas.CommandIsPermitted, schemas.CommandIsRunning)
 }
 
-func commandFinished(_ *View, entry schemas.Entry, c *schemas.Command, finished schemas.CommandFinished) error {
+func commandFinished(v *View, entry schemas.Entry, c *schemas.Command, finished schemas.CommandFinished) error {
 	c.Finished, c.FinishedEventID = &finished, entry.ID
 	switch {
 	case entry.Producer != supervisor && c.Phase != schemas.CommandIsFenced:
@@ -132,6 +144,7 @@ func commandFinished(_ *View, entry schemas.Entry, c *schemas.Command, finished 
 	case (finished.Outcome == schemas.CommandUnknown) != (finished.Proof == nil):
 		return errors.New("an outcome is unknown exactly when it has no termination proof")
 	case finished.Outcome == schemas.CommandUnknown:
+		interruptions.put(v, entry.Seq, row{name: string(c.ID), id: c.ID, scope: c.Scope}, c.ID)
 		return advance(&c.Phase, schemas.CommandIsUnknown, schemas.CommandIsPermitted, schemas.CommandIsRunning)
 	case finished.Outcome == schemas.CommandNotStarted:
 		return advance(&c.Phase, schemas.CommandIsSettled, schemas.CommandIsFenced, schemas.CommandIsPermitted)
@@ -158,4 +171,14 @@ func commandRecovered(_ *View, _ schemas.Entry, c *schemas.Command, recovered sc
 	}
 	c.Recovered = &recovered
 	return advance(&c.Phase, schemas.CommandIsSettled, schemas.CommandIsUndecided)
+}
+
+// Undecided returns an interrupted command in a workspace that waits for a person, or "".
+func (v *View) Undecided(scope schemas.Scope) schemas.ID {
+	for _, c := range v.Commands(Filter{Scope: scope, Unsettled: true}) {
+		if c.Phase == schemas.CommandIsUndecided {
+			return c.ID
+		}
+	}
+	return ""
 }

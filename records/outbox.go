@@ -2,6 +2,8 @@ package records
 
 import (
 	"context"
+	"fmt"
+	"strings"
 
 	"github.com/mosaic-agents/mosaic/schemas"
 )
@@ -22,6 +24,11 @@ type Letter struct {
 	Workflow Workflow
 	Subject  schemas.ID
 	Signal   bool
+}
+
+// WorkflowID names the workflow of a subject. The epoch keeps journals that share a server apart.
+func (j *Journal) WorkflowID(workflow Workflow, subject schemas.ID) string {
+	return fmt.Sprintf("%s-%s-%s", strings.ToLower(string(workflow)), subject, j.epoch.Short())
 }
 
 // post puts in the outbox whatever an entry sets in motion, so that no writer can forget to.

@@ -2,6 +2,7 @@ package records
 
 import (
 	"errors"
+	"fmt"
 
 	"github.com/mosaic-agents/mosaic/records/policy"
 	"github.com/mosaic-agents/mosaic/schemas"
@@ -76,4 +77,31 @@ func (tx *Tx) MoveTask(ref schemas.RecordRef, status schemas.WorkStatus) error {
 	task.Payload.Status = status
 	tx.Publish(task.Ref(), task.Payload)
 	return nil
+}
+
+// EndRun records a run's end and stops its executions. A task left without a result is blocked.
+func (tx *Tx) EndRun(run schemas.Run) error {
+	tx.SaveRun(run)
+	for _, e := range tx.Executions(Filter{Parent: run.ID, Unsettled: true}) {
+		tx.Stop(e, schemas.ExecutionStopping{Reason: schemas.StopRequested})
+	}
+	task, err := policy.Latest[schemas.Task](tx, run.TaskRef)
+	if err != nil || run.Status == schemas.RunCompleted || task.Payload.Status != schemas.WorkActive {
+		return err
+	}
+	return tx.MoveTask(run.TaskRef, schemas.WorkBlocked)
+}
+
+// SentBack says, for its agent, why a task that had a result is to be worked on again.
+func (v *View) SentBack(task schemas.RecordRef) string {
+	message := "The task was queued again. Look over your work, and finish whatever is missing."
+	result, _ := v.Result(task)
+	for _, decision := range All[schemas.Decision](v, Filter{Scope: result.Scope}) {
+		if d := decision.Payload; d.DecisionKind == schemas.DecideAcceptance && d.Outcome == schemas.Rejected && d.Subjects[0].SameObject(task) {
+			if basis := Document[schemas.DecisionBasis](v, d.BasisRef); basis.Tree == result.Tree {
+				message = fmt.Sprintf("%s reviewed your work and sent it back:\n\n%s\n\nAddress this, then finish as before.", basis.Reviewer.ID, basis.Reason)
+			}
+		}
+	}
+	return message
 }

@@ -176,3 +176,15 @@ type WatchRun struct {
 	// Follow waits until the run ends or needs a person.
 	Follow bool `json:"follow,omitzero"`
 }
+
+// The command profiles that every installation starts with.
+const (
+	ShellProfile ID = "shell"
+	ArgvProfile  ID = "argv"
+)
+
+// Shell is the request to run a script in an execution.
+func Shell(e Execution, script string) ExecuteCommand {
+	quoted, _ := jsontext.AppendQuote(nil, script) // bad UTF-8 is replaced
+	return ExecuteCommand{ExecutionID: e.ID, Generation: e.Generation, Profile: ShellProfile, Arguments: []byte(`{"script":` + string(quoted) + `}`)}
+}

@@ -144,3 +144,13 @@ type SubmitResult struct {
 type Published struct {
 	Ref RecordRef `json:"ref"`
 }
+
+// Proposed answers work.propose.
+type Proposed struct {
+	ID ID `json:"id"`
+}
+
+// Submitted answers result.submit.
+type Submitted struct {
+	Tree Digest `json:"tree"`
+}

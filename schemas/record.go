@@ -67,5 +67,6 @@ func As[P Payload](r Record) (Typed[P], error) {
 	if kind := typed.Payload.RecordKind(); r.Kind != kind {
 		return typed, Refuse(ReasonInvalidRequest, "%s is named where a %s is needed", r.Ref(), kind)
 	}
-	return typed, json.Unmarshal(r.Payload, &typed.Payload)
+	err := json.Unmarshal(r.Payload, &typed.Payload)
+	return typed, err
 }

@@ -27,3 +27,7 @@ func ReasonOf(err error) Reason {
 	}
 	return ""
 }
+
+// ErrUnanswered means that a request was admitted, and the daemon stopped before it had the answer.
+// The same request, with the same ID, gets it later.
+var ErrUnanswered = errors.New("the daemon stopped before it had the answer")

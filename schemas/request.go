@@ -1,6 +1,9 @@
 package schemas
 
-import "github.com/go-json-experiment/json/jsontext"
+import (
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+)
 
 // RequestVersion is the version of the request and response envelopes.
 const RequestVersion = 1
@@ -107,4 +110,32 @@ type Status struct {
 	// Unenforced lists the ceilings that the daemon cannot enforce here, and Fix says how to change that.
 	Unenforced []Ceiling `json:"unenforced,omitzero"`
 	Fix        string    `json:"fix,omitzero"`
+}
+
+// Encode completes a request with its version, its parameters and, if it has none, a new ID.
+func (r *Request) Encode(parameters any) (frame []byte, err error) {
+	if r.RequestVersion = RequestVersion; r.RequestID == "" {
+		r.RequestID = RequestID(NewID())
+	}
+	if r.Parameters, err = json.Marshal(parameters); err != nil {
+		return nil, Refuse(ReasonInvalidRequest, "the request cannot be sent as JSON; text must be UTF-8 (%s)", err)
+	}
+	return json.Marshal(r)
+}
+
+// Decode reads any data into answer. Unless the request succeeded or was accepted, it
+// returns a *[Refusal]; an acceptance with no data is [ErrUnanswered].
+func (r Response) Decode(answer any) error {
+	if r.Data != nil {
+		if err := json.Unmarshal(r.Data, answer); err != nil {
+			return err
+		}
+	}
+	switch {
+	case r.Outcome == Succeeded, r.Outcome == Accepted && r.Data != nil:
+		return nil
+	case r.Outcome == Accepted:
+		return ErrUnanswered
+	}
+	return &Refusal{Reason: r.Reason, Message: r.Message, ExecutionID: r.ExecutionID}
 }

@@ -87,19 +87,21 @@ const (
 //
 //schema:body run.changed
 type Run struct {
-	ID           ID         `json:"id"`
-	TaskRef      RecordRef  `json:"taskRef"`
-	Scope        Scope      `json:"scope"`
-	AssignmentID ID         `json:"assignmentId"`
-	AgentID      ID         `json:"agentId"`
-	ReviewerID   ID         `json:"reviewerId,omitzero"`
-	Requester    Actor      `json:"requester"`
-	Priority     int        `json:"priority" schema:"minimum=0,maximum=4"`
-	Endpoints    []Endpoint `json:"endpoints"`
-	Status       RunStatus  `json:"status"`
-	Step         RunStep    `json:"step"`
-	Attempts     int        `json:"attempts"`
-	MaxAttempts  int        `json:"maxAttempts" schema:"minimum=1"`
+	ID           ID        `json:"id"`
+	TaskRef      RecordRef `json:"taskRef"`
+	Scope        Scope     `json:"scope"`
+	AssignmentID ID        `json:"assignmentId"`
+	AgentID      ID        `json:"agentId"`
+	ReviewerID   ID        `json:"reviewerId,omitzero"`
+	Requester    Actor     `json:"requester"`
+	// AuthorizationRef admitted it, or its latest retry.
+	AuthorizationRef ID         `json:"authorizationRef"`
+	Priority         int        `json:"priority" schema:"minimum=0,maximum=4"`
+	Endpoints        []Endpoint `json:"endpoints"`
+	Status           RunStatus  `json:"status"`
+	Step             RunStep    `json:"step"`
+	Attempts         int        `json:"attempts"`
+	MaxAttempts      int        `json:"maxAttempts" schema:"minimum=1"`
 	// Resumes counts the times that this attempt went on after an interruption. They use up no attempt.
 	Resumes int `json:"resumes"`
 	// Fresh asks for a new conversation at the next launch.
@@ -136,8 +138,8 @@ type RunView struct {
 	// BlockedBy is an interrupted command that waits for a person's decision.
 	BlockedBy  ID     `json:"blockedBy,omitzero"`
 	WorkflowID string `json:"workflowId"`
-	// HistoryURL opens the workflow in the Temporal UI, when one is configured.
-	HistoryURL string `json:"historyUrl,omitzero"`
+	// History is the workflow's address in the Temporal UI or, with no UI, the command that prints it.
+	History string `json:"history"`
 }
 
 // Verification says what the runtime's checks show.
@@ -161,6 +163,7 @@ type TaskView struct {
 	Criteria     []Criterion  `json:"criteria"`
 	CreatedAt    Time         `json:"createdAt"`
 	Ref          RecordRef    `json:"ref"`
+	AdHoc        bool         `json:"adHoc,omitzero"`
 	Verification Verification `json:"verification"`
 	Run          *RunView     `json:"run"`
 	Result       *Result      `json:"result"`

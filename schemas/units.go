@@ -24,3 +24,10 @@ func (d Duration) Duration() time.Duration {
 	parsed, _ := time.ParseDuration(string(d))
 	return parsed
 }
+
+// Slot returns the name in a word of a command profile that has the form {name}.
+func Slot(word string) (name string, ok bool) {
+	name, opens := strings.CutPrefix(word, "{")
+	name, closes := strings.CutSuffix(name, "}")
+	return name, opens && closes && name != ""
+}

@@ -14,7 +14,7 @@ type declared struct {
 	expr       ast.Expr
 	doc        string
 	directives []ast.Directive
-	values     []string // its constants, which make it an enumeration
+	values     []string // its constants, which make any type but ID an enumeration
 }
 
 type source map[string]*declared
@@ -43,7 +43,7 @@ func parse(dir string) (source, error) {
 				case *ast.TypeSpec:
 					types.add(spec, group.Doc)
 				case *ast.ValueSpec:
-					if named, ok := spec.Type.(*ast.Ident); ok && group.Tok == token.CONST {
+					if named, ok := spec.Type.(*ast.Ident); ok && group.Tok == token.CONST && named.Name != "ID" {
 						value, _ := strconv.Unquote(spec.Values[0].(*ast.BasicLit).Value)
 						constants[named.Name] = append(constants[named.Name], value)
 					}

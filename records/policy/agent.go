@@ -15,7 +15,9 @@ type Binding struct {
 	Workspace schemas.Scope
 	// Assignment is its one piece of work there, or "" for none.
 	Assignment schemas.ID
-	Launch     *schemas.Restrictions
+	// Supposed stands for an assignment that adds no restriction. Only explanations set it.
+	Supposed bool
+	Launch   *schemas.Restrictions
 }
 
 // BindingOf returns the binding that an execution was admitted with.
@@ -50,10 +52,13 @@ func ForAgent(w World, b Binding, target schemas.Scope, delegated bool) Stack {
 		members = append(members, registration(w, b.Agent, target)...)
 	}
 	stack = append(stack, members...)
-	if b.Assignment == "" {
-		stack = append(stack, narrowing("assignment", "none", &schemas.Restrictions{Operations: unassigned}))
-	} else {
+	switch {
+	case b.Assignment != "":
 		stack = append(stack, work(w, b)...)
+	case b.Supposed:
+		stack = append(stack, narrowing("assignment", "supposing a task with no restrictions", nil))
+	default:
+		stack = append(stack, narrowing("assignment", "none", &schemas.Restrictions{Operations: unassigned}))
 	}
 	return append(stack, narrowing("launch", "its restrictions", b.Launch))
 }

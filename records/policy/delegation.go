@@ -39,6 +39,18 @@ func mayIssue(w World, issuer schemas.Actor, basis schemas.DelegationBasis) erro
 	if err := MayPassOn(w, issuer, schemas.Grant{Operations: basis.Operations}); err != nil {
 		return err
 	}
+	for _, scope := range basis.Scopes {
+		if basis.ParentRef != nil {
+			break // its scopes lie within its parent's
+		}
+		member := ForPerson(w, issuer, scope, false)
+		if issuer.Kind == schemas.Agent {
+			member = registration(w, issuer.ID, scope)
+		}
+		if err := member.Broken(); err != nil {
+			return err
+		}
+	}
 	for _, id := range basis.Roles {
 		role, _, err := Defined[schemas.Role](w, schemas.Roles, id)
 		if err == nil {

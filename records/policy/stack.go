@@ -180,3 +180,8 @@ func Within(inner, outer schemas.Grant) bool {
 func every[T any](inner, outer []T, covers func([]T, T) bool) bool {
 	return !slices.ContainsFunc(inner, func(member T) bool { return !covers(outer, member) })
 }
+
+// ReadOnly returns the grants that let the same paths be read, and none be written.
+func ReadOnly(grants []schemas.PathGrant) []schemas.PathGrant {
+	return meet(withReads(grants), []schemas.PathGrant{{Access: schemas.ReadAccess}}, Covers)
+}

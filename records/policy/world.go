@@ -66,7 +66,8 @@ func Defined[T any](w World, registry schemas.Registry, id schemas.ID) (content 
 	if !ok {
 		return content, ref, schemas.Refuse(schemas.ReasonMissingState, "policy defines no %s/%s; add it and run `mosaic config apply`", registry, id)
 	}
-	return content, definition.Ref, json.Unmarshal(definition.Content, &content)
+	err = json.Unmarshal(definition.Content, &content)
+	return content, definition.Ref, err
 }
 
 // InForce checks that ref names exactly the definition in force in the given registry.

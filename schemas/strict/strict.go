@@ -38,7 +38,8 @@ func Decode[T any](data []byte) (T, error) {
 	if err := validate(reflect.TypeFor[T]().Name(), data); err != nil {
 		return value, err
 	}
-	return value, located(json.Unmarshal(data, &value))
+	err := json.Unmarshal(data, &value)
+	return value, located(err)
 }
 
 // Check reports whether value, of a type of package schemas, satisfies its schema.

@@ -1,0 +1,202 @@
+package broker
+
+import (
+	"slices"
+	"time"
+
+	"github.com/mosaic-agents/mosaic/records"
+	"github.com/mosaic-agents/mosaic/records/policy"
+	"github.com/mosaic-agents/mosaic/schemas"
+)
+
+// authorize checks all that every operation has in common. The requester's own grant comes first, so
+// that no refusal tells an outsider what exists. For a retry it stops there, and returns the admission.
+func (c *call) authorize(v *records.View) (admission schemas.Entry, err error) {
+	if !slices.Contains(c.row.scopes, c.Scope.Kind) {
+		return admission, invalid("%s takes a scope of kind %v, not %s", c.Operation, c.row.scopes, c.Scope.Kind)
+	}
+	if err := c.identify(v); err != nil {
+		return admission, err
+	}
+	c.stack, c.allowed = c.rightsIn(v, c.Scope), map[rightIn]bool{}
+	if err := c.stack.Check(policy.Action{Operation: c.Operation}); err != nil {
+		return admission, err
+	}
+	if admission, c.replayed = v.Admission(c.Actor, c.RequestID); c.replayed {
+		if records.BodyOf[schemas.RequestAdmitted](v, admission).RequestDigest != c.digest {
+			err = schemas.Refuse(schemas.ReasonRequestIDConflict, "request %s was admitted with other content; give this one a new ID", c.RequestID)
+		}
+		return admission, err
+	}
+	if err := c.delegation.Unspent(v); err != nil {
+		return admission, err
+	}
+	for _, ref := range c.ExpectedRefs {
+		if !slices.Contains(c.delegation.Refs, ref) {
+			if err := c.current(v, ref); err != nil {
+				return admission, err
+			}
+		}
+	}
+	if c.row.needs >= openPlace {
+		if _, _, err := policy.OpenPlace(v, c.Scope); err != nil {
+			return admission, err
+		}
+	}
+	return admission, c.bind(v)
+}
+
+// identify resolves what the channel vouches for, and the delegation that the request presents.
+func (c *call) identify(v *records.View) error {
+	if c.Actor.Kind == schemas.Agent {
+		e, _ := v.Execution(c.Caller.ExecutionID)
+		if e.Phase != schemas.ExecutionIsRunning || e.AgentID != c.Actor.ID {
+			return conflict("this execution has been stopped")
+		}
+		c.binding = policy.BindingOf(e)
+	}
+	if c.RunID != "" {
+		if run, _ := v.Run(c.RunID); run.Scope != c.Scope || run.Status.Ended() && c.Operation != schemas.OpExecutionControl {
+			return conflict("the run has ended")
+		}
+	}
+	c.delegation = policy.Delegation{}
+	for _, ref := range c.ExpectedRefs {
+		decision, err := policy.Latest[schemas.Decision](v, ref)
+		if d := decision.Payload; err != nil || d.DecisionKind != schemas.DecideDelegation || v.Delegation(d.BasisRef).Grantee != c.principal() {
+			continue
+		}
+		if c.delegation.Ref() != nil {
+			return invalid("a request may use one delegation, since rights are never pooled")
+		}
+		if c.delegation, err = policy.Delegate(v, ref); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// rightsIn resolves the requester's layers for one scope.
+func (c *call) rightsIn(v *records.View, scope schemas.Scope) (stack policy.Stack) {
+	delegated := c.delegation.Ref() != nil
+	switch who := c.principal(); who.Kind {
+	case schemas.Human:
+		stack = policy.ForPerson(v, who, scope, delegated)
+	case schemas.Agent:
+		stack = policy.ForAgent(v, c.binding, scope, delegated)
+	default:
+		return nil
+	}
+	return append(stack, c.delegation.Layers(v, c.principal(), scope, time.Now())...)
+}
+
+type rightIn struct {
+	operation schemas.Operation
+	scope     schemas.Scope
+}
+
+// may reports whether the requester holds an operation in a scope, which need not be the request's.
+func (c *call) may(v *records.View, operation schemas.Operation, scope schemas.Scope) bool {
+	right := rightIn{operation, scope}
+	allowed, known := c.allowed[right]
+	if !known {
+		allowed = c.rightsIn(v, scope).Check(policy.Action{Operation: operation}) == nil
+		c.allowed[right] = allowed
+	}
+	return allowed
+}
+
+// visible refuses a reference that the requester has no business resolving, whether or not it would resolve.
+func (c *call) visible(v *records.View, ref schemas.RecordRef) error {
+	if ref.Scope == c.Scope || ref.Scope.Kind == schemas.ProjectScope && ref.Scope.Contains(c.Scope) || c.may(v, schemas.OpWorkRead, ref.Scope) {
+		return nil
+	}
+	return forbidden("%s may not refer to records in %s", c.principal().ID, ref.Scope)
+}
+
+// current checks that ref is visible and names the latest revision.
+func (c *call) current(v *records.View, ref schemas.RecordRef) error {
+	if err := c.visible(v, ref); err != nil {
+		return err
+	}
+	record, ok := v.Current(ref.Kind, ref.Scope, ref.ID)
+	if !ok {
+		return missing("there is no %s %s in %s", ref.Kind, ref.ID, ref.Scope)
+	} else if record.Revision != ref.Revision {
+		return policy.Stale(ref, record.Revision)
+	}
+	return nil
+}
+
+// bind ties the request to its one assignment and, for an action, adds the performer's layers.
+func (c *call) bind(v *records.View) (err error) {
+	if c.AssignmentRef == nil {
+		if c.row.needs == performer {
+			return forbidden("%s needs an assignment: name one in assignmentRef", c.Operation)
+		}
+		return nil
+	}
+	ref := *c.AssignmentRef
+	if ref.Scope != c.Scope {
+		return invalid("the assignment lies in %s, and the request in %s", ref.Scope, c.Scope)
+	}
+	if c.assignment, err = policy.Fresh[schemas.Assignment](v, ref); err != nil {
+		return err
+	}
+	switch {
+	case c.Actor.Kind == schemas.Agent && c.row.needs == performer && (ref.ID != c.binding.Assignment || ref.Scope != c.binding.Workspace):
+		return forbidden("this execution is not bound to assignment %s", ref.ID)
+	case c.Actor.Kind != schemas.Agent && (c.row.needs == performer || c.Operation == schemas.OpFileRead):
+		c.stack = append(c.stack, c.performerRights(v, nil)...)
+	}
+	return c.stack.Check(policy.Action{Operation: c.Operation})
+}
+
+// performerRights resolves the layers of the request's assignment, under a launch's restrictions.
+func (c *call) performerRights(v *records.View, launch *schemas.Restrictions) policy.Stack {
+	binding := policy.Binding{Agent: c.assignment.Payload.AgentID, Workspace: c.Scope, Assignment: c.assignment.ID, Launch: launch}
+	return policy.ForAgent(v, binding, c.Scope, false)
+}
+
+// enforce makes revised records and policy take effect at once: it pauses the assignments whose plan
+// no longer stands, and stops the executions that have lost their standing or a running command's rights.
+func enforce(tx *records.Tx, revised []schemas.RecordRef) {
+	scopes := map[schemas.Scope]bool{}
+	for _, ref := range revised {
+		switch {
+		case ref.Revision == 1: // nothing can rest on it yet
+		case ref.Kind == schemas.KindDecision:
+			scopes[schemas.System()] = true
+		default:
+			scopes[ref.Scope] = true
+		}
+	}
+	for scope := range scopes {
+		enforceIn(tx, scope)
+	}
+}
+
+func enforceIn(tx *records.Tx, scope schemas.Scope) {
+	for _, assignment := range records.All[schemas.Assignment](tx.View, records.Filter{Scope: scope}) {
+		if a := assignment.Payload; a.Status == schemas.AssignmentSelected && policy.Plan(tx, a).Broken() != nil {
+			a.Status = schemas.AssignmentPaused
+			tx.Publish(assignment.Ref(), a)
+		}
+	}
+	for _, e := range tx.Executions(records.Filter{Scope: scope, Unsettled: true}) {
+		if !e.Open() {
+			continue
+		}
+		lost := tx.Standing(e)
+		for _, command := range tx.Commands(records.Filter{Parent: e.ID, Unsettled: true}) {
+			if lost == nil && command.Finished == nil {
+				lost = tx.Permitted(command)
+			}
+		}
+		if lost != nil {
+			tx.Stop(e, schemas.ExecutionStopping{
+				Reason: schemas.StopRevoked, Code: schemas.ReasonOf(lost), DetailRef: new(tx.PutText(schemas.ArtifactNote, lost.Error())),
+			})
+		}
+	}
+}

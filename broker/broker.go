@@ -1,0 +1,224 @@
+// Package broker is the one door: it authenticates, validates, authorizes and admits every request,
+// whether from a person, an agent's tool call or a run. It is not API; package client is.
+package broker
+
+import (
+	"context"
+	"errors"
+	"io"
+	"log/slog"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/mosaic-agents/mosaic/internal/crashpoint"
+	"github.com/mosaic-agents/mosaic/internal/supervisor"
+	"github.com/mosaic-agents/mosaic/records"
+	"github.com/mosaic-agents/mosaic/records/policy"
+	"github.com/mosaic-agents/mosaic/schemas"
+	"github.com/mosaic-agents/mosaic/schemas/strict"
+)
+
+// Broker is safe for concurrent use.
+type Broker struct {
+	Journal    *records.Journal
+	Supervisor *supervisor.Supervisor
+	// PolicyDir is where config.apply reads the reviewed files.
+	PolicyDir string
+	// Private lists the host folders that no sandbox profile may expose.
+	Private []string
+	// History tells a person where to see a workflow's history.
+	History func(workflowID string) string
+	Log     *slog.Logger
+}
+
+// Caller is who is asking, as the channel proved it.
+type Caller struct {
+	Actor schemas.Actor
+	// ExecutionID and ToolCallID are set on an agent's own channel.
+	ExecutionID schemas.ID
+	ToolCallID  string
+	// RunID is set when a run asks, with no more authority than OnBehalfOf, who submitted it.
+	RunID      schemas.ID
+	OnBehalfOf *schemas.Actor
+
+	// Stdin and Emit are set when the caller takes a streamed answer.
+	Stdin io.Reader
+	Emit  func(schemas.Frame) error
+}
+
+// principal is whose rights count.
+func (c Caller) principal() schemas.Actor {
+	if c.OnBehalfOf != nil {
+		return *c.OnBehalfOf
+	}
+	return c.Actor
+}
+
+// call is one request on its way through the broker.
+type call struct {
+	*Broker
+	Caller
+	schemas.Request
+	row    row
+	digest schemas.Digest
+
+	// Authorization fills these in.
+	stack      policy.Stack
+	delegation policy.Delegation
+	assignment schemas.Typed[schemas.Assignment]
+	binding    policy.Binding // of an agent that is asking
+	allowed    map[rightIn]bool
+
+	receipt *schemas.Receipt
+	// replayed is true when an earlier request with this ID was admitted.
+	replayed bool
+}
+
+// Serve answers one request frame.
+func (b *Broker) Serve(ctx context.Context, caller Caller, frame []byte) schemas.Response {
+	request, err := strict.Decode[schemas.Request](frame)
+	if err != nil {
+		return refused(schemas.Refuse(schemas.ReasonInvalidRequest, "the request is not valid: %s", err))
+	}
+	c := &call{Broker: b, Caller: caller, Request: request, row: table[request.Operation]}
+	data, err := c.serve(ctx)
+	return c.respond(ctx, data, err)
+}
+
+func (c *call) serve(ctx context.Context) (data any, err error) {
+	if c.row.handler == nil {
+		return nil, schemas.Refuse(schemas.ReasonNotAuthorized, "nothing grants %s", c.Operation)
+	}
+	if c.digest, err = schemas.Fingerprint(c.Request); err != nil {
+		return nil, schemas.Refuse(schemas.ReasonInvalidRequest, "the request has no canonical form: %s", err)
+	}
+	return c.row.handler(ctx, c)
+}
+
+// preflight authorizes a request without admitting it, before any work is spent on it.
+func (c *call) preflight(ctx context.Context) error {
+	return c.Journal.Read(ctx, func(v *records.View) error {
+		_, err := c.authorize(v)
+		return err
+	})
+}
+
+// admit authorizes the request, runs write and records the admission, all in one transaction. For a
+// request that was admitted before, it runs nothing and returns the answer given then.
+func (c *call) admit(ctx context.Context, write func(*records.Tx) (any, error)) (answer jsontext.Value, err error) {
+	var admission schemas.Entry
+	origin := records.Origin{Actor: c.Actor, Producer: schemas.ByBroker, AuthorizationRef: schemas.NewID()}
+	err = c.Journal.Write(ctx, origin, func(tx *records.Tx) (err error) {
+		if admission, err = c.authorize(tx.View); err != nil || c.replayed {
+			return err
+		}
+		body := schemas.RequestAdmitted{
+			RequestID: c.RequestID, Operation: c.Operation, RequestDigest: c.digest,
+			OnBehalfOf: c.OnBehalfOf, AssignmentRef: c.AssignmentRef, Delegations: c.delegation.Refs,
+		}
+		if write != nil {
+			result, err := write(tx)
+			if err != nil {
+				return err
+			}
+			if body.Answer, err = json.Marshal(result); err != nil {
+				return err
+			}
+			enforce(tx, tx.Revised)
+		}
+		admission = tx.Append(records.Event{
+			ID: origin.AuthorizationRef, Type: schemas.EntryRequestAdmitted, Scope: c.Scope, ExecutionID: c.Caller.ExecutionID,
+			Quiet: write == nil && c.Actor.Kind == schemas.Human, Body: body,
+		})
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	c.receipt = &schemas.Receipt{Epoch: c.Journal.Epoch(), ID: admission.ID, Seq: admission.Seq, Hash: admission.Hash}
+	crashpoint.At("admitted." + string(c.Operation))
+	var body schemas.RequestAdmitted
+	err = json.Unmarshal(admission.Body, &body)
+	return body.Answer, err
+}
+
+// pending is the result of a request that was admitted, and whose work goes on.
+type pending struct{ data any }
+
+// uncertain is the result of a request whose effects are not known.
+type uncertain struct {
+	schemas.Refusal
+	data any
+}
+
+func (u *uncertain) Error() string { return u.Message }
+
+func (c *call) respond(ctx context.Context, data any, err error) schemas.Response {
+	response := schemas.Response{ResponseVersion: schemas.RequestVersion, Outcome: schemas.Succeeded, Reason: schemas.ReasonAllowed}
+	unknown, isUnknown := errors.AsType[*uncertain](err)
+	interrupted := ctx.Err() != nil || errors.Is(err, supervisor.ErrClosed)
+	switch p, isPending := data.(pending); {
+	case err == nil && isPending:
+		response.Outcome, data = schemas.Accepted, p.data
+	case err == nil:
+	case isUnknown:
+		response.Outcome, response.Reason, response.Message, data = schemas.Unknown, unknown.Reason, unknown.Message, unknown.data
+	case c.receipt != nil && interrupted:
+		response.Outcome, response.Message, data = schemas.Accepted, "the daemon stopped before it had the answer; start it again with `mosaic daemon start`", nil
+	default:
+		response, data = refused(err), nil
+		if schemas.ReasonOf(err) == "" && !interrupted {
+			c.Log.Error("request failed", "operation", c.Operation, "request", c.RequestID, "error", err)
+		}
+		if c.receipt == nil {
+			c.noteRefusal(ctx, response.Reason)
+		}
+	}
+	response.RequestID, response.Receipt = &c.RequestID, c.receipt
+	if execution, ok := data.(schemas.Execution); ok {
+		response.ExecutionID = execution.ID
+	}
+	if data != nil {
+		if response.Data, err = json.Marshal(data, jsontext.AllowInvalidUTF8(true)); err != nil {
+			return refused(err)
+		}
+	}
+	return response
+}
+
+// noteRefusal is best effort: a refusal has no effect, so it stands whether or not it is recorded.
+func (c *call) noteRefusal(ctx context.Context, reason schemas.Reason) {
+	_ = c.Journal.Write(ctx, records.Origin{Actor: c.Actor, Producer: schemas.ByBroker}, func(tx *records.Tx) error {
+		tx.Append(records.Event{
+			Type: schemas.EntryRequestRefused, Scope: c.Scope, ExecutionID: c.Caller.ExecutionID,
+			Body: schemas.RequestRefused{RequestID: c.RequestID, Operation: c.Operation, Reason: reason},
+		})
+		return nil
+	})
+}
+
+func refused(err error) schemas.Response {
+	response := schemas.Response{
+		ResponseVersion: schemas.RequestVersion, Outcome: schemas.Refused, Reason: schemas.ReasonMissingState, Message: supervisor.Printable(err.Error()),
+	}
+	if refusal, ok := errors.AsType[*schemas.Refusal](err); ok {
+		if response.Reason = refusal.Reason; refusal.ExecutionID != "" {
+			response.Outcome, response.ExecutionID = schemas.AlreadyActive, refusal.ExecutionID
+		}
+	} else if errors.Is(err, records.ErrUnavailable) || errors.Is(err, records.ErrRejected) {
+		response.Reason = schemas.ReasonAuditUnavailable
+		response.Message += "; nothing is done unrecorded, so check the disk that holds Mosaic's data"
+	}
+	return response
+}
+
+// Ask sends a typed request through the same door as any other, and reads its data as an A.
+func Ask[A any](ctx context.Context, b *Broker, caller Caller, request schemas.Request, parameters any) (answer A, err error) {
+	frame, err := request.Encode(parameters)
+	if err != nil {
+		return answer, err
+	}
+	err = b.Serve(ctx, caller, frame).Decode(&answer)
+	return answer, err
+}

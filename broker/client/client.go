@@ -1,0 +1,158 @@
+// Package client talks to a Mosaic daemon over its unix socket. The daemon knows the caller by the
+// user that connects.
+//
+// A refusal is a *[schemas.Refusal]. After any other error the request may or may not have been
+// admitted: send the same [schemas.Request] again, with the ID that it was given, to find out safely.
+package client
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"os"
+	"path/filepath"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/mosaic-agents/mosaic/schemas"
+)
+
+// ErrNoDaemon means that nothing answers on the socket, so nothing was sent.
+var ErrNoDaemon = errors.New("the daemon is not running")
+
+// Client is safe for concurrent use.
+type Client struct{ http *http.Client }
+
+// New returns a client of the daemon at socket. It connects when first used.
+func New(socket string) *Client {
+	var protocols http.Protocols
+	protocols.SetUnencryptedHTTP2(true)
+	return &Client{http: &http.Client{Transport: &http.Transport{
+		Protocols:   &protocols,
+		DialContext: func(ctx context.Context, _, _ string) (net.Conn, error) { return dial(ctx, socket) },
+	}}}
+}
+
+// dial goes through a descriptor of the socket's folder, since an address holds only 107 bytes.
+func dial(ctx context.Context, socket string) (conn net.Conn, err error) {
+	dir, err := os.Open(filepath.Dir(socket))
+	if err == nil {
+		defer dir.Close()
+		conn, err = new(net.Dialer).DialContext(ctx, "unix", fmt.Sprintf("/proc/self/fd/%d/%s", dir.Fd(), filepath.Base(socket)))
+	}
+	if errors.Is(err, os.ErrPermission) {
+		return nil, schemas.Refuse(schemas.ReasonNotAuthorized, "you may not open %s; its owner can share a group socket with you", socket)
+	} else if err != nil {
+		return nil, ErrNoDaemon
+	}
+	return conn, nil
+}
+
+// Close drops the connection.
+func (c *Client) Close() { c.http.CloseIdleConnections() }
+
+func (c *Client) send(ctx context.Context, method, route string, body io.Reader, read func(io.Reader) error) error {
+	request, err := http.NewRequestWithContext(ctx, method, "http://mosaic/v1/"+route, body)
+	if err != nil {
+		return err
+	}
+	response, err := c.http.Do(request)
+	if refusal, ok := errors.AsType[*schemas.Refusal](err); ok {
+		return refusal
+	} else if errors.Is(err, ErrNoDaemon) {
+		return ErrNoDaemon
+	} else if err != nil {
+		return lost(err)
+	}
+	defer response.Body.Close()
+	if response.StatusCode == http.StatusOK {
+		return read(response.Body)
+	}
+	var refusal schemas.Response
+	if err := json.UnmarshalRead(response.Body, &refusal); err != nil {
+		return fmt.Errorf("the daemon answered %s", response.Status)
+	}
+	return refusal.Decode(nil)
+}
+
+// ErrLost wraps the loss of a connection after a request may have been sent.
+var ErrLost = errors.New("the connection to the daemon was lost")
+
+func lost(err error) error {
+	if err == nil || errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded) {
+		return err
+	}
+	return fmt.Errorf("%w: %w", ErrLost, err)
+}
+
+func fetch[T any](ctx context.Context, c *Client, method, route string, body io.Reader) (value T, err error) {
+	err = c.send(ctx, method, route, body, func(r io.Reader) error { return lost(json.UnmarshalRead(r, &value)) })
+	return value, err
+}
+
+// Status describes the daemon.
+func (c *Client) Status(ctx context.Context) (schemas.Status, error) {
+	return fetch[schemas.Status](ctx, c, http.MethodGet, "status", nil)
+}
+
+// Upload sends content ahead of the request that will name it as staged.
+func (c *Client) Upload(ctx context.Context, content io.Reader) (schemas.Upload, error) {
+	return fetch[schemas.Upload](ctx, c, http.MethodPost, "uploads", content)
+}
+
+// Raw sends a request frame as it is. A refusal is in the response, not the error.
+func (c *Client) Raw(ctx context.Context, frame []byte) (schemas.Response, error) {
+	return fetch[schemas.Response](ctx, c, http.MethodPost, "requests", bytes.NewReader(frame))
+}
+
+// Do completes and sends a request, and reads its data as an A.
+func Do[A any](ctx context.Context, c *Client, request *schemas.Request, parameters any) (answer A, err error) {
+	frame, err := request.Encode(parameters)
+	if err != nil {
+		return answer, err
+	}
+	response, err := c.Raw(ctx, frame)
+	if err == nil {
+		err = response.Decode(&answer)
+	}
+	return answer, err
+}
+
+// Stream is [Do] for command.execute and run.watch. It sends stdin, which may be nil, and gives each
+// frame before the response to receive, whose error ends the stream. Leaving cancels a command.
+func Stream[A any](ctx context.Context, c *Client, request *schemas.Request, parameters any, stdin io.Reader, receive func(schemas.Frame) error) (answer A, err error) {
+	frame, err := request.Encode(parameters)
+	if err != nil {
+		return answer, err
+	}
+	var body io.Reader = bytes.NewReader(append(frame, '\n'))
+	if stdin != nil {
+		// The transport waits for its read of the body, which a pipe lets it end and a terminal does not.
+		source := io.MultiReader(body, stdin)
+		reader, writer := io.Pipe()
+		defer reader.Close()
+		go func() {
+			_, _ = io.Copy(writer, source) // input that cannot be read has ended
+			writer.Close()
+		}()
+		body = reader
+	}
+	err = c.send(ctx, http.MethodPost, "streams", body, func(r io.Reader) error {
+		for frames := jsontext.NewDecoder(r); ; {
+			var frame schemas.Frame
+			if err := json.UnmarshalDecode(frames, &frame); err != nil {
+				return lost(err)
+			} else if frame.Response != nil {
+				return frame.Response.Decode(&answer)
+			} else if err := receive(frame); err != nil {
+				return err
+			}
+		}
+	})
+	return answer, err
+}

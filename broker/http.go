@@ -1,0 +1,145 @@
+package broker
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"io"
+	"net"
+	"net/http"
+	"os"
+	"sync"
+	"time"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	"golang.org/x/sys/unix"
+
+	"github.com/mosaic-agents/mosaic/records"
+	"github.com/mosaic-agents/mosaic/records/policy"
+	"github.com/mosaic-agents/mosaic/schemas"
+)
+
+// maxUploadBytes bounds one upload.
+const maxUploadBytes = 16 << 30
+
+type peerKey struct{}
+
+// Server returns the HTTP server for the daemon's unix sockets. Requests end when ctx does.
+func (b *Broker) Server(ctx context.Context, status schemas.Status) *http.Server {
+	routes := http.NewServeMux()
+	routes.Handle("POST /v1/requests", b.authenticated(b.serveRequest))
+	routes.Handle("POST /v1/streams", b.authenticated(b.serveStream))
+	routes.Handle("POST /v1/uploads", b.authenticated(b.serveUpload))
+	routes.Handle("GET /v1/status", b.authenticated(func(w http.ResponseWriter, _ *http.Request, _ Caller) { reply(w, http.StatusOK, status) }))
+	// Streams need HTTP/2, which carries input and output at once and reports a client that has left.
+	var protocols http.Protocols
+	protocols.SetHTTP1(true)
+	protocols.SetUnencryptedHTTP2(true)
+	return &http.Server{
+		Handler: routes, Protocols: &protocols, ReadHeaderTimeout: 10 * time.Second,
+		BaseContext: func(net.Listener) context.Context { return ctx },
+		ConnContext: func(ctx context.Context, conn net.Conn) context.Context {
+			if uid, ok := peerUID(conn); ok {
+				return context.WithValue(ctx, peerKey{}, uid)
+			}
+			return ctx
+		},
+	}
+}
+
+func peerUID(conn net.Conn) (uid int, ok bool) {
+	local, isUnix := conn.(*net.UnixConn)
+	if !isUnix {
+		return 0, false
+	}
+	raw, err := local.SyscallConn()
+	if err != nil {
+		return 0, false
+	}
+	_ = raw.Control(func(fd uintptr) {
+		if credentials, err := unix.GetsockoptUcred(int(fd), unix.SOL_SOCKET, unix.SO_PEERCRED); err == nil {
+			uid, ok = int(credentials.Uid), true
+		}
+	})
+	return uid, ok
+}
+
+// authenticated takes identity from the kernel's word on the peer, and from nothing in the request.
+func (b *Broker) authenticated(serve func(http.ResponseWriter, *http.Request, Caller)) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		actor, err := b.whoIs(r.Context())
+		if err != nil {
+			reply(w, http.StatusForbidden, refused(err))
+			return
+		}
+		serve(w, r, Caller{Actor: actor})
+	})
+}
+
+func (b *Broker) whoIs(ctx context.Context) (schemas.Actor, error) {
+	uid, known := ctx.Value(peerKey{}).(int)
+	if known && uid == os.Geteuid() {
+		return policy.Owner, nil
+	}
+	return records.Get(ctx, b.Journal, func(v *records.View) (schemas.Actor, error) {
+		for _, d := range v.Definitions(schemas.Principals) {
+			if principal, _, err := policy.Defined[schemas.Principal](v, schemas.Principals, d.Ref.ID); known && err == nil && principal.UID == uid {
+				return schemas.Actor{Kind: schemas.Human, ID: d.Ref.ID}, nil
+			}
+		}
+		return schemas.Actor{}, forbidden("user %d is not a principal of this daemon; its owner can add one under policy/principals", uid)
+	})
+}
+
+func reply(w http.ResponseWriter, status int, body any) {
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(status)
+	_ = writeLine(w, body) // the client has left
+}
+
+func writeLine(w io.Writer, body any) error {
+	return json.MarshalEncode(jsontext.NewEncoder(w, jsontext.AllowInvalidUTF8(true)), body)
+}
+
+// serveRequest reads one byte past the limit, which is enough for the decoder to refuse the frame.
+func (b *Broker) serveRequest(w http.ResponseWriter, r *http.Request, caller Caller) {
+	frame, err := io.ReadAll(io.LimitReader(r.Body, schemas.MaxFrameBytes+1))
+	if err == nil {
+		reply(w, http.StatusOK, b.Serve(r.Context(), caller, frame))
+	}
+}
+
+// serveStream takes a request on the first line and a command's input after it, and answers in frames.
+func (b *Broker) serveStream(w http.ResponseWriter, r *http.Request, caller Caller) {
+	control := http.NewResponseController(w)
+	_ = control.EnableFullDuplex() // HTTP/2 always is
+	input := &io.LimitedReader{R: r.Body, N: schemas.MaxFrameBytes + 2}
+	lines := bufio.NewReader(input)
+	frame, err := lines.ReadBytes('\n')
+	if err != nil && !errors.Is(err, io.EOF) {
+		return
+	}
+	input.N = 1 << 62
+	w.Header().Set("Content-Type", "application/jsonl")
+	var writing sync.Mutex
+	// A client that has stopped reading must not hold up a shutdown.
+	defer context.AfterFunc(r.Context(), func() { _ = control.SetWriteDeadline(time.Now().Add(time.Second)) })()
+	caller.Stdin, caller.Emit = lines, func(frame schemas.Frame) error {
+		writing.Lock()
+		defer writing.Unlock()
+		return errors.Join(writeLine(w, frame), control.Flush())
+	}
+	_ = caller.Emit(schemas.Frame{Response: new(b.Serve(r.Context(), caller, frame))})
+}
+
+func (b *Broker) serveUpload(w http.ResponseWriter, r *http.Request, caller Caller) {
+	upload, err := b.Journal.Stage(caller.Actor, http.MaxBytesReader(w, r.Body, maxUploadBytes))
+	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
+		reply(w, http.StatusRequestEntityTooLarge, refused(invalid("an upload holds at most 16 GiB")))
+	} else if err != nil {
+		reply(w, http.StatusInsufficientStorage, refused(schemas.Refuse(schemas.ReasonAuditUnavailable, "the upload could not be stored: %s", err)))
+	} else {
+		reply(w, http.StatusOK, upload)
+	}
+}

@@ -1,0 +1,139 @@
+package broker
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/aymanbagabas/go-udiff"
+
+	"github.com/mosaic-agents/mosaic/internal/policyfiles"
+	"github.com/mosaic-agents/mosaic/internal/supervisor"
+	"github.com/mosaic-agents/mosaic/records"
+	"github.com/mosaic-agents/mosaic/records/policy"
+	"github.com/mosaic-agents/mosaic/sandbox/egress"
+	"github.com/mosaic-agents/mosaic/schemas"
+)
+
+func applyConfig(ctx context.Context, c *call, p schemas.ApplyConfig) (any, error) {
+	if err := c.preflight(ctx); err != nil {
+		return nil, err
+	} else if c.Actor != policy.Owner {
+		return nil, forbidden("only the owner applies policy")
+	}
+	loader := policyfiles.Loader{Dir: c.PolicyDir, Expand: egress.Expand, Private: c.Private}
+	files, unreadable := loader.Load(p.Only)
+	return c.admit(ctx, func(tx *records.Tx) (any, error) {
+		if unreadable != nil {
+			return nil, invalid("%s", unreadable)
+		}
+		// What is left out of a partial application stays as it was published.
+		before, after := publishedPolicy(tx.View), policyfiles.Set{}
+		for name, file := range before {
+			if p.Only != nil && !slices.Contains(p.Only, name.String()) {
+				after[name] = file
+			}
+		}
+		maps.Copy(after, files)
+		if err := after.Check(); err != nil {
+			return nil, invalid("%s", err)
+		}
+		applied := schemas.Applied{Changes: differences(before, after)}
+		if p.DryRun || len(applied.Changes) == 0 {
+			return applied, nil
+		}
+		publishDefinitions(tx, applied.Changes, after)
+		for _, name := range after.Names() {
+			if name.Registry == schemas.Agents {
+				publishAgent(tx, name.ID, after[name])
+			}
+		}
+		enforceIn(tx, schemas.System())
+		return applied, nil
+	})
+}
+
+// publishedPolicy reads what is in force back into the form of files.
+func publishedPolicy(v *records.View) policyfiles.Set {
+	set := policyfiles.Set{}
+	for _, d := range v.Definitions("") {
+		file := policyfiles.File{Content: d.Content}
+		if agent, err := policy.Find[schemas.AgentDefinition](v, schemas.System(), d.Ref.ID); err == nil && d.Ref.Registry == schemas.Agents {
+			file.Soul = v.Text(&agent.Payload.SoulRef)
+			for _, instruction := range agent.Payload.Instructions {
+				file.Instructions = append(file.Instructions, policyfiles.Instruction{ID: instruction.ID, Text: v.Text(&instruction.ContentRef)})
+			}
+			for _, skill := range agent.Payload.Skills {
+				file.Skills = append(file.Skills, policyfiles.Skill{ID: skill.ID, Version: skill.Version, Files: records.Document[map[string]string](v, skill.ContentRef)})
+			}
+		}
+		set[policyfiles.Name{Registry: d.Ref.Registry, ID: d.Ref.ID}] = file
+	}
+	return set
+}
+
+func differences(before, after policyfiles.Set) (changes []schemas.PolicyChange) {
+	all := maps.Clone(before)
+	maps.Copy(all, after)
+	for _, name := range all.Names() {
+		was, is := before[name].String(), after[name].String()
+		if was == is {
+			continue
+		}
+		change := schemas.PolicyChange{Registry: name.Registry, ID: name.ID, Kind: schemas.Changed}
+		if was == "" {
+			change.Kind = schemas.Created
+		} else if is == "" {
+			change.Kind = schemas.Deleted
+		} else {
+			_, change.Diff, _ = strings.Cut(udiff.Unified("", "", was, is), "+++ \n")
+		}
+		changes = append(changes, change)
+	}
+	return changes
+}
+
+func publishDefinitions(tx *records.Tx, changes []schemas.PolicyChange, after policyfiles.Set) {
+	var body schemas.PolicyPublished
+	for _, change := range changes {
+		if change.Kind == schemas.Deleted {
+			current, _ := tx.Definition(change.Registry, change.ID)
+			body.Withdrawn = append(body.Withdrawn, current.Ref)
+			continue
+		}
+		file := after[policyfiles.Name{Registry: change.Registry, ID: change.ID}]
+		body.Published = append(body.Published, schemas.Definition{Content: file.Content, Ref: schemas.RegistryRef{
+			Registry: change.Registry, ID: change.ID, Revision: tx.LastRevision(change.Registry, change.ID) + 1, Digest: file.Digest(),
+		}})
+	}
+	tx.Append(records.Event{Type: schemas.EntryPolicyPublished, Scope: schemas.System(), Body: body})
+}
+
+// publishAgent revises an agent's definition if its source, ceiling or settings have a new revision.
+func publishAgent(tx *records.Tx, id schemas.ID, file policyfiles.File) {
+	source, sourceRef, _ := policy.Defined[schemas.AgentPolicy](tx, schemas.Agents, id)
+	_, ceiling, _ := policy.Defined[struct{}](tx, schemas.Roles, source.Ceiling)
+	agent := schemas.AgentDefinition{
+		DisplayName: cmp.Or(source.DisplayName, schemas.Label(id)), Type: cmp.Or(source.Type, id),
+		SourceRef: sourceRef, HarnessRef: supervisor.Harness, CeilingRef: ceiling, Commands: source.Commands,
+	}
+	if _, settings, err := policy.Defined[struct{}](tx, schemas.ModelSettings, source.Settings); err == nil {
+		agent.SettingsRef = &settings
+	}
+	current, _ := policy.Find[schemas.AgentDefinition](tx, schemas.System(), id)
+	if was := current.Payload; was.SourceRef == sourceRef && was.CeilingRef == ceiling && was.HarnessRef == agent.HarnessRef &&
+		reflect.DeepEqual(was.SettingsRef, agent.SettingsRef) {
+		return
+	}
+	agent.SoulRef = tx.PutText(schemas.ArtifactInstruction, file.Soul)
+	for _, instruction := range file.Instructions {
+		agent.Instructions = append(agent.Instructions, schemas.Instruction{ID: instruction.ID, ContentRef: tx.PutText(schemas.ArtifactInstruction, instruction.Text)})
+	}
+	for _, skill := range file.Skills {
+		agent.Skills = append(agent.Skills, schemas.Skill{ID: skill.ID, Version: skill.Version, ContentRef: tx.PutJSON(schemas.ArtifactSkill, skill.Files)})
+	}
+	tx.Publish(schemas.RecordRef{Kind: schemas.KindAgentDefinition, ID: id, Scope: schemas.System(), Revision: current.Revision}, agent)
+}

@@ -1,0 +1,209 @@
+package broker
+
+import (
+	"cmp"
+	"context"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/mosaic-agents/mosaic/internal/supervisor"
+	"github.com/mosaic-agents/mosaic/records"
+	"github.com/mosaic-agents/mosaic/records/policy"
+	workfiles "github.com/mosaic-agents/mosaic/sandbox/workspace"
+	"github.com/mosaic-agents/mosaic/schemas"
+)
+
+// maxFileBytes bounds a file that is read or put whole. Commands handle larger ones.
+const maxFileBytes = 16 << 20
+
+// resolve follows the links in a path. Both the name and what it leads to must pass check, the name
+// first, so that a refusal says nothing about the files.
+func resolve(files *workfiles.Workspace, name schemas.Path, check func(schemas.Path) error) (schemas.Path, error) {
+	if err := check(name); err != nil {
+		return "", err
+	}
+	resolved, err := files.Resolve(string(name))
+	if err != nil {
+		return "", supervisor.FileRefusal(err)
+	}
+	if real := schemas.Path(resolved); real != name && (real != "" && !real.Valid() || check(real) != nil) {
+		return "", forbidden("%s is a link to a path that is not granted", name)
+	}
+	return schemas.Path(resolved), nil
+}
+
+func readFile(ctx context.Context, c *call, p schemas.ReadFile) (any, error) {
+	if _, err := c.admit(ctx, nil); err != nil {
+		return nil, err
+	}
+	if c.replayed { // a retry is answered anew, under all the layers that the first was
+		if err := c.Journal.Read(ctx, c.bind); err != nil {
+			return nil, err
+		}
+	}
+	files, storage, err := c.Supervisor.Workspace(ctx, c.Scope)
+	if err != nil {
+		return nil, err
+	}
+	// A read takes no place in the lease. It counts only if no writer came near it.
+	for {
+		before, err := c.settledSnapshot(ctx, storage)
+		if err != nil {
+			return nil, err
+		}
+		answer, failure := c.look(ctx, files, p)
+		undisturbed, err := records.Get(ctx, c.Journal, func(v *records.View) (bool, error) {
+			now, _ := v.Storage(storage)
+			return now.Snapshot == before && len(v.Ahead(storage, "", false)) == 0, nil
+		})
+		if undisturbed || err != nil {
+			return answer, cmp.Or(err, supervisor.FileRefusal(failure))
+		}
+	}
+}
+
+func (c *call) look(ctx context.Context, files *workfiles.Workspace, p schemas.ReadFile) (answer schemas.Files, err error) {
+	grants := c.stack.Effective().Paths
+	readable := func(name string) bool {
+		return policy.Covers(grants, *policy.OnPath("", schemas.Path(name), schemas.ReadAccess).Path)
+	}
+	// A folder above a granted path may be listed and searched, for the granted parts alone.
+	leadsOn := func(name schemas.Path) bool {
+		return slices.ContainsFunc(grants, func(g schemas.PathGrant) bool { return g.Root().Within(name) })
+	}
+	whole := p.View == schemas.ViewContents || p.View == schemas.ViewDigest
+	real, err := resolve(files, p.Path, func(name schemas.Path) error {
+		if !whole && leadsOn(name) {
+			return nil
+		}
+		return c.stack.Check(policy.OnPath(c.Operation, name, schemas.ReadAccess))
+	})
+	if err != nil {
+		return answer, err
+	}
+	query := workfiles.Query{Path: string(real), Glob: p.Glob, Limit: cmp.Or(p.Limit, 1000), Allowed: readable}
+	switch p.View {
+	case schemas.ViewListing:
+		listed, err := files.List(string(real))
+		answer.Entries = []schemas.Listed{}
+		for _, entry := range listed {
+			if name := path.Join(string(real), entry.Name); readable(name) || leadsOn(schemas.Path(name)) {
+				answer.Entries = append(answer.Entries, schemas.Listed{Name: supervisor.Printable(entry.Name), Type: entry.Type, Size: entry.Size})
+			}
+		}
+		return answer, err
+	case schemas.ViewPaths:
+		found, err := files.Find(ctx, query)
+		for _, name := range found.Paths {
+			answer.Paths = append(answer.Paths, supervisor.Printable(name))
+		}
+		answer.More = found.More
+		return answer, err
+	case schemas.ViewMatches:
+		found, err := files.Grep(ctx, workfiles.Search{Query: query, Pattern: p.Pattern, IgnoreCase: p.IgnoreCase, Literal: p.Literal, Context: p.Context})
+		for _, l := range found.Lines {
+			answer.Lines = append(answer.Lines, schemas.Line{Path: supervisor.Printable(l.Path), Number: l.Number, Text: strings.ToValidUTF8(l.Text, "\uFFFD"), Match: l.Match})
+		}
+		answer.More = found.More
+		return answer, err
+	}
+	content, digest, err := files.Read(string(real), maxFileBytes)
+	if answer.Digest = schemas.Digest(digest); p.View == schemas.ViewContents {
+		answer.Content = append([]byte{}, content...)
+	}
+	return answer, err
+}
+
+func changeFile(ctx context.Context, c *call, p schemas.ChangeFile) (any, error) {
+	if err := c.preflight(ctx); err != nil {
+		return nil, err
+	}
+	writable := func(name schemas.Path) error {
+		return c.stack.Check(policy.OnPath(c.Operation, name, schemas.WriteAccess))
+	}
+	intent := schemas.FileIntent{Action: p.Action, ToolCallID: c.ToolCallID, Before: p.ExpectedDigest}
+	if !c.replayed {
+		files, storage, err := c.Supervisor.Workspace(ctx, c.Scope)
+		if intent.StorageID = storage; err == nil {
+			intent.Path, err = resolve(files, p.Path, writable)
+		}
+		if err != nil {
+			return nil, err
+		} else if intent.Path == "" {
+			return nil, invalid("%s is the workspace's root", p.Path)
+		}
+	}
+	return c.changeFiles(ctx, func(tx *records.Tx) (schemas.ID, error) {
+		if err := cmp.Or(writable(intent.Path), unblocked(tx.View, intent.StorageID, true)); err != nil {
+			return "", err
+		}
+		if p.Content != nil {
+			content, err := tx.PutBody(schemas.ArtifactFileContent, *p.Content, maxFileBytes)
+			if intent.ContentRef = &content; err != nil {
+				return "", err
+			}
+		}
+		return c.intend(tx, intent), nil
+	})
+}
+
+func (c *call) intend(tx *records.Tx, intent schemas.FileIntent) schemas.ID {
+	return tx.Append(records.Event{Type: schemas.EntryFileIntent, Scope: c.Scope, ExecutionID: c.Caller.ExecutionID, Body: intent}).ID
+}
+
+// unblocked refuses at once when an interrupted command, which only a person can settle, holds the lease.
+func unblocked(v *records.View, storage schemas.ID, writes bool) error {
+	for _, holder := range v.Ahead(storage, "", writes) {
+		if holder.Undecided {
+			return supervisor.Blocked(holder.ID)
+		}
+	}
+	return nil
+}
+
+// changeFiles admits a file change, has it published unless it was before, and answers with its outcome.
+// If write admits no change, it returns "".
+func (c *call) changeFiles(ctx context.Context, write func(*records.Tx) (schemas.ID, error)) (any, error) {
+	id, err := c.admitted(ctx, write)
+	if err != nil || id == "" {
+		return schemas.FileOutcome{}, err
+	}
+	if !c.replayed {
+		if err := c.Supervisor.ChangeFiles(ctx, id); err != nil {
+			return nil, &uncertain{Refusal: schemas.Refusal{
+				Reason: schemas.ReasonAuditUnavailable, Message: "the change's outcome could not be recorded yet: " + err.Error(),
+			}}
+		}
+	}
+	outcome := schemas.FileOutcome{ChangeID: id}
+	err = c.Journal.Await(ctx, c.Scope, func(v *records.View) (bool, error) {
+		change, _ := v.FileChange(id)
+		if change.Finished == nil {
+			return false, nil
+		} else if !change.Finished.Applied {
+			return true, change.Finished.Refusal
+		}
+		outcome.FileEffects = v.Listed(change.Finished.Effects)
+		return true, nil
+	})
+	return outcome, err
+}
+
+func undo(ctx context.Context, c *call, p schemas.Undo) (any, error) {
+	return c.changeFiles(ctx, func(tx *records.Tx) (schemas.ID, error) {
+		_, place, err := policy.OpenPlace(tx, c.Scope)
+		id := place.Payload.StorageID
+		if err := cmp.Or(err, c.stack.Check(policy.OnPath(c.Operation, "", schemas.WriteAccess)), unblocked(tx.View, id, true)); err != nil {
+			return "", err
+		}
+		steps := tx.Steps(records.Filter{Parent: id, ID: p.Since})
+		if len(steps) == 0 && p.Since != "" {
+			return "", missing("no step %s changed files in %s; `mosaic undo --list` shows those that did", p.Since, c.Scope)
+		} else if len(steps) == 0 {
+			return "", missing("nothing has changed files in %s, so there is nothing to undo", c.Scope)
+		}
+		storage, _ := tx.Storage(id)
+		return c.intend(tx, schemas.FileIntent{Action: schemas.FileUndo, StorageID: id, Before: &storage.Snapshot, Restore: steps[len(steps)-1].Before}), nil
+	})
+}

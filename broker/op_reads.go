@@ -1,0 +1,186 @@
+package broker
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	"github.com/mosaic-agents/mosaic/records"
+	"github.com/mosaic-agents/mosaic/records/policy"
+	"github.com/mosaic-agents/mosaic/schemas"
+)
+
+const defaultPage = 256
+
+// seen keeps the items in whose scope the requester holds the request's operation.
+func seen[T any](c *call, v *records.View, items []T, scope func(T) schemas.Scope) []T {
+	return slices.DeleteFunc(items, func(item T) bool { return !c.may(v, c.Operation, scope(item)) })
+}
+
+func readWork(c *call, v *records.View, p schemas.ReadWork) (any, error) {
+	var work schemas.Work
+	f := records.Filter{Scope: c.Scope, ID: p.ID, Prefix: p.Prefix, After: p.After, Limit: cmp.Or(p.Limit, defaultPage), Next: &work.Next}
+	switch p.View {
+	case schemas.ViewRecords:
+		f.Parent = schemas.ID(p.Kind)
+		work.Records = seen(c, v, v.Records(f), func(r schemas.Record) schemas.Scope { return r.Scope })
+		if p.Revision > 0 {
+			var earlier []schemas.Record
+			for _, record := range work.Records {
+				if record, ok := v.Record(schemas.RecordRef{Kind: record.Kind, ID: record.ID, Scope: record.Scope, Revision: p.Revision}); ok {
+					earlier = append(earlier, record)
+				}
+			}
+			work.Records = earlier
+		}
+	case schemas.ViewTasks:
+		work.Tasks = []schemas.TaskView{}
+		for _, task := range seen(c, v, records.All[schemas.Task](v, f), func(t schemas.Typed[schemas.Task]) schemas.Scope { return t.Scope }) {
+			work.Tasks = append(work.Tasks, c.taskView(v, task))
+		}
+	case schemas.ViewExecutions:
+		f.Unsettled = p.Open
+		work.Executions = seen(c, v, v.Executions(f), func(e schemas.Execution) schemas.Scope { return e.Scope })
+	case schemas.ViewProposals:
+		work.Proposals = seen(c, v, v.Proposals(f), func(p schemas.Proposal) schemas.Scope { return p.Scope })
+	case schemas.ViewSteps:
+		if c.Scope.Kind != schemas.WorkspaceScope {
+			return nil, invalid("steps are listed for one workspace")
+		}
+		work.Steps = v.Steps(f)
+	case schemas.ViewDefinitions:
+		for _, definition := range v.Definitions("") {
+			// Others see the names that they need to refer to, and not the owner's other projects, people or accounts.
+			ref := definition.Ref
+			shared := ref.Registry == schemas.Roles || ref.Registry == schemas.Agents || ref.Registry == schemas.CommandProfiles
+			if shared || c.Actor == policy.Owner || ref.Registry == schemas.ProjectPolicies && ref.ID == c.Scope.ProjectID {
+				work.Definitions = append(work.Definitions, ref)
+			}
+		}
+	case schemas.ViewConfiguration:
+		e, ok := v.Execution(p.ID)
+		if !ok || !c.Scope.Contains(e.Scope) || !c.may(v, c.Operation, e.Scope) {
+			return nil, missing("there is no execution %s in %s", p.ID, c.Scope)
+		}
+		work.Configuration = c.checkConfig(v, e)
+	}
+	return work, nil
+}
+
+func (c *call) checkConfig(v *records.View, e schemas.Execution) *schemas.ConfigCheck {
+	check := &schemas.ConfigCheck{Status: "unknown", CheckedAt: schemas.At(time.Now())}
+	if e.Started == nil {
+		return check
+	}
+	check.Launched = e.Started.AgentConfigHash
+	if current, err := c.Supervisor.ConfigHash(v, e); err == nil {
+		if check.Current, check.Status = current, "changed"; current == check.Launched {
+			check.Status = "matching"
+		}
+	}
+	return check
+}
+
+func (c *call) taskView(v *records.View, task schemas.Typed[schemas.Task]) schemas.TaskView {
+	view := schemas.TaskView{
+		ID: task.ID, Status: task.Payload.Status, Project: task.Scope.ProjectID, Workspace: task.Scope.WorkspaceID,
+		Purpose: task.Payload.Purpose, Criteria: task.Payload.Criteria, Ref: task.Ref(), AdHoc: task.Payload.AdHoc,
+	}
+	created, _ := v.Record(schemas.RecordRef{Kind: task.Kind, ID: task.ID, Scope: task.Scope, Revision: 1})
+	view.CreatedAt = created.CreatedAt
+	if result, ok := v.Result(task.Ref()); ok && c.may(v, c.Operation, result.Scope) {
+		view.Result, view.Workspace = &result, result.Scope.WorkspaceID
+	}
+	view.Verification = policy.Verify(task.Payload.Criteria, view.Result)
+	if run, ok := v.Run(task.ID); ok && run.TaskRef.SameObject(task.Ref()) && c.may(v, c.Operation, run.Scope) {
+		id := c.Journal.WorkflowID(records.RunWorkflow, run.ID)
+		view.Workspace, view.Run = run.Scope.WorkspaceID, &schemas.RunView{
+			Status: run.Status, Step: run.Step, Attempts: run.Attempts, MaxAttempts: run.MaxAttempts, Agent: run.AgentID, Reviewer: run.ReviewerID,
+			Priority: run.Priority, NotBefore: run.NotBefore, Note: v.Text(run.NoteRef), Reason: run.Reason, Usage: v.Usage(run.ID),
+			BlockedBy: v.Undecided(run.Scope), WorkflowID: id, History: c.History(id),
+		}
+	}
+	return view
+}
+
+// readable returns the index entry of an artifact that the requester may read. A missing artifact and
+// a forbidden one get the same refusal.
+func (c *call) readable(v *records.View, ref schemas.ArtifactRef) (schemas.Artifact, error) {
+	for _, artifact := range v.Publications(c.Scope, ref) {
+		actions := []policy.Action{{Operation: schemas.OpAuditRead}}
+		switch artifact.Visibility {
+		case schemas.VisibleToFileReaders: // output and patches may quote any file
+			actions = append(actions, policy.OnPath(schemas.OpFileRead, "", schemas.ReadAccess))
+		case schemas.VisibleToConversation:
+			actions = append(actions, policy.Action{Operation: schemas.OpConversationRead})
+		}
+		rights := c.rightsIn(v, artifact.Scope)
+		if !slices.ContainsFunc(actions, func(a policy.Action) bool { return rights.Check(a) != nil }) {
+			return artifact, nil
+		}
+	}
+	return schemas.Artifact{}, forbidden("%s has no such %s that %s may read", c.Scope, ref.Kind, c.principal().ID)
+}
+
+// maxArtifactAnswer bounds what one response holds in memory.
+const maxArtifactAnswer = 256 << 20
+
+func readAudit(c *call, v *records.View, p schemas.ReadAudit) (any, error) {
+	if p.View == schemas.ViewArtifact {
+		artifact, err := c.readable(v, *p.Artifact)
+		if err != nil {
+			return nil, err
+		} else if artifact.Bytes > maxArtifactAnswer {
+			return nil, invalid("the artifact has %d bytes, and an answer holds at most %d", artifact.Bytes, maxArtifactAnswer)
+		}
+		return schemas.Audit{Artifact: &artifact, Content: v.Content(artifact.ArtifactRef)}, nil
+	}
+	size := cmp.Or(p.Limit, defaultPage)
+	audit := schemas.Audit{Entries: v.Entries(records.EntryFilter{
+		Scope: c.Scope, After: p.After, TypePrefix: p.Type, CommandID: p.CommandID, ExecutionID: p.ExecutionID, Quiet: p.Reads, Limit: size,
+	})}
+	if len(audit.Entries) == size {
+		audit.Next = audit.Entries[size-1].Seq
+	}
+	audit.Entries = seen(c, v, audit.Entries, func(e schemas.Entry) schemas.Scope { return e.Scope })
+	return audit, nil
+}
+
+func verifyAudit(ctx context.Context, c *call, p schemas.VerifyAudit) (any, error) {
+	if _, err := c.admit(ctx, nil); err != nil {
+		return nil, err
+	}
+	return c.Journal.Verify(ctx, p.Head)
+}
+
+func explain(c *call, v *records.View, p schemas.Explain) (any, error) {
+	var world policy.World = v
+	if p.Bundle != nil {
+		preview := policy.Preview(*p.Bundle)
+		if err := preview.Coherent(); err != nil {
+			return nil, err
+		}
+		world = preview
+	}
+	binding := policy.Binding{Agent: p.AgentID, Workspace: c.Scope, Assignment: p.AssignmentID, Supposed: true}
+	if p.ExecutionID != "" {
+		e, ok := v.Execution(p.ExecutionID)
+		if !ok || e.Scope != c.Scope || e.AgentID != p.AgentID {
+			return nil, missing("agent %s has no execution %s in %s", p.AgentID, p.ExecutionID, c.Scope)
+		}
+		binding = policy.BindingOf(e)
+	}
+	action := policy.Action{Operation: p.Operation}
+	if p.Path != "" && p.Operation == schemas.OpFileRead {
+		action = policy.OnPath(p.Operation, p.Path, schemas.ReadAccess)
+	} else if p.Path != "" {
+		action = policy.OnPath(p.Operation, p.Path, schemas.WriteAccess)
+	}
+	if p.Endpoint != "" {
+		action.Endpoints = []schemas.Endpoint{p.Endpoint}
+	}
+	explanation := policy.ForAgent(world, binding, c.Scope, false).Explain(action)
+	explanation.Preview = p.Bundle != nil
+	return explanation, nil
+}

@@ -1,0 +1,51 @@
+package broker
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	"github.com/mosaic-agents/mosaic/records"
+	"github.com/mosaic-agents/mosaic/records/policy"
+	"github.com/mosaic-agents/mosaic/schemas"
+)
+
+func readRecovery(c *call, v *records.View, p schemas.ReadRecovery) (any, error) {
+	var answer schemas.Interrupted
+	f := records.Filter{Scope: c.Scope, Prefix: p.Prefix, After: p.After, Limit: cmp.Or(p.Limit, defaultPage), Next: &answer.Next}
+	for _, command := range seen(c, v, v.Interrupted(f), func(c schemas.Command) schemas.Scope { return c.Scope }) {
+		answer.Commands = append(answer.Commands, v.Report(command))
+	}
+	return answer, nil
+}
+
+func resolveRecovery(ctx context.Context, c *call, p schemas.ResolveRecovery) (any, error) {
+	return c.changeFiles(ctx, func(tx *records.Tx) (schemas.ID, error) {
+		command, ok := tx.Command(p.CommandID)
+		switch {
+		case !ok || command.Scope != c.Scope || command.Finished == nil || command.Finished.Outcome != schemas.CommandUnknown:
+			return "", missing("there is no interrupted command %s in %s", p.CommandID, c.Scope)
+		case c.Actor.Kind != schemas.Human:
+			return "", forbidden("only a person settles an interrupted command")
+		case command.Phase == schemas.CommandIsUnknown:
+			return "", schemas.Refuse(schemas.ReasonUnknownEffects, "command %s is not proven stopped yet, and no decision can stand in for that", command.ID.Short())
+		case command.Phase == schemas.CommandIsSettled:
+			return "", schemas.Refuse(schemas.ReasonStaleRevision, "command %[1]s is settled already; `mosaic undo --since %[1]s` can still put its files back", command.ID.Short())
+		}
+		tx.OnCommand(command, schemas.EntryCommandRecovered, schemas.CommandRecovered{
+			PriorEventID: command.FinishedEventID, CheckEventIDs: []schemas.ID{command.AccountedEventID},
+			ObservedAt: schemas.At(time.Now()), NoteRef: new(tx.PutText(schemas.ArtifactNote, string(p.Note))),
+		})
+		effects := command.Accounted.Effects
+		if !p.Undo || effects == nil || effects.Changed == 0 {
+			return "", nil
+		}
+		// The undo must be next in line, or it would put back more than this command changed.
+		if slices.ContainsFunc(tx.Ahead(command.StorageID, "", true), func(h records.Holder) bool { return h.Writes }) {
+			return "", conflict("other actions are still leaving the workspace's queue; try again")
+		}
+		undoing := c.intend(tx, schemas.FileIntent{Action: schemas.FileUndo, StorageID: command.StorageID, Before: &effects.After, Restore: effects.Before})
+		return undoing, c.stack.Check(policy.OnPath(c.Operation, "", schemas.WriteAccess))
+	})
+}

@@ -1,0 +1,197 @@
+package broker
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/mosaic-agents/mosaic/internal/supervisor"
+	"github.com/mosaic-agents/mosaic/records"
+	"github.com/mosaic-agents/mosaic/records/policy"
+	"github.com/mosaic-agents/mosaic/schemas"
+)
+
+// draftInterval is how often a watcher looks at a reply that is still being written.
+const draftInterval = 60 * time.Millisecond
+
+// watchRun tells a run's story from the journal. The watcher pulls, so a slow one holds up nobody.
+func watchRun(ctx context.Context, c *call, p schemas.WatchRun) (any, error) {
+	if _, err := c.admit(ctx, nil); err != nil {
+		return nil, err
+	}
+	changed, stop := c.Journal.Watch(c.Scope)
+	defer stop()
+	var tick <-chan time.Time
+	if c.Emit != nil {
+		ticker := time.NewTicker(draftInterval)
+		defer ticker.Stop()
+		tick = ticker.C
+	}
+	s := story{call: c, run: p.TaskID, after: p.After}
+	for {
+		var view schemas.TaskView
+		more := false
+		err := c.Journal.Read(ctx, func(v *records.View) (err error) {
+			if err := c.rightsIn(v, c.Scope).Check(policy.Action{Operation: c.Operation}); err != nil {
+				return err
+			}
+			if view, err = c.runView(v, p.TaskID); err == nil && c.Emit != nil {
+				more = s.read(v)
+			}
+			return err
+		})
+		if err == nil {
+			err = s.flush()
+		}
+		if err != nil || !more && (!p.Follow || view.Run.Status.Ended() || view.Run.BlockedBy != "") {
+			return view, err
+		}
+		for !more {
+			select {
+			case <-changed:
+				more = true
+			case <-tick:
+				// The draft is read first: if nothing has changed since, it follows all that was told.
+				if draft := c.Supervisor.Draft(c.Scope); len(changed) == 0 {
+					s.draft(draft)
+				}
+				if err := s.flush(); err != nil {
+					return nil, err
+				}
+			case <-ctx.Done():
+				return nil, ctx.Err()
+			}
+		}
+	}
+}
+
+// story turns a workspace's entries into progress.
+type story struct {
+	*call
+	run   schemas.ID
+	after int64
+	lines []schemas.Progress
+
+	// replyID is the reply last told of, told how many of its bytes, and complete whether that was all.
+	replyID  schemas.ID
+	told     int
+	complete bool
+	state    string
+}
+
+func (s *story) flush() error {
+	for _, line := range s.lines {
+		if err := s.Emit(schemas.Frame{Progress: &line}); err != nil {
+			return err
+		}
+	}
+	s.lines = nil
+	return nil
+}
+
+func (s *story) unsaid(id schemas.ID, text string) string {
+	if id != s.replyID {
+		s.replyID, s.told, s.complete = id, 0, false
+	}
+	rest := text[min(s.told, len(text)):]
+	s.told = len(text)
+	return rest
+}
+
+func (s *story) draft(d supervisor.Draft) {
+	if d.ID == "" || d.ID == s.replyID && s.complete {
+		return
+	}
+	if rest := s.unsaid(d.ID, d.Text); rest != "" {
+		s.lines = append(s.lines, schemas.Progress{Kind: schemas.ProgressText, Text: rest})
+	}
+}
+
+// read tells of the next page of entries, and reports whether there may be more.
+func (s *story) read(v *records.View) bool {
+	entries := v.Entries(records.EntryFilter{Scope: s.Scope, After: s.after, Limit: defaultPage})
+	for _, entry := range entries {
+		s.after = entry.Seq
+		if e, _ := v.Execution(entry.ExecutionID); entry.ExecutionID == "" || e.RunID == s.run {
+			for _, line := range s.tell(v, entry, e) {
+				line.Seq = entry.Seq
+				s.lines = append(s.lines, line)
+			}
+		}
+	}
+	return len(entries) == defaultPage
+}
+
+func (s *story) tell(v *records.View, entry schemas.Entry, e schemas.Execution) (lines []schemas.Progress) {
+	switch entry.Type {
+	case schemas.EntryRunChanged:
+		run := records.BodyOf[schemas.Run](v, entry)
+		if state := stateOf(run); run.ID == s.run && state != s.state && !run.Status.Ended() {
+			s.state = state
+			lines = append(lines, schemas.Progress{Kind: schemas.ProgressState, Text: state, Outcome: v.Text(run.NoteRef)})
+		}
+	case schemas.EntryModelReplied:
+		replied := records.BodyOf[schemas.ModelReplied](v, entry)
+		reply := records.Document[schemas.Reply](v, replied.ReplyRef)
+		if rest := s.unsaid(entry.ID, reply.Text); rest != "" {
+			lines = append(lines, schemas.Progress{Kind: schemas.ProgressText, Text: rest})
+		}
+		s.complete = true
+		lines = append(lines, schemas.Progress{Kind: schemas.ProgressUsage, Usage: &replied.Usage})
+	case schemas.EntryToolAnswered:
+		result := records.Document[schemas.ToolResult](v, records.BodyOf[schemas.ToolAnswered](v, entry).ResultRef)
+		lines = append(lines, schemas.Progress{Kind: schemas.ProgressAnswer, Tool: result.Tool, Subject: result.Subject, Outcome: result.Outcome, Failed: result.IsError})
+	case schemas.EntryCommandIntent:
+		argv := records.Document[schemas.CommandSpec](v, records.BodyOf[schemas.CommandIntent](v, entry).SpecRef).Argv
+		lines = append(lines, schemas.Progress{Kind: schemas.ProgressCall, Tool: purposeOf(e), Subject: argv[len(argv)-1]})
+	case schemas.EntryCommandFinished:
+		command, _ := v.Command(entry.CommandID)
+		report := v.Report(command)
+		if unknown := report.Finished.Outcome == schemas.CommandUnknown; unknown || !e.Engine {
+			line := schemas.Progress{
+				Kind: schemas.ProgressCheck, Tool: purposeOf(e), Subject: report.Spec.Argv[len(report.Spec.Argv)-1],
+				Outcome: report.Describe(), Failed: report.Finished.Outcome != schemas.CommandSucceeded,
+			}
+			if line.Failed && !unknown {
+				line.Text = lastLines(string(report.Output), 15)
+			}
+			lines = append(lines, line)
+		}
+		for _, note := range report.Refusals() {
+			lines = append(lines, schemas.Progress{Kind: schemas.ProgressWarning, Text: note})
+		}
+	}
+	return lines
+}
+
+func purposeOf(e schemas.Execution) string {
+	switch {
+	case e.Engine:
+		return "bash"
+	case e.CopyOf != "":
+		return "check"
+	}
+	return "setup"
+}
+
+func stateOf(run schemas.Run) string {
+	switch {
+	case run.Status == schemas.RunQueued:
+		return "queued"
+	case run.Status == schemas.RunWaitingQuota:
+		return "waiting for the provider until " + run.NotBefore.Time().Local().Format(time.TimeOnly)
+	case run.Step == schemas.StepSubmit, run.Step == schemas.StepCheck:
+		return "submitting the result"
+	case run.Step == schemas.StepReview:
+		return fmt.Sprintf("review by %s", run.ReviewerID)
+	case run.Resumes > 0:
+		return fmt.Sprintf("attempt %d of %d, resumed", run.Attempts, run.MaxAttempts)
+	}
+	return fmt.Sprintf("attempt %d of %d", run.Attempts, run.MaxAttempts)
+}
+
+func lastLines(text string, n int) string {
+	lines := strings.Split(strings.TrimRight(text, "\n"), "\n")
+	return strings.Join(lines[max(0, len(lines)-n):], "\n")
+}

@@ -1,0 +1,208 @@
+package broker
+
+import (
+	"cmp"
+	"reflect"
+	"slices"
+
+	"github.com/mosaic-agents/mosaic/records"
+	"github.com/mosaic-agents/mosaic/records/policy"
+	"github.com/mosaic-agents/mosaic/schemas"
+)
+
+// target returns the record that a create or change operation is about. For a creation it is empty.
+func target[P schemas.Payload](c *call, v *records.View, id schemas.ID) (schemas.Typed[P], error) {
+	if c.Operation == schemas.OpTaskCreate || c.Operation == schemas.OpMissionCreate {
+		return replaced[P](c, v, id, nil)
+	}
+	return expected[P](c, v, id)
+}
+
+// resolvable checks that each reference is visible, lies in this project, and names a revision that exists.
+func (c *call) resolvable(v *records.View, refs ...schemas.RecordRef) error {
+	for _, ref := range refs {
+		if err := c.visible(v, ref); err != nil {
+			return err
+		}
+		if c.Scope.Kind != schemas.SystemScope && ref.Scope.ProjectID != c.Scope.ProjectID {
+			return invalid("%s lies outside project %s", ref, c.Scope.ProjectID)
+		}
+		if _, ok := v.Record(ref); !ok {
+			return missing("there is no %s in %s", ref, ref.Scope)
+		}
+	}
+	return nil
+}
+
+func present(refs ...*schemas.RecordRef) (set []schemas.RecordRef) {
+	for _, ref := range refs {
+		if ref != nil {
+			set = append(set, *ref)
+		}
+	}
+	return set
+}
+
+func distinct(criteria []schemas.Criterion) error {
+	for i, criterion := range criteria {
+		if slices.ContainsFunc(criteria[:i], func(other schemas.Criterion) bool { return other.ID == criterion.ID }) {
+			return invalid("two criteria have the ID %s", criterion.ID)
+		}
+	}
+	return nil
+}
+
+// mayCancel asks for the separate authority that cancelling shared work needs.
+func (c *call) mayCancel(v *records.View, status schemas.WorkStatus) error {
+	if status == schemas.WorkCanceled && !c.may(v, schemas.OpDecisionIssue, c.Scope) {
+		return forbidden("cancelling work needs decision.issue as well")
+	}
+	return nil
+}
+
+func putMission(c *call, tx *records.Tx, p schemas.PutMission) (any, error) {
+	m := p.Mission
+	before, err := target[schemas.Mission](c, tx.View, p.ID)
+	err = cmp.Or(err, policy.MissionLife.Check(before.Payload.Status, m.Status), distinct(m.Criteria),
+		c.resolvable(tx.View, present(m.ParentRef, m.IntentRef)...), c.mayCancel(tx.View, m.Status))
+	switch {
+	case err != nil:
+		return nil, err
+	case m.Status == schemas.WorkAccepted:
+		return nil, forbidden("only mission.accept accepts a mission")
+	case slices.ContainsFunc(m.Criteria, func(c schemas.Criterion) bool { return c.Check != "" }):
+		return nil, invalid("a mission has no files to check; put the check on one of its tasks")
+	case m.ParentRef != nil && (c.Scope.Kind != schemas.WorkspaceScope || m.ParentRef.Scope != c.Scope.Project() || m.ParentRef.Kind != schemas.KindMission):
+		return nil, invalid("only a workspace's mission has a parent, which is a mission of its project")
+	case before.Revision > 0 && !sameOwner(before.Payload.ParentRef, m.ParentRef):
+		return nil, invalid("a mission keeps its parent")
+	case m.Status == schemas.WorkReadyForReview && len(acceptedTasks(tx.View, before.Ref())) == 0:
+		return nil, missing("the mission has no accepted task to show as evidence")
+	}
+	ref := tx.Publish(before.Ref(), m)
+	if m.Status == schemas.WorkProposed || m.Status == schemas.WorkCanceled {
+		return schemas.Published{Ref: ref}, nil
+	}
+	return schemas.Published{Ref: ref}, policy.Missions(tx, &ref).Broken()
+}
+
+func sameOwner(a, b *schemas.RecordRef) bool {
+	return a == b || a != nil && b != nil && a.SameObject(*b)
+}
+
+func putTask(c *call, tx *records.Tx, p schemas.PutTask) (any, error) {
+	t := p.Task
+	before, err := target[schemas.Task](c, tx.View, p.ID)
+	err = cmp.Or(err, policy.TaskLife.Check(before.Payload.Status, t.Status), distinct(t.Criteria), c.mayCancel(tx.View, t.Status),
+		c.resolvable(tx.View, append(present(t.MissionRef, t.IntentRef), t.Dependencies...)...))
+	if err == nil {
+		err = policy.Acyclic(tx, before.Ref(), t.Dependencies)
+	}
+	switch was := before.Payload; {
+	case err != nil:
+		return nil, err
+	case t.Status == schemas.WorkAccepted:
+		return nil, forbidden("only task.accept accepts a task")
+	case t.Status == schemas.WorkReadyForReview:
+		return nil, forbidden("only result.submit makes a task ready for review")
+	case t.Status == schemas.WorkActive && was.Status == schemas.WorkReady:
+		return nil, invalid("a task becomes active by being assigned")
+	case t.MissionRef != nil && (t.MissionRef.Kind != schemas.KindMission || !t.MissionRef.Scope.Contains(c.Scope)):
+		return nil, invalid("a task's mission is one of its own scope or of its project")
+	case was.MissionRef != nil && !sameOwner(was.MissionRef, t.MissionRef):
+		return nil, invalid("a task keeps its mission")
+	}
+	ref := tx.Publish(before.Ref(), t)
+	switch t.Status {
+	case schemas.WorkProposed:
+	case schemas.WorkCanceled:
+		endAssignments(tx, ref, schemas.EndCanceled)
+	default:
+		task, _ := policy.Exact[schemas.Task](tx, ref)
+		err = cmp.Or(policy.TaskApproved(tx, task), policy.Missions(tx, t.MissionRef).Broken(), prerequisitesMet(tx.View, t))
+	}
+	return schemas.Published{Ref: ref}, err
+}
+
+func prerequisitesMet(v *records.View, t schemas.Task) error {
+	for _, ref := range t.Dependencies {
+		dependency, err := policy.Latest[schemas.Task](v, ref)
+		if err != nil {
+			return err
+		}
+		if status := dependency.Payload.Status; status != schemas.WorkAccepted && status != schemas.WorkReadyForReview {
+			return missing("prerequisite %s has no result yet, so the task must stay proposed", ref.ID)
+		}
+	}
+	return nil
+}
+
+// assignmentsOf lists a task's assignments that have not ended.
+func assignmentsOf(v *records.View, task schemas.RecordRef) []schemas.Typed[schemas.Assignment] {
+	return slices.DeleteFunc(records.All[schemas.Assignment](v, records.Filter{Scope: task.Scope}), func(a schemas.Typed[schemas.Assignment]) bool {
+		return a.Payload.Status == schemas.AssignmentEnded || !a.Payload.TaskRef.SameObject(task)
+	})
+}
+
+func endAssignments(tx *records.Tx, task schemas.RecordRef, reason schemas.EndReason) {
+	for _, assignment := range assignmentsOf(tx.View, task) {
+		assignment.Payload.Status, assignment.Payload.EndReason = schemas.AssignmentEnded, &reason
+		tx.Publish(assignment.Ref(), assignment.Payload)
+	}
+}
+
+func changeAssignment(c *call, tx *records.Tx, p schemas.ChangeAssignment) (any, error) {
+	a := p.Assignment
+	before, err := replaced[schemas.Assignment](c, tx.View, p.ID, p.Current)
+	if err := cmp.Or(err, policy.AssignmentLife.Check(before.Payload.Status, a.Status)); err != nil {
+		return nil, err
+	}
+	if was := before.Payload; p.Current != nil && (was.AgentID != a.AgentID || !was.TaskRef.SameObject(a.TaskRef)) {
+		return nil, invalid("an assignment keeps its agent and task; end it as reassigned, and make a new one")
+	}
+	if a.Status != schemas.AssignmentSelected {
+		was := before.Payload
+		if was.Status, was.EndReason = a.Status, a.EndReason; !reflect.DeepEqual(was, a) {
+			return nil, invalid("pausing or ending an assignment changes only its status and endReason")
+		}
+		return published(tx, before.Ref(), a)
+	}
+
+	if !a.TaskRef.Scope.Contains(c.Scope) {
+		return nil, invalid("the task must be one of this workspace or of its project")
+	}
+	if err := cmp.Or(c.resolvable(tx.View, a.TaskRef, a.DecisionRef), c.underDelegation(a.DelegationRef)); err != nil {
+		return nil, err
+	}
+	task, err := policy.Fresh[schemas.Task](tx, a.TaskRef)
+	if err != nil {
+		return nil, err
+	}
+	decision, err := policy.Approval(tx, &a.DecisionRef, schemas.DecideIntent, schemas.DecideAssignment)
+	if err != nil {
+		return nil, err
+	}
+	covers := func(subject schemas.RecordRef) bool { return policy.SamePlan(tx, subject, a.TaskRef) }
+	if !sameOwner(task.Payload.IntentRef, &a.DecisionRef) && !slices.ContainsFunc(decision.Payload.Subjects, covers) {
+		return nil, forbidden("decision %s is not about this task's plan", decision.ID)
+	}
+	ref := tx.Publish(before.Ref(), a)
+	if err := policy.ForAgent(tx, policy.Binding{Agent: a.AgentID, Workspace: c.Scope, Assignment: p.ID}, c.Scope, false).Broken(); err != nil {
+		return nil, err
+	}
+	if task.Payload.Status == schemas.WorkReady {
+		err = tx.MoveTask(a.TaskRef, schemas.WorkActive)
+	}
+	return schemas.Published{Ref: ref}, err
+}
+
+func proposeWork(c *call, tx *records.Tx, p schemas.ProposeWork) (any, error) {
+	if err := c.resolvable(tx.View, p.Subjects...); err != nil {
+		return nil, err
+	}
+	entry := tx.Append(records.Event{
+		Type: schemas.EntryWorkProposed, Scope: c.Scope, ExecutionID: c.Caller.ExecutionID,
+		Body: schemas.ProposalMade{ProposalRef: tx.PutJSON(schemas.ArtifactProposal, p)},
+	})
+	return schemas.Proposed{ID: entry.ID}, nil
+}

@@ -1,0 +1,157 @@
+package broker
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/mosaic-agents/mosaic/records"
+	"github.com/mosaic-agents/mosaic/schemas"
+)
+
+// row is all that is particular to an operation. One with no row is refused.
+type row struct {
+	scopes  []schemas.ScopeKind
+	needs   need
+	handler func(context.Context, *call) (any, error)
+}
+
+// need is what an operation asks for beyond its requester's grant. Each includes the one before.
+type need int
+
+const (
+	grantOnly need = iota
+	// openPlace is an active project and workspace.
+	openPlace
+	// performer is an assignment, whose agent must hold the grant too.
+	performer
+)
+
+var (
+	system    = []schemas.ScopeKind{schemas.SystemScope}
+	project   = []schemas.ScopeKind{schemas.ProjectScope}
+	workspace = []schemas.ScopeKind{schemas.WorkspaceScope}
+	place     = []schemas.ScopeKind{schemas.ProjectScope, schemas.WorkspaceScope}
+	anywhere  = []schemas.ScopeKind{schemas.SystemScope, schemas.ProjectScope, schemas.WorkspaceScope}
+)
+
+var table = map[schemas.Operation]row{
+	schemas.OpProjectCreate:      {project, grantOnly, changes(createProject)},
+	schemas.OpProjectChange:      {project, grantOnly, changes(changeProject)},
+	schemas.OpWorkspaceCreate:    {project, openPlace, changes(createWorkspace)},
+	schemas.OpWorkspaceChange:    {workspace, openPlace, changes(changeWorkspace)},
+	schemas.OpRegistrationManage: {place, grantOnly, changes(manageRegistration)},
+	schemas.OpMissionCreate:      {place, openPlace, changes(putMission)},
+	schemas.OpMissionChange:      {place, openPlace, changes(putMission)},
+	schemas.OpMissionAccept:      {place, openPlace, changes(acceptMission)},
+	schemas.OpTaskCreate:         {place, openPlace, changes(putTask)},
+	schemas.OpTaskChange:         {place, openPlace, changes(putTask)},
+	schemas.OpTaskAccept:         {workspace, openPlace, changes(acceptTask)},
+	schemas.OpAssignmentChange:   {workspace, openPlace, changes(changeAssignment)},
+	schemas.OpDecisionIssue:      {anywhere, grantOnly, changes(issueDecision)},
+	schemas.OpWorkRead:           {anywhere, grantOnly, reads(readWork)},
+	schemas.OpWorkPropose:        {place, openPlace, changes(proposeWork)},
+	schemas.OpResultSubmit:       {workspace, performer, decoded(submitResult)},
+	schemas.OpFileRead:           {workspace, grantOnly, decoded(readFile)},
+	schemas.OpFileChange:         {workspace, performer, decoded(changeFile)},
+	schemas.OpCommandExecute:     {workspace, performer, decoded(executeCommand)},
+	schemas.OpExecutionLaunch:    {workspace, openPlace, decoded(launchExecution)},
+	schemas.OpExecutionControl:   {workspace, grantOnly, decoded(controlExecution)},
+	schemas.OpAuditRead:          {anywhere, grantOnly, reads(readAudit)},
+
+	schemas.OpWorkspaceRetire:     {workspace, grantOnly, unsupported},
+	schemas.OpWorkspaceReopen:     {workspace, grantOnly, unsupported},
+	schemas.OpConversationRead:    {workspace, grantOnly, unsupported},
+	schemas.OpConversationObserve: {workspace, grantOnly, unsupported},
+	schemas.OpExecutionTransfer:   {workspace, openPlace, unsupported},
+	schemas.OpMessageSend:         {workspace, openPlace, unsupported},
+	schemas.OpSessionAdopt:        {workspace, openPlace, unsupported},
+
+	schemas.OpRunSubmit:       {workspace, openPlace, decoded(submitRun)},
+	schemas.OpRunCancel:       {workspace, grantOnly, changes(cancelRun)},
+	schemas.OpRunRetry:        {workspace, openPlace, changes(retryRun)},
+	schemas.OpRunWatch:        {workspace, grantOnly, decoded(watchRun)},
+	schemas.OpWorkspaceUndo:   {workspace, openPlace, decoded(undo)},
+	schemas.OpRecoveryRead:    {anywhere, grantOnly, reads(readRecovery)},
+	schemas.OpRecoveryResolve: {workspace, grantOnly, decoded(resolveRecovery)},
+	schemas.OpPolicyExplain:   {workspace, grantOnly, reads(explain)},
+	schemas.OpConfigApply:     {system, grantOnly, decoded(applyConfig)},
+	schemas.OpAuditVerify:     {system, grantOnly, decoded(verifyAudit)},
+}
+
+// Operations lists the table's operations.
+func Operations() []schemas.Operation { return slices.Sorted(maps.Keys(table)) }
+
+// decoded adapts a handler that calls admit itself, because it has work to do before or after.
+func decoded[P any](handle func(context.Context, *call, P) (any, error)) func(context.Context, *call) (any, error) {
+	return func(ctx context.Context, c *call) (any, error) {
+		var parameters P
+		if err := json.Unmarshal(c.Parameters, &parameters); err != nil {
+			return nil, invalid("the parameters do not fit: %s", err)
+		}
+		data, err := handle(ctx, c, parameters)
+		if err == nil && c.receipt == nil {
+			return nil, schemas.Refuse(schemas.ReasonNotAuthorized, "the request was never admitted")
+		}
+		return data, err
+	}
+}
+
+// changes adapts a handler that is all one transaction.
+func changes[P any](handle func(*call, *records.Tx, P) (any, error)) func(context.Context, *call) (any, error) {
+	return decoded(func(ctx context.Context, c *call, parameters P) (any, error) {
+		return c.admit(ctx, func(tx *records.Tx) (any, error) { return handle(c, tx, parameters) })
+	})
+}
+
+// reads adapts a handler that only reads the journal, once its request is recorded.
+func reads[P any](handle func(*call, *records.View, P) (any, error)) func(context.Context, *call) (any, error) {
+	return decoded(func(ctx context.Context, c *call, parameters P) (any, error) {
+		if _, err := c.admit(ctx, nil); err != nil {
+			return nil, err
+		}
+		return records.Get(ctx, c.Journal, func(v *records.View) (any, error) { return handle(c, v, parameters) })
+	})
+}
+
+// admitted admits a request whose answer is one ID: that of the work that it sets going.
+func (c *call) admitted(ctx context.Context, write func(*records.Tx) (schemas.ID, error)) (schemas.ID, error) {
+	type subject struct {
+		ID schemas.ID `json:"id"`
+	}
+	answer, err := c.admit(ctx, func(tx *records.Tx) (any, error) {
+		id, err := write(tx)
+		return subject{id}, err
+	})
+	var s subject
+	if err == nil {
+		err = json.Unmarshal(answer, &s)
+	}
+	return s.ID, err
+}
+
+// unsupported serves an operation whose contract and permission exist, and whose behaviour does not.
+func unsupported(ctx context.Context, c *call) (any, error) {
+	if err := c.preflight(ctx); err != nil {
+		return nil, err
+	}
+	return nil, schemas.Refuse(schemas.ReasonUnsupportedCapability, "this version of Mosaic does not carry out %s", c.Operation)
+}
+
+func invalid(format string, args ...any) error {
+	return schemas.Refuse(schemas.ReasonInvalidRequest, format, args...)
+}
+
+func missing(format string, args ...any) error {
+	return schemas.Refuse(schemas.ReasonMissingState, format, args...)
+}
+
+func forbidden(format string, args ...any) error {
+	return schemas.Refuse(schemas.ReasonNotAuthorized, format, args...)
+}
+
+func conflict(format string, args ...any) error {
+	return schemas.Refuse(schemas.ReasonControlConflict, format, args...)
+}

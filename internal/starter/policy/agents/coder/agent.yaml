@@ -1,0 +1,3 @@
+displayName: Coder
+ceiling: coder
+commands: [shell, argv]

@@ -1,0 +1,2 @@
+displayName: Reviewer
+ceiling: reviewer

@@ -1,0 +1,209 @@
+package supervisor
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/mosaic-agents/mosaic/internal/crashpoint"
+	"github.com/mosaic-agents/mosaic/records"
+	"github.com/mosaic-agents/mosaic/sandbox"
+	"github.com/mosaic-agents/mosaic/sandbox/egress"
+	"github.com/mosaic-agents/mosaic/schemas"
+)
+
+func commandKey(id schemas.ID) string { return "command " + string(id) }
+
+// RunCommand takes an admitted command from its intent to its accounted end, or waits for the call
+// that is already doing so. It starts nothing unless it wins the command's one permit. It reports
+// whether the command is settled; one that is not needs [Supervisor.ReconcileCommand].
+func (s *Supervisor) RunCommand(ctx context.Context, id schemas.ID) (settled bool, err error) {
+	err = s.Do(ctx, commandKey(id), func(ctx context.Context) error {
+		requester := s.requester(id)
+		err := s.runCommand(ctx, id, requester)
+		if err != nil && requester != nil {
+			requester.Lost(err)
+		}
+		return err
+	})
+	if err != nil {
+		return false, err
+	}
+	return s.settled(ctx, id)
+}
+
+// command reads a command of this host. One that was never admitted here counts as settled.
+func (s *Supervisor) command(v *records.View, id schemas.ID) schemas.Command {
+	if c, ok := v.Command(id); ok && c.Host == s.Journal.Host() {
+		return c
+	}
+	return schemas.Command{Phase: schemas.CommandIsSettled}
+}
+
+func (s *Supervisor) settled(ctx context.Context, id schemas.ID) (bool, error) {
+	return records.Get(ctx, s.Journal, func(v *records.View) (bool, error) {
+		return s.command(v, id).Phase == schemas.CommandIsSettled, nil
+	})
+}
+
+// job is a waiting command with all that its intent names.
+type job struct {
+	schemas.CommandReport
+	execution schemas.Execution
+	profile   schemas.SandboxProfile
+	requester *Requester
+
+	stdout, stderr *sandbox.Capture
+}
+
+func (s *Supervisor) runCommand(ctx context.Context, id schemas.ID, requester *Requester) error {
+	j := &job{requester: requester}
+	err := s.Journal.Read(ctx, func(v *records.View) (err error) {
+		if j.Command = s.command(v, id); j.Phase == schemas.CommandIsWaiting {
+			j.CommandReport = v.Report(j.Command)
+			j.execution, _ = v.Execution(j.ExecutionID)
+			j.profile, err = profileOf(v, j.Limits)
+		}
+		return err
+	})
+	if err != nil || j.Phase != schemas.CommandIsWaiting {
+		return err
+	}
+	if j.Attached && requester == nil {
+		return s.fence(ctx, j.Command, &requesterLeft)
+	}
+
+	wanted, release := s.until(ctx, j.Scope, func(v *records.View) bool {
+		e, _ := v.Execution(j.ExecutionID)
+		return !e.Open()
+	})
+	defer release()
+	wanted, cancel := context.WithCancel(wanted)
+	defer cancel()
+	if j.Attached {
+		defer context.AfterFunc(requester.Context, cancel)()
+	}
+
+	crashpoint.At("command.intent")
+	cohort, err := s.build(wanted, j)
+	if err != nil {
+		return s.fence(ctx, j.Command, err)
+	}
+	crashpoint.At("command.built")
+	if err := s.permit(wanted, j.Command, cohort); err != nil {
+		cohort.Kill()
+		_, _, unproven := cohort.Wait()
+		return errors.Join(s.fence(ctx, j.Command, err), unproven)
+	}
+	crashpoint.At("command.permitted")
+	defer context.AfterFunc(wanted, cohort.Kill)()
+	proof, started, err := s.supervise(ctx, j, cohort)
+	if err != nil || !started {
+		return err
+	}
+	crashpoint.At("command.finished")
+	return s.account(ctx, j.Command, proof)
+}
+
+func (s *Supervisor) fence(ctx context.Context, c schemas.Command, why error) error {
+	return s.observe(ctx, func(tx *records.Tx) error {
+		tx.Fence(c, refusalOf(why))
+		return nil
+	})
+}
+
+// permit commits the one start permit, if all that admitted the command still holds.
+func (s *Supervisor) permit(ctx context.Context, c schemas.Command, cohort *sandbox.Cohort) error {
+	return s.Journal.Write(ctx, records.Supervisor, func(tx *records.Tx) error {
+		if err := tx.Permitted(c); err != nil {
+			return err
+		}
+		tx.OnCommand(c, schemas.EntryCommandPermit, schemas.Permit{Cohort: cohortOf(cohort.Identity())})
+		return nil
+	})
+}
+
+// supervise opens the gate, and records the start and the end. If it cannot record, it kills the
+// cohort and leaves the outcome to be declared unknown.
+func (s *Supervisor) supervise(ctx context.Context, j *job, cohort *sandbox.Cohort) (proof schemas.Proof, started bool, err error) {
+	proxy := egress.Serve(cohort.Listener(), egress.Config{
+		Allowed: endpointNames(j.Limits.Endpoints),
+		Record: func(endpoint, address string) error {
+			err := s.note(ctx, j.Command, schemas.EntryCommandConnected, schemas.CommandConnected{Endpoint: schemas.Endpoint(endpoint), Address: address})
+			if err != nil {
+				cohort.Kill()
+			}
+			return err
+		},
+	})
+	err = cohort.Open()
+	crashpoint.At("command.opened")
+	unstarted, neverRan := errors.AsType[*sandbox.StartError](err)
+	if err == nil {
+		err = s.note(ctx, j.Command, schemas.EntryCommandStarted, schemas.CommandStarted{ObservedAt: schemas.At(time.Now())})
+	}
+	if err != nil {
+		cohort.Kill()
+	}
+	crashpoint.At("command.started")
+	exit, gone, unproven := cohort.Wait()
+	refused := proxy.Close()
+	if unproven != nil || err != nil && !neverRan {
+		return proof, false, errors.Join(err, unproven)
+	}
+	crashpoint.At("command.exited")
+
+	proof = proofOf(gone)
+	return proof, !neverRan, s.observe(ctx, func(tx *records.Tx) error {
+		if neverRan {
+			tx.Finish(j.Command, schemas.CommandFinished{Outcome: schemas.CommandNotStarted, Proof: &proof},
+				schemas.CommandResult{Problem: Printable(unstarted.Error()), NotFound: unstarted.NotFound})
+			return nil
+		}
+		tx.Finish(j.Command, finishedOf(exit, proof), schemas.CommandResult{Stdout: kept(tx, j.stdout), Stderr: kept(tx, j.stderr), Refused: refused})
+		if !j.leavesEffects() {
+			tx.OnCommand(j.Command, schemas.EntryCommandAccounted, schemas.CommandAccounted{Proof: proof})
+		}
+		return nil
+	})
+}
+
+func (j *job) leavesEffects() bool { return j.Writes && j.execution.CopyOf == "" }
+
+func (s *Supervisor) note(ctx context.Context, c schemas.Command, kind schemas.EntryType, body any) error {
+	return s.observe(ctx, func(tx *records.Tx) error {
+		tx.OnCommand(c, kind, body)
+		return nil
+	})
+}
+
+func finishedOf(exit sandbox.Exit, proof schemas.Proof) schemas.CommandFinished {
+	finished := schemas.CommandFinished{Outcome: schemas.CommandFailed, Cutoff: schemas.Cutoff(exit.Limit), Proof: &proof}
+	if exit.Killed && finished.Cutoff == "" {
+		finished.Cutoff = schemas.CutoffCancelled
+	}
+	if exit.Signal != 0 {
+		finished.Signal = &exit.Signal
+	} else if finished.ExitCode = &exit.Code; exit.Code == 0 && finished.Cutoff == "" {
+		finished.Outcome = schemas.CommandSucceeded
+	}
+	return finished
+}
+
+func kept(tx *records.Tx, capture *sandbox.Capture) *schemas.Stream {
+	if capture == nil || capture.Total() == 0 {
+		return nil
+	}
+	head := capture.Head()
+	return &schemas.Stream{
+		ContentRef: tx.Put(schemas.ArtifactOutput, slices.Concat(head, capture.Tail())), HeadBytes: int64(len(head)), OmittedBytes: capture.Omitted(),
+	}
+}
+
+func endpointNames(endpoints []schemas.Endpoint) (names []string) {
+	for _, endpoint := range endpoints {
+		names = append(names, string(endpoint))
+	}
+	return names
+}

@@ -1,0 +1,115 @@
+package supervisor
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"io/fs"
+	"maps"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/mosaic-agents/mosaic/records"
+	"github.com/mosaic-agents/mosaic/sandbox"
+	"github.com/mosaic-agents/mosaic/sandbox/egress"
+	"github.com/mosaic-agents/mosaic/sandbox/workspace"
+	"github.com/mosaic-agents/mosaic/schemas"
+)
+
+// proxyPort is where a command finds the egress proxy on its own loopback. The proxy is there even
+// with no endpoint granted, so that a refusal can name the grant that is missing.
+const proxyPort = 61128
+
+func profileOf(v *records.View, limits schemas.SandboxLimits) (profile schemas.SandboxProfile, err error) {
+	definition, _ := v.DefinitionAt(limits.ProfileRef)
+	err = json.Unmarshal(definition.Content, &profile)
+	return profile, err
+}
+
+// build waits for the command's lease, then makes its sandbox with the gate shut.
+func (s *Supervisor) build(ctx context.Context, j *job) (*sandbox.Cohort, error) {
+	files, err := s.filesOf(ctx, j.execution)
+	if err != nil {
+		return nil, err
+	}
+	if err := s.AwaitLease(ctx, j.Scope, j.StorageID, j.ID, j.Writes); err != nil {
+		return nil, err
+	}
+	granted, err := grantedMounts(files, j.Limits.Paths)
+	if err != nil {
+		return nil, err
+	}
+	spec := sandbox.Spec{
+		Argv: j.Spec.Argv, Env: environment(j.profile), Dir: path.Join(sandbox.WorkspacePath, string(orZero(j.Spec.Cwd))),
+		System: true, Listen: proxyPort,
+		Limits: sandbox.Limits{
+			Wall: time.Duration(j.Limits.WallTimeMs) * time.Millisecond, ScratchBytes: j.Limits.ScratchBytes,
+			MemoryBytes: orZero(j.Limits.MemoryBytes), Processes: orZero(j.Limits.Processes),
+		},
+	}
+	for _, host := range j.profile.Mounts {
+		spec.Mounts = append(spec.Mounts, sandbox.Mount{Source: string(host), Target: string(host), Optional: true})
+	}
+	spec.Mounts = append(append(spec.Mounts, sandbox.Mount{Source: files.Home(), Target: sandbox.HomePath, Writable: true}), granted...)
+
+	j.stdout = sandbox.NewCapture(int(j.Limits.OutputBytes))
+	spec.Stdout, spec.Stderr = j.stdout, j.stdout
+	if r := j.requester; j.Attached && r.Stdout != nil {
+		j.stderr = sandbox.NewCapture(int(j.Limits.OutputBytes))
+		spec.Stdin = r.Stdin
+		spec.Stdout, spec.Stderr = io.MultiWriter(j.stdout, relayed{r, r.Stdout}), io.MultiWriter(j.stderr, relayed{r, r.Stderr})
+	}
+	return s.Sandbox.Prepare(ctx, spec)
+}
+
+func orZero[T any](p *T) T { return *cmp.Or(p, new(T)) }
+
+// grantedMounts turns path grants into mounts, outermost first. The caller holds the lease, so no
+// other command can put a link in a path between this check and the mount.
+func grantedMounts(files *workspace.Workspace, grants []schemas.PathGrant) (mounts []sandbox.Mount, err error) {
+	byDepth := func(a, b schemas.PathGrant) int { return cmp.Compare(a.Root(), b.Root()) }
+	for _, grant := range slices.SortedFunc(slices.Values(grants), byDepth) {
+		root := string(grant.Root())
+		mount := sandbox.Mount{
+			Source: filepath.Join(files.Files(), root), Target: path.Join(sandbox.WorkspacePath, root), Writable: grant.Access == schemas.WriteAccess,
+		}
+		if root != "" {
+			if resolved, err := files.Resolve(root); err != nil || resolved != root {
+				return nil, schemas.Refuse(schemas.ReasonUnsupportedCapability,
+					"the granted path %s leads through a symbolic link, which a sandbox cannot hold to the grant; grant the real path", root)
+			}
+			if _, err := os.Lstat(mount.Source); errors.Is(err, fs.ErrNotExist) && !mount.Writable {
+				continue
+			} else if err != nil {
+				return nil, schemas.Refuse(schemas.ReasonUnsupportedCapability,
+					"the granted path %s does not exist, and a sandbox cannot allow creating just that; create it with a file change, or grant its folder", root)
+			}
+		}
+		mounts = append(mounts, mount)
+	}
+	return mounts, nil
+}
+
+func environment(profile schemas.SandboxProfile) (env []string) {
+	var dirs []string
+	for _, dir := range profile.Path {
+		dirs = append(dirs, string(dir))
+	}
+	values := map[string]string{
+		"PATH": strings.Join(append(dirs, "/usr/local/bin:/usr/bin:/bin"), ":"),
+		"HOME": sandbox.HomePath, "USER": "mosaic", "LOGNAME": "mosaic", "LANG": "C.UTF-8", "TERM": "dumb",
+		"PAGER": "cat", "GIT_EDITOR": "true", "GIT_TERMINAL_PROMPT": "0",
+	}
+	maps.Copy(values, profile.Env)
+	for _, name := range slices.Sorted(maps.Keys(values)) {
+		env = append(env, name+"="+values[name])
+	}
+	return append(env, egress.Env(proxyPort)...)
+}

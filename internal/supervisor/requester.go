@@ -1,0 +1,62 @@
+package supervisor
+
+import (
+	"context"
+	"io"
+	"sync"
+
+	"github.com/mosaic-agents/mosaic/schemas"
+)
+
+// Requester is whoever waits for a command. When its context ends, the command is cancelled.
+type Requester struct {
+	Context context.Context
+	// The streams are nil unless it wants them. It gets all output, however much is kept as evidence.
+	Stdin          io.Reader
+	Stdout, Stderr io.Writer
+
+	// Lost is called if the command's course could not be recorded.
+	Lost func(error)
+
+	mu   sync.Mutex
+	left bool
+}
+
+var requesterLeft = schemas.Refusal{Reason: schemas.ReasonControlConflict, Message: "its requester left before it started"}
+
+// Attend registers the requester of a command that is about to be admitted. After leave returns,
+// nothing more is written to its streams.
+func (s *Supervisor) Attend(command schemas.ID, r *Requester) (leave func()) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.requesters[command] = r
+	return func() {
+		s.mu.Lock()
+		delete(s.requesters, command)
+		s.mu.Unlock()
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		r.left = true
+	}
+}
+
+func (s *Supervisor) requester(command schemas.ID) *Requester {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.requesters[command]
+}
+
+// relayed writes to a requester's stream. It never fails, so the evidence does not depend on the requester.
+type relayed struct {
+	requester *Requester
+	to        io.Writer
+}
+
+func (w relayed) Write(p []byte) (int, error) {
+	w.requester.mu.Lock()
+	defer w.requester.mu.Unlock()
+	if !w.requester.left {
+		_, _ = w.to.Write(p)
+	}
+	return len(p), nil
+}

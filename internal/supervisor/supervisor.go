@@ -1,0 +1,215 @@
+// Package supervisor owns what is alive on this host: engines, command cohorts and workspace files.
+// It acts only on admissions that it finds in the journal, and records what it observes. Its work
+// outlives the activity that asked for it, so losing Temporal stops nothing healthy. It is not API.
+package supervisor
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"sync"
+	"time"
+
+	"github.com/mosaic-agents/mosaic/engine"
+	"github.com/mosaic-agents/mosaic/records"
+	"github.com/mosaic-agents/mosaic/sandbox"
+	"github.com/mosaic-agents/mosaic/sandbox/workspace"
+	"github.com/mosaic-agents/mosaic/schemas"
+)
+
+// Agents is an engine's only way to act. The broker implements it.
+type Agents interface {
+	// Tools lists what an execution's agent is offered.
+	Tools(v *records.View, e schemas.Execution) ([]engine.Tool, error)
+	// Serve answers a tool call. A refusal is an error result, for the model to read.
+	Serve(ctx context.Context, e schemas.Execution, call engine.Call) schemas.ToolResult
+}
+
+// Config is what a supervisor works with.
+type Config struct {
+	Journal *records.Journal
+	Sandbox *sandbox.Host
+	// DataDir holds the working files and conversations, and CacheDir the installed engine.
+	DataDir, CacheDir string
+	// Key returns an account's key. Only the relay calls it.
+	Key func(account schemas.ID) (string, error)
+	Log *slog.Logger
+}
+
+// Supervisor is safe for concurrent use.
+type Supervisor struct {
+	Config
+	// Agents must be set before the first launch.
+	Agents Agents
+
+	bootID string
+	store  *workspace.Store
+	// life ends at shutdown, and with it all that is supervised.
+	life    context.Context
+	end     context.CancelFunc
+	working sync.WaitGroup
+
+	mu         sync.Mutex
+	flights    map[string]*flight
+	workspaces map[schemas.ID]*workspace.Workspace
+	requesters map[schemas.ID]*Requester
+	drafts     map[schemas.Scope]Draft
+}
+
+// New makes a supervisor that supervises nothing yet.
+func New(config Config) (s *Supervisor, err error) {
+	s = &Supervisor{
+		Config: config, flights: map[string]*flight{}, workspaces: map[schemas.ID]*workspace.Workspace{},
+		requesters: map[schemas.ID]*Requester{}, drafts: map[schemas.Scope]Draft{},
+	}
+	s.life, s.end = context.WithCancel(context.Background())
+	if s.bootID, err = sandbox.BootID(); err != nil {
+		return nil, err
+	}
+	s.store, err = workspace.OpenStore(s.dir("objects", ""))
+	return s, err
+}
+
+// BootID identifies this boot of the host.
+func (s *Supervisor) BootID() string { return s.bootID }
+
+// Disown closes the admission of everything that depended on an earlier daemon process. It runs before
+// any worker or request, so that nothing of the old process can still gain a permit.
+func (s *Supervisor) Disown(ctx context.Context) error {
+	var open []schemas.FileChange
+	defer func() {
+		for _, change := range open {
+			s.ReconcileChange(change.ID)
+		}
+	}()
+	return s.observe(ctx, func(tx *records.Tx) error {
+		open = tx.FileChanges(records.Filter{Unsettled: true})
+		for _, e := range tx.Executions(records.Filter{Unsettled: true}) {
+			if e.Host == s.Journal.Host() && (e.Engine || e.RunID != "" || e.CopyOf != "") {
+				tx.Stop(e, schemas.ExecutionStopping{Reason: schemas.StopInterrupted})
+			}
+		}
+		for _, c := range tx.Commands(records.Filter{Unsettled: true}) {
+			if c.Host == s.Journal.Host() && c.Attached {
+				tx.Fence(c, requesterLeft)
+			}
+		}
+		return nil
+	})
+}
+
+// Close stops every cohort, and returns when each has recorded its end.
+func (s *Supervisor) Close() {
+	s.mu.Lock()
+	s.end()
+	s.mu.Unlock()
+	s.working.Wait()
+}
+
+// observe records what was seen. It ignores cancellation: an end must be recorded even during shutdown.
+func (s *Supervisor) observe(ctx context.Context, fn func(*records.Tx) error) error {
+	return s.Journal.Write(context.WithoutCancel(ctx), records.Supervisor, fn)
+}
+
+// ErrClosed is returned for work that is asked for during shutdown.
+var ErrClosed = errors.New("the daemon is stopping")
+
+type flight struct {
+	done chan struct{}
+	err  error
+}
+
+// Do runs fn unless it is already running under this key, and waits for whichever it is. If ctx ends
+// first, fn goes on: only shutdown cancels it.
+func (s *Supervisor) Do(ctx context.Context, key string, fn func(context.Context) error) error {
+	return s.begin(key, fn).wait(ctx)
+}
+
+func (s *Supervisor) begin(key string, fn func(context.Context) error) *flight {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if f := s.flights[key]; f != nil {
+		return f
+	}
+	f := &flight{done: make(chan struct{})}
+	if s.life.Err() != nil {
+		f.err = ErrClosed
+		close(f.done)
+		return f
+	}
+	s.flights[key] = f
+	s.working.Go(func() {
+		if f.err = fn(s.life); f.err != nil && s.life.Err() == nil {
+			s.Log.Warn("supervised work failed", "work", key, "error", f.err)
+		}
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		delete(s.flights, key)
+		close(f.done)
+	})
+	return f
+}
+
+func (f *flight) wait(ctx context.Context) error {
+	select {
+	case <-f.done:
+		return f.err
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+func (s *Supervisor) inFlight(key string) *flight {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.flights[key]
+}
+
+// until returns a context that ends once the journal satisfies over, or cannot be read.
+func (s *Supervisor) until(ctx context.Context, scope schemas.Scope, over func(*records.View) bool) (context.Context, func()) {
+	ctx, cancel := context.WithCancel(ctx)
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		defer cancel()
+		_ = s.Journal.Await(ctx, scope, func(v *records.View) (bool, error) { return over(v), nil })
+	}()
+	return ctx, func() { cancel(); <-done }
+}
+
+func cohortOf(identity sandbox.Identity) schemas.Cohort {
+	return schemas.Cohort{
+		BootID: identity.BootID, PIDNamespace: identity.PIDNamespace, PID: identity.PID, StartTime: identity.StartTime, Cgroups: identity.Cgroups,
+	}
+}
+
+func proofOf(proof sandbox.Proof) schemas.Proof {
+	return schemas.Proof{Method: schemas.ProofMethod(proof.Method), ObservedAt: schemas.At(proof.ObservedAt)}
+}
+
+// prove kills a recorded cohort if need be, and proves it gone. With no permit, none ever started.
+func prove(ctx context.Context, c *schemas.Cohort) (schemas.Proof, error) {
+	if c == nil {
+		return schemas.Proof{Method: schemas.ProofNeverStarted, ObservedAt: schemas.At(time.Now())}, nil
+	}
+	proof, err := sandbox.Prove(ctx, sandbox.Identity{
+		BootID: c.BootID, PIDNamespace: c.PIDNamespace, PID: c.PID, StartTime: c.StartTime, Cgroups: c.Cgroups,
+	})
+	return proofOf(proof), err
+}
+
+// refusalOf classifies a failure for the journal.
+func refusalOf(err error) schemas.Refusal {
+	if refusal, ok := errors.AsType[*schemas.Refusal](err); ok {
+		return *refusal
+	}
+	refusal := schemas.Refusal{Reason: schemas.ReasonMissingState, Message: Printable(err.Error())}
+	if _, unsupported := errors.AsType[*sandbox.UnsupportedError](err); unsupported {
+		refusal.Reason = schemas.ReasonUnsupportedCapability
+	} else if errors.Is(err, records.ErrUnavailable) {
+		refusal.Reason = schemas.ReasonAuditUnavailable
+	} else if errors.Is(err, context.Canceled) {
+		refusal = schemas.Refusal{Reason: schemas.ReasonControlConflict, Message: "it was cancelled before it started"}
+	}
+	return refusal
+}

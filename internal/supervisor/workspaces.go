@@ -1,0 +1,261 @@
+package supervisor
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"github.com/mosaic-agents/mosaic/internal/crashpoint"
+	"github.com/mosaic-agents/mosaic/records"
+	"github.com/mosaic-agents/mosaic/records/policy"
+	"github.com/mosaic-agents/mosaic/sandbox/workspace"
+	"github.com/mosaic-agents/mosaic/schemas"
+)
+
+func (s *Supervisor) dir(kind string, id schemas.ID) string {
+	return filepath.Join(s.DataDir, kind, string(id))
+}
+
+func (s *Supervisor) opened(id schemas.ID) *workspace.Workspace {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.workspaces[id]
+}
+
+// open returns the files of a storage, which prepare makes on their first use by this process.
+func (s *Supervisor) open(ctx context.Context, id schemas.ID, prepare func(context.Context) (*workspace.Workspace, error)) (*workspace.Workspace, error) {
+	if files := s.opened(id); files != nil {
+		return files, nil
+	}
+	err := s.Do(ctx, "open "+string(id), func(ctx context.Context) error {
+		if s.opened(id) != nil {
+			return nil
+		}
+		files, err := prepare(ctx)
+		if err == nil {
+			s.mu.Lock()
+			defer s.mu.Unlock()
+			s.workspaces[id] = files
+		}
+		return err
+	})
+	return s.opened(id), err
+}
+
+// Workspace returns a workspace's files. They are seeded on first use, and repaired on first use
+// after a reboot, which may have lost writes that were never flushed.
+func (s *Supervisor) Workspace(ctx context.Context, scope schemas.Scope) (*workspace.Workspace, schemas.ID, error) {
+	record, err := records.Get(ctx, s.Journal, func(v *records.View) (schemas.Typed[schemas.Workspace], error) {
+		return policy.Find[schemas.Workspace](v, scope, scope.WorkspaceID)
+	})
+	if err != nil {
+		return nil, "", err
+	}
+	id := record.Payload.StorageID
+	files, err := s.open(ctx, id, func(ctx context.Context) (*workspace.Workspace, error) {
+		files := workspace.Open(s.dir("workspaces", id), s.store, s.Sandbox)
+		storage, err := s.storage(ctx, id)
+		switch {
+		case err != nil:
+		case storage.Host == "":
+			err = s.seed(ctx, record, files)
+		case storage.Host != s.Journal.Host():
+			err = schemas.Refuse(schemas.ReasonMissingState, "the files of %s are on host %s", scope, storage.Host)
+		case storage.BootID != s.bootID:
+			err = s.repair(ctx, record, files, storage)
+		}
+		return files, err
+	})
+	return files, id, err
+}
+
+func (s *Supervisor) storage(ctx context.Context, id schemas.ID) (records.Storage, error) {
+	return records.Get(ctx, s.Journal, func(v *records.View) (records.Storage, error) {
+		storage, _ := v.Storage(id)
+		return storage, nil
+	})
+}
+
+// RepositoryInstructions is the ID of the context source that holds a repository's AGENTS.md.
+const RepositoryInstructions schemas.ID = "agents.md"
+
+const maxInstructionBytes = 256 << 10
+
+func (s *Supervisor) seed(ctx context.Context, record schemas.Typed[schemas.Workspace], files *workspace.Workspace) error {
+	var source workspace.Source
+	if from := record.Payload.Source; from != nil {
+		source = workspace.Source{
+			Bundle: s.Journal.ArtifactPath(from.BundleRef.Digest), Commit: string(from.Commit),
+			Branch: string(from.Branch), AuthorName: string(from.AuthorName), AuthorEmail: string(from.AuthorEmail),
+		}
+		for _, commit := range from.Shallow {
+			source.Shallow = append(source.Shallow, string(commit))
+		}
+	}
+	snapshot, err := files.Seed(ctx, source)
+	if err != nil {
+		return fmt.Errorf("make the files of workspace %s: %w", record.Scope, err)
+	}
+	// AGENTS.md is taken now, so that no agent can edit what a later one is told.
+	var instructions []byte
+	path, err := files.Resolve("AGENTS.md")
+	if err == nil {
+		instructions, _, err = files.Read(path, maxInstructionBytes)
+	}
+	if errors.Is(err, workspace.ErrTooLarge) {
+		instructions = []byte("AGENTS.md is too long to include here. Read the parts that you need.")
+	} else if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		s.Log.Warn("AGENTS.md is not a readable file of the repository", "workspace", record.Scope, "error", err)
+	}
+	crashpoint.At("workspace.seeded-unrecorded")
+	return s.observe(ctx, func(tx *records.Tx) error {
+		tx.AuthorizationRef = record.AuthorizationRef
+		tx.Append(records.Event{Type: schemas.EntryWorkspaceSeeded, Scope: record.Scope, Body: schemas.WorkspaceSeeded{
+			StorageID: record.Payload.StorageID, Snapshot: schemas.Digest(snapshot), BootID: s.bootID,
+		}})
+		if len(instructions) > 0 {
+			tx.Publish(schemas.RecordRef{ID: RepositoryInstructions, Scope: record.Scope}, schemas.ContextSource{
+				DisplayName: "AGENTS.md", Category: schemas.ContextProject, Owner: record.CreatedBy,
+				ContentRef: tx.PutText(schemas.ArtifactContext, strings.TrimPrefix(string(instructions), "\uFEFF")),
+				Scopes:     []schemas.Scope{record.Scope}, Sharing: schemas.SharingScoped,
+			})
+		}
+		return nil
+	})
+}
+
+func (s *Supervisor) repair(ctx context.Context, record schemas.Typed[schemas.Workspace], files *workspace.Workspace, storage records.Storage) error {
+	restored, err := files.Repair(ctx, string(storage.Snapshot))
+	if err != nil {
+		return fmt.Errorf("repair workspace %s after a reboot: %w", record.Scope, err)
+	}
+	snapshot, err := files.Snapshot(ctx)
+	if err != nil {
+		return err
+	}
+	return s.observe(ctx, func(tx *records.Tx) error {
+		tx.Append(records.Event{Type: schemas.EntryWorkspaceRepaired, Scope: record.Scope, Under: record.AuthorizationRef, Body: schemas.WorkspaceRepaired{
+			StorageID: record.Payload.StorageID, BootID: s.bootID, Restored: len(restored), Snapshot: schemas.Digest(snapshot),
+		}})
+		return nil
+	})
+}
+
+// filesOf returns what an execution's commands run on: its workspace, or its own copy of a submission.
+func (s *Supervisor) filesOf(ctx context.Context, e schemas.Execution) (*workspace.Workspace, error) {
+	files, _, err := s.Workspace(ctx, e.Scope)
+	if err != nil || e.CopyOf == "" {
+		return files, err
+	}
+	return s.open(ctx, e.ID, func(ctx context.Context) (*workspace.Workspace, error) {
+		return files.Copy(ctx, string(e.CopyOf), s.dir("copies", e.ID))
+	})
+}
+
+func (s *Supervisor) discardCopy(e schemas.Execution) error {
+	s.mu.Lock()
+	delete(s.workspaces, e.ID)
+	s.mu.Unlock()
+	return workspace.Open(s.dir("copies", e.ID), s.store, s.Sandbox).Remove()
+}
+
+// recoveryPatience is how long an action waits for a holder whose recovery is under way.
+const recoveryPatience = 15 * time.Second
+
+// AwaitLease waits until nobody is ahead of id. An unknown holder ends the wait with a refusal.
+func (s *Supervisor) AwaitLease(ctx context.Context, scope schemas.Scope, storage, id schemas.ID, writes bool) error {
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	patience := map[schemas.ID]*time.Timer{}
+	defer func() {
+		for _, timer := range patience {
+			timer.Stop()
+		}
+	}()
+	err := s.Journal.Await(ctx, scope, func(v *records.View) (bool, error) {
+		ahead := v.Ahead(storage, id, writes)
+		uncertain := map[schemas.ID]bool{}
+		for _, holder := range ahead {
+			if holder.Undecided {
+				return false, Blocked(holder.ID)
+			}
+			if uncertain[holder.ID] = holder.Uncertain; holder.Uncertain && patience[holder.ID] == nil {
+				patience[holder.ID] = time.AfterFunc(recoveryPatience, func() { cancel(Blocked(holder.ID)) })
+			}
+		}
+		for holder, timer := range patience {
+			if !uncertain[holder] {
+				timer.Stop()
+			}
+		}
+		return len(ahead) == 0, nil
+	})
+	if errors.Is(err, context.Canceled) {
+		return context.Cause(ctx)
+	}
+	return err
+}
+
+// Blocked refuses an action on a workspace that an interrupted command still holds.
+func Blocked(command schemas.ID) error {
+	return schemas.Refuse(schemas.ReasonUnknownEffects,
+		"command %[1]s was interrupted and its effects are not settled; see `mosaic recover show %[1]s`", command.Short())
+}
+
+// survey is the difference between a storage's last recorded snapshot and its files now.
+type survey struct {
+	effects schemas.Effects
+	list    schemas.FileEffects
+}
+
+func (s *Supervisor) survey(ctx context.Context, files *workspace.Workspace, id schemas.ID) (*survey, error) {
+	storage, err := s.storage(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	after, err := files.Snapshot(ctx)
+	if err != nil {
+		return nil, err
+	}
+	changes, err := s.store.Changes(string(storage.Snapshot), after)
+	found := &survey{effects: schemas.Effects{Before: storage.Snapshot, After: schemas.Digest(after), Changed: len(changes)}}
+	for _, c := range changes {
+		found.list.Files = append(found.list.Files, schemas.FileEffect{
+			Path: Printable(c.Path), Kind: schemas.ChangeKind(c.Kind), Before: stateOf(c.Before), After: stateOf(c.After),
+		})
+	}
+	return found, err
+}
+
+// record stores the list for the next entry. A nil survey has no effects.
+func (found *survey) record(tx *records.Tx) *schemas.Effects {
+	if found == nil {
+		return nil
+	}
+	effects := found.effects
+	if len(found.list.Files)+len(found.list.Unrestored) > 0 {
+		effects.ListRef = new(tx.PutJSON(schemas.ArtifactFileEffects, found.list))
+	}
+	return &effects
+}
+
+func stateOf(e *workspace.Entry) *schemas.FileState {
+	if e == nil {
+		return nil
+	}
+	return &schemas.FileState{Type: e.Type, Mode: e.Mode, Size: e.Size, Digest: schemas.Digest(e.Digest), Target: Printable(e.Target), Stored: e.Stored}
+}
+
+// Printable returns a name as it is or, if it is not UTF-8, in quotes with escapes.
+func Printable(name string) string {
+	if utf8.ValidString(name) {
+		return name
+	}
+	return strconv.Quote(name)
+}

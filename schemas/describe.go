@@ -1,0 +1,44 @@
+package schemas
+
+import (
+	"fmt"
+	"time"
+)
+
+// Describe says in a few words how a command ended, naming any ceiling that it hit.
+func (r CommandReport) Describe() string {
+	f := r.Finished
+	switch {
+	case f == nil:
+		return string(r.Phase)
+	case f.Outcome == CommandUnknown:
+		return "interrupted, outcome unknown"
+	case f.Outcome == CommandNotStarted && r.Result != nil:
+		return "not started: " + r.Result.Problem
+	case f.Cutoff == CutoffWallTime:
+		return fmt.Sprintf("stopped at its time limit of %s", time.Duration(r.Limits.WallTimeMs)*time.Millisecond)
+	case f.Cutoff == CutoffMemory && r.Limits.MemoryBytes != nil:
+		return fmt.Sprintf("hit its memory limit of %d MiB", *r.Limits.MemoryBytes>>20)
+	case f.Cutoff == CutoffProcesses && r.Limits.Processes != nil:
+		return fmt.Sprintf("hit its limit of %d processes", *r.Limits.Processes)
+	case f.Cutoff == CutoffScratch:
+		return fmt.Sprintf("hit its scratch space limit of %d MiB", r.Limits.ScratchBytes>>20)
+	case f.Cutoff != "":
+		return string(f.Cutoff)
+	case f.Signal != nil:
+		return fmt.Sprintf("killed by signal %d", *f.Signal)
+	case f.ExitCode != nil:
+		return fmt.Sprintf("exit %d", *f.ExitCode)
+	}
+	return string(f.Outcome)
+}
+
+// Refusals names, for each connection that a command was refused, the grant that would allow it.
+func (r CommandReport) Refusals() (notes []string) {
+	if r.Result != nil {
+		for _, endpoint := range r.Result.Refused {
+			notes = append(notes, fmt.Sprintf("a connection to %[1]s was refused; --allow-net %[1]s would allow it", endpoint))
+		}
+	}
+	return notes
+}
