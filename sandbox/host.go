@@ -39,7 +39,8 @@ type Host struct {
 	root         bool
 	user         User
 	cgroups      *cgroup.Tree
-	rlimit       bool // the process ceiling is RLIMIT_NPROC
+	rlimit       bool   // the process ceiling is RLIMIT_NPROC
+	fix          string // for the ceilings that are missing
 	filter       []byte
 	system       []systemEntry
 }
@@ -80,6 +81,7 @@ func Open(config Config) (*Host, error) {
 	if h.root {
 		h.user = User{unprivileged, unprivileged}
 	}
+	h.fix = ceilingsFix(cgroup.Here(), h.root)
 	h.cgroups = cgroup.Open(config.Name)
 	// RLIMIT_NPROC counts per sandbox only in a user namespace, which a root daemon does without.
 	h.rlimit = !h.cgroups.Processes() && !h.root && kernelAtLeast(5, 14)
@@ -106,11 +108,7 @@ func (h *Host) Ceilings() Ceilings {
 		c.Mechanism = "none"
 	}
 	if !c.Memory || !c.Processes {
-		scope := "--user --scope"
-		if h.root {
-			scope = "--scope"
-		}
-		c.Fix = "start the daemon in a cgroup delegated to it: systemd-run " + scope + " -p Delegate=yes mosaicd"
+		c.Fix = h.fix
 	}
 	return c
 }

@@ -27,13 +27,11 @@ type Tree struct {
 // Open claims the subtree for name and clears the empty groups left in it. A host that offers no
 // controller yields a Tree that says so.
 func Open(name string) *Tree {
-	membership, _ := os.ReadFile("/proc/self/cgroup")
-	mounts, _ := os.ReadFile("/proc/self/mountinfo")
-	own := func(controller string) string { return locate(string(membership), string(mounts), controller) }
+	own := locator()
 	name = "mosaic-" + name + ".d"
 	t := &Tree{memory: claim(own("memory"), name), pids: claim(own("pids"), name)}
 	if t.memory == "" && t.pids == "" {
-		t = openUnified(own(""), name)
+		t = openUnified(given(own("")), name)
 	}
 	return t
 }
@@ -66,9 +64,6 @@ func (t *Tree) Close() {
 }
 
 func openUnified(own, name string) *Tree {
-	if filepath.Base(own) == leaf {
-		own = filepath.Dir(own)
-	}
 	if own == "" {
 		return &Tree{}
 	}
@@ -76,9 +71,9 @@ func openUnified(own, name string) *Tree {
 	if len(controllers) == 0 || !delegated(own) {
 		return &Tree{}
 	}
-	if self := strconv.Itoa(os.Getpid()); slices.Equal(words(own, "cgroup.procs"), []string{self}) {
+	if alone(own) {
 		_ = os.Mkdir(filepath.Join(own, leaf), 0o755)
-		_ = write(filepath.Join(own, leaf), "cgroup.procs", self)
+		_ = write(filepath.Join(own, leaf), "cgroup.procs", strconv.Itoa(os.Getpid()))
 	}
 	// This fails if the move did, or if the cgroup is shared with processes that are not ours to move.
 	enable := "+" + strings.Join(controllers, " +")
@@ -105,7 +100,7 @@ func delegated(dir string) bool {
 	if unix.Access(filepath.Join(dir, "cgroup.subtree_control"), unix.W_OK) != nil {
 		return false
 	}
-	if _, err := os.Stat("/run/systemd/system"); err != nil || os.Geteuid() != 0 {
+	if !underSystemd() || os.Geteuid() != 0 {
 		return true
 	}
 	return slices.ContainsFunc([]string{"trusted.delegate", "user.delegate"}, func(mark string) bool {

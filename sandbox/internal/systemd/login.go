@@ -1,0 +1,34 @@
+package systemd
+
+import (
+	"os"
+	"os/exec"
+	"strings"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+)
+
+// holdLogin leaves a shell in unit, if that is a user's login session, until this process ends or
+// calls letGo.
+//
+// Unless the user lingers, logind stops their manager, and every scope in it, once their last
+// session is empty. With the shell there, the process lasts as long as it would have in the session
+// itself: past logout, unless the host sets KillUserProcesses.
+func holdLogin(unit string) (letGo func()) {
+	var pipe [2]int
+	if os.Geteuid() == 0 || !strings.HasPrefix(unit, "session-") || unix.Pipe2(pipe[:], unix.O_CLOEXEC) != nil {
+		return func() {}
+	}
+	// The writing end stays a bare number, which no finalizer closes.
+	reader := os.NewFile(uintptr(pipe[0]), "login")
+	defer reader.Close()
+	shell := exec.Command("/bin/sh", "-c", "read -r line", "mosaic-login-holder")
+	shell.Stdin, shell.Dir, shell.Env = reader, "/", []string{}
+	shell.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	_ = shell.Start()
+	return func() {
+		_ = unix.Close(pipe[1])
+		_ = shell.Wait()
+	}
+}
