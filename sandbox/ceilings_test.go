@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/mosaic-agents/mosaic/sandbox"
@@ -22,6 +23,15 @@ func TestAChildKilledForMemoryIsReportedThoughTheShellSucceeds(t *testing.T) {
 	same(t, exit, sandbox.Exit{Limit: sandbox.LimitMemory})
 	exit, _, _ = f.limited(true, limits, `$ROLE allocate 8`)
 	same(t, exit, sandbox.Exit{})
+}
+
+func TestACeilingTooLowForTheSandboxItselfIsRefused(t *testing.T) {
+	f := setUp(t)
+	spec := f.shell(`touch started`)
+	spec.Limits.MemoryBytes = 4 << 10
+	if _, err := f.Run(t.Context(), spec); err == nil || !strings.Contains(err.Error(), "too low") || f.has("started") {
+		t.Errorf("got %v", err)
+	}
 }
 
 func TestScratchSpaceCountsAsMemory(t *testing.T) {

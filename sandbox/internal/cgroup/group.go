@@ -122,7 +122,12 @@ func (g *Group) Enforce() error {
 	if g.unified {
 		limit, swapLimit, swap = "memory.max", "memory.swap.max", "0"
 	}
-	if err := write(g.memory, limit, bytes); err != nil {
+	err := write(g.memory, limit, bytes)
+	// Version 1 refuses a ceiling below what is in use. Version 2 kills until it is met.
+	if err == nil && g.OutOfMemory() {
+		err = unix.ENOMEM
+	}
+	if err != nil {
 		return fmt.Errorf("set a memory ceiling of %s bytes (is it too low?): %w", bytes, err)
 	}
 	// The file is missing on a kernel that does not account for swap.
