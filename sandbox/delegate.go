@@ -14,7 +14,7 @@ import (
 const delegatePatience = 20 * time.Second
 
 // Delegate gives this process a version 2 cgroup of its own, so that a Host can enforce every
-// ceiling. Call it before Open, and before starting any other process.
+// ceiling. Call it before Open.
 //
 // It asks systemd (the user's manager or, for root, the system's) to move the process into a
 // transient scope whose name starts with name. Nothing is executed in the process's place, so its
@@ -25,6 +25,7 @@ func Delegate(name string) error {
 	case !place.Unified:
 		return errors.New("no delegated cgroup: " + notUnified)
 	case place.Alone && place.Delegated && (!place.Systemd || place.Service() || systemd.IsScope(place.Unit(), name)):
+		cgroup.Vacate(place.Dir)
 		return nil
 	case !place.Systemd:
 		return fmt.Errorf("no delegated cgroup: %s is shared or read-only, and systemd is not running", place.Dir)
@@ -37,6 +38,7 @@ func Delegate(name string) error {
 	if err := systemd.EnterScope(ctx, name, func() string { return cgroup.Here().Unit() }); err != nil {
 		return fmt.Errorf("no delegated cgroup: %w", err)
 	}
+	cgroup.Vacate(cgroup.Here().Dir)
 	return nil
 }
 

@@ -11,6 +11,7 @@ import (
 	"runtime"
 	"strconv"
 	"syscall"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -55,7 +56,8 @@ var roles = map[string]func(args []string) error{
 		_, err := unix.Mmap(-1, 0, mebibytes<<20, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANON|unix.MAP_POPULATE)
 		return err
 	},
-	"daemon": playDaemon,
+	"daemon":   playDaemon,
+	"delegate": playDelegate,
 }
 
 // playDaemon prepares a cohort, opens it if told to, prints its identity and waits to be killed.
@@ -83,4 +85,30 @@ func playDaemon(args []string) error {
 		_, _, err = cohort.Wait()
 	}
 	return err
+}
+
+// delegation is what a process saw of its own call to Delegate.
+type delegation struct {
+	PID           int
+	Before, After string // its cgroups
+	Error         string
+}
+
+// playDelegate calls Delegate with a name and prints the delegation. Given more, it waits to be killed.
+func playDelegate(args []string) error {
+	seen := delegation{PID: os.Getpid(), Before: ownCgroups()}
+	if err := sandbox.Delegate(args[0]); err != nil {
+		seen.Error = err.Error()
+	}
+	seen.After = ownCgroups()
+	err := json.NewEncoder(os.Stdout).Encode(seen)
+	if len(args) > 1 {
+		time.Sleep(time.Hour)
+	}
+	return err
+}
+
+func ownCgroups() string {
+	membership, _ := os.ReadFile("/proc/self/cgroup")
+	return string(membership)
 }

@@ -6,6 +6,8 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/mosaic-agents/mosaic/sandbox/internal/cgroup"
 )
 
 func TestAMissingBubblewrapNamesItsInstallLine(t *testing.T) {
@@ -59,6 +61,30 @@ func TestEachComplaintHasItsOwnFix(t *testing.T) {
 	} {
 		if _, fix := diagnose(c.complaint, c.apparmor); !strings.Contains(fix, c.fix) || (fix == "") != (c.fix == "") {
 			t.Errorf("%s: got %q, want %q", c.complaint, fix, c.fix)
+		}
+	}
+}
+
+func TestEachPlaceHasItsOwnFixForMissingCeilings(t *testing.T) {
+	managed := func(unit string, alone, delegated bool) cgroup.Place {
+		return cgroup.Place{Dir: "/sys/fs/cgroup/" + unit, Unified: true, Systemd: true, Alone: alone, Delegated: delegated}
+	}
+	for _, c := range []struct {
+		place cgroup.Place
+		root  bool
+		fix   string
+	}{
+		{cgroup.Place{}, false, "as root or under systemd"},
+		{cgroup.Place{}, true, "container"},
+		{cgroup.Place{Systemd: true}, false, "unified_cgroup_hierarchy"},
+		{managed("mosaic.service", true, false), true, "Delegate=yes to the [Service] section of mosaic.service"},
+		{managed("mosaic-a-b.scope", true, true), false, "cgroup_enable=memory"},
+		{managed("session-1.scope", false, false), true, "busctl --system"},
+		{managed("session-1.scope", false, false), false, "dbus-user-session"},
+		{managed("cron.service", false, false), false, "enable-linger"},
+	} {
+		if fix := ceilingsFix(c.place, c.root); !strings.Contains(fix, c.fix) {
+			t.Errorf("%+v: got %q, want %q", c.place, fix, c.fix)
 		}
 	}
 }

@@ -36,6 +36,15 @@ func (p Place) Unit() string { return filepath.Base(p.Dir) }
 // Service reports whether the cgroup is a systemd service's.
 func (p Place) Service() bool { return strings.HasSuffix(p.Dir, ".service") }
 
+// Vacate moves this process from dir, a delegated cgroup, into its leaf, if it is alone there.
+// Whatever it starts afterwards cannot keep dir from having controlled children.
+func Vacate(dir string) {
+	if alone(dir) {
+		_ = os.Mkdir(filepath.Join(dir, leaf), 0o755)
+		_ = write(filepath.Join(dir, leaf), "cgroup.procs", strconv.Itoa(os.Getpid()))
+	}
+}
+
 // locator returns locate for this process, as it is now.
 func locator() func(controller string) string {
 	membership, _ := os.ReadFile("/proc/self/cgroup")

@@ -8,7 +8,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 
 	"golang.org/x/sys/unix"
@@ -71,10 +70,7 @@ func openUnified(own, name string) *Tree {
 	if len(controllers) == 0 || !delegated(own) {
 		return &Tree{}
 	}
-	if alone(own) {
-		_ = os.Mkdir(filepath.Join(own, leaf), 0o755)
-		_ = write(filepath.Join(own, leaf), "cgroup.procs", strconv.Itoa(os.Getpid()))
-	}
+	Vacate(own)
 	// This fails if the move did, or if the cgroup is shared with processes that are not ours to move.
 	enable := "+" + strings.Join(controllers, " +")
 	if write(own, "cgroup.subtree_control", enable) != nil {
