@@ -53,7 +53,7 @@ linters:
             - pkg: github.com/mosaic-agents/mosaic/dev
             - pkg: github.com/mosaic-agents/mosaic/fixtures
         leaves:
-          files: ["${base-path}/internal/settings/**", "${base-path}/internal/crashpoint/**", "${base-path}/internal/inert/**", "${base-path}/internal/policyfiles/**", "${base-path}/internal/durable/**", "!$test"]
+          files: ["${base-path}/internal/settings/**", "${base-path}/internal/home/**", "${base-path}/internal/starter/**", "${base-path}/internal/buildinfo/**", "${base-path}/internal/crashpoint/**", "${base-path}/internal/inert/**", "${base-path}/internal/policyfiles/**", "${base-path}/internal/durable/**", "!$test"]
           deny:
             - pkg: github.com/mosaic-agents/mosaic/records
             - pkg: github.com/mosaic-agents/mosaic/sandbox

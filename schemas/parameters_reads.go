@@ -55,8 +55,10 @@ type ConfigCheck struct {
 	CheckedAt Time   `json:"checkedAt"`
 }
 
-// Work answers work.read. Only the field of the chosen view is set.
+// Work answers work.read. Of the lists, only that of the chosen view is set.
 type Work struct {
+	// Reader is who the broker took the caller to be.
+	Reader        Actor         `json:"reader"`
 	Records       []Record      `json:"records,omitzero"`
 	Tasks         []TaskView    `json:"tasks,omitzero"`
 	Executions    []Execution   `json:"executions,omitzero"`

@@ -195,3 +195,6 @@ type Progress struct {
 	Failed  bool   `json:"failed,omitzero"`
 	Usage   *Usage `json:"usage,omitzero"`
 }
+
+// DoesWhatItSays is the text of the criterion that a task gets when it is given no other.
+const DoesWhatItSays = "The result does what the task asks."

@@ -131,7 +131,7 @@ func FileRefusal(err error) error {
 		{schemas.ReasonMissingState, []error{fs.ErrNotExist}},
 		{schemas.ReasonNotAuthorized, []error{workspace.ErrOutside, fs.ErrPermission}},
 		{schemas.ReasonInvalidRequest, []error{
-			workspace.ErrNotRegular, workspace.ErrIsDirectory, workspace.ErrNotDirectory, workspace.ErrTooLarge, workspace.ErrPattern,
+			workspace.ErrNotRegular, workspace.ErrIsDirectory, workspace.ErrNotDirectory, workspace.ErrTooLarge, workspace.ErrPattern, workspace.ErrUnsubmittable,
 		}},
 	} {
 		if slices.ContainsFunc(known.causes, func(cause error) bool { return errors.Is(err, cause) }) {

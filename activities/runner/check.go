@@ -1,0 +1,123 @@
+package runner
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/mosaic-agents/mosaic/internal/crashpoint"
+	"github.com/mosaic-agents/mosaic/records"
+	"github.com/mosaic-agents/mosaic/records/policy"
+	"github.com/mosaic-agents/mosaic/schemas"
+)
+
+func (e *effort) result(ctx context.Context) (schemas.Result, error) {
+	return records.Get(ctx, e.broker.Journal, func(v *records.View) (schemas.Result, error) {
+		result, _ := v.Result(e.TaskRef)
+		return result, nil
+	})
+}
+
+// check runs every check on one fresh copy of the frozen submission, after the project's set-up.
+func (e *effort) check(ctx context.Context) error {
+	result, err := e.result(ctx)
+	if err != nil {
+		return err
+	}
+	var checks []schemas.CheckResult
+	var failures []schemas.CommandReport
+	if policy.Verify(e.task.Payload.Criteria, nil) != schemas.Unchecked {
+		if checks, failures, err = e.runChecks(ctx, result.Tree); err != nil {
+			return err
+		}
+	}
+	crashpoint.At("run.checked")
+	return e.save(ctx, func(tx *records.Tx) error {
+		if checks != nil {
+			tx.Append(records.Event{Type: schemas.EntryResultChecked, Scope: e.Scope, Body: schemas.ResultChecked{TaskRef: e.TaskRef, Tree: result.Tree, Checks: checks}})
+		}
+		if len(failures) > 0 {
+			e.sendBack(tx, fmt.Sprintf("`%s` failed (%s)", clip(scriptOf(failures[0]), 200), failures[0].Describe()), checkFeedback(failures))
+			return nil
+		}
+		if e.moveOn(schemas.StepReview); e.ReviewerID == "" {
+			e.Step, e.Status = schemas.StepCheck, schemas.RunCompleted
+		}
+		return tx.MoveTask(e.TaskRef, schemas.WorkReadyForReview)
+	})
+}
+
+func (e *effort) runChecks(ctx context.Context, tree schemas.Digest) (checks []schemas.CheckResult, failures []schemas.CommandReport, err error) {
+	setup, err := e.setup(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	execution, err := e.launch(ctx, schemas.LaunchExecution{AgentID: e.AgentID, Mode: schemas.LaunchNoEngine, CopyOf: tree})
+	if err != nil {
+		return nil, nil, err
+	}
+	passes := func(script schemas.Text, endpoints []schemas.Endpoint) (schemas.CheckResult, error) {
+		report, err := e.shell(ctx, execution, script, endpoints)
+		passed := err == nil && report.Finished.Outcome == schemas.CommandSucceeded
+		if !passed {
+			failures = append(failures, report)
+		}
+		return schemas.CheckResult{Script: script, CommandID: report.ID, Passed: passed}, err
+	}
+	criteria := slices.DeleteFunc(slices.Clone(e.task.Payload.Criteria), func(c schemas.Criterion) bool { return c.Check == "" })
+	if setup != nil {
+		if ready, err := passes(setup.Script, setup.Endpoints); err != nil {
+			return nil, nil, err
+		} else if !ready.Passed {
+			criteria = nil
+		}
+	}
+	for _, criterion := range criteria {
+		check, err := passes(criterion.Check, nil)
+		if err != nil {
+			return nil, nil, err
+		}
+		check.CriterionID = criterion.ID
+		checks = append(checks, check)
+	}
+	return checks, failures, e.stop(ctx, execution)
+}
+
+// review has the reviewer judge the result in a conversation of its own. The verdict is its
+// task.accept request, never its words.
+func (e *effort) review(ctx context.Context) error {
+	if e.task.Payload.Status == schemas.WorkReadyForReview {
+		prompt, err := records.Get(ctx, e.broker.Journal, e.reviewPrompt)
+		if err != nil {
+			return err
+		}
+		execution, err := e.launch(ctx, schemas.LaunchExecution{AgentID: e.ReviewerID, Mode: schemas.LaunchFresh})
+		if err != nil {
+			return err
+		}
+		turn, err := e.turn(ctx, execution, prompt)
+		if err != nil {
+			return err
+		}
+		if e.task, err = records.Get(ctx, e.broker.Journal, e.latestTask); err != nil {
+			return err
+		} else if e.task.Payload.Status == schemas.WorkReadyForReview && turn.End != schemas.TurnCompleted {
+			return e.stumble(ctx, turn)
+		}
+	}
+	return e.save(ctx, func(tx *records.Tx) error {
+		switch e.task.Payload.Status {
+		case schemas.WorkActive:
+			e.sendBack(tx, "the review sent it back", tx.SentBack(e.TaskRef))
+		case schemas.WorkReadyForReview:
+			e.Status, e.NoteRef = schemas.RunCompleted, new(tx.PutText(schemas.ArtifactNote, fmt.Sprintf("%s gave no verdict, so the review is yours", e.ReviewerID)))
+		default:
+			e.Status = schemas.RunCompleted
+		}
+		return nil
+	})
+}
+
+func (e *effort) latestTask(v *records.View) (schemas.Typed[schemas.Task], error) {
+	return policy.Latest[schemas.Task](v, e.TaskRef)
+}

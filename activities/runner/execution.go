@@ -1,0 +1,115 @@
+package runner
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	"github.com/mosaic-agents/mosaic/internal/crashpoint"
+	"github.com/mosaic-agents/mosaic/records"
+	"github.com/mosaic-agents/mosaic/records/policy"
+	"github.com/mosaic-agents/mosaic/schemas"
+)
+
+// launch starts an execution for this step. Any after the step's first counts as a resume.
+func (e *effort) launch(ctx context.Context, p schemas.LaunchExecution) (execution schemas.Execution, err error) {
+	if e.Resumes >= maxResumes {
+		return execution, schemas.Refuse(schemas.ReasonControlConflict, "the run was interrupted %d times in one attempt; look at `mosaic task log`, then `mosaic task retry`", e.Resumes)
+	}
+	assigned := p.AgentID == e.AgentID
+	if assigned {
+		p.Endpoints = e.Endpoints
+	}
+	if execution, err = ask[schemas.Execution](ctx, e, schemas.OpExecutionLaunch, assigned, p); err != nil {
+		return execution, err
+	}
+	crashpoint.At("run.launched")
+	return execution, e.save(ctx, func(tx *records.Tx) error {
+		if e.ExecutionID != "" {
+			e.Resumes++
+		}
+		if e.ExecutionID = execution.ID; execution.Engine {
+			e.Fresh, e.PromptedAt = false, cmp.Or(e.PromptedAt, tx.Head().Seq)
+		}
+		return nil
+	})
+}
+
+// stop returns once an execution is proven stopped.
+func (e *effort) stop(ctx context.Context, execution schemas.Execution) error {
+	_, err := ask[schemas.Controlled](ctx, e, schemas.OpExecutionControl, false, schemas.ControlExecution{
+		ExecutionID: execution.ID, Generation: execution.Generation, Action: schemas.ControlStop,
+	})
+	return err
+}
+
+// classify tells an execution that was interrupted, which the step survives, from one that was stopped on purpose.
+func (e *effort) classify(ctx context.Context, id schemas.ID, failure error) error {
+	return e.broker.Journal.Read(ctx, func(v *records.View) error {
+		execution, _ := v.Execution(id)
+		switch stop := execution.Stop; {
+		case stop == nil:
+			return failure
+		case stop.Reason == schemas.StopInterrupted || stop.Reason == schemas.StopEngineExited:
+			return errInterrupted
+		default:
+			return schemas.Refuse(cmp.Or(stop.Code, schemas.ReasonControlConflict), "its execution was stopped: %s", cmp.Or(v.Text(stop.DetailRef), "someone asked for that"))
+		}
+	})
+}
+
+// turn prompts an engine once and stops it, so that no engine is held between steps.
+func (e *effort) turn(ctx context.Context, execution schemas.Execution, prompt string) (*schemas.TurnSettled, error) {
+	answer, err := ask[schemas.Controlled](ctx, e, schemas.OpExecutionControl, false, schemas.ControlExecution{
+		ExecutionID: execution.ID, Generation: execution.Generation, Action: schemas.ControlPrompt, Text: schemas.Text(clip(prompt, maxPrompt)),
+	})
+	if err != nil {
+		return nil, e.classify(ctx, execution.ID, err)
+	}
+	crashpoint.At("run.answered")
+	return answer.Execution.Turn, e.stop(ctx, execution)
+}
+
+// stumble handles a turn that did not complete: it goes on, waits for the provider, or fails the run.
+func (e *effort) stumble(ctx context.Context, turn *schemas.TurnSettled) error {
+	return e.save(ctx, func(tx *records.Tx) error {
+		// A provider that has never answered this run is more likely mistyped than down.
+		transient := turn.End == schemas.TurnQuota || turn.End == schemas.TurnOutage || turn.End == schemas.TurnUnreachable && tx.Usage(e.ID).Tokens() > 0
+		switch e.ExecutionID = ""; {
+		case turn.End == schemas.TurnCutShort:
+			e.Resumes++
+			return nil
+		case transient && time.Until(turn.RetryAt.Time()) > 0:
+			e.Status, e.NotBefore = schemas.RunWaitingQuota, turn.RetryAt
+		case transient && e.Resumes+1 < maxResumes:
+			e.Status, e.NotBefore = schemas.RunWaitingQuota, schemas.At(time.Now().Add(min(15*time.Second<<e.Resumes, 15*time.Minute)))
+			e.Resumes++
+		default:
+			e.Status = schemas.RunFailed
+		}
+		e.NoteRef = new(tx.PutText(schemas.ArtifactNote, tx.Text(&turn.TextRef)))
+		return nil
+	})
+}
+
+// shell runs a script to its end. One that was cut off from outside gives an error, not a verdict.
+func (e *effort) shell(ctx context.Context, execution schemas.Execution, script schemas.Text, endpoints []schemas.Endpoint) (schemas.CommandReport, error) {
+	p := schemas.Shell(execution, string(script))
+	p.Endpoints = endpoints
+	report, err := ask[schemas.CommandReport](ctx, e, schemas.OpCommandExecute, true, p)
+	if err == nil && report.Finished.Cutoff == schemas.CutoffCancelled {
+		err = errInterrupted
+	}
+	if err != nil {
+		err = e.classify(ctx, execution.ID, err)
+	}
+	return report, err
+}
+
+// setup returns the project's set-up, or nil if it has none.
+func (e *effort) setup(ctx context.Context) (*schemas.Setup, error) {
+	return records.Get(ctx, e.broker.Journal, func(v *records.View) (*schemas.Setup, error) {
+		place, _, err := policy.PlacePolicy(v, e.Scope)
+		return place.Setup, err
+	})
+}

@@ -1,0 +1,118 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"path"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/mosaic-agents/mosaic/schemas"
+)
+
+// pathOf takes a workspace path as people type it. The root is empty.
+func pathOf(typed string) schemas.Path {
+	if clean := path.Clean(strings.TrimPrefix(typed+"/", "/workspace/")); clean != "." && typed != "" {
+		return schemas.Path(clean)
+	}
+	return ""
+}
+
+func (a *app) fileCommands() *cobra.Command {
+	look := func(scope schemas.Scope, view schemas.FileView, args []string) (schemas.Files, error) {
+		return ask[schemas.Files](a, on(schemas.OpFileRead, scope), schemas.ReadFile{View: view, Path: pathOf(strings.Join(args, ""))})
+	}
+	change := func(scope schemas.Scope, args []string, p schemas.ChangeFile) error {
+		current, err := look(scope, schemas.ViewDigest, args)
+		if err == nil {
+			p.ExpectedDigest = &current.Digest
+		} else if p.Action == schemas.FileDelete || schemas.ReasonOf(err) != schemas.ReasonMissingState {
+			return err
+		}
+		assignment, err := a.adHoc(scope, defaultAgent)
+		if p.Path = pathOf(args[0]); err != nil {
+			return err
+		}
+		a.warnOfAuthorship(scope)
+		return a.printOutcome(ask[schemas.FileOutcome](a, under(schemas.OpFileChange, assignment), p))
+	}
+	return group("file", "Read and change files in a workspace",
+		a.command("list [PATH]", "List a folder", "file list src", inScope(a.workspaceScope, func(scope schemas.Scope, args []string) error {
+			files, err := look(scope, schemas.ViewListing, args)
+			if err != nil {
+				return err
+			}
+			return list(a, files.Entries, "NAME TYPE BYTES", func(e schemas.Listed) []string { return []string{e.Name, e.Type, fmt.Sprint(e.Size)} })
+		})),
+		a.command("read PATH", "Print a file", "file read go.mod", inScope(a.workspaceScope, func(scope schemas.Scope, args []string) error {
+			files, err := look(scope, schemas.ViewContents, args)
+			if err != nil {
+				return err
+			} else if a.json {
+				return a.out.json(files)
+			}
+			return a.out.content(files.Content)
+		})),
+		a.command("put PATH", "Create or replace a file with stdin", "file put notes.md < notes.md", inScope(a.workspaceScope, func(scope schemas.Scope, args []string) error {
+			upload, err := a.upload(func(w io.Writer) error {
+				_, err := io.Copy(w, os.Stdin)
+				return err
+			})
+			if err != nil {
+				return err
+			}
+			return change(scope, args, schemas.ChangeFile{Action: schemas.FilePut, Content: &schemas.Body{Staged: upload.Staged}})
+		})),
+		a.command("delete PATH", "Delete a file", "file delete notes.md", inScope(a.workspaceScope, func(scope schemas.Scope, args []string) error {
+			return change(scope, args, schemas.ChangeFile{Action: schemas.FileDelete})
+		})))
+}
+
+func (a *app) printOutcome(outcome schemas.FileOutcome, err error) error {
+	if err != nil {
+		return err
+	}
+	return a.result(outcome, func() {
+		a.printEffects(outcome.Files)
+		for _, name := range outcome.Unrestored {
+			a.err.styled(yellow, "could not restore %s: ignored and very large files are not stored", name)
+		}
+	})
+}
+
+func (a *app) printEffects(files []schemas.FileEffect) {
+	var rows [][]string
+	for _, file := range files {
+		rows = append(rows, []string{string(file.Kind), file.Path})
+	}
+	a.out.table("CHANGE PATH", rows)
+}
+
+func (a *app) undoCommand() *cobra.Command {
+	var since string
+	var listOnly bool
+	cmd := a.command("undo", "Put back the files that the workspace's last change altered", "undo\n  mosaic undo --since 9c1e",
+		inScope(a.workspaceScope, func(scope schemas.Scope, _ []string) error {
+			var p schemas.Undo
+			if listOnly || since != "" {
+				steps, err := readAll(a, scope, schemas.ReadWork{View: schemas.ViewSteps, Prefix: schemas.ID(since)}, func(w schemas.Work) []schemas.Step { return w.Steps })
+				if err == nil && listOnly {
+					return list(a, steps, "ID TIME BY ACTION CHANGED", func(s schemas.Step) []string {
+						return []string{s.ID.Short(), s.Time.Time().Local().Format(time.DateTime), s.Actor.String(), s.Action, count(s.Changed, "path")}
+					})
+				}
+				step, err := only("change", since, steps, func(s schemas.Step) schemas.ID { return s.ID }, err)
+				if p.Since = step.ID; err != nil {
+					return err
+				}
+			}
+			return a.printOutcome(ask[schemas.FileOutcome](a, on(schemas.OpWorkspaceUndo, scope), p))
+		}))
+	cmd.Long = cmd.Short + ".\n\nAn undo is itself a recorded change, so a second one takes it back; use --since to go further.\nIt leaves .git alone."
+	cmd.Flags().StringVar(&since, "since", "", "put back this change and all after it")
+	cmd.Flags().BoolVar(&listOnly, "list", false, "list the changes, and undo nothing")
+	return cmd
+}

@@ -1,0 +1,130 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/mosaic-agents/mosaic/internal/checkout"
+	"github.com/mosaic-agents/mosaic/schemas"
+)
+
+// initialized is what init prints.
+type initialized struct {
+	Project   schemas.ID    `json:"project"`
+	Workspace schemas.ID    `json:"workspace"`
+	Agent     schemas.ID    `json:"agent"`
+	Account   schemas.ID    `json:"account"`
+	Model     schemas.Label `json:"model"`
+	Policy    string        `json:"policy"`
+}
+
+func (a *app) initCommand() *cobra.Command {
+	var flags modelFlags
+	cmd := a.command("init", "Set up this checkout: a project, a model and a sandbox profile",
+		"init --provider anthropic --model claude-sonnet-4-5 --api-key-env ANTHROPIC_API_KEY\n  mosaic init --provider ollama --model qwen3-coder --base-url http://localhost:11434/v1",
+		func([]string) error { return a.initialize(flags) })
+	cmd.Long = cmd.Short + ".\n\nNothing is written to the checkout. Run it again to change the model; what you edited in the policy folder stays."
+	cmd.Flags().StringVar(&flags.provider, "provider", "", "anthropic, openai, openrouter and so on, or any name with --base-url")
+	cmd.Flags().StringVar(&flags.model, "model", "", "the model's exact ID")
+	cmd.Flags().StringVar(&flags.baseURL, "base-url", "", "where the provider is, if not at its usual address")
+	cmd.Flags().StringVar(&flags.api, "api", "", "anthropic-messages, openai-responses or, for an unknown provider by default, openai-completions")
+	cmd.Flags().StringVar(&flags.keyVariable, "api-key-env", "", "the variable that holds the key; it is read now and stored")
+	cmd.Flags().BoolVar(&flags.noSetup, "no-setup", false, "do not install the engine; enough for `mosaic exec`")
+	return cmd
+}
+
+func (a *app) initialize(flags modelFlags) error {
+	c, err := checkout.Find(a.ctx)
+	if err != nil {
+		return err
+	}
+	commit, err := c.Head(a.ctx)
+	if err != nil {
+		return err
+	}
+	saved, err := a.bindingOf(c)
+	if err != nil {
+		return err
+	}
+	project := cmp.Or(schemas.ID(a.project), saved.Project)
+	if project != "" && idOf(string(project)) != project {
+		return usage("--project takes lower-case letters, digits, dots and dashes, such as %s", idOf(string(project)))
+	}
+	choice, err := a.chooseModel(flags, project)
+	if err != nil {
+		return err
+	}
+	status, err := a.status()
+	if err != nil {
+		return err
+	}
+	if project == "" {
+		if project, err = a.freeProjectID(idOf(filepath.Base(c.Root))); err != nil {
+			return err
+		}
+	}
+	// The binding is saved first, so that running init again after a failure goes on with the same project.
+	if err := a.bind(c, project); err != nil {
+		return err
+	}
+	written, err := a.writePolicy(project, &choice, status)
+	if err != nil {
+		return err
+	}
+	if _, err := ask[schemas.Applied](a, on(schemas.OpConfigApply, schemas.System()), schemas.ApplyConfig{Only: written}); err != nil {
+		return err
+	}
+	if err := a.establish(c, commit, project); err != nil {
+		return err
+	}
+	done := initialized{project, defaultWorkspace, defaultAgent, choice.settings.Account, choice.settings.Model, a.home.Policy()}
+	return a.result(done, func() {
+		a.out.styled(bold, "Project %s is ready: workspace %s, agent %s, model %s on account %s.", project, done.Workspace, done.Agent, done.Model, done.Account)
+		a.out.line("What commands see of this machine is in %s.", a.policyFile(schemas.SandboxProfiles, project))
+		a.err.line("\nNext:\n  mosaic run \"what you want done\" --check \"your test command\"")
+	})
+}
+
+var notInID = regexp.MustCompile(`[^a-z0-9._-]+`)
+
+// idOf makes a short ID out of any name.
+func idOf(name string) schemas.ID {
+	id := strings.TrimLeft(notInID.ReplaceAllString(strings.ToLower(name), "-"), "._-")
+	return schemas.ID(cmp.Or(strings.TrimRight(id[:min(len(id), 40)], "-"), "project"))
+}
+
+// freeProjectID keeps two checkouts with one name apart.
+func (a *app) freeProjectID(wanted schemas.ID) (schemas.ID, error) {
+	taken, err := recordsOf[schemas.Project](a, schemas.System(), string(wanted))
+	id := wanted
+	for n := 2; slices.ContainsFunc(taken, func(p schemas.Typed[schemas.Project]) bool { return p.ID == id }); n++ {
+		id = schemas.ID(fmt.Sprintf("%s-%d", wanted, n))
+	}
+	return id, err
+}
+
+// establish issues whichever of the project, its main workspace and the agent's registrations are missing.
+func (a *app) establish(c checkout.Checkout, commit string, id schemas.ID) error {
+	scope := schemas.InWorkspace(id, defaultWorkspace)
+	project, err := recordAt[schemas.Project](a, scope.Project(), id)
+	if err == nil && project.Revision == 0 {
+		_, err = a.createProject(scope.Project(), filepath.Base(c.Root), id)
+	}
+	if err != nil {
+		return err
+	}
+	workspace, err := recordAt[schemas.Workspace](a, scope, defaultWorkspace)
+	if err == nil && workspace.Revision == 0 {
+		_, err = a.createWorkspace(scope, string(defaultWorkspace), &c, commit)
+	}
+	if err != nil {
+		return err
+	}
+	return a.enrol(scope, defaultAgent, "contributor")
+}

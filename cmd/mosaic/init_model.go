@@ -1,0 +1,161 @@
+package main
+
+import (
+	"bufio"
+	"cmp"
+	"fmt"
+	"os"
+	"regexp"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"github.com/mosaic-agents/mosaic/engine/install"
+	"github.com/mosaic-agents/mosaic/engine/relay"
+	"github.com/mosaic-agents/mosaic/schemas"
+)
+
+type modelFlags struct {
+	provider, model, baseURL, api, keyVariable string
+	noSetup                                    bool
+}
+
+// modelChoice is a model with the account that serves it. An empty key leaves the stored one.
+type modelChoice struct {
+	account  schemas.Account
+	settings schemas.Settings
+	key      string
+}
+
+// chooseModel settles the model from the flags, then what the project had, then the user. It writes nothing.
+func (a *app) chooseModel(flags modelFlags, project schemas.ID) (choice modelChoice, err error) {
+	if flags.keyVariable != "" {
+		if choice.key, err = keyFrom(flags.keyVariable); err != nil {
+			return choice, err
+		}
+	}
+	if project != "" && a.readPolicy(schemas.ModelSettings, project, &choice.settings) {
+		a.readPolicy(schemas.Accounts, choice.settings.Account, &choice.account)
+	}
+	if flags.provider != "" && idOf(flags.provider) != choice.account.Provider {
+		choice.account, choice.settings = schemas.Account{Provider: idOf(flags.provider)}, schemas.Settings{}
+	}
+	account := &choice.account
+	account.Provider = schemas.ID(a.answer(string(account.Provider), "Provider (anthropic, openai, openrouter, ...): "))
+	model := a.answer(cmp.Or(strings.TrimSpace(flags.model), string(choice.settings.Model)), "Model ID: ")
+	if account.Provider == "" || model == "" {
+		return choice, usage("init needs --provider and --model, as in `mosaic init --provider anthropic --model claude-sonnet-4-5 --api-key-env ANTHROPIC_API_KEY`")
+	}
+	account.Provider, choice.settings.Model = idOf(string(account.Provider)), schemas.Label(model)
+
+	listed, known, err := a.catalogue(flags, string(account.Provider), model)
+	if err != nil {
+		return choice, err
+	}
+	if flags.baseURL != "" && !strings.Contains(flags.baseURL, "://") {
+		return choice, usage("--base-url needs its scheme: http://%[1]s for a local server, or https://%[1]s", flags.baseURL)
+	}
+	account.BaseURL = cmp.Or(strings.TrimSpace(flags.baseURL), account.BaseURL, listed.BaseURL)
+	account.API = schemas.API(cmp.Or(flags.api, listed.API, string(account.API), string(schemas.OpenAICompletions)))
+	if account.BaseURL == "" {
+		return choice, usage("%s is not a provider that the engine knows; give its address with --base-url, such as http://localhost:11434/v1 for Ollama", account.Provider)
+	} else if _, err := relay.Endpoint(string(account.API), account.BaseURL); err != nil {
+		return choice, usage("%s", err)
+	}
+
+	choice.settings.Account = a.accountName(project, choice)
+	if _, err := a.home.Key(choice.settings.Account); choice.key != "" || err == nil {
+		account.Keyless = false
+	} else if known && account.BaseURL == listed.BaseURL {
+		choice.key, err = a.askKey(choice.settings.Account)
+		return choice, err
+	} else {
+		account.Keyless = true
+	}
+	return choice, nil
+}
+
+// catalogue installs the engine if need be, and looks the model up in its list.
+func (a *app) catalogue(flags modelFlags, provider, model string) (listed install.Model, known bool, err error) {
+	installation, err := install.Find(a.home.Cache)
+	if err != nil && flags.noSetup {
+		return listed, false, nil
+	} else if err != nil {
+		if installation, err = install.Ensure(a.ctx, a.home.Cache, os.Stderr); err != nil {
+			return listed, false, err
+		}
+	}
+	listed, known, similar, err := installation.Lookup(provider, model)
+	if known && !listed.Known {
+		a.err.styled(yellow, "%s is not a model that the engine lists for %s, so it is sent as typed and its cost shows as zero.", model, provider)
+		if len(similar) > 0 {
+			a.err.line("If that is a typing error, run init again with one of: %s", strings.Join(similar, ", "))
+		}
+	}
+	return listed, known, err
+}
+
+var variableName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]{0,63}$`)
+
+func keyFrom(variable string) (string, error) {
+	if !variableName.MatchString(variable) {
+		// It is not quoted, since it may be the key itself.
+		return "", usage("--api-key-env takes the name of a variable, such as ANTHROPIC_API_KEY, with no $ and not the key itself")
+	} else if key := strings.TrimSpace(os.Getenv(variable)); key != "" {
+		return key, nil
+	}
+	return "", usage("the variable %[1]s is empty or not exported; run `export %[1]s=your-key` and try again", variable)
+}
+
+func (a *app) interactive() bool { return a.err.terminal && term.IsTerminal(int(os.Stdin.Fd())) }
+
+// answer returns what is known, or else asks if there is a terminal.
+func (a *app) answer(known, question string) string {
+	if known != "" || !a.interactive() {
+		return known
+	}
+	fmt.Fprint(os.Stderr, question)
+	line, _ := bufio.NewReader(os.Stdin).ReadString('\n')
+	return strings.TrimSpace(line)
+}
+
+func (a *app) askKey(account schemas.ID) (string, error) {
+	if a.interactive() {
+		fmt.Fprintf(os.Stderr, "API key for %s (not shown): ", account)
+		key, err := term.ReadPassword(int(os.Stdin.Fd()))
+		if fmt.Fprintln(os.Stderr); err != nil || len(key) > 0 {
+			return string(key), err
+		}
+	}
+	return "", usage("account %s needs a key; export it, and name the variable with --api-key-env", account)
+}
+
+func (a *app) accountCommands() *cobra.Command {
+	var variable string
+	setKey := a.command("set-key ACCOUNT", "Store or replace an account's key", "account set-key anthropic --api-key-env ANTHROPIC_API_KEY", func(args []string) (err error) {
+		id, key := schemas.ID(args[0]), ""
+		var account schemas.Account
+		if strings.ContainsRune(args[0], '/') || !a.readPolicy(schemas.Accounts, id, &account) {
+			return usage("there is no account %q under %s; `mosaic init` makes one", id, a.home.Policy())
+		} else if variable != "" {
+			key, err = keyFrom(variable)
+		} else {
+			key, err = a.askKey(id)
+		}
+		if err == nil {
+			err = a.home.SetKey(id, key)
+		}
+		if err == nil && account.Keyless {
+			if err = a.setPolicy(schemas.Accounts, id, "", "keyless", false); err == nil {
+				_, err = ask[schemas.Applied](a, on(schemas.OpConfigApply, schemas.System()), schemas.ApplyConfig{Only: []string{"accounts/" + args[0]}})
+			}
+		}
+		if err == nil {
+			a.err.line("The key of %s is stored, and used from the next request on. `mosaic task retry` queues a run that failed on the old one.", id)
+		}
+		return err
+	})
+	setKey.Flags().StringVar(&variable, "api-key-env", "", "the variable that holds the key; without it, you are asked")
+	return group("account", "Keep provider keys", setKey)
+}

@@ -1,0 +1,168 @@
+// Mosaic is the command line of Mosaic. It is the only program that touches a user's checkout, and it
+// does all else by asking the daemon.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"strings"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/mosaic-agents/mosaic/broker/client"
+	"github.com/mosaic-agents/mosaic/internal/buildinfo"
+	"github.com/mosaic-agents/mosaic/internal/home"
+	"github.com/mosaic-agents/mosaic/schemas"
+)
+
+// app is the state of one invocation.
+type app struct {
+	ctx  context.Context
+	home home.Home
+	out  *printer // results
+	err  *printer // everything else
+
+	json               bool
+	project, workspace string
+	socket, delegation string
+	client             *client.Client
+	// delegated is the delegation that every request presents, once it has been looked up.
+	delegated []schemas.RecordRef
+	// begun is set once the command line has been accepted, so that earlier errors are usage errors.
+	begun bool
+}
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGINT, syscall.SIGTERM)
+	context.AfterFunc(ctx, stop) // a second signal is not caught
+	a := &app{ctx: ctx, out: newPrinter(os.Stdout), err: newPrinter(os.Stderr)}
+	cmd, err := a.root().ExecuteC()
+	os.Exit(a.report(cmd, err))
+}
+
+func (a *app) root() *cobra.Command {
+	root := group("mosaic", "Run coding agents that you can walk away from")
+	root.Example = "  mosaic init --provider anthropic --model claude-sonnet-4-5 --api-key-env ANTHROPIC_API_KEY\n" +
+		"  mosaic run \"make the failing test pass\" --check \"go test ./...\"\n  mosaic task diff"
+	root.Version, root.SilenceErrors, root.SilenceUsage = buildinfo.Version(), true, true
+	flags := root.PersistentFlags()
+	flags.BoolVar(&a.json, "json", false, "print the result as JSON, or a list as JSON Lines")
+	flags.StringVar(&a.project, "project", "", "the project, in place of this checkout's")
+	flags.StringVar(&a.workspace, "workspace", "", "the workspace, in place of this checkout's")
+	flags.StringVar(&a.socket, "socket", os.Getenv("MOSAIC_SOCKET"), "the socket of someone else's daemon ($MOSAIC_SOCKET)")
+	flags.StringVar(&a.delegation, "delegation", "", "act under this delegation, as [PROJECT/[WORKSPACE/]]ID")
+	for _, section := range []struct {
+		title    string
+		commands []*cobra.Command
+	}{
+		{"Work", []*cobra.Command{a.initCommand(), a.runCommand(), a.taskCommands(), a.execCommand(), a.undoCommand(), a.recoverCommands(), a.auditCommands()}},
+		{"Teams and permissions", []*cobra.Command{
+			a.configCommands(), a.explainCommand(), a.accountCommands(), a.projectCommands(), a.workspaceCommands(), a.registrationCommands(),
+			a.missionCommands(), a.assignmentCommands(), a.decisionCommands(),
+		}},
+		{"Single operations", []*cobra.Command{
+			a.agentCommands(), a.executionCommands(), a.sessionCommands(), a.messageCommands(), a.fileCommands(), a.recordCommands(), a.requestCommand(),
+		}},
+		{"This machine", []*cobra.Command{a.setupCommand(), a.doctorCommand(), a.daemonCommands()}},
+	} {
+		root.AddGroup(&cobra.Group{ID: section.title, Title: section.title + ":"})
+		for _, cmd := range section.commands {
+			cmd.GroupID = section.title
+			root.AddCommand(cmd)
+		}
+	}
+	return root
+}
+
+func group(name, short string, commands ...*cobra.Command) *cobra.Command {
+	cmd := &cobra.Command{Use: name, Short: short, Args: cobra.ArbitraryArgs, SuggestionsMinimumDistance: 2, RunE: func(cmd *cobra.Command, args []string) error {
+		if len(args) == 0 {
+			return cmd.Help()
+		} else if near := cmd.SuggestionsFor(args[0]); len(near) > 0 {
+			return fmt.Errorf("there is no command %q; did you mean %s?", args[0], strings.Join(near, " or "))
+		}
+		return fmt.Errorf("there is no command %q", args[0])
+	}}
+	cmd.AddCommand(commands...)
+	return cmd
+}
+
+// command makes a command whose arguments are counted from use: NAME is required, [NAME] optional, and NAME... repeats.
+func (a *app) command(use, short, example string, run func(args []string) error) *cobra.Command {
+	least, most := 0, 0
+	for _, word := range strings.Fields(use)[1:] {
+		if most++; word != "--" && !strings.HasPrefix(word, "[") {
+			least++
+		}
+		if strings.Contains(word, "...") {
+			most = schemas.MaxListItems
+		}
+	}
+	return &cobra.Command{
+		Use: use, Short: short, Example: "  mosaic " + example,
+		Args: func(cmd *cobra.Command, args []string) error {
+			if len(args) < least || len(args) > most {
+				return fmt.Errorf("expected `%s`, and got %d arguments; put quotes around text with spaces", strings.TrimSuffix(cmd.UseLine(), " [flags]"), len(args))
+			}
+			return nil
+		},
+		RunE: func(_ *cobra.Command, args []string) (err error) {
+			if a.home, err = home.Find(); err != nil {
+				return err
+			}
+			a.begun = true
+			return run(args)
+		},
+	}
+}
+
+// The exit codes.
+const (
+	exitFailed      = 1
+	exitUsage       = 2
+	exitRefused     = 3
+	exitNeedsPerson = 4
+	exitTimeLimit   = 124
+	exitExecFailed  = 125
+	exitInterrupted = 130
+)
+
+// exit is an error with its own exit code. With no message, all was said already.
+type exit struct {
+	code    int
+	message string
+}
+
+func (e *exit) Error() string { return e.message }
+
+func usage(format string, args ...any) error { return &exit{exitUsage, fmt.Sprintf(format, args...)} }
+
+// report prints an error and returns the exit code. It is the only place that maps one to the other.
+func (a *app) report(cmd *cobra.Command, err error) int {
+	if err == nil {
+		return 0
+	}
+	code, message := exitFailed, err.Error()
+	chosen, isChosen := errors.AsType[*exit](err)
+	switch reason := schemas.ReasonOf(err); {
+	case isChosen:
+		code = chosen.code
+	case !a.begun:
+		code, message = exitUsage, fmt.Sprintf("%s\nSee `%s --help`.", message, cmd.CommandPath())
+	case a.ctx.Err() != nil:
+		code, message = exitInterrupted, "interrupted"
+	case reason != "":
+		code, message = exitRefused, fmt.Sprintf("refused (%s): %s", reason, message)
+	}
+	if cmd.Name() == "exec" && a.begun && !isChosen && code != exitInterrupted {
+		code = exitExecFailed // every other code could be the command's own
+	}
+	if message != "" {
+		a.err.line("mosaic: %s", message)
+	}
+	return code
+}

@@ -1,0 +1,127 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/mosaic-agents/mosaic/internal/checkout"
+	"github.com/mosaic-agents/mosaic/schemas"
+)
+
+func everywhere() (schemas.Scope, error) { return schemas.System(), nil }
+
+func (a *app) projectCommands() *cobra.Command {
+	var name, policy, status string
+	create := a.command("create ID", "Create a project with no checkout", "project create api --policy api", func(args []string) error {
+		return a.announce(a.createProject(schemas.InProject(schemas.ID(args[0])), cmp.Or(name, args[0]), schemas.ID(cmp.Or(policy, args[0]))))
+	})
+	change := a.command("change", "Rename, retire or reopen the project, or bind it to its policy as that is now", "project change --status retired",
+		inScope(a.workspaceScope, func(scope schemas.Scope, _ []string) error {
+			project, err := existing[schemas.Project](a, scope.Project(), scope.ProjectID)
+			if err != nil {
+				return err
+			}
+			p := project.Payload
+			p.DisplayName, p.Status = cmp.Or(label(name), p.DisplayName), cmp.Or(schemas.ProjectStatus(status), p.Status)
+			if p.PolicyRef, err = a.definition(project.Scope, schemas.ProjectPolicies, cmp.Or(schemas.ID(policy), p.PolicyRef.ID)); err != nil {
+				return err
+			}
+			return a.announce(a.publish(on(schemas.OpProjectChange, project.Scope, project.Ref()), schemas.ChangeProject{Project: p}))
+		}))
+	for _, cmd := range []*cobra.Command{create, change} {
+		cmd.Flags().StringVar(&name, "name", "", "its display name")
+		cmd.Flags().StringVar(&policy, "policy", "", "its file under policy/projects")
+	}
+	change.Flags().StringVar(&status, "status", "", "active or retired")
+	return group("project", "Manage projects", create, change, lister(a, everywhere, "STATUS NAME", func(p schemas.Project) []string {
+		return []string{string(p.Status), string(p.DisplayName)}
+	}))
+}
+
+func (a *app) workspaceCommands() *cobra.Command {
+	var name, policy string
+	var empty bool
+	create := a.command("create ID", "Make a workspace from HEAD, with the default agent registered in it", "workspace create spike",
+		inScope(a.workspaceScope, func(scope schemas.Scope, args []string) (err error) {
+			scope.WorkspaceID = schemas.ID(args[0])
+			var from *checkout.Checkout
+			var commit string
+			if !empty {
+				c, err := checkout.Find(a.ctx)
+				if from = &c; err == nil {
+					commit, err = a.startingPoint(c)
+				}
+				if err != nil {
+					return err
+				}
+			}
+			ref, err := a.createWorkspace(scope, cmp.Or(name, args[0]), from, commit)
+			if err == nil {
+				if unenrolled := a.enrol(scope, defaultAgent, ""); unenrolled != nil {
+					a.err.styled(yellow, "No agent is registered in it: %s", unenrolled)
+				}
+			}
+			return a.announce(ref, err)
+		}))
+	create.Flags().BoolVar(&empty, "empty", false, "start with no files")
+	onWorkspace := func(run func(schemas.Typed[schemas.Workspace]) error) func([]string) error {
+		return inScope(a.workspaceScope, func(scope schemas.Scope, args []string) error {
+			return onRecord(a, run)(append(args, string(scope.WorkspaceID)))
+		})
+	}
+	change := a.command("change [ID]", "Rename a workspace, or give it a policy of its own", "workspace change spike --policy offline", onWorkspace(func(w schemas.Typed[schemas.Workspace]) error {
+		p := schemas.ChangeWorkspace{DisplayName: cmp.Or(label(name), w.Payload.DisplayName), PolicyRef: w.Payload.PolicyRef}
+		if policy != "" {
+			ref, err := a.definition(w.Scope, schemas.ProjectPolicies, schemas.ID(policy))
+			if p.PolicyRef = &ref; err != nil {
+				return err
+			}
+		}
+		return a.announce(a.publish(on(schemas.OpWorkspaceChange, w.Scope, w.Ref()), p))
+	}))
+	change.Flags().StringVar(&policy, "policy", "", "a file under policy/projects")
+	for _, cmd := range []*cobra.Command{create, change} {
+		cmd.Flags().StringVar(&name, "name", "", "its display name")
+	}
+	move := func(verb, short string, operation schemas.Operation) *cobra.Command {
+		return a.command(verb+" [ID]", short+unsupportedNote, "workspace "+verb+" spike", onWorkspace(func(w schemas.Typed[schemas.Workspace]) error {
+			return a.announce(a.publish(on(operation, w.Scope, w.Ref()), schemas.MoveWorkspace{}))
+		}))
+	}
+	return group("workspace", "Manage the private copies of a project", create, change,
+		lister(a, a.widestScope, "STATUS COMMIT NAME", func(w schemas.Workspace) []string {
+			return []string{string(w.Status), fmt.Sprintf("%.8s", cmp.Or(w.Source, &schemas.Source{}).Commit), string(w.DisplayName)}
+		}),
+		move("retire", "Close a workspace to new work", schemas.OpWorkspaceRetire), move("reopen", "Open a retired workspace again", schemas.OpWorkspaceReopen))
+}
+
+// unsupportedNote marks a command whose operation the daemon authorizes, and then refuses.
+const unsupportedNote = " (refused as unsupported in this version)"
+
+func (a *app) registrationCommands() *cobra.Command {
+	var role string
+	var limits restrictionFlags
+	grant := a.command("grant AGENT", "Give an agent a role in the project or, with --workspace, in that workspace",
+		"registration grant docs --role contributor --only-write docs", inScope(a.namedScope, func(scope schemas.Scope, args []string) error {
+			restrictions, err := limits.restrictions()
+			if err != nil {
+				return err
+			}
+			return a.announce(a.register(scope, schemas.ID(args[0]), schemas.ID(role), restrictions))
+		}))
+	grant.Flags().StringVar(&role, "role", "contributor", "reader, contributor, reviewer, coordinator, or one of your own")
+	limits.declare(grant)
+	return group("registration", "Say which agents take part where, and in what role", grant,
+		a.command("revoke AGENT", "Take a registration away; work that rests on it stops at once", "registration revoke docs", inScope(a.namedScope, func(scope schemas.Scope, args []string) error {
+			current, err := existing[schemas.Registration](a, scope, schemas.ID(args[0]))
+			if current.Payload.Status = schemas.RegistrationRevoked; err != nil {
+				return err
+			}
+			return a.announce(a.publish(on(schemas.OpRegistrationManage, scope), schemas.ManageRegistration{Current: new(current.Ref()), Registration: current.Payload}))
+		})),
+		lister(a, a.widestScope, "ROLE STATUS RESTRICTED", func(r schemas.Registration) []string {
+			return []string{string(r.RoleRef.ID), string(r.Status), map[bool]string{true: "yes", false: "no"}[r.Restrictions != nil]}
+		}))
+}

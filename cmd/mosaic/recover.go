@@ -1,0 +1,101 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/mosaic-agents/mosaic/internal/inert"
+	"github.com/mosaic-agents/mosaic/schemas"
+)
+
+func (a *app) interrupted(prefix string) (all []schemas.CommandReport, err error) {
+	scope, err := a.widestScope()
+	for p := (schemas.ReadRecovery{Prefix: schemas.ID(prefix)}); err == nil; {
+		var page schemas.Interrupted
+		page, err = ask[schemas.Interrupted](a, on(schemas.OpRecoveryRead, scope), p)
+		if all, p.After = append(all, page.Commands...), page.Next; page.Next == 0 {
+			break
+		}
+	}
+	return all, err
+}
+
+func (a *app) onInterrupted(run func(schemas.CommandReport) error) func([]string) error {
+	return func(args []string) error {
+		found, err := a.interrupted(args[0])
+		report, err := only("interrupted command", args[0], found, func(r schemas.CommandReport) schemas.ID { return r.ID }, err)
+		if err != nil {
+			return err
+		}
+		return run(report)
+	}
+}
+
+func recoveryState(r schemas.CommandReport) string {
+	switch {
+	case r.Phase == schemas.CommandIsUndecided:
+		return "needs your decision"
+	case r.Recovered == nil:
+		return "being reconciled"
+	case r.Recovered.NoteRef == nil:
+		return "settled automatically"
+	}
+	return "settled by a person"
+}
+
+func (a *app) recoverCommands() *cobra.Command {
+	var keep, undo bool
+	var note string
+	resolve := a.command("resolve COMMAND", "Settle an interrupted command, and let its workspace go on", `recover resolve 9c1e --keep --note "the upload did arrive"`,
+		a.onInterrupted(func(r schemas.CommandReport) error {
+			if keep == undo {
+				return usage("say what becomes of the files that it changed: --keep or --undo")
+			}
+			return a.printOutcome(ask[schemas.FileOutcome](a, on(schemas.OpRecoveryResolve, r.Scope), schemas.ResolveRecovery{CommandID: r.ID, Undo: undo, Note: schemas.Text(note)}))
+		}))
+	resolve.Flags().BoolVar(&keep, "keep", false, "keep the files as it left them")
+	resolve.Flags().BoolVar(&undo, "undo", false, "put the files back as they were before it")
+	resolve.Flags().StringVar(&note, "note", "", "what you found; it is recorded, and the agent is told")
+	return group("recover", "See and settle commands that a crash interrupted",
+		a.command("list", "List interrupted commands", "recover list", func([]string) error {
+			all, err := a.interrupted("")
+			if err != nil {
+				return err
+			}
+			return list(a, all, "ID STARTED WHERE OUTCOME STATE COMMAND", func(r schemas.CommandReport) []string {
+				return []string{r.ID.Short(), r.AdmittedAt.Time().Local().Format(time.DateTime), r.Scope.String(), r.Describe(), recoveryState(r), inert.Line(strings.Join(r.Spec.Argv, " "), 60)}
+			})
+		}),
+		a.command("show COMMAND", "Show an interrupted command, its proof, its files and its connections", "recover show 9c1e", a.onInterrupted(func(r schemas.CommandReport) error {
+			return a.result(r, func() { a.printInterrupted(r) })
+		})), resolve)
+}
+
+func (a *app) printInterrupted(r schemas.CommandReport) {
+	out := a.out
+	out.styled(bold, "Command %s was interrupted: %s", r.ID, recoveryState(r))
+	out.field("command", fmt.Sprintf("%q", r.Spec.Argv))
+	out.field("by", fmt.Sprintf("%s in %s at %s", r.Requester, r.Scope, r.AdmittedAt.Time().Local().Format(time.DateTime)))
+	out.field("outcome", "unknown; it is never run again")
+	out.field("contacted", cmp.Or(strings.Trim(fmt.Sprint(r.Contacted), "[]"), "nothing"))
+	if r.Accounted == nil {
+		out.field("proof", "none yet that it has stopped")
+		return
+	}
+	out.field("proof", fmt.Sprintf("stopped (%s), seen at %s", r.Accounted.Proof.Method, r.Accounted.Proof.ObservedAt.Time().Local().Format(time.DateTime)))
+	changed := 0
+	if r.Accounted.Effects != nil {
+		changed = r.Accounted.Effects.Changed
+	}
+	out.field("changed", count(changed, "path"))
+	for _, file := range r.Files {
+		out.field("", fmt.Sprintf("%-8s %s", file.Kind, inert.Line(file.Path, 0)))
+	}
+	if r.Phase == schemas.CommandIsUndecided {
+		out.line("\nFind out what it did at those endpoints, then:\n  mosaic recover resolve %s --keep|--undo --note \"what you found\"", r.ID.Short())
+	}
+}

@@ -1,0 +1,163 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/mosaic-agents/mosaic/schemas"
+)
+
+func (a *app) taskCommands() *cobra.Command {
+	cmd := group("task", "Follow, review and manage tasks", a.taskList(),
+		a.onTask("show", "Show a task, its run and its result", "show 3f2a", func(view schemas.TaskView) error {
+			return a.result(view, func() { a.printTask(view, true) })
+		}),
+		a.taskWait(), a.taskLog(), a.taskDiff(), a.taskBranch(), a.taskVerdict(schemas.Accept), a.taskVerdict(schemas.Reject),
+		a.onRun("cancel", "Stop a task's run; its files stay", "cancel 3f2a", func(view schemas.TaskView) error {
+			return a.thenShow(view, on(schemas.OpRunCancel, scopeOf(view)), schemas.CancelRun{TaskID: view.ID})
+		}),
+		a.taskRetry(), a.taskCreate(), a.taskChange(), a.taskStart(), a.taskSubmit(), a.taskPropose())
+	cmd.Long = cmd.Short + ".\n\nTASK is any unique start of a task's ID. Without one, the latest task is meant."
+	return cmd
+}
+
+func (a *app) tasks(prefix string) ([]schemas.TaskView, error) {
+	scope, err := a.widestScope()
+	if err != nil {
+		return nil, err
+	}
+	return readAll(a, scope, schemas.ReadWork{View: schemas.ViewTasks, Prefix: schemas.ID(prefix)}, func(w schemas.Work) []schemas.TaskView { return w.Tasks })
+}
+
+func isAdHoc(view schemas.TaskView) bool { return view.AdHoc }
+
+// task finds the task that a prefix means or, with none, the latest.
+func (a *app) task(args []string) (schemas.TaskView, error) {
+	if len(args) > 0 {
+		if args[0] == "" {
+			return schemas.TaskView{}, usage("the task's ID is empty")
+		}
+		found, err := a.tasks(args[0])
+		return only("task", args[0], found, func(view schemas.TaskView) schemas.ID { return view.ID }, err)
+	}
+	all, err := a.tasks("")
+	if all = slices.DeleteFunc(all, isAdHoc); err == nil && len(all) == 0 {
+		err = schemas.Refuse(schemas.ReasonMissingState, "there is no task yet; `mosaic run` starts one")
+	}
+	if err != nil {
+		return schemas.TaskView{}, err
+	}
+	return all[len(all)-1], nil
+}
+
+func (a *app) onTask(verb, short, example string, run func(schemas.TaskView) error) *cobra.Command {
+	return a.command(verb+" [TASK]", short, "task "+example, func(args []string) error {
+		view, err := a.task(args)
+		if err != nil {
+			return err
+		}
+		return run(view)
+	})
+}
+
+func (a *app) onRun(verb, short, example string, run func(schemas.TaskView) error) *cobra.Command {
+	return a.onTask(verb, short, example, func(view schemas.TaskView) error {
+		if view.Run == nil {
+			return schemas.Refuse(schemas.ReasonMissingState, "task %[1]s has no run; `mosaic task start %[1]s` gives it one", view.ID.Short())
+		}
+		return run(view)
+	})
+}
+
+// thenShow sends a request about a task, and prints the task as it then is.
+func (a *app) thenShow(view schemas.TaskView, request schemas.Request, parameters any) (err error) {
+	if _, err = ask[struct{}](a, request, parameters); err == nil {
+		view, err = a.task([]string{string(view.ID)})
+	}
+	if err != nil {
+		return err
+	}
+	return a.result(view, func() { a.printTask(view, false) })
+}
+
+func (a *app) taskList() *cobra.Command {
+	var all, proposals bool
+	cmd := a.command("list", "List tasks, oldest first", "task list", inScope(a.widestScope, func(scope schemas.Scope, _ []string) error {
+		if proposals {
+			found, err := readAll(a, scope, schemas.ReadWork{View: schemas.ViewProposals}, func(w schemas.Work) []schemas.Proposal { return w.Proposals })
+			if err != nil {
+				return err
+			}
+			return list(a, found, "ID BY WHERE PROPOSAL", func(p schemas.Proposal) []string {
+				return []string{p.ID.Short(), p.Proposer.String(), p.Scope.String(), string(p.Proposal)}
+			})
+		}
+		views, err := a.tasks("")
+		if err != nil {
+			return err
+		} else if !all {
+			views = slices.DeleteFunc(views, isAdHoc)
+		}
+		return list(a, views, "ID STATUS RUN CHECKS CREATED PURPOSE", taskRow)
+	}))
+	cmd.Flags().BoolVar(&all, "all", false, "include the standing tasks behind exec and file")
+	cmd.Flags().BoolVar(&proposals, "proposals", false, "list suggested work instead")
+	return cmd
+}
+
+func (a *app) taskWait() *cobra.Command {
+	var timeout time.Duration
+	cmd := a.onRun("wait", "Wait until a task's run ends or needs you", "wait 3f2a --timeout 10m", func(view schemas.TaskView) error {
+		ctx := a.ctx
+		if timeout > 0 {
+			var cancel context.CancelFunc
+			ctx, cancel = context.WithTimeout(ctx, timeout)
+			defer cancel()
+		}
+		ended, err := a.watch(ctx, view, schemas.WatchRun{Follow: true}, nil)
+		if err == nil {
+			return a.conclusion(ended)
+		} else if !errors.Is(ctx.Err(), context.DeadlineExceeded) {
+			return err
+		}
+		if view, err = a.task([]string{string(view.ID)}); err != nil {
+			return err
+		} else if view.Run.Status.Ended() {
+			return a.conclusion(view)
+		}
+		return errors.Join(a.result(view, func() {}), &exit{exitNeedsPerson, fmt.Sprintf("the run is still %s after %s", view.Run.Status, timeout)})
+	})
+	cmd.Flags().DurationVar(&timeout, "timeout", 0, "give up after this long, with exit code 4")
+	return cmd
+}
+
+func (a *app) taskLog() *cobra.Command {
+	var follow bool
+	cmd := a.onRun("log", "Show what the agent said and did", "log -f 3f2a", func(view schemas.TaskView) error {
+		show := (&progress{printer: a.out}).show
+		if a.json {
+			show = func(line schemas.Progress) error { return a.out.json(line) }
+		}
+		view, err := a.watch(a.ctx, view, schemas.WatchRun{Follow: follow}, show)
+		if a.out.endLine(); err == nil && !a.json && view.Run.Status.Ended() {
+			return show(schemas.Progress{Kind: schemas.ProgressState, Text: string(view.Run.Status), Outcome: view.Run.Note})
+		}
+		return err
+	})
+	cmd.Flags().BoolVarP(&follow, "follow", "f", false, "go on until the run ends")
+	return cmd
+}
+
+func (a *app) taskRetry() *cobra.Command {
+	var fresh bool
+	cmd := a.onRun("retry", "Queue an ended run again, on the same files and conversation", "retry 3f2a", func(view schemas.TaskView) error {
+		return a.thenShow(view, on(schemas.OpRunRetry, scopeOf(view)), schemas.RetryRun{TaskID: view.ID, Fresh: fresh})
+	})
+	cmd.Flags().BoolVar(&fresh, "fresh", false, "start a new conversation")
+	return cmd
+}

@@ -1,0 +1,123 @@
+package main
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/mosaic-agents/mosaic/internal/inert"
+	"github.com/mosaic-agents/mosaic/schemas"
+)
+
+// conclusion prints a task whose run has ended or needs a person, and gives the exit code for that.
+func (a *app) conclusion(view schemas.TaskView) error {
+	a.err.endLine()
+	err := a.result(view, func() {
+		a.err.line("")
+		a.printTask(view, false)
+	})
+	switch run := view.Run; {
+	case err != nil:
+		return err
+	case run.BlockedBy != "" && !run.Status.Ended():
+		return &exit{exitNeedsPerson, "the run waits for you to settle an interrupted command: `mosaic recover show " + run.BlockedBy.Short() + "`"}
+	case run.Status != schemas.RunCompleted && a.json:
+		return &exit{exitFailed, strings.TrimSuffix(fmt.Sprintf("the run is %s: %s", run.Status, run.Note), ": ")}
+	case run.Status != schemas.RunCompleted:
+		return &exit{code: exitFailed}
+	}
+	return nil
+}
+
+var verifications = map[schemas.Verification]string{
+	schemas.Unchecked: "unchecked: the task has no --check", schemas.ChecksPending: "not run yet", schemas.ChecksPassed: "passed", schemas.ChecksFailed: "failed",
+}
+
+// shownFiles is how many changed files are listed.
+const shownFiles = 30
+
+func (a *app) printTask(view schemas.TaskView, whole bool) {
+	out := a.out
+	out.styled(bold, "Task %s is %s", view.ID, view.Status)
+	if whole {
+		out.field("purpose", string(view.Purpose))
+		out.field("where", scopeOf(view).String())
+		out.field("created", view.CreatedAt.Time().Local().Format(time.DateTime))
+	}
+	if run := view.Run; run != nil {
+		out.field("run", fmt.Sprintf("%s, attempt %d of %d, by %s", run.Status, run.Attempts, run.MaxAttempts, run.Agent))
+		out.field("because", run.Note)
+		if run.Status == schemas.RunWaitingQuota {
+			out.field("resumes", run.NotBefore.Time().Local().Format(time.DateTime))
+		}
+		out.field("spent", spending(run.Usage))
+		if whole {
+			out.field("history", run.History)
+		}
+	}
+	out.field("checks", verifications[view.Verification])
+	for _, criterion := range view.Criteria {
+		if whole && criterion.Check == "" && criterion.Text != schemas.DoesWhatItSays {
+			out.field("criterion", string(criterion.Text))
+		}
+	}
+	if result := view.Result; result != nil {
+		for _, check := range result.Checks {
+			out.field("", map[bool]string{true: "pass  ", false: "FAIL  "}[check.Passed]+inert.Line(string(check.Script), 100))
+		}
+		out.field("changed", count(result.FileCount, "file"))
+		for _, file := range result.Files[:min(len(result.Files), shownFiles)] {
+			out.field("", statLine(file))
+		}
+		if result.FileCount > shownFiles {
+			out.field("", fmt.Sprintf("and %d more", result.FileCount-shownFiles))
+		}
+	}
+	if next := nextCommands(view); next != nil {
+		out.line("\nNext:\n  mosaic %s", strings.Join(next, "\n  mosaic "))
+	}
+}
+
+func statLine(file schemas.FileStat) string {
+	name, size := inert.Line(file.Path, 0), fmt.Sprintf("+%d -%d", file.Added, file.Deleted)
+	if file.OldPath != "" {
+		name = inert.Line(file.OldPath, 0) + " -> " + name
+	}
+	if file.Binary {
+		size = "binary"
+	}
+	return fmt.Sprintf("%-8s %s (%s)", file.Kind, name, size)
+}
+
+func nextCommands(view schemas.TaskView) (commands []string) {
+	var verbs []string
+	switch run := view.Run; {
+	case run != nil && run.BlockedBy != "":
+		return []string{"recover show " + run.BlockedBy.Short()}
+	case view.Status == schemas.WorkReadyForReview:
+		verbs = []string{"diff", "accept", "branch"}
+	case view.Status == schemas.WorkAccepted:
+		verbs = []string{"diff", "branch"}
+	case run == nil || view.Status == schemas.WorkCanceled:
+	case !run.Status.Ended():
+		verbs = []string{"log -f", "cancel"}
+	case view.Result != nil:
+		verbs = []string{"log", "diff", "retry"}
+	default:
+		verbs = []string{"log", "retry"}
+	}
+	for _, verb := range verbs {
+		commands = append(commands, "task "+verb+" "+view.ID.Short())
+	}
+	return commands
+}
+
+func taskRow(view schemas.TaskView) []string {
+	run := "-"
+	if view.Run != nil && view.Run.BlockedBy != "" {
+		run = "needs you"
+	} else if view.Run != nil {
+		run = string(view.Run.Status)
+	}
+	return []string{view.ID.Short(), string(view.Status), run, string(view.Verification), view.CreatedAt.Time().Local().Format("Jan 02 15:04"), inert.Line(string(view.Purpose), 60)}
+}

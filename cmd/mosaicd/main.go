@@ -1,0 +1,119 @@
+// Mosaicd is Mosaic's daemon: the broker, the journal, the Temporal workers and, unless the settings
+// name another, a Temporal server. The CLI starts it when it is needed.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/mosaic-agents/mosaic/internal/buildinfo"
+	"github.com/mosaic-agents/mosaic/internal/home"
+	"github.com/mosaic-agents/mosaic/internal/policyfiles"
+	"github.com/mosaic-agents/mosaic/internal/settings"
+	"github.com/mosaic-agents/mosaic/sandbox"
+	"github.com/mosaic-agents/mosaic/sandbox/egress"
+	"github.com/mosaic-agents/mosaic/workers"
+	"github.com/mosaic-agents/mosaic/workers/embedded"
+)
+
+func main() {
+	var h home.Home
+	var notify int
+	root := &cobra.Command{
+		Use: "mosaicd", Short: "Run the Mosaic daemon in the foreground", Version: buildinfo.Version(),
+		Args: cobra.NoArgs, SilenceUsage: true, SilenceErrors: true,
+		PersistentPreRunE: func(*cobra.Command, []string) (err error) {
+			h, err = home.Find()
+			return err
+		},
+		RunE: func(cmd *cobra.Command, _ []string) error { return serve(cmd, h, notify) },
+	}
+	settings.Flags(root.PersistentFlags())
+	root.Flags().IntVar(&notify, "notify-fd", 0, `write "ready", or why it cannot start, to this descriptor and close it`)
+	root.CompletionOptions.DisableDefaultCmd = true
+	root.AddCommand(&cobra.Command{
+		Use: "check", Short: "Check the settings and the policy folder, and change nothing", Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error { return check(cmd, h) },
+	}, &cobra.Command{
+		Use: "ceilings", Short: "Print what it would take to enforce every ceiling here, or nothing", Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error { return ceilings(cmd) },
+	}, &cobra.Command{
+		Use: "rebuild", Short: "Derive the projections from the journal anew, while the daemon is stopped", Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			journal, release, err := workers.OpenJournal(cmd.Context(), h)
+			if err != nil {
+				return err
+			}
+			defer release()
+			return journal.Rebuild(cmd.Context())
+		},
+	})
+	if err := root.ExecuteContext(context.Background()); err != nil {
+		fmt.Fprintln(os.Stderr, "mosaicd:", err)
+		os.Exit(1)
+	}
+}
+
+func serve(cmd *cobra.Command, h home.Home, notify int) (err error) {
+	undelegated := sandbox.Delegate(workers.Name(h))
+	tell := func(string) {}
+	if notify > 0 {
+		syscall.CloseOnExec(notify)
+		pipe := os.NewFile(uintptr(notify), "notify")
+		tell = func(news string) { _, _ = pipe.WriteString(news); pipe.Close() }
+	}
+	defer func() {
+		if err != nil {
+			tell(err.Error())
+		}
+	}()
+	config := workers.Config{Home: h, Embed: embedded.Start, Ready: func() { tell("ready") }}
+	if config.Settings, err = settings.Load(h.Settings(), cmd.Flags()); err != nil {
+		return err
+	}
+	if config.Init, err = home.Sibling("mosaic-init"); err != nil {
+		return err
+	}
+	config.Log = slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: config.Settings.LogLevel}))
+	if undelegated != nil {
+		config.Log.Info("not in a delegated systemd unit", "reason", undelegated)
+	}
+	ctx, stop := signal.NotifyContext(cmd.Context(), syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP)
+	defer stop()
+	return workers.Serve(ctx, config)
+}
+
+func ceilings(cmd *cobra.Command) (err error) {
+	config := sandbox.Config{Name: "mosaic-probe"}
+	_ = sandbox.Delegate(config.Name) // if it could not, the fix below says so
+	if config.Init, err = home.Sibling("mosaic-init"); err != nil {
+		return err
+	}
+	host, err := sandbox.Open(config)
+	if err != nil {
+		return err
+	}
+	if found := host.Ceilings(); !found.Memory || !found.Processes {
+		fmt.Fprintln(cmd.OutOrStdout(), found.Fix)
+	}
+	return host.Close()
+}
+
+func check(cmd *cobra.Command, h home.Home) error {
+	_, badSettings := settings.Load(h.Settings(), cmd.Flags())
+	if _, err := os.Stat(h.Policy()); err != nil {
+		return badSettings
+	}
+	set, badPolicy := policyfiles.Loader{Dir: h.Policy(), Expand: egress.Expand, Private: []string{h.Config, h.Data}}.Load(nil)
+	if badPolicy == nil {
+		badPolicy = set.Check()
+	}
+	return errors.Join(badSettings, badPolicy)
+}

@@ -1,0 +1,159 @@
+// Package workers assembles the daemon: journal, supervisor, broker, Temporal workers, outbox and sweep.
+// It is not API.
+package workers
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/mosaic-agents/mosaic/activities"
+	"github.com/mosaic-agents/mosaic/activities/runner"
+	"github.com/mosaic-agents/mosaic/broker"
+	"github.com/mosaic-agents/mosaic/internal/buildinfo"
+	"github.com/mosaic-agents/mosaic/internal/home"
+	"github.com/mosaic-agents/mosaic/internal/settings"
+	"github.com/mosaic-agents/mosaic/internal/supervisor"
+	"github.com/mosaic-agents/mosaic/records"
+	"github.com/mosaic-agents/mosaic/sandbox"
+	"github.com/mosaic-agents/mosaic/schemas"
+)
+
+// Config is what a daemon runs with.
+type Config struct {
+	Home     home.Home
+	Settings settings.Settings
+	// Init is the path of mosaic-init.
+	Init string
+	// Embed starts a Temporal server with its files in dir. It is used unless the settings name another.
+	Embed func(dir string) (Temporal, error)
+	Log   *slog.Logger
+	// Ready is called once requests are served.
+	Ready func()
+}
+
+// Serve runs a daemon until ctx ends. Stopping kills what is running and records that it did; runs
+// resume at the next start.
+func Serve(ctx context.Context, config Config) (err error) {
+	var undo []func()
+	defer func() {
+		for _, step := range slices.Backward(undo) {
+			step()
+		}
+	}()
+	h := config.Home
+
+	journal, release, err := OpenJournal(ctx, h)
+	if err != nil {
+		return err
+	}
+	undo = append(undo, release)
+
+	host, err := sandbox.Open(sandbox.Config{Init: config.Init, Name: Name(h)})
+	if err != nil {
+		return err
+	}
+	undo = append(undo, func() { _ = host.Close() })
+	if err := host.Probe(ctx); err != nil {
+		return err
+	}
+
+	link, err := connect(ctx, config)
+	if err != nil {
+		return err
+	}
+	undo = append(undo, link.close)
+
+	live, err := supervisor.New(supervisor.Config{Journal: journal, Sandbox: host, DataDir: h.Data, CacheDir: h.Cache, Key: h.Key, Log: config.Log})
+	if err != nil {
+		return err
+	}
+	undo = append(undo, live.Close)
+	door := &broker.Broker{
+		Journal: journal, Supervisor: live, PolicyDir: h.Policy(), Private: []string{h.Config, h.Data}, History: link.history, Log: config.Log,
+	}
+	if path := config.Settings.SocketPath; path != "" {
+		door.Private = append(door.Private, path)
+	}
+	live.Agents = broker.Agents{Broker: door}
+	if err := live.Disown(ctx); err != nil {
+		return err
+	}
+
+	post := &postman{journal: journal, supervisor: live, link: link, log: config.Log}
+	left, err := records.Get(ctx, journal, func(v *records.View) ([]records.Letter, error) { return post.unsettled(v, true), nil })
+	if err != nil {
+		return err
+	}
+	stopWorkers, err := link.work(post.queues(), config.Settings.Concurrency, &activities.Activities{
+		Supervisor: live, Runner: &runner.Runner{Broker: door}, Log: config.Log,
+	})
+	if err != nil {
+		return err
+	}
+	undo = append(undo, stopWorkers)
+
+	listeners, err := listen(h, config.Settings)
+	if err != nil {
+		return err
+	}
+	requests, endRequests := context.WithCancel(context.WithoutCancel(ctx))
+	defer endRequests()
+	server := door.Server(requests, statusOf(config, journal, host))
+	failed := make(chan error, len(listeners))
+	var background sync.WaitGroup
+	for _, listener := range listeners {
+		background.Go(func() { failed <- server.Serve(listener) })
+	}
+	background.Go(func() { post.deliver(requests) })
+	background.Go(func() { post.sweep(requests, left, config.Settings.SweepInterval) })
+	config.Log.Info("ready", "pid", os.Getpid(), "epoch", journal.Epoch(), "temporal", link.Address)
+	config.Ready()
+
+	select {
+	case <-ctx.Done():
+	case err = <-failed:
+	}
+	// The supervisor goes first, so that whoever waits for a command still hears how it ended.
+	closed := time.AfterFunc(5*time.Second, endRequests)
+	live.Close()
+	closed.Stop()
+	grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), 3*time.Second)
+	defer cancel()
+	time.AfterFunc(100*time.Millisecond, endRequests)
+	if server.Shutdown(grace) != nil {
+		err = errors.Join(err, server.Close())
+	}
+	endRequests()
+	background.Wait()
+	config.Log.Info("stopped")
+	return err
+}
+
+// Name is unique to a data root, and names what the daemon owns outside it: its cgroups and its unit.
+func Name(h home.Home) string {
+	return fmt.Sprintf("mosaic-%.12s", schemas.DigestOf([]byte(h.Data)).Hex())
+}
+
+func statusOf(config Config, journal *records.Journal, host *sandbox.Host) schemas.Status {
+	status := schemas.Status{
+		PID: os.Getpid(), Ready: true, Socket: config.Home.Socket(), Version: buildinfo.Version(),
+		Epoch: journal.Epoch(), Host: journal.Host(), Temporal: config.Settings.TemporalAddress,
+	}
+	if status.Temporal == "" {
+		status.Temporal = "embedded"
+	}
+	ceilings := host.Ceilings()
+	if !ceilings.Memory {
+		status.Unenforced, status.Fix = append(status.Unenforced, schemas.MemoryCeiling), ceilings.Fix
+	}
+	if !ceilings.Processes {
+		status.Unenforced, status.Fix = append(status.Unenforced, schemas.ProcessCeiling), ceilings.Fix
+	}
+	return status
+}

@@ -1,0 +1,157 @@
+// Package embedded runs a Temporal server inside the daemon, on SQLite. Only cmd/mosaicd imports it, so
+// that nothing else pays for compiling and linking the server. It is not API.
+package embedded
+
+import (
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"go.temporal.io/server/common/authorization"
+	"go.temporal.io/server/common/cluster"
+	"go.temporal.io/server/common/config"
+	"go.temporal.io/server/common/dynamicconfig"
+	"go.temporal.io/server/common/log"
+	"go.temporal.io/server/common/membership/static"
+	"go.temporal.io/server/common/metrics"
+	plugin "go.temporal.io/server/common/persistence/sql/sqlplugin/sqlite"
+	"go.temporal.io/server/common/primitives"
+	"go.temporal.io/server/schema/sqlite"
+	"go.temporal.io/server/temporal"
+	"google.golang.org/protobuf/types/known/durationpb"
+
+	"github.com/mosaic-agents/mosaic/internal/durable"
+	"github.com/mosaic-agents/mosaic/workers"
+)
+
+const (
+	namespace   = "mosaic"
+	clusterName = "active"
+	retention   = 30 * 24 * time.Hour
+)
+
+// tuning trades nothing durable: it removes polling delays on each hop, and work that an idle
+// single-host server has no use for.
+var tuning = map[string]any{
+	"frontend.enableServerVersionCheck":      false,
+	"history.transferProcessorMaxPollRPS":    1000,
+	"matching.numTaskqueueReadPartitions":    1,
+	"matching.numTaskqueueWritePartitions":   1,
+	"matching.ephemeralDataUpdateInterval":   time.Duration(0),
+	"system.enableActivityEagerExecution":    true,
+	"system.enableEagerWorkflowStart":        true,
+	"system.enableParentClosePolicyWorker":   false,
+	"system.namespaceCacheRefreshInterval":   time.Minute,
+	"worker.enableNamespaceBatcher":          false,
+	"worker.historyScannerEnabled":           false,
+	"worker.taskQueueScannerEnabled":         false,
+	"history.workflowIdReuseMinimalInterval": time.Duration(0),
+}
+
+// Start starts a server on loopback ports that only the holder of its certificate can use.
+func Start(dir string) (workers.Temporal, error) {
+	link := workers.Temporal{Namespace: namespace}
+	stores, err := openStores(dir)
+	if err != nil {
+		return link, err
+	}
+	lock, err := newLock(dir)
+	if err != nil {
+		return link, err
+	}
+	services, hosts, err := loopbackServices()
+	if err != nil {
+		return link, err
+	}
+	link.Address, link.TLS = hosts[primitives.FrontendService].Self, lock.client
+	link.CLIFlags = fmt.Sprintf(" --tls-cert-path %[1]s --tls-key-path %[1]s --tls-ca-path %[1]s", "'"+strings.ReplaceAll(lock.file, "'", `'\''`)+"'")
+
+	dynamic := dynamicconfig.StaticClient{}
+	for key, value := range tuning {
+		dynamic[dynamicconfig.MakeKey(key)] = value
+	}
+	server, err := temporal.NewServer(
+		temporal.WithConfig(&config.Config{
+			Global:      config.Global{TLS: lock.server, Membership: config.Membership{BroadcastAddress: "127.0.0.1"}},
+			Persistence: config.Persistence{DefaultStore: "history", VisibilityStore: "visibility", NumHistoryShards: 1, DataStores: stores},
+			ClusterMetadata: &cluster.Config{
+				FailoverVersionIncrement: 10, MasterClusterName: clusterName, CurrentClusterName: clusterName,
+				ClusterInformation: map[string]cluster.ClusterInformation{clusterName: {Enabled: true, InitialFailoverVersion: 1, RPCAddress: link.Address}},
+			},
+			DCRedirectionPolicy: config.DCRedirectionPolicy{Policy: "noop"},
+			Services:            services,
+			PublicClient:        config.PublicClient{HostPort: link.Address},
+		}),
+		temporal.ForServices(temporal.DefaultServices),
+		temporal.WithStaticHosts(hosts),
+		temporal.WithDynamicConfigClient(dynamic),
+		temporal.WithAuthorizer(authorization.NewNoopAuthorizer()),
+		temporal.WithCustomMetricsHandler(metrics.NoopMetricsHandler),
+		temporal.WithLogger(log.NewZapLogger(log.BuildZapLogger(log.Config{Level: "fatal"}))),
+	)
+	if err != nil {
+		return link, err
+	}
+	link.Stop = func() { _ = server.Stop() }
+	return link, server.Start()
+}
+
+// openStores makes the databases if need be. Nothing migrates Temporal's SQLite schema, so each version
+// of it gets a folder of its own, and the sweep recreates whatever is unsettled there.
+func openStores(dir string) (map[string]config.DataStore, error) {
+	dir = filepath.Join(dir, "schema-"+sqlite.Version+"-"+sqlite.VisibilityVersion)
+	store := func(name, synchronous string) config.DataStore {
+		return config.DataStore{SQL: &config.SQL{
+			PluginName: plugin.PluginName, DatabaseName: escape(filepath.Join(dir, name+".db")),
+			ConnectAttributes: map[string]string{"journal_mode": "wal", "synchronous": synchronous},
+		}}
+	}
+	// Visibility is only an index for people, so it may lose its last writes in a power cut.
+	stores := map[string]config.DataStore{"history": store("history", "full"), "visibility": store("visibility", "normal")}
+	marker := filepath.Join(dir, "complete")
+	if exists(marker) && exists(filepath.Join(dir, "history.db")) && exists(filepath.Join(dir, "visibility.db")) {
+		return stores, nil
+	}
+	if err := errors.Join(os.RemoveAll(dir), durable.MkdirAll(dir, 0o700)); err != nil {
+		return nil, err
+	}
+	ours, err := sqlite.NewNamespaceConfig(clusterName, namespace, false, workers.SearchAttributes)
+	if err != nil {
+		return nil, err
+	}
+	ours.Detail.Config.Retention = durationpb.New(retention)
+	if err := errors.Join(sqlite.SetupSchema(stores["history"].SQL), sqlite.SetupSchema(store("visibility", "full").SQL)); err != nil {
+		return nil, err
+	}
+	if err := sqlite.CreateNamespaces(stores["history"].SQL, ours); err != nil {
+		return nil, err
+	}
+	return stores, durable.WriteFile(marker, nil, 0o600)
+}
+
+// escape protects a path that the server puts into a file: URI as it is.
+var escape = strings.NewReplacer("%", "%25", "?", "%3F", "#", "%23").Replace
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
+}
+
+func loopbackServices() (map[string]config.Service, map[primitives.ServiceName]static.Hosts, error) {
+	services, hosts := map[string]config.Service{}, map[primitives.ServiceName]static.Hosts{}
+	for _, name := range temporal.DefaultServices {
+		// Each port is held until all are chosen, so that they differ.
+		listener, err := net.Listen("tcp4", "127.0.0.1:0")
+		if err != nil {
+			return nil, nil, err
+		}
+		defer listener.Close()
+		services[name] = config.Service{RPC: config.RPC{GRPCPort: listener.Addr().(*net.TCPAddr).Port, BindOnIP: "127.0.0.1"}}
+		hosts[primitives.ServiceName(name)] = static.SingleLocalHost(listener.Addr().String())
+	}
+	return services, hosts, nil
+}

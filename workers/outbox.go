@@ -1,0 +1,130 @@
+package workers
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"time"
+
+	"go.temporal.io/api/serviceerror"
+	"go.temporal.io/sdk/client"
+	"go.temporal.io/sdk/temporal"
+
+	"github.com/mosaic-agents/mosaic/internal/crashpoint"
+	"github.com/mosaic-agents/mosaic/internal/supervisor"
+	"github.com/mosaic-agents/mosaic/records"
+	"github.com/mosaic-agents/mosaic/schemas"
+	"github.com/mosaic-agents/mosaic/workflows"
+)
+
+// postman gets the journal's starts and signals to Temporal.
+type postman struct {
+	journal    *records.Journal
+	supervisor *supervisor.Supervisor
+	link       *link
+	log        *slog.Logger
+}
+
+func (p *postman) queues() queues {
+	epoch := "mosaic-" + p.journal.Epoch().Short()
+	return queues{host: epoch + "-" + p.journal.Host().Short(), slots: epoch + "-runs"}
+}
+
+// deliver sends each letter in order until Temporal has it. The outbox is emptied a moment later, to
+// keep that write off a command's path.
+func (p *postman) deliver(ctx context.Context) {
+	var sent, emptied int64
+	for failing := false; ; {
+		letters, err := records.Get(ctx, p.journal, func(v *records.View) ([]records.Letter, error) { return v.Letters(sent), nil })
+		for i, letter := range letters {
+			if err = p.send(ctx, letter); err != nil {
+				break
+			}
+			if i+1 == len(letters) || letters[i+1].Seq > letter.Seq {
+				sent = letter.Seq
+			}
+		}
+		if err != nil && !failing && ctx.Err() == nil {
+			p.log.Warn("work is delayed until Temporal answers", "error", err)
+		}
+		var later <-chan time.Time
+		if failing = err != nil; failing || sent > emptied {
+			later = time.After(500 * time.Millisecond)
+		}
+		select {
+		case <-p.journal.Mail():
+		case <-later:
+			if sent > emptied && p.journal.Delivered(ctx, sent) == nil {
+				emptied = sent
+			}
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+// send makes sure that a letter's workflow is running, and wakes it if the letter says so.
+func (p *postman) send(ctx context.Context, letter records.Letter) error {
+	options := client.StartWorkflowOptions{
+		ID: p.journal.WorkflowID(letter.Workflow, letter.Subject), TaskQueue: p.queues().host,
+		// A workflow task that a dead daemon held is handed out again after this long.
+		WorkflowTaskTimeout: 2 * time.Second, WorkflowExecutionErrorWhenAlreadyStarted: true,
+	}
+	var input any
+	var settled bool
+	err := p.journal.Read(ctx, func(v *records.View) error {
+		input, settled = p.describe(v, letter, &options)
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
+	defer cancel()
+	defer crashpoint.At("outbox.sent." + string(letter.Workflow))
+	switch temporal := p.link.client; {
+	case settled && letter.Signal:
+		err = temporal.SignalWorkflow(ctx, options.ID, "", workflows.WakeSignal, nil)
+	case settled:
+	case letter.Signal:
+		_, err = temporal.SignalWithStartWorkflow(ctx, options.ID, workflows.WakeSignal, nil, options, string(letter.Workflow), input)
+	default:
+		options.EnableEagerStart = true
+		_, err = temporal.ExecuteWorkflow(ctx, options, string(letter.Workflow), input)
+	}
+	_, running := errors.AsType[*serviceerror.WorkflowExecutionAlreadyStarted](err)
+	if _, over := errors.AsType[*serviceerror.NotFound](err); running || over && settled {
+		return nil
+	}
+	return err
+}
+
+// describe makes a workflow's input, summary and search attributes, from IDs alone.
+func (p *postman) describe(v *records.View, letter records.Letter, options *client.StartWorkflowOptions) (input any, settled bool) {
+	var scope schemas.Scope
+	var task schemas.ID
+	switch id := letter.Subject; letter.Workflow {
+	case records.CommandWorkflow:
+		c, _ := v.Command(id)
+		e, _ := v.Execution(c.ExecutionID)
+		input, settled, scope, task = workflows.CommandInput{CommandID: id}, c.Phase == schemas.CommandIsSettled, c.Scope, e.RunID
+		options.StaticSummary = fmt.Sprintf("Command of %s in %s", c.Requester, scope)
+	case records.LaunchWorkflow:
+		e, _ := v.Execution(id)
+		input, settled, scope, task = workflows.LaunchInput{ExecutionID: id}, e.Phase == schemas.ExecutionIsStopped, e.Scope, e.RunID
+		options.StaticSummary = fmt.Sprintf("Execution of %s in %s", e.AgentID, scope)
+	case records.RunWorkflow:
+		run, _ := v.Run(id)
+		input, settled, scope, task = workflows.RunInput{TaskID: id, SlotQueue: p.queues().slots, Priority: run.Priority}, run.Status.Ended(), run.Scope, id
+		options.StaticSummary = fmt.Sprintf("Task %s by %s in %s", id.Short(), run.AgentID, scope)
+	}
+	var attributes []temporal.SearchAttributeUpdate
+	for name, value := range map[string]schemas.ID{projectAttribute: scope.ProjectID, workspaceAttribute: scope.WorkspaceID, taskAttribute: task} {
+		if value != "" {
+			attributes = append(attributes, temporal.NewSearchAttributeKeyKeyword(name).ValueSet(string(value)))
+		}
+	}
+	options.TypedSearchAttributes = temporal.NewSearchAttributes(attributes...)
+	return input, settled
+}

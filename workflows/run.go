@@ -1,0 +1,53 @@
+package workflows
+
+import (
+	"errors"
+	"time"
+
+	"go.temporal.io/sdk/temporal"
+	"go.temporal.io/sdk/workflow"
+
+	"github.com/mosaic-agents/mosaic/activities/runner"
+	"github.com/mosaic-agents/mosaic/schemas"
+)
+
+// RunInput names a run that is in the journal.
+type RunInput struct {
+	TaskID schemas.ID `json:"taskId"`
+	// SlotQueue is served by as many workers as there may be runs at work.
+	SlotQueue string `json:"slotQueue"`
+	Priority  int    `json:"priority"`
+}
+
+// Run is the unattended effort at one task: work, submit, check and perhaps review, and work again
+// while a check or the review sends it back. It holds a slot only during a step.
+func Run(ctx workflow.Context, in RunInput) (schemas.RunStatus, error) {
+	wake := newWaker(ctx)
+	inSlot := once
+	inSlot.TaskQueue, inSlot.Priority = in.SlotQueue, temporal.Priority{PriorityKey: in.Priority + 1}
+	steps := map[schemas.RunStep]any{schemas.StepWork: a.Work, schemas.StepSubmit: a.Submit, schemas.StepCheck: a.Check, schemas.StepReview: a.Review}
+
+	for setbacks := 0; ctx.Err() == nil; {
+		if workflow.GetInfo(ctx).GetContinueAsNewSuggested() {
+			return "", workflow.NewContinueAsNewError(ctx, Run, in)
+		}
+		var next runner.Next
+		if wake.do(ctx, untilDone, a.NextStep, in.TaskID, &next) != nil || wake.pending() {
+			continue
+		}
+		switch {
+		case next.Ended != "":
+			return next.Ended, nil
+		case next.Blocked, next.Wait > 0:
+			wake.sleep(ctx, next.Wait)
+		default:
+			if err := wake.do(ctx, inSlot, steps[next.Step], in.TaskID, nil); err == nil || errors.Is(err, errWoken) {
+				setbacks = 0
+			} else {
+				wake.sleep(ctx, 250*time.Millisecond<<min(setbacks, 6))
+				setbacks++
+			}
+		}
+	}
+	return "", ctx.Err()
+}
