@@ -25,12 +25,12 @@ func (g PathGrant) Root() Path {
 
 // Endpoint is an exact lower-case HOST:PORT that a command may connect to.
 //
-//schema:with {"pattern": "^([a-z0-9]([a-z0-9._-]{0,251}[a-z0-9])?|\\[[0-9a-f:.]+\\]):[1-9][0-9]{0,4}$"}
+//schema:with {"pattern": "^([a-z0-9]([a-z0-9._-]{0,251}[a-z0-9])?|\\[[0-9a-f:.]+\\]):([1-9][0-9]{0,3}|[1-5][0-9]{4}|6[0-4][0-9]{3}|65[0-4][0-9]{2}|655[0-2][0-9]|6553[0-5])$"}
 type Endpoint string
 
 // EndpointCeiling is an endpoint, or "*" for whichever ones a launch names. It opens nothing by itself.
 //
-//schema:with {"pattern": "^(\\*|([a-z0-9]([a-z0-9._-]{0,251}[a-z0-9])?|\\[[0-9a-f:.]+\\]):[1-9][0-9]{0,4})$"}
+//schema:with {"pattern": "^(\\*|([a-z0-9]([a-z0-9._-]{0,251}[a-z0-9])?|\\[[0-9a-f:.]+\\]):([1-9][0-9]{0,3}|[1-5][0-9]{4}|6[0-4][0-9]{3}|65[0-4][0-9]{2}|655[0-2][0-9]|6553[0-5]))$"}
 type EndpointCeiling string
 
 // AnyEndpoint is the ceiling that narrows nothing.

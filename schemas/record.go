@@ -47,6 +47,10 @@ func (e Envelope) Ref() RecordRef {
 //
 //schema:dispatch kind payload
 //schema:with {"if": {"properties": {"revision": {"const": 1}}}, "then": {"properties": {"supersedes": {"type": "null"}}}, "else": {"properties": {"supersedes": {"type": "object"}}}}
+//schema:with {"if": {"properties": {"kind": {"enum": ["agent-definition"]}}}, "then": {"properties": {"scope": {"properties": {"kind": {"enum": ["system"]}}}}}}
+//schema:with {"if": {"properties": {"kind": {"enum": ["project"]}}}, "then": {"properties": {"scope": {"properties": {"kind": {"enum": ["project"]}}}}}}
+//schema:with {"if": {"properties": {"kind": {"enum": ["workspace", "assignment", "session"]}}}, "then": {"properties": {"scope": {"properties": {"kind": {"enum": ["workspace"]}}}}}}
+//schema:with {"if": {"properties": {"kind": {"enum": ["registration", "mission", "task"]}}}, "then": {"properties": {"scope": {"properties": {"kind": {"enum": ["project", "workspace"]}}}}}}
 type Record struct {
 	Envelope
 	Payload jsontext.Value `json:"payload"`

@@ -51,6 +51,10 @@ func Check(value any) error {
 	return validate(reflect.TypeOf(value).Name(), data)
 }
 
+// maxValues bounds a document as a whole. The validator collects every fault before it reports one, and
+// a mebibyte of short lists holds enough of them to cost seconds and gigabytes.
+const maxValues = 20000
+
 // Bounded checks in one pass, before anything is built from it, that data is one JSON value within
 // the frame limits, in UTF-8 and with no duplicate key.
 func Bounded(data []byte) error {
@@ -58,7 +62,7 @@ func Bounded(data []byte) error {
 		return &Error{Problem: "the document is over 1 MiB; upload large content first and name it as staged"}
 	}
 	decoder := jsontext.NewDecoder(bytes.NewReader(data))
-	for {
+	for values := 0; ; {
 		token, err := decoder.ReadToken()
 		if errors.Is(err, io.EOF) {
 			return &Error{Problem: "the document is empty"}
@@ -67,12 +71,17 @@ func Bounded(data []byte) error {
 		}
 		depth := decoder.StackDepth()
 		kind, length := decoder.StackIndex(depth)
+		if isName := kind == '{' && length%2 == 1; !isName && token.Kind() != ']' && token.Kind() != '}' {
+			values++
+		}
 		problem := ""
 		switch {
 		case depth > schemas.MaxDepth:
 			problem = fmt.Sprintf("nested more than %d deep", schemas.MaxDepth)
 		case kind == '[' && length > schemas.MaxListItems, kind == '{' && length > 2*schemas.MaxListItems:
 			problem = fmt.Sprintf("more than %d items", schemas.MaxListItems)
+		case values > maxValues:
+			problem = fmt.Sprintf("the document has more than %d values; send it in parts", maxValues)
 		case token.Kind() == '0' && !finite(token.String()):
 			problem = "the number is too large or too long"
 		}

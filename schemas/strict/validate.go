@@ -7,11 +7,14 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net/url"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 
+	"github.com/go-json-experiment/json/jsontext"
 	"github.com/santhosh-tekuri/jsonschema/v5"
 
 	"github.com/mosaic-agents/mosaic/schemas"
@@ -28,8 +31,8 @@ var (
 func newCompiler(document string) (*jsonschema.Compiler, error) {
 	c := jsonschema.NewCompiler()
 	c.Draft, c.AssertFormat = jsonschema.Draft2020, true
-	c.LoadURL = func(url string) (io.ReadCloser, error) {
-		return nil, fmt.Errorf("a schema may not refer to %s", url)
+	c.LoadURL = func(address string) (io.ReadCloser, error) {
+		return nil, fmt.Errorf("a schema may not refer to %s", address)
 	}
 	c.Formats["mosaic-utc-time"] = func(v any) bool { s, ok := v.(string); return !ok || schemas.Time(s).Valid() }
 	c.Formats["mosaic-relative-path"] = func(v any) bool { s, ok := v.(string); return !ok || schemas.Path(s).Valid() }
@@ -84,6 +87,14 @@ func validate(name string, data []byte) error {
 
 var quoted = regexp.MustCompile(`'((?:[^'\\]|\\.)*)'`)
 
+// unquoted undoes the escapes in a name that the validator put in single quotes.
+func unquoted(escaped string) string {
+	if name, err := strconv.Unquote(`"` + strings.NewReplacer(`\\`, `\\`, `\'`, `'`, `"`, `\"`).Replace(escaped) + `"`); err == nil {
+		return name
+	}
+	return escaped
+}
+
 // explain picks one leaf. An unknown field comes first, since a misspelling also shows as a missing field.
 func explain(invalid *jsonschema.ValidationError) *Error {
 	var leaves []*jsonschema.ValidationError
@@ -101,16 +112,18 @@ func explain(invalid *jsonschema.ValidationError) *Error {
 	leaf := slices.MinFunc(leaves, func(a, b *jsonschema.ValidationError) int {
 		return cmp.Or(rank(a)-rank(b), strings.Compare(a.InstanceLocation, b.InstanceLocation), strings.Compare(a.KeywordLocation, b.KeywordLocation))
 	})
-	fault := &Error{Pointer: leaf.InstanceLocation, Problem: clip(leaf.Message)}
+	pointer, _ := url.PathUnescape(leaf.InstanceLocation) // the validator escaped it
+	fault := &Error{Pointer: pointer, Problem: clip(leaf.Message)}
 	_, within, _ := strings.Cut(leaf.AbsoluteKeywordLocation, "#/$defs/")
 	switch name, keyword, _ := strings.Cut(within, "/"); {
 	case rank(leaf) == 0:
 		var names []string
 		for _, match := range quoted.FindAllStringSubmatch(leaf.Message, -1) {
-			names = append(names, match[1])
+			names = append(names, unquoted(match[1]))
 		}
 		if len(names) > 0 {
-			fault.Pointer, fault.Problem = fault.Pointer+"/"+slices.Min(names), fmt.Sprintf("unknown field %q", clip(slices.Min(names)))
+			first := slices.Min(names)
+			fault.Pointer, fault.Problem = string(jsontext.Pointer(fault.Pointer).AppendToken(first)), fmt.Sprintf("unknown field %q", clip(first))
 		}
 	case forms[name] != "" && (keyword == "pattern" || keyword == "format" || keyword == "type" || keyword == "enum"):
 		fault.Problem = "must be " + forms[name]
