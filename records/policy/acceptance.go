@@ -43,5 +43,8 @@ func MayJudge(w World, task schemas.Typed[schemas.Task], result schemas.Result, 
 	case verdict.Verdict == schemas.Accept && verification != schemas.ChecksPassed && verification != schemas.Unchecked:
 		return schemas.Refuse(schemas.ReasonMissingState, "the task's checks have not passed on this submission; `mosaic task retry` runs them")
 	}
-	return TaskApproved(w, task)
+	if err := TaskApproved(w, task); err != nil || verdict.Verdict == schemas.Reject {
+		return err
+	}
+	return Missions(w, task.Payload.MissionRef).Broken()
 }

@@ -2,6 +2,7 @@ package policy
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/go-json-experiment/json"
 
@@ -29,11 +30,27 @@ func BindingOf(e schemas.Execution) Binding {
 	return b
 }
 
+// ForExecution is what an execution adds to its binding: it must be open, and its agent reaches only
+// the endpoints that it was launched with.
+func ForExecution(e schemas.Execution) Stack {
+	if !e.Open() {
+		return broken("execution", e.ID.Short(), schemas.Refuse(schemas.ReasonControlConflict, "execution %s is %s", e.ID.Short(), e.Phase))
+	}
+	opened := []schemas.EndpointCeiling{}
+	for _, endpoint := range e.Endpoints {
+		opened = append(opened, schemas.EndpointCeiling(endpoint))
+	}
+	return Stack{narrowing("execution", e.ID.Short(), &schemas.Restrictions{Endpoints: opened})}
+}
+
 // unassigned are the operations left to an agent with no assignment: it inspects, suggests and reviews.
 var unassigned = []schemas.Operation{
 	schemas.OpWorkRead, schemas.OpFileRead, schemas.OpAuditRead, schemas.OpConversationRead, schemas.OpConversationObserve,
 	schemas.OpWorkPropose, schemas.OpMessageSend, schemas.OpTaskAccept, schemas.OpMissionAccept,
 }
+
+// personal are the operations that no role can give to an agent.
+var personal = []schemas.Operation{schemas.OpRunSubmit, schemas.OpRunRetry, schemas.OpRecoveryResolve, schemas.OpConfigApply}
 
 // ForAgent resolves the layers of an agent that acts on target. Under a delegation, which the caller
 // adds, its registrations must still stand but their roles do not count.
@@ -52,6 +69,9 @@ func ForAgent(w World, b Binding, target schemas.Scope, delegated bool) Stack {
 		members = append(members, registration(w, b.Agent, target)...)
 	}
 	stack = append(stack, members...)
+	if target != b.Workspace && stack.Broken() == nil {
+		stack = append(stack, elsewhere(w, b.Workspace, target)...)
+	}
 	switch {
 	case b.Assignment != "":
 		stack = append(stack, work(w, b)...)
@@ -76,7 +96,12 @@ func ceiling(w World, id schemas.ID) Stack {
 	if err != nil {
 		return broken("agent ceiling", string(id), err)
 	}
-	return Stack{granting("agent ceiling", "role "+string(agent.Ceiling), role.Grant)}
+	stack := Stack{granting("agent ceiling", "role "+string(agent.Ceiling), role.Grant)}
+	open := slices.DeleteFunc(slices.Clone(role.Operations), func(o schemas.Operation) bool { return slices.Contains(personal, o) })
+	if len(open) < len(role.Operations) {
+		stack = append(stack, narrowing("agent ceiling", "what is left to people", &schemas.Restrictions{Operations: open}))
+	}
+	return stack
 }
 
 // pinned makes a layer of the definition that a record names, and one of its successor in force. So
@@ -106,14 +131,29 @@ func place(w World, scope schemas.Scope) Stack {
 	if err != nil {
 		return broken("workspace", scope.String(), err)
 	}
-	policy := func(name string, ref schemas.RegistryRef) Stack {
-		return pinned(w, name, ref, func(source string, p schemas.ProjectPolicy) Layer { return narrowing(name, source, p.Restrictions) })
+	return append(policyOf(w, "project policy", &project.Payload.PolicyRef), policyOf(w, "workspace policy", workspace.Payload.PolicyRef)...)
+}
+
+// elsewhere resolves the policies of a target outside the agent's own workspace. One that does not exist
+// yet has none; whether it admits work is for the operation to ask.
+func elsewhere(w World, home, target schemas.Scope) (stack Stack) {
+	if target.ProjectID != home.ProjectID {
+		if project, err := Find[schemas.Project](w, target.Project(), target.ProjectID); err == nil {
+			stack = policyOf(w, "project policy", &project.Payload.PolicyRef)
+		}
 	}
-	stack := policy("project policy", project.Payload.PolicyRef)
-	if ref := workspace.Payload.PolicyRef; ref != nil {
-		stack = append(stack, policy("workspace policy", *ref)...)
+	if target.Kind == schemas.WorkspaceScope {
+		workspace, _ := Find[schemas.Workspace](w, target, target.WorkspaceID)
+		stack = append(stack, policyOf(w, "workspace policy", workspace.Payload.PolicyRef)...)
 	}
 	return stack
+}
+
+func policyOf(w World, name string, ref *schemas.RegistryRef) Stack {
+	if ref == nil {
+		return nil
+	}
+	return pinned(w, name, *ref, func(source string, p schemas.ProjectPolicy) Layer { return narrowing(name, source, p.Restrictions) })
 }
 
 // OpenPlace returns the project, and the workspace if scope is one, provided that both admit work.

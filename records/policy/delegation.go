@@ -9,12 +9,22 @@ import (
 
 // Delegation is a chain of delegations that stand, from the one used to its root.
 type Delegation struct {
-	Refs  []schemas.RecordRef
-	bases []schemas.DelegationBasis
+	Refs    []schemas.RecordRef
+	bases   []schemas.DelegationBasis
+	issuers []schemas.Actor
 }
 
 // maxDelegationDepth bounds a chain.
 const maxDelegationDepth = 8
+
+var errTooDeep = schemas.Refuse(schemas.ReasonNotAuthorized, "delegations nest at most %d deep", maxDelegationDepth)
+
+// resolution is a world that remembers which delegations were found to stand in it. An issuer's
+// registration may itself rest on a delegation, so authority can be made to run in a circle.
+type resolution struct {
+	World
+	verdicts map[schemas.RecordRef]error
+}
 
 // Delegate resolves a delegation and its ancestors. None may be revoked, and each issuer must still be
 // allowed to pass on what it did.
@@ -22,14 +32,15 @@ func Delegate(w World, ref schemas.RecordRef) (d Delegation, err error) {
 	for next := &ref; next != nil; next = d.bases[len(d.bases)-1].ParentRef {
 		decision, err := Approval(w, next, schemas.DecideDelegation)
 		if err != nil {
-			return d, err
+			return Delegation{}, err
 		}
 		basis := w.Delegation(decision.Payload.BasisRef)
 		if err := mayIssue(w, decision.CreatedBy, basis); err != nil {
-			return d, err
+			return Delegation{}, err
 		}
-		if d.Refs, d.bases = append(d.Refs, *next), append(d.bases, basis); len(d.Refs) > maxDelegationDepth {
-			return d, schemas.Refuse(schemas.ReasonNotAuthorized, "delegations nest at most %d deep", maxDelegationDepth)
+		d.Refs, d.bases, d.issuers = append(d.Refs, *next), append(d.bases, basis), append(d.issuers, decision.CreatedBy)
+		if len(d.Refs) > maxDelegationDepth {
+			return Delegation{}, errTooDeep
 		}
 	}
 	return d, nil
@@ -43,11 +54,7 @@ func mayIssue(w World, issuer schemas.Actor, basis schemas.DelegationBasis) erro
 		if basis.ParentRef != nil {
 			break // its scopes lie within its parent's
 		}
-		member := ForPerson(w, issuer, scope, false)
-		if issuer.Kind == schemas.Agent {
-			member = registration(w, issuer.ID, scope)
-		}
-		if err := member.Broken(); err != nil {
+		if err := Member(w, issuer, scope); err != nil {
 			return err
 		}
 	}
@@ -65,24 +72,51 @@ func mayIssue(w World, issuer schemas.Actor, basis schemas.DelegationBasis) erro
 
 // standing checks the delegation that something was made under. Expiry ends further use; only
 // revocation undoes what was made.
-func standing(w World, ref *schemas.RecordRef) (err error) {
-	if ref != nil {
-		_, err = Delegate(w, *ref)
+func standing(w World, ref *schemas.RecordRef) error {
+	if ref == nil {
+		return nil
 	}
-	return err
+	r, nested := w.(resolution)
+	if !nested {
+		r = resolution{w, map[schemas.RecordRef]error{}}
+	}
+	if verdict, met := r.verdicts[*ref]; met {
+		return verdict
+	}
+	r.verdicts[*ref] = schemas.Refuse(schemas.ReasonNotAuthorized, "delegation %s rests on a registration that was made under it", ref.ID)
+	_, r.verdicts[*ref] = Delegate(r, *ref)
+	return r.verdicts[*ref]
 }
 
-// Layers checks one use by grantee on target, and returns a layer for each link of the chain.
-func (d Delegation) Layers(w World, grantee schemas.Actor, target schemas.Scope, now time.Time) (stack Stack) {
+// Limits returns a layer for each link of the chain. None gives a path or an endpoint that its issuer's
+// role lacks, nor anything where the first issuer is not a member.
+func (d Delegation) Limits(w World, target schemas.Scope) (stack Stack) {
 	for i, basis := range d.bases {
-		layer := narrowing("delegation", d.Refs[i].ID.Short(), &schemas.Restrictions{Operations: append([]schemas.Operation{}, basis.Operations...)})
-		switch {
-		case i == 0 && basis.Grantee != grantee, !inside(basis.Scopes, target):
-			layer.Broken = schemas.Refuse(schemas.ReasonNotAuthorized, "delegation %s does not cover %s in %s", d.Refs[i].ID, grantee.ID, target)
-		case !now.Before(basis.ExpiresAt.Time()):
-			layer.Broken = schemas.Refuse(schemas.ReasonExpired, "delegation %s expired at %s", d.Refs[i].ID, basis.ExpiresAt)
+		limits := schemas.Grant{Paths: []schemas.PathGrant{{Access: schemas.WriteAccess}}, Endpoints: []schemas.EndpointCeiling{schemas.AnyEndpoint}}
+		if d.issuers[i] != Owner {
+			limits = passable(w, d.issuers[i])
+		}
+		limits.Operations = basis.Operations
+		layer := granting("delegation", d.Refs[i].ID.Short(), limits)
+		if !inside(basis.Scopes, target) || basis.ParentRef == nil && Member(w, d.issuers[i], target) != nil {
+			layer.Broken = schemas.Refuse(schemas.ReasonNotAuthorized, "delegation %s does not cover %s", d.Refs[i].ID, target)
 		}
 		stack = append(stack, layer)
+	}
+	return stack
+}
+
+// Layers is Limits for a new use, which must be the grantee's and come before any link expires.
+func (d Delegation) Layers(w World, grantee schemas.Actor, target schemas.Scope, now time.Time) Stack {
+	stack := d.Limits(w, target)
+	for i, basis := range d.bases {
+		switch {
+		case stack[i].Broken != nil:
+		case i == 0 && basis.Grantee != grantee:
+			stack[i].Broken = schemas.Refuse(schemas.ReasonNotAuthorized, "delegation %s was not given to %s", d.Refs[i].ID, grantee.ID)
+		case !now.Before(basis.ExpiresAt.Time()):
+			stack[i].Broken = schemas.Refuse(schemas.ReasonExpired, "delegation %s expired at %s", d.Refs[i].ID, basis.ExpiresAt)
+		}
 	}
 	return stack
 }
@@ -136,6 +170,9 @@ func MayDelegate(w World, issuer schemas.Actor, basis schemas.DelegationBasis, n
 	chain, err := Delegate(w, *basis.ParentRef)
 	if err != nil {
 		return err
+	}
+	if len(chain.Refs) == maxDelegationDepth {
+		return errTooDeep
 	}
 	parent := chain.bases[0]
 	if parent.Grantee != issuer || basis.ExpiresAt > parent.ExpiresAt || basis.MaxUses > parent.MaxUses ||

@@ -13,9 +13,7 @@ var Owner = schemas.Actor{Kind: schemas.Human, ID: "owner"}
 // adds, the person need not be a member there.
 func ForPerson(w World, person schemas.Actor, target schemas.Scope, delegated bool) Stack {
 	if person == Owner {
-		return Stack{{Name: "owner", Source: "the daemon's account", Limits: schemas.Restrictions{
-			Paths: []schemas.PathGrant{{Access: schemas.WriteAccess}}, Endpoints: []schemas.EndpointCeiling{schemas.AnyEndpoint},
-		}}}
+		return Stack{narrowing("owner", "the daemon's account", nil)}
 	}
 	principal, _, err := Defined[schemas.Principal](w, schemas.Principals, person.ID)
 	if err != nil || !delegated && !slices.Contains(principal.Projects, target.ProjectID) {
@@ -33,17 +31,34 @@ func MayPassOn(w World, actor schemas.Actor, grant schemas.Grant) error {
 	if actor == Owner {
 		return nil
 	}
+	if !Within(grant, passable(w, actor)) {
+		return schemas.Refuse(schemas.ReasonNotAuthorized, "that is more than the role of %s lets it pass on", actor.ID)
+	}
+	return nil
+}
+
+// passable is the most that anyone but the owner may give away. It is empty if the actor has no role.
+func passable(w World, actor schemas.Actor) schemas.Grant {
 	var id schemas.ID
-	if actor.Kind == schemas.Agent {
+	switch actor.Kind {
+	case schemas.Agent:
 		agent, _, _ := Defined[schemas.AgentPolicy](w, schemas.Agents, actor.ID)
 		id = agent.Ceiling
-	} else {
+	case schemas.Human:
 		principal, _, _ := Defined[schemas.Principal](w, schemas.Principals, actor.ID)
 		id = principal.Role
 	}
 	role, _, err := Defined[schemas.Role](w, schemas.Roles, id)
-	if err != nil || !Within(grant, schemas.Grant{Operations: role.Delegable, Paths: role.Paths, Endpoints: role.Endpoints}) {
-		return schemas.Refuse(schemas.ReasonNotAuthorized, "that is more than the role of %s lets it pass on", actor.ID)
+	if err != nil {
+		return schemas.Grant{}
 	}
-	return nil
+	return schemas.Grant{Operations: role.Delegable, Paths: role.Paths, Endpoints: role.Endpoints}
+}
+
+// Member refuses a person or an agent who has no standing of their own in scope.
+func Member(w World, actor schemas.Actor, scope schemas.Scope) error {
+	if actor.Kind == schemas.Agent {
+		return registration(w, actor.ID, scope).Broken()
+	}
+	return ForPerson(w, actor, scope, false).Broken()
 }

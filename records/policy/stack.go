@@ -2,7 +2,6 @@ package policy
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"slices"
 
@@ -12,7 +11,7 @@ import (
 // Layer is one authority's say.
 type Layer struct {
 	Name, Source string
-	// Limits narrow what the layers before allow. The first layer of a stack gives all three lists.
+	// Limits narrow what the other layers allow. A nil list leaves its dimension alone.
 	Limits schemas.Restrictions
 	// Broken is set when the layer is missing, revoked or out of date. It then refuses everything.
 	Broken error
@@ -103,8 +102,8 @@ func (s Stack) Broken() error {
 // Explain gives every layer's verdict on an action.
 func (s Stack) Explain(a Action) schemas.Explanation {
 	explanation := schemas.Explanation{Allowed: true, Reason: schemas.ReasonAllowed, Effective: s.Effective()}
-	if refusal, refused := errors.AsType[*schemas.Refusal](s.Check(a)); refused {
-		explanation.Allowed, explanation.Reason = false, refusal.Reason
+	if err := s.Check(a); err != nil {
+		explanation.Allowed, explanation.Reason = false, cmp.Or(schemas.ReasonOf(err), schemas.ReasonMissingState)
 	}
 	for _, layer := range s {
 		verdict := schemas.Verdict{Layer: layer.Name, Source: layer.Source, Detail: layer.objection(a)}
@@ -119,14 +118,18 @@ func (s Stack) Explain(a Action) schemas.Explanation {
 	return explanation
 }
 
-// Effective intersects the layers, separately for operations, paths and endpoints.
+// Effective intersects the layers, separately for operations, paths and endpoints. Where no layer
+// lists operations, as for the owner alone, all are allowed and none is listed.
 func (s Stack) Effective() schemas.Grant {
 	if len(s) == 0 || s.Broken() != nil {
 		return schemas.Grant{}
 	}
-	grant := schemas.Grant(s[0].Limits)
+	grant := schemas.Grant{Paths: []schemas.PathGrant{{Access: schemas.WriteAccess}}, Endpoints: []schemas.EndpointCeiling{schemas.AnyEndpoint}}
 	for _, layer := range s {
 		if limit := layer.Limits.Operations; limit != nil {
+			if grant.Operations == nil {
+				grant.Operations = limit
+			}
 			grant.Operations = meet(grant.Operations, limit, slices.Contains)
 		}
 		if limit := layer.Limits.Endpoints; limit != nil {
