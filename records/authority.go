@@ -1,6 +1,8 @@
 package records
 
 import (
+	"slices"
+
 	"github.com/mosaic-agents/mosaic/records/policy"
 	"github.com/mosaic-agents/mosaic/schemas"
 )
@@ -18,10 +20,13 @@ func (v *View) Standing(e schemas.Execution) error {
 			return err
 		}
 	}
-	if e.Launcher.Kind != schemas.Human {
-		return nil
+	launcher := policy.ForPerson(v, e.Launcher, e.Scope, len(delegations) > 0)
+	if e.Launcher.Kind == schemas.Agent {
+		// An agent's launch outlives its own assignment, but not its ceiling or its registrations.
+		parent, _ := v.Execution(admission.ExecutionID)
+		launcher = policy.ForAgent(v, policy.Binding{Agent: e.Launcher.ID, Workspace: parent.Scope, Supposed: true}, e.Scope, len(delegations) > 0)
 	}
-	return policy.ForPerson(v, e.Launcher, e.Scope, len(delegations) > 0).Check(policy.Action{Operation: schemas.OpExecutionLaunch})
+	return launcher.Check(policy.Action{Operation: schemas.OpExecutionLaunch})
 }
 
 // Permitted checks a command's recorded limits against the rights of its performer and requester now.
@@ -36,11 +41,15 @@ func (v *View) Permitted(c schemas.Command) error {
 		return err
 	}
 	for _, path := range limits.Paths {
-		if err := stack.Check(policy.Action{Operation: schemas.OpCommandExecute, Path: &path, Endpoints: limits.Endpoints}); err != nil {
+		if err := stack.Check(policy.Action{Operation: schemas.OpCommandExecute, Path: &path}); err != nil {
 			return err
 		}
 	}
-	return stack.Broken()
+	agent, _, _ := policy.Defined[schemas.AgentPolicy](v, schemas.Agents, e.AgentID)
+	if profile := Document[schemas.CommandSpec](v, c.SpecRef).ProfileRef.ID; !slices.Contains(agent.Commands, profile) {
+		return schemas.Refuse(schemas.ReasonNotAuthorized, "agent %s may no longer use the command profile %s", e.AgentID, profile)
+	}
+	return stack.Check(policy.Action{Operation: schemas.OpCommandExecute, Endpoints: limits.Endpoints})
 }
 
 // ChangePermitted does the same for a file change that has waited for its lease.
@@ -67,12 +76,14 @@ func (v *View) admittedRights(admissionID schemas.ID, e schemas.Execution) (stac
 		requester = *body.OnBehalfOf
 	}
 	if delegated {
-		if _, err := policy.Delegate(v, body.Delegations[0]); err != nil {
+		delegation, err := policy.Delegate(v, body.Delegations[0])
+		if err != nil {
 			return nil, err
 		}
+		stack = delegation.Limits(v, e.Scope)
 	}
 	if requester.Kind == schemas.Human {
-		stack = policy.ForPerson(v, requester, e.Scope, delegated)
+		stack = append(stack, policy.ForPerson(v, requester, e.Scope, delegated)...)
 	}
 	binding := policy.BindingOf(e)
 	if e.ID == "" && body.AssignmentRef != nil {

@@ -3,6 +3,7 @@ package records
 import (
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/mosaic-agents/mosaic/schemas"
 )
@@ -15,12 +16,22 @@ const (
 	proposals           table[schemas.Proposal]   = "proposal"
 )
 
+// authorityKinds are the records that give rights, so no observer may publish one.
+var authorityKinds = []schemas.RecordKind{schemas.KindAgentDefinition, schemas.KindProject, schemas.KindRegistration, schemas.KindDecision}
+
 func recordPublished(v *View, entry schemas.Entry, body schemas.RecordPublished) error {
 	record := body.Record
 	current, exists := v.Current(record.Kind, record.Scope, record.ID)
 	switch {
 	case record.Scope != entry.Scope:
 		return errors.New("the record and its entry differ in scope")
+	case record.CreatedBy != entry.Actor || record.AuthorizationRef != entry.AuthorizationRef:
+		return errors.New("the record and its entry differ in author or authorization")
+	case entry.Producer != broker && slices.Contains(authorityKinds, record.Kind):
+		return fmt.Errorf("only the broker may publish a %s", record.Kind)
+	case record.Kind == schemas.KindProject && record.Scope != schemas.InProject(record.ID),
+		record.Kind == schemas.KindWorkspace && record.Scope != schemas.InWorkspace(record.Scope.ProjectID, record.ID):
+		return fmt.Errorf("a %s lies in the scope that has its ID", record.Kind)
 	case record.Revision != current.Revision+1:
 		return fmt.Errorf("%s does not follow revision %d", record.Ref(), current.Revision)
 	case exists != (record.Supersedes != nil), exists && *record.Supersedes != current.Ref():

@@ -1,13 +1,16 @@
 package records
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/mosaic-agents/mosaic/records/chain"
 	"github.com/mosaic-agents/mosaic/schemas"
@@ -29,32 +32,64 @@ func (j *Journal) Verify(ctx context.Context, head schemas.Digest) (verdict sche
 
 	err = j.Read(ctx, func(v *View) error {
 		return replica.Write(ctx, Supervisor, func(tx *Tx) error {
-			found, checked := head == "", map[schemas.Digest]bool{}
-			err := v.replay(ctx, tx.View, func(entry schemas.Entry) error {
-				verdict.Entries, verdict.Head, found = entry.Seq, entry.Hash, found || entry.Hash == head
-				for _, ref := range entry.Artifacts {
-					if !checked[ref.Digest] && !v.intact(ref) {
-						return fmt.Errorf("names the %s %s, which is missing or altered", ref.Kind, ref.Digest)
-					}
-					checked[ref.Digest] = true
-				}
-				return nil
-			})
-			verdict.Artifacts = int64(len(checked))
+			err := v.verify(ctx, tx.View, head, &verdict)
 			if fault, ok := errors.AsType[*chain.Break](err); ok {
 				verdict.Seq, verdict.Problem = fault.Seq, fault.Error()
-			} else if err != nil {
-				return err
-			} else if !found {
-				verdict.Problem = fmt.Sprintf("no entry has the hash %s: the journal was cut short or rewritten", head)
-			} else if kind := differing(v, tx.View); kind != "" {
-				verdict.Problem = fmt.Sprintf("the %s projection differs from the entries, which are sound; stop the daemon and run `mosaicd rebuild`", kind)
+				return nil
 			}
-			return nil
+			return err
 		})
 	})
 	verdict.Intact = err == nil && verdict.Problem == ""
 	return verdict, err
+}
+
+// verify replays v into an empty replica. A fault that belongs to one entry is a *chain.Break.
+func (v *View) verify(ctx context.Context, replica *View, head schemas.Digest, verdict *schemas.Verified) error {
+	found, checked := head == "", map[schemas.ArtifactRef]bool{}
+	cited := map[schemas.ID]int64{} // admissions not yet met, each with the first entry that cites it
+	err := v.replay(ctx, replica, func(entry schemas.Entry) error {
+		for _, ref := range entry.Artifacts {
+			if !checked[ref] && !v.intact(ref) {
+				return fmt.Errorf("names the %s %s, which is missing or altered", ref.Kind, ref.Digest)
+			}
+			checked[ref] = true
+		}
+		if id := entry.AuthorizationRef; id != "" && cited[id] == 0 {
+			cited[id] = entry.Seq
+		}
+		if entry.Type == schemas.EntryRequestAdmitted {
+			delete(cited, entry.ID)
+		}
+		verdict.Entries, verdict.Head, verdict.Artifacts = entry.Seq, entry.Hash, int64(len(checked))
+		found = found || entry.Hash == head
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	for _, id := range slices.SortedFunc(maps.Keys(cited), func(a, b schemas.ID) int { return cmp.Compare(cited[a], cited[b]) }) {
+		if admission, _ := v.Entry(id); admission.Type != schemas.EntryRequestAdmitted {
+			return &chain.Break{Seq: cited[id], Problem: "cites an authorization that the journal does not hold"}
+		}
+	}
+	// Rebuilding would erase the only trace of a lost tail, so that is told apart from a damaged projection.
+	var lowest, projected int64
+	v.each(`SELECT (SELECT coalesce(min(seq), 1) FROM entries), (SELECT coalesce(max(seq), 0) FROM projections)`, nil, []any{&lowest, &projected}, func() {})
+	switch {
+	case lowest < 1:
+		return &chain.Break{Seq: lowest, Problem: "stands before the start of the chain"}
+	case projected > verdict.Entries:
+		return &chain.Break{Seq: verdict.Entries + 1, Problem: "is missing: the journal was cut short; restore it from a backup"}
+	case !found:
+		verdict.Problem = fmt.Sprintf("no entry has the hash %s: the journal was rewritten, or cut short after entry %d", head, verdict.Entries)
+	default:
+		if kind, seq := differing(v, replica); kind != "" {
+			verdict.Seq = seq
+			verdict.Problem = fmt.Sprintf("the %s projection of entry %d differs from the entries, which are sound; stop the daemon and run `mosaicd rebuild`", kind, seq)
+		}
+	}
+	return nil
 }
 
 // Rebuild derives the projections from the entries anew. If the chain is broken, nothing changes.
@@ -67,13 +102,16 @@ func (j *Journal) Rebuild(ctx context.Context) error {
 
 // replay verifies v's entries in order and projects them into another view. A fault is a *chain.Break.
 func (v *View) replay(ctx context.Context, into *View, visit func(schemas.Entry) error) error {
-	type storedRow struct{ index, entry string }
+	type storedRow struct {
+		index, entry string
+		quiet        bool
+	}
 	verifier := chain.NewVerifier(v.journal.epoch)
 	for ctx.Err() == nil {
 		var page []storedRow
 		var r storedRow
-		v.each(`SELECT seq || ' ' || id || ' ' || type || ' ' || project || ' ' || workspace || ' ' || execution || ' ' || command, entry
-			FROM entries WHERE seq > $1 ORDER BY seq LIMIT 500`, []any{verifier.Seq}, []any{&r.index, &r.entry}, func() { page = append(page, r) })
+		v.each(`SELECT seq || ' ' || id || ' ' || type || ' ' || project || ' ' || workspace || ' ' || execution || ' ' || command, entry, quiet <> 0
+			FROM entries WHERE seq > $1 ORDER BY seq LIMIT 500`, []any{verifier.Seq}, []any{&r.index, &r.entry, &r.quiet}, func() { page = append(page, r) })
 		if len(page) == 0 {
 			return nil
 		}
@@ -84,6 +122,8 @@ func (v *View) replay(ctx context.Context, into *View, visit func(schemas.Entry)
 			}
 			if r.index != join(e.Seq, e.ID, e.Type, e.Scope.ProjectID, e.Scope.WorkspaceID, e.ExecutionID, e.CommandID) {
 				err = errors.New("is indexed as something else")
+			} else if r.quiet && (e.Type != schemas.EntryRequestAdmitted || e.Actor.Kind != schemas.Human || BodyOf[schemas.RequestAdmitted](v, e).Answer != nil) {
+				err = errors.New("is hidden from listings, as only a person's reads may be")
 			} else if err = into.project(e); err != nil {
 				err = fmt.Errorf("contradicts the entries before it: %w", err)
 			} else {
@@ -113,22 +153,30 @@ func (v *View) intact(ref schemas.ArtifactRef) bool {
 	return err == nil && schemas.DigestFromSum(hash.Sum(nil)) == ref.Digest
 }
 
-// differing names a kind of projection that is not the same in both views, or "".
-func differing(a, b *View) string {
-	sums := map[string][2]schemas.Digest{}
-	for i, v := range []*View{a, b} {
-		var kind, content string
-		v.each(`SELECT kind, name || ' ' || id || ' ' || seq || ' ' || project || ' ' || workspace || ' ' || parent || ' ' || unsettled || ' ' || state
-			FROM projections ORDER BY kind, name`, nil, []any{&kind, &content}, func() {
-			sum := sums[kind]
-			sum[i] = schemas.DigestOf([]byte(string(sum[i]) + content))
-			sums[kind] = sum
+// differing finds the earliest projection that is not the same in both views. Its kind is "" if there is none.
+func differing(stored, derived *View) (kind string, seq int64) {
+	type projection struct {
+		kind string
+		seq  int64
+		sum  [sha256.Size]byte
+	}
+	unmatched := map[projection]bool{}
+	for _, v := range []*View{stored, derived} {
+		var p projection
+		var content []byte
+		v.each(`SELECT kind, seq, name || ' ' || id || ' ' || project || ' ' || workspace || ' ' || parent || ' ' || unsettled || ' ' || state
+			FROM projections`, nil, []any{&p.kind, &p.seq, &content}, func() {
+			if p.sum = sha256.Sum256(content); unmatched[p] {
+				delete(unmatched, p)
+			} else {
+				unmatched[p] = true
+			}
 		})
 	}
-	for kind, sum := range sums {
-		if sum[0] != sum[1] {
-			return kind
+	for p := range unmatched {
+		if kind == "" || cmp.Or(cmp.Compare(p.seq, seq), cmp.Compare(p.kind, kind)) < 0 {
+			kind, seq = p.kind, p.seq
 		}
 	}
-	return ""
+	return kind, seq
 }
