@@ -74,7 +74,10 @@ func (l Loader) agent(id schemas.ID, d *document) (file File, err error) {
 	return file, err
 }
 
-var declaredVersion = regexp.MustCompile(`\A---\n(?:.*\n)*?version: *["']?([^"'\s]{1,64})`)
+var (
+	frontMatter     = regexp.MustCompile(`(?s)\A---\n.*?\n---`)
+	declaredVersion = regexp.MustCompile(`(?m)^version: *["']?([^"'\s]{1,64})`)
+)
 
 func readSkill(id schemas.ID, dir string) (Skill, error) {
 	skill := Skill{ID: id, Version: "0", Files: map[string]string{}}
@@ -90,7 +93,7 @@ func readSkill(id schemas.ID, dir string) (Skill, error) {
 		}
 		return err
 	})
-	if match := declaredVersion.FindStringSubmatch(skill.Files["SKILL.md"]); match != nil {
+	if match := declaredVersion.FindStringSubmatch(frontMatter.FindString(skill.Files["SKILL.md"])); match != nil {
 		skill.Version = schemas.Label(match[1])
 	}
 	return skill, err

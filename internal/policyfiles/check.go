@@ -3,6 +3,7 @@ package policyfiles
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -67,7 +68,7 @@ func checkSandbox(l Loader, _ schemas.ID, profile schemas.SandboxProfile) error 
 				return faultAt(fmt.Sprintf("/mounts/%d", i), "this would show commands %s, which is Mosaic's own; mount something narrower", private)
 			}
 		}
-		if home != "" && holds(real, resolved(home)) || real == "/home" || slices.ContainsFunc([]string{"/proc", "/sys", "/dev", "/run"}, func(dir string) bool { return holds(real, dir) }) {
+		if home != "" && holds(real, resolved(home)) || real == "/home" || live(real) || live(filepath.Clean(string(mount))) {
 			return faultAt(fmt.Sprintf("/mounts/%d", i), "this would show commands a whole home folder or the host's runtime state; mount just the toolchain")
 		}
 	}
@@ -83,6 +84,18 @@ func checkSandbox(l Loader, _ schemas.ID, profile schemas.SandboxProfile) error 
 		return faultAt("/limits/output", "must be at most 16M, since it is held in memory")
 	}
 	return nil
+}
+
+// live reports whether a path is, holds or lies in the host's processes, devices or sockets. A read-only
+// mount does not keep a command from connecting to a socket.
+func live(path string) bool {
+	if info, err := os.Stat(path); err == nil && info.Mode().Type() == os.ModeSocket {
+		return true
+	}
+	// NixOS keeps its programs under /run.
+	return !holds("/run/current-system", path) && slices.ContainsFunc([]string{"/proc", "/sys", "/dev", "/run", "/var/run"}, func(dir string) bool {
+		return holds(path, dir) || holds(dir, path)
+	})
 }
 
 func resolved(path string) string {
@@ -120,8 +133,8 @@ func (s Set) Check() error {
 		if err := json.Unmarshal(s[name].Content, &fields); err != nil {
 			return err
 		}
-		for field, registry := range mentions[name.Registry] {
-			ids := []schemas.ID{""}
+		for _, field := range slices.Sorted(maps.Keys(mentions[name.Registry])) {
+			registry, ids := mentions[name.Registry][field], []schemas.ID{""}
 			if fields[field] == nil || json.Unmarshal(fields[field], &ids[0]) != nil && json.Unmarshal(fields[field], &ids) != nil {
 				continue
 			}

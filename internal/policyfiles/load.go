@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -162,7 +163,7 @@ func (l Loader) read(name Name, path string) (File, error) {
 		return File{}, fmt.Errorf("%s: the name %q %w", path, name.ID, err)
 	}
 	d, err := l.parse(path)
-	if errors.Is(err, fs.ErrNotExist) {
+	if name.Registry == schemas.Agents && (errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR)) {
 		return File{}, fmt.Errorf("%s is missing; an agent is a folder with agent.yaml and SOUL.md", path)
 	} else if err != nil {
 		return File{}, err

@@ -5,10 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"os"
 	"path"
+	"regexp"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -62,7 +65,7 @@ func (l Loader) parse(path string) (*document, error) {
 	if err := decoder.Decode(&root); errors.Is(err, io.EOF) {
 		return nil, fmt.Errorf("%s is empty; fill it in or remove it", path)
 	} else if err != nil {
-		return nil, fmt.Errorf("%s is not valid YAML in UTF-8: %w", path, err)
+		return nil, syntaxFault(path, content, err)
 	}
 	if err := decoder.Decode(&extra); !errors.Is(err, io.EOF) && (err != nil || extra.Content[0].Tag != "!!null") {
 		return nil, fmt.Errorf("%s:%d: a second document starts here; give each definition its own file", path, extra.Line)
@@ -75,6 +78,25 @@ func (l Loader) parse(path string) (*document, error) {
 		return nil, d.locate(err)
 	}
 	return d, nil
+}
+
+var (
+	faultLine = regexp.MustCompile(`^yaml: line (\d+): `)
+	bareStar  = regexp.MustCompile(`(?m)(^\s*- |[\[,] ?)\*\s*($|[,\]#])`)
+)
+
+// syntaxFault gives the parser's complaint its file and line, and names the two usual causes.
+func syntaxFault(path string, content []byte, err error) error {
+	problem := strings.TrimPrefix(err.Error(), "yaml: ")
+	if match := faultLine.FindStringSubmatch(err.Error()); match != nil {
+		path, problem = path+":"+match[1], err.Error()[len(match[0]):]
+	}
+	if bareStar.Match(content) {
+		problem += `; write * in quotes, as "*"`
+	} else if bytes.Contains(content, []byte("\n\t")) {
+		problem += "; indent with spaces, not tabs"
+	}
+	return fmt.Errorf("%s: not valid YAML in UTF-8: %s", path, problem)
 }
 
 // maxValues bounds what aliases can expand to.
@@ -112,8 +134,8 @@ func (l Loader) convert(d *document, node *yaml.Node, at jsontext.Pointer) (valu
 			if err != nil {
 				return nil, err
 			}
-			grant, isText := item.(string)
-			if !isText || grant == schemas.AnyEndpoint || !slices.Contains(endpointLists, at) {
+			grant, named := item.(string)
+			if !named || grant == schemas.AnyEndpoint || !slices.Contains(endpointLists, at) {
 				items = append(items, item)
 				continue
 			}
@@ -129,14 +151,24 @@ func (l Loader) convert(d *document, node *yaml.Node, at jsontext.Pointer) (valu
 		}
 		return items, nil
 	}
-	// These are text even when they look like something else, as in CGO_ENABLED: 0 or model: 4.5.
-	if parent := path.Dir(string(at)); node.Tag == "!!timestamp" || node.Tag != "!!null" && (parent == "/env" || parent == "/argv" || at == "/model" || at == "/setup/script") {
+	if node.Tag == "!!timestamp" || node.Tag != "!!null" && isText(at) {
 		return node.Value, nil
 	}
 	if err := node.Decode(&value); err != nil {
 		return nil, fault(err.Error())
 	}
+	if number, ok := value.(float64); ok && (math.IsNaN(number) || math.IsInf(number, 0)) {
+		return nil, fault("must be a finite number")
+	}
 	return value, nil
+}
+
+// isText picks the values that are text even when they look like something else, as in CGO_ENABLED: 0,
+// model: 4.5 or projects: [2048].
+func isText(at jsontext.Pointer) bool {
+	return slices.Contains([]string{"/env", "/argv", "/projects", "/commands", "/skills"}, path.Dir(string(at))) ||
+		slices.Contains([]jsontext.Pointer{"/model", "/setup/script", "/displayName", "/description", "/ceiling", "/role", "/settings", "/sandbox", "/account"}, at) ||
+		at.LastToken() == "path" && (jsontext.Pointer("/paths").Contains(at) || jsontext.Pointer("/restrictions/paths").Contains(at))
 }
 
 // endpointLists may hold hosts and named sets.
