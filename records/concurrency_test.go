@@ -89,11 +89,12 @@ func TestClaimsAreLinearizable(t *testing.T) {
 			holders, s := state.([2]schemas.ID), input.(step)
 			holder := &holders[slices.Index(agents, s.agent)]
 			legal := s.won && *holder == s.id // a stop is asked for, or proven, while the claim is held
-			if s.verb == "claim" {
+			switch s.verb {
+			case "claim":
 				if legal = s.won == (*holder == ""); s.won {
 					*holder = s.id
 				}
-			} else if s.verb == "prove" {
+			case "prove":
 				*holder = ""
 			}
 			return legal, holders

@@ -53,10 +53,12 @@ func (v *View) Current(kind schemas.RecordKind, scope schemas.Scope, id schemas.
 
 // Record returns exactly the revision that ref names.
 func (v *View) Record(ref schemas.RecordRef) (schemas.Record, bool) {
-	if current, ok := v.Current(ref.Kind, ref.Scope, ref.ID); !ok || current.Revision == ref.Revision {
-		return current, ok
+	if superseded, ok := revisions.get(v, join(ref.Kind, ref.Scope, ref.ID, ref.Revision)); ok {
+		return superseded, true
+	} else if current, ok := v.Current(ref.Kind, ref.Scope, ref.ID); ok && current.Revision == ref.Revision {
+		return current, true
 	}
-	return revisions.get(v, join(ref.Kind, ref.Scope, ref.ID, ref.Revision))
+	return schemas.Record{}, false
 }
 
 // Records lists latest revisions. The filter's parent is a record kind.

@@ -55,6 +55,7 @@ var personal = []schemas.Operation{schemas.OpRunSubmit, schemas.OpRunRetry, sche
 // ForAgent resolves the layers of an agent that acts on target. Under a delegation, which the caller
 // adds, its registrations must still stand but their roles do not count.
 func ForAgent(w World, b Binding, target schemas.Scope, delegated bool) Stack {
+	w = resolving(w)
 	stack := ceiling(w, b.Agent)
 	stack = append(stack, place(w, b.Workspace)...)
 	members := append(registration(w, b.Agent, b.Workspace.Project()), registration(w, b.Agent, b.Workspace)...)

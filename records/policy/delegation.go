@@ -19,13 +19,6 @@ const maxDelegationDepth = 8
 
 var errTooDeep = schemas.Refuse(schemas.ReasonNotAuthorized, "delegations nest at most %d deep", maxDelegationDepth)
 
-// resolution is a world that remembers which delegations were found to stand in it. An issuer's
-// registration may itself rest on a delegation, so authority can be made to run in a circle.
-type resolution struct {
-	World
-	verdicts map[schemas.RecordRef]error
-}
-
 // Delegate resolves a delegation and its ancestors. None may be revoked, and each issuer must still be
 // allowed to pass on what it did.
 func Delegate(w World, ref schemas.RecordRef) (d Delegation, err error) {
@@ -76,16 +69,13 @@ func standing(w World, ref *schemas.RecordRef) error {
 	if ref == nil {
 		return nil
 	}
-	r, nested := w.(resolution)
-	if !nested {
-		r = resolution{w, map[schemas.RecordRef]error{}}
+	// An issuer's registration may itself rest on a delegation, so authority can be made to run in a circle.
+	r := resolving(w)
+	if _, met := r.delegations[*ref]; !met {
+		r.delegations[*ref] = schemas.Refuse(schemas.ReasonNotAuthorized, "delegation %s rests on a registration that was made under it", ref.ID)
+		_, r.delegations[*ref] = Delegate(r, *ref)
 	}
-	if verdict, met := r.verdicts[*ref]; met {
-		return verdict
-	}
-	r.verdicts[*ref] = schemas.Refuse(schemas.ReasonNotAuthorized, "delegation %s rests on a registration that was made under it", ref.ID)
-	_, r.verdicts[*ref] = Delegate(r, *ref)
-	return r.verdicts[*ref]
+	return r.delegations[*ref]
 }
 
 // Limits returns a layer for each link of the chain. None gives a path or an endpoint that its issuer's

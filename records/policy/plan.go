@@ -99,6 +99,7 @@ func work(w World, b Binding) Stack {
 // Plan resolves the missions and the task that an assignment rests on. It is broken once any of their
 // plans has changed, or an approval behind them was revoked.
 func Plan(w World, a schemas.Assignment) Stack {
+	w = resolving(w)
 	task, err := Latest[schemas.Task](w, a.TaskRef)
 	if err == nil {
 		err = current(w, a.TaskRef, task.Ref(), task.Payload.Status)
