@@ -22,6 +22,9 @@ func (c *call) authorize(v *records.View) (admission schemas.Entry, err error) {
 	if err := c.stack.Check(policy.Action{Operation: c.Operation}); err != nil {
 		return admission, err
 	}
+	if c.Actor.Kind == schemas.Agent && c.Scope != c.binding.Workspace && (c.Operation == schemas.OpFileRead || c.Operation == schemas.OpWorkspaceUndo) {
+		return admission, forbidden("an agent reaches only the files of the workspace that it was launched in")
+	}
 	if admission, c.replayed = v.Admission(c.Actor, c.RequestID); c.replayed {
 		if records.BodyOf[schemas.RequestAdmitted](v, admission).RequestDigest != c.digest {
 			err = schemas.Refuse(schemas.ReasonRequestIDConflict, "request %s was admitted with other content; give this one a new ID", c.RequestID)
@@ -49,7 +52,7 @@ func (c *call) authorize(v *records.View) (admission schemas.Entry, err error) {
 // identify resolves what the channel vouches for, and the delegation that the request presents.
 func (c *call) identify(v *records.View) error {
 	if c.Actor.Kind == schemas.Agent {
-		e, _ := v.Execution(c.Caller.ExecutionID)
+		e, _ := v.Execution(c.ExecutionID)
 		if e.Phase != schemas.ExecutionIsRunning || e.AgentID != c.Actor.ID {
 			return conflict("this execution has been stopped")
 		}
@@ -78,7 +81,11 @@ func (c *call) identify(v *records.View) error {
 
 // rightsIn resolves the requester's layers for one scope.
 func (c *call) rightsIn(v *records.View, scope schemas.Scope) (stack policy.Stack) {
-	delegated := c.delegation.Ref() != nil
+	delegation := c.delegation.Layers(v, c.principal(), scope, time.Now())
+	if delegation.Broken() != nil {
+		return delegation // the other layers could tell what lies outside it
+	}
+	delegated := len(delegation) > 0
 	switch who := c.principal(); who.Kind {
 	case schemas.Human:
 		stack = policy.ForPerson(v, who, scope, delegated)
@@ -87,7 +94,7 @@ func (c *call) rightsIn(v *records.View, scope schemas.Scope) (stack policy.Stac
 	default:
 		return nil
 	}
-	return append(stack, c.delegation.Layers(v, c.principal(), scope, time.Now())...)
+	return append(stack, delegation...)
 }
 
 type rightIn struct {
@@ -106,12 +113,14 @@ func (c *call) may(v *records.View, operation schemas.Operation, scope schemas.S
 	return allowed
 }
 
-// visible refuses a reference that the requester has no business resolving, whether or not it would resolve.
+// visible refuses a reference that the requester has no business resolving, whether or not it would
+// resolve. Without work.read, that is all but those that the operation itself has to name.
 func (c *call) visible(v *records.View, ref schemas.RecordRef) error {
-	if ref.Scope == c.Scope || ref.Scope.Kind == schemas.ProjectScope && ref.Scope.Contains(c.Scope) || c.may(v, schemas.OpWorkRead, ref.Scope) {
+	near := ref.Scope == c.Scope || ref.Scope.Kind == schemas.ProjectScope && ref.Scope.Contains(c.Scope)
+	if near && slices.Contains(concerns[c.Operation], ref.Kind) || c.may(v, schemas.OpWorkRead, ref.Scope) {
 		return nil
 	}
-	return forbidden("%s may not refer to records in %s", c.principal().ID, ref.Scope)
+	return forbidden("%s needs work.read in %s to refer to a %s there", c.principal().ID, ref.Scope, ref.Kind)
 }
 
 // current checks that ref is visible and names the latest revision.
@@ -140,13 +149,18 @@ func (c *call) bind(v *records.View) (err error) {
 	if ref.Scope != c.Scope {
 		return invalid("the assignment lies in %s, and the request in %s", ref.Scope, c.Scope)
 	}
+	own := c.Actor.Kind == schemas.Agent && ref.ID == c.binding.Assignment && ref.Scope == c.binding.Workspace
+	if c.Actor.Kind == schemas.Agent && !own && c.Operation != schemas.OpExecutionLaunch {
+		return forbidden("this execution is not bound to assignment %s", ref.ID)
+	} else if !own && c.RunID == "" {
+		if err := c.visible(v, ref); err != nil {
+			return err
+		}
+	}
 	if c.assignment, err = policy.Fresh[schemas.Assignment](v, ref); err != nil {
 		return err
 	}
-	switch {
-	case c.Actor.Kind == schemas.Agent && c.row.needs == performer && (ref.ID != c.binding.Assignment || ref.Scope != c.binding.Workspace):
-		return forbidden("this execution is not bound to assignment %s", ref.ID)
-	case c.Actor.Kind != schemas.Agent && (c.row.needs == performer || c.Operation == schemas.OpFileRead):
+	if c.Actor.Kind != schemas.Agent && (c.row.needs == performer || c.Operation == schemas.OpFileRead) {
 		c.stack = append(c.stack, c.performerRights(v, nil)...)
 	}
 	return c.stack.Check(policy.Action{Operation: c.Operation})
@@ -167,6 +181,8 @@ func enforce(tx *records.Tx, revised []schemas.RecordRef) {
 		case ref.Revision == 1: // nothing can rest on it yet
 		case ref.Kind == schemas.KindDecision:
 			scopes[schemas.System()] = true
+		case ref.Kind == schemas.KindRegistration: // its agent may have delegated or launched in other workspaces
+			scopes[ref.Scope.Project()] = true
 		default:
 			scopes[ref.Scope] = true
 		}

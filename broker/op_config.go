@@ -37,6 +37,12 @@ func applyConfig(ctx context.Context, c *call, p schemas.ApplyConfig) (any, erro
 				after[name] = file
 			}
 		}
+		for _, name := range p.Only {
+			named := func(n policyfiles.Name) bool { return n.String() == name }
+			if !slices.ContainsFunc(files.Names(), named) && !slices.ContainsFunc(before.Names(), named) {
+				return nil, invalid("%q is neither in the policy folder nor published; name it as REGISTRY/ID, such as roles/reader", name)
+			}
+		}
 		maps.Copy(after, files)
 		if err := after.Check(); err != nil {
 			return nil, invalid("%s", err)

@@ -138,7 +138,7 @@ var outcomeOf = map[schemas.Judgement]schemas.DecisionOutcome{schemas.Accept: sc
 
 // judge records an acceptance or a rejection, and returns the status that its subject now takes.
 func (c *call) judge(tx *records.Tx, verdict schemas.Judgement, basis schemas.DecisionBasis) (schemas.Published, schemas.WorkStatus) {
-	basis.Reviewer = c.Actor
+	basis.Reviewer = c.principal()
 	ref := tx.Publish(schemas.RecordRef{ID: schemas.NewID(), Scope: c.Scope}, schemas.Decision{
 		DecisionKind: schemas.DecideAcceptance, Outcome: outcomeOf[verdict], Subjects: basis.Subjects,
 		BasisRef: tx.PutJSON(schemas.ArtifactDecisionBasis, basis),
@@ -161,7 +161,7 @@ func acceptTask(c *call, tx *records.Tx, p schemas.AcceptTask) (any, error) {
 	if !submitted || result.Scope != c.Scope {
 		return nil, missing("task %s has no submitted result in %s", task.ID.Short(), c.Scope)
 	}
-	if err := policy.MayJudge(tx, task, result, c.Actor, p); err != nil {
+	if err := policy.MayJudge(tx, task, result, c.principal(), p); err != nil {
 		return nil, err
 	}
 	answer, status := c.judge(tx, p.Verdict, schemas.DecisionBasis{
@@ -177,12 +177,7 @@ func acceptTask(c *call, tx *records.Tx, p schemas.AcceptTask) (any, error) {
 // tasksOf lists the tasks of a mission, and of the missions under it.
 func tasksOf(v *records.View, mission schemas.RecordRef) []schemas.Typed[schemas.Task] {
 	return slices.DeleteFunc(records.All[schemas.Task](v, records.Filter{Scope: mission.Scope}), func(task schemas.Typed[schemas.Task]) bool {
-		ref := task.Payload.MissionRef
-		if ref == nil || ref.SameObject(mission) {
-			return ref == nil
-		}
-		own, _ := policy.Latest[schemas.Mission](v, *ref)
-		return !sameOwner(own.Payload.ParentRef, &mission)
+		return !serves(v, task.Payload.MissionRef, mission)
 	})
 }
 
@@ -210,8 +205,14 @@ func acceptMission(c *call, tx *records.Tx, p schemas.AcceptMission) (any, error
 		}
 		basis.Evidence, basis.Authors = union(basis.Evidence, result.PatchRef), union(basis.Authors, result.Authors...)
 	}
-	if slices.Contains(basis.Authors, c.Actor) {
-		return nil, forbidden("%s changed files in this work, so someone else must review it", c.Actor.ID)
+	if slices.Contains(basis.Authors, c.principal()) {
+		return nil, forbidden("%s changed files in this work, so someone else must review it", c.principal().ID)
+	}
+	// A mission under an accepted one could never be accepted itself.
+	for _, child := range records.All[schemas.Mission](tx.View, records.Filter{Scope: c.Scope}) {
+		if m := child.Payload; p.Verdict == schemas.Accept && sameOwner(m.ParentRef, &p.MissionRef) && m.Status != schemas.WorkAccepted && m.Status != schemas.WorkCanceled {
+			return nil, missing("the mission still has a mission under it that is neither accepted nor canceled")
+		}
 	}
 	if err := policy.Missions(tx, &p.MissionRef).Broken(); err != nil {
 		return nil, err

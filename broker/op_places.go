@@ -70,6 +70,7 @@ func changeProject(c *call, tx *records.Tx, p schemas.ChangeProject) (any, error
 		if len(tx.Runs(all))+len(tx.Commands(all))+len(tx.FileChanges(all)) > 0 || slices.ContainsFunc(tx.Executions(all), func(e schemas.Execution) bool { return e.Engine }) {
 			return nil, schemas.Refuse(schemas.ReasonUnsafeReplacement, "project %s still has work running or unsettled; cancel or recover it first", c.Scope.ProjectID)
 		}
+		endMemberships(tx, c.Scope)
 	}
 	if before.Payload.Status == schemas.ProjectRetired {
 		if err := policy.InForce(tx, schemas.ProjectPolicies, p.Project.PolicyRef); err != nil {
@@ -77,6 +78,17 @@ func changeProject(c *call, tx *records.Tx, p schemas.ChangeProject) (any, error
 		}
 	}
 	return published(tx, before.Ref(), p.Project)
+}
+
+// endMemberships revokes a project's registrations, and with them those in its workspaces, so that
+// reopening it restores none.
+func endMemberships(tx *records.Tx, project schemas.Scope) {
+	for _, r := range records.All[schemas.Registration](tx.View, records.Filter{Scope: project}) {
+		if r.Scope == project && r.Payload.Status == schemas.RegistrationActive {
+			r.Payload.Status = schemas.RegistrationRevoked
+			tx.Publish(r.Ref(), r.Payload)
+		}
+	}
 }
 
 // mayChoose checks a change of the policy that a project or workspace names. A policy carries a model
@@ -122,7 +134,8 @@ func changeWorkspace(c *call, tx *records.Tx, p schemas.ChangeWorkspace) (any, e
 func manageRegistration(c *call, tx *records.Tx, p schemas.ManageRegistration) (any, error) {
 	r := p.Registration
 	before, err := replaced[schemas.Registration](c, tx.View, r.AgentID, p.Current)
-	if err := cmp.Or(err, policy.RegistrationLife.Check(before.Payload.Status, r.Status)); err != nil {
+	// A registration has its agent's ID, so a delegation's IDs say whose it may touch, new or not.
+	if err := cmp.Or(c.delegation.MayCreate(r.AgentID), err, policy.RegistrationLife.Check(before.Payload.Status, r.Status)); err != nil {
 		return nil, err
 	}
 	if r.Status == schemas.RegistrationRevoked {
@@ -148,10 +161,14 @@ func manageRegistration(c *call, tx *records.Tx, p schemas.ManageRegistration) (
 			return nil, forbidden("the registration of %s in project %s is revoked", r.AgentID, c.Scope.ProjectID)
 		}
 	}
-	return published(tx, before.Ref(), r)
+	ref := tx.Publish(before.Ref(), r)
+	return schemas.Published{Ref: ref}, policy.Member(tx, schemas.Actor{Kind: schemas.Agent, ID: r.AgentID}, c.Scope)
 }
 
 func (c *call) mayRegister(v *records.View, r schemas.Registration) error {
+	if c.Actor == (schemas.Actor{Kind: schemas.Agent, ID: r.AgentID}) {
+		return forbidden("an agent may give up its own registration, but someone else must grant or change it")
+	}
 	if c.delegation.Ref() != nil {
 		return c.delegation.MayRegister(r.RoleRef.ID)
 	}

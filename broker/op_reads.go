@@ -18,13 +18,24 @@ func seen[T any](c *call, v *records.View, items []T, scope func(T) schemas.Scop
 	return slices.DeleteFunc(items, func(item T) bool { return !c.may(v, c.Operation, scope(item)) })
 }
 
+// page fills a page with what the requester may see. Were hidden items to count towards the limit, the
+// cursor would tell of them.
+func page[T any](c *call, v *records.View, f records.Filter, list func(records.Filter) []T, scope func(T) schemas.Scope) []T {
+	items := []T{}
+	for size := f.Limit; ; f.After, f.Limit = *f.Next, size-len(items) {
+		if items = append(items, seen(c, v, list(f), scope)...); len(items) == size || *f.Next == 0 {
+			return items
+		}
+	}
+}
+
 func readWork(c *call, v *records.View, p schemas.ReadWork) (any, error) {
-	var work schemas.Work
+	work := schemas.Work{Reader: c.principal()}
 	f := records.Filter{Scope: c.Scope, ID: p.ID, Prefix: p.Prefix, After: p.After, Limit: cmp.Or(p.Limit, defaultPage), Next: &work.Next}
 	switch p.View {
 	case schemas.ViewRecords:
 		f.Parent = schemas.ID(p.Kind)
-		work.Records = seen(c, v, v.Records(f), func(r schemas.Record) schemas.Scope { return r.Scope })
+		work.Records = page(c, v, f, v.Records, func(r schemas.Record) schemas.Scope { return r.Scope })
 		if p.Revision > 0 {
 			var earlier []schemas.Record
 			for _, record := range work.Records {
@@ -36,14 +47,15 @@ func readWork(c *call, v *records.View, p schemas.ReadWork) (any, error) {
 		}
 	case schemas.ViewTasks:
 		work.Tasks = []schemas.TaskView{}
-		for _, task := range seen(c, v, records.All[schemas.Task](v, f), func(t schemas.Typed[schemas.Task]) schemas.Scope { return t.Scope }) {
+		tasks := func(f records.Filter) []schemas.Typed[schemas.Task] { return records.All[schemas.Task](v, f) }
+		for _, task := range page(c, v, f, tasks, func(t schemas.Typed[schemas.Task]) schemas.Scope { return t.Scope }) {
 			work.Tasks = append(work.Tasks, c.taskView(v, task))
 		}
 	case schemas.ViewExecutions:
 		f.Unsettled = p.Open
-		work.Executions = seen(c, v, v.Executions(f), func(e schemas.Execution) schemas.Scope { return e.Scope })
+		work.Executions = page(c, v, f, v.Executions, func(e schemas.Execution) schemas.Scope { return e.Scope })
 	case schemas.ViewProposals:
-		work.Proposals = seen(c, v, v.Proposals(f), func(p schemas.Proposal) schemas.Scope { return p.Scope })
+		work.Proposals = page(c, v, f, v.Proposals, func(p schemas.Proposal) schemas.Scope { return p.Scope })
 	case schemas.ViewSteps:
 		if c.Scope.Kind != schemas.WorkspaceScope {
 			return nil, invalid("steps are listed for one workspace")
@@ -136,14 +148,18 @@ func readAudit(c *call, v *records.View, p schemas.ReadAudit) (any, error) {
 		}
 		return schemas.Audit{Artifact: &artifact, Content: v.Content(artifact.ArtifactRef)}, nil
 	}
-	size := cmp.Or(p.Limit, defaultPage)
-	audit := schemas.Audit{Entries: v.Entries(records.EntryFilter{
-		Scope: c.Scope, After: p.After, TypePrefix: p.Type, CommandID: p.CommandID, ExecutionID: p.ExecutionID, Quiet: p.Reads, Limit: size,
-	})}
-	if len(audit.Entries) == size {
-		audit.Next = audit.Entries[size-1].Seq
+	var audit schemas.Audit
+	entries := func(f records.Filter) []schemas.Entry {
+		found := v.Entries(records.EntryFilter{
+			Scope: c.Scope, After: f.After, TypePrefix: p.Type, CommandID: p.CommandID, ExecutionID: p.ExecutionID, Quiet: p.Reads, Limit: f.Limit,
+		})
+		if audit.Next = 0; len(found) == f.Limit {
+			audit.Next = found[f.Limit-1].Seq
+		}
+		return found
 	}
-	audit.Entries = seen(c, v, audit.Entries, func(e schemas.Entry) schemas.Scope { return e.Scope })
+	f := records.Filter{After: p.After, Limit: cmp.Or(p.Limit, defaultPage), Next: &audit.Next}
+	audit.Entries = page(c, v, f, entries, func(e schemas.Entry) schemas.Scope { return e.Scope })
 	return audit, nil
 }
 
@@ -156,7 +172,9 @@ func verifyAudit(ctx context.Context, c *call, p schemas.VerifyAudit) (any, erro
 
 func explain(c *call, v *records.View, p schemas.Explain) (any, error) {
 	var world policy.World = v
-	if p.Bundle != nil {
+	if p.ExecutionID != "" && (p.Bundle != nil || p.AssignmentID != "") {
+		return nil, invalid("an execution has its own assignment and is in no bundle, so name it alone")
+	} else if p.Bundle != nil {
 		preview := policy.Preview(*p.Bundle)
 		if err := preview.Coherent(); err != nil {
 			return nil, err
@@ -164,12 +182,13 @@ func explain(c *call, v *records.View, p schemas.Explain) (any, error) {
 		world = preview
 	}
 	binding := policy.Binding{Agent: p.AgentID, Workspace: c.Scope, Assignment: p.AssignmentID, Supposed: true}
+	var launch policy.Stack
 	if p.ExecutionID != "" {
 		e, ok := v.Execution(p.ExecutionID)
 		if !ok || e.Scope != c.Scope || e.AgentID != p.AgentID {
 			return nil, missing("agent %s has no execution %s in %s", p.AgentID, p.ExecutionID, c.Scope)
 		}
-		binding = policy.BindingOf(e)
+		binding, launch = policy.BindingOf(e), policy.ForExecution(e)
 	}
 	action := policy.Action{Operation: p.Operation}
 	if p.Path != "" && p.Operation == schemas.OpFileRead {
@@ -180,7 +199,7 @@ func explain(c *call, v *records.View, p schemas.Explain) (any, error) {
 	if p.Endpoint != "" {
 		action.Endpoints = []schemas.Endpoint{p.Endpoint}
 	}
-	explanation := policy.ForAgent(world, binding, c.Scope, false).Explain(action)
+	explanation := append(policy.ForAgent(world, binding, c.Scope, false), launch...).Explain(action)
 	explanation.Preview = p.Bundle != nil
 	return explanation, nil
 }

@@ -60,11 +60,42 @@ func (c *call) mayCancel(v *records.View, status schemas.WorkStatus) error {
 	return nil
 }
 
+// ownTask returns the task of the agent that is asking, if it has one.
+func (c *call) ownTask(v *records.View) (task schemas.Typed[schemas.Task]) {
+	if c.Actor.Kind == schemas.Agent {
+		assignment, _ := policy.Find[schemas.Assignment](v, c.binding.Workspace, c.binding.Assignment)
+		task, _ = policy.Latest[schemas.Task](v, assignment.Payload.TaskRef)
+	}
+	return task
+}
+
+// withinPlan keeps an agent that serves a mission to the work of that mission and those under it,
+// unless a delegation sends it further.
+func (c *call) withinPlan(v *records.View, mission *schemas.RecordRef) error {
+	own := c.ownTask(v).Payload.MissionRef
+	if own == nil || c.delegation.Ref() != nil || serves(v, mission, *own) {
+		return nil
+	}
+	return forbidden("that work lies outside mission %s, which %s is assigned to; propose it instead", own.ID, c.Actor.ID)
+}
+
+// serves reports whether mission, which may be nil, is goal or lies under it.
+func serves(v *records.View, mission *schemas.RecordRef, goal schemas.RecordRef) bool {
+	if mission == nil || mission.SameObject(goal) {
+		return mission != nil
+	}
+	found, _ := policy.Latest[schemas.Mission](v, *mission)
+	return sameOwner(found.Payload.ParentRef, &goal)
+}
+
 func putMission(c *call, tx *records.Tx, p schemas.PutMission) (any, error) {
 	m := p.Mission
 	before, err := target[schemas.Mission](c, tx.View, p.ID)
 	err = cmp.Or(err, policy.MissionLife.Check(before.Payload.Status, m.Status), distinct(m.Criteria),
 		c.resolvable(tx.View, present(m.ParentRef, m.IntentRef)...), c.mayCancel(tx.View, m.Status))
+	if err == nil && before.Revision > 0 {
+		err = c.withinPlan(tx.View, new(before.Ref()))
+	}
 	switch {
 	case err != nil:
 		return nil, err
@@ -98,6 +129,12 @@ func putTask(c *call, tx *records.Tx, p schemas.PutTask) (any, error) {
 	if err == nil {
 		err = policy.Acyclic(tx, before.Ref(), t.Dependencies)
 	}
+	if err == nil && before.Revision > 0 {
+		err = c.withinPlan(tx.View, before.Payload.MissionRef)
+	}
+	if err == nil && t.Status != schemas.WorkProposed {
+		err = c.withinPlan(tx.View, t.MissionRef)
+	}
 	switch was := before.Payload; {
 	case err != nil:
 		return nil, err
@@ -105,6 +142,8 @@ func putTask(c *call, tx *records.Tx, p schemas.PutTask) (any, error) {
 		return nil, forbidden("only task.accept accepts a task")
 	case t.Status == schemas.WorkReadyForReview:
 		return nil, forbidden("only result.submit makes a task ready for review")
+	case t.AdHoc && !was.AdHoc && c.Actor.Kind == schemas.Agent:
+		return nil, forbidden("an ad-hoc task is a person's own")
 	case t.Status == schemas.WorkActive && was.Status == schemas.WorkReady:
 		return nil, invalid("a task becomes active by being assigned")
 	case t.MissionRef != nil && (t.MissionRef.Kind != schemas.KindMission || !t.MissionRef.Scope.Contains(c.Scope)):
@@ -119,9 +158,27 @@ func putTask(c *call, tx *records.Tx, p schemas.PutTask) (any, error) {
 		endAssignments(tx, ref, schemas.EndCanceled)
 	default:
 		task, _ := policy.Exact[schemas.Task](tx, ref)
-		err = cmp.Or(policy.TaskApproved(tx, task), policy.Missions(tx, t.MissionRef).Broken(), prerequisitesMet(tx.View, t))
+		err = cmp.Or(policy.TaskApproved(tx, task), policy.Missions(tx, t.MissionRef).Broken(), prerequisitesMet(tx.View, t), c.mayReplan(tx.View, before, ref))
 	}
 	return schemas.Published{Ref: ref}, err
+}
+
+// mayReplan guards a new plan that only its mission's intent approves. Making one is decomposition, which
+// needs task.create, and is never for the agent that the plan binds.
+func (c *call) mayReplan(v *records.View, before schemas.Typed[schemas.Task], after schemas.RecordRef) error {
+	task, _ := policy.Exact[schemas.Task](v, after)
+	unchanged := before.Payload.Status != schemas.WorkProposed && policy.SamePlan(v, before.Ref(), after) &&
+		sameOwner(before.Payload.IntentRef, task.Payload.IntentRef)
+	if before.Revision == 0 || unchanged || policy.Approves(v, task.Payload.IntentRef, after) == nil {
+		return nil
+	}
+	bound := c.Actor.Kind == schemas.Agent && slices.ContainsFunc(assignmentsOf(v, after), func(a schemas.Typed[schemas.Assignment]) bool {
+		return a.Payload.AgentID == c.Actor.ID
+	})
+	if bound || !c.may(v, schemas.OpTaskCreate, c.Scope) {
+		return forbidden("%s may only propose a new plan for task %s; someone else must approve it", c.Actor.ID, after.ID)
+	}
+	return nil
 }
 
 func prerequisitesMet(v *records.View, t schemas.Task) error {
@@ -165,6 +222,10 @@ func changeAssignment(c *call, tx *records.Tx, p schemas.ChangeAssignment) (any,
 		if was.Status, was.EndReason = a.Status, a.EndReason; !reflect.DeepEqual(was, a) {
 			return nil, invalid("pausing or ending an assignment changes only its status and endReason")
 		}
+		task, err := policy.Latest[schemas.Task](tx, a.TaskRef)
+		if err := cmp.Or(err, c.withinPlan(tx.View, task.Payload.MissionRef)); err != nil {
+			return nil, err
+		}
 		return published(tx, before.Ref(), a)
 	}
 
@@ -175,7 +236,7 @@ func changeAssignment(c *call, tx *records.Tx, p schemas.ChangeAssignment) (any,
 		return nil, err
 	}
 	task, err := policy.Fresh[schemas.Task](tx, a.TaskRef)
-	if err != nil {
+	if err := cmp.Or(err, c.withinPlan(tx.View, task.Payload.MissionRef)); err != nil {
 		return nil, err
 	}
 	decision, err := policy.Approval(tx, &a.DecisionRef, schemas.DecideIntent, schemas.DecideAssignment)
@@ -187,8 +248,12 @@ func changeAssignment(c *call, tx *records.Tx, p schemas.ChangeAssignment) (any,
 		return nil, forbidden("decision %s is not about this task's plan", decision.ID)
 	}
 	ref := tx.Publish(before.Ref(), a)
-	if err := policy.ForAgent(tx, policy.Binding{Agent: a.AgentID, Workspace: c.Scope, Assignment: p.ID}, c.Scope, false).Broken(); err != nil {
+	rights := policy.ForAgent(tx, policy.Binding{Agent: a.AgentID, Workspace: c.Scope, Assignment: p.ID}, c.Scope, false)
+	if err := rights.Broken(); err != nil {
 		return nil, err
+	}
+	if c.Actor == (schemas.Actor{Kind: schemas.Agent, ID: a.AgentID}) && !policy.Within(rights.Effective(), c.stack.Effective()) {
+		return nil, forbidden("that assignment would give %s more rights than it has, so someone else must make it", a.AgentID)
 	}
 	if task.Payload.Status == schemas.WorkReady {
 		err = tx.MoveTask(a.TaskRef, schemas.WorkActive)

@@ -81,6 +81,31 @@ var table = map[schemas.Operation]row{
 	schemas.OpAuditVerify:     {system, grantOnly, decoded(verifyAudit)},
 }
 
+// concerns lists the kinds of record that an operation has to name, in its own scope or its project's.
+// Its holder can learn whether those exist; any other reference needs work.read.
+var concerns = map[schemas.Operation][]schemas.RecordKind{
+	schemas.OpProjectChange:      {schemas.KindProject},
+	schemas.OpWorkspaceCreate:    {schemas.KindProject},
+	schemas.OpWorkspaceChange:    {schemas.KindWorkspace},
+	schemas.OpWorkspaceRetire:    {schemas.KindWorkspace},
+	schemas.OpWorkspaceReopen:    {schemas.KindWorkspace},
+	schemas.OpRegistrationManage: {schemas.KindRegistration},
+	schemas.OpMissionCreate:      {schemas.KindMission, schemas.KindDecision},
+	schemas.OpMissionChange:      {schemas.KindMission, schemas.KindDecision},
+	schemas.OpMissionAccept:      {schemas.KindMission},
+	schemas.OpTaskCreate:         {schemas.KindTask, schemas.KindMission, schemas.KindDecision},
+	schemas.OpTaskChange:         {schemas.KindTask, schemas.KindMission, schemas.KindDecision},
+	schemas.OpTaskAccept:         {schemas.KindTask},
+	schemas.OpAssignmentChange:   {schemas.KindAssignment, schemas.KindTask, schemas.KindDecision},
+	schemas.OpDecisionIssue:      {schemas.KindDecision, schemas.KindTask, schemas.KindMission},
+	schemas.OpResultSubmit:       {schemas.KindAssignment},
+	schemas.OpFileChange:         {schemas.KindAssignment},
+	schemas.OpCommandExecute:     {schemas.KindAssignment},
+	schemas.OpExecutionLaunch:    {schemas.KindAssignment},
+	schemas.OpExecutionControl:   {schemas.KindAssignment},
+	schemas.OpRunSubmit:          {schemas.KindAssignment},
+}
+
 // Operations lists the table's operations.
 func Operations() []schemas.Operation { return slices.Sorted(maps.Keys(table)) }
 
