@@ -3,6 +3,7 @@ package systemd
 import (
 	"os"
 	"os/exec"
+	"strconv"
 	"strings"
 	"syscall"
 
@@ -25,10 +26,24 @@ func holdLogin(unit string) (letGo func()) {
 	defer reader.Close()
 	shell := exec.Command("/bin/sh", "-c", "read -r line", "mosaic-login-holder")
 	shell.Stdin, shell.Dir, shell.Env = reader, "/", []string{}
+	shell.ExtraFiles = noDescriptors()
 	shell.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	_ = shell.Start()
 	return func() {
 		_ = unix.Close(pipe[1])
 		_ = shell.Wait()
 	}
+}
+
+// noDescriptors returns ExtraFiles that close, in a child, whatever this process inherited. A
+// parent may be waiting for the end of one of them.
+func noDescriptors() []*os.File {
+	const standard = 3
+	count := 0
+	entries, _ := os.ReadDir("/proc/self/fd")
+	for _, entry := range entries {
+		fd, _ := strconv.Atoi(entry.Name())
+		count = max(count, fd+1-standard)
+	}
+	return make([]*os.File, count)
 }
