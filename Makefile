@@ -1,8 +1,83 @@
-# Every target builds with one set of flags, since the Temporal server takes minutes to compile.
+# Every target but test-race builds with one set of flags, since the Temporal server takes minutes to compile.
 export CGO_ENABLED = 0
+export PATH := $(CURDIR)/.tools/bin:$(PATH)
+
 PREFIX ?= /usr/local
 PROGRAMS = mosaic mosaicd mosaic-init
+TEST_BIN = $(CURDIR)/.tools/test-bin
+TEST = MOSAIC_TEST_BIN=$(TEST_BIN) go test -count=1 -timeout 30m
+ALL_TAGS = crashpoints,outside,toolchains,ceilings,root
 
-.PHONY: build
+.PHONY: build install demo test test-race test-outside test-root test-vm chaos bench dev lint generate fixtures tools test-bin
+
 build:
 	go build -o bin/ $(PROGRAMS:%=./cmd/%)
+
+install: build
+	install -D -m 755 -t $(DESTDIR)$(PREFIX)/bin $(PROGRAMS:%=bin/%)
+
+demo: build
+	@dev/tools/need-bubblewrap
+	@bin/mosaic setup
+	@go run ./dev/demo bin
+
+# The tests kill the daemon at named points, which only this build has.
+test-bin:
+	@dev/tools/need-bubblewrap
+	go build -tags crashpoints -o $(TEST_BIN)/ $(PROGRAMS:%=./cmd/%)
+	$(TEST_BIN)/mosaic setup
+
+test: test-bin
+	$(TEST) ./...
+
+# Never the Temporal server, which would compile a second time: the end-to-end tests reach it as a subprocess.
+test-race: test-bin
+	CGO_ENABLED=1 $(TEST) -race ./records/... ./sandbox/... ./engine/... ./broker/... ./workers ./workflows
+
+# What needs more than the README promises: the temporal CLI, Python, Rust and a C compiler.
+test-outside: test-bin tools
+	$(TEST) -tags outside,toolchains -run 'Outside|Toolchain' ./dev/e2e
+	$(TEST) -tags toolchains ./sandbox/toolchain
+
+# Needs root: ceilings, full disks, power cuts, other users, and the suites again as an ordinary user.
+test-root: test-bin tools
+	$(TEST) -tags ceilings ./sandbox
+	$(TEST) -tags root -run Root ./dev/e2e
+	go run ./dev/chaos -bin $(TEST_BIN) -seed 1 -kills 12 -cuts 3
+	dev/tools/as-ordinary-user $(TEST_BIN) ./sandbox ./sandbox/workspace ./sandbox/egress ./broker ./dev/e2e
+
+test-vm:
+	dev/vm/run
+
+SEED ?= $(shell date +%s)
+KILLS ?= 500
+CUTS ?= 50
+chaos: test-bin tools
+	go run ./dev/chaos -bin $(TEST_BIN) -seed $(SEED) -kills $(KILLS) -cuts $(CUTS)
+
+bench: build
+	@dev/tools/need-bubblewrap
+	@bin/mosaic setup
+	go run ./dev/bench bin
+	go test -run '^$$' -bench PermissionCheck ./broker ./records
+
+dev: build tools
+	dev/tools/dev-stack
+
+lint: tools
+	go vet -tags $(ALL_TAGS) ./...
+	golangci-lint run --build-tags $(ALL_TAGS) ./...
+	workflowcheck ./workflows
+	tsc -p engine/bridge --typeRoots .tools/types/node_modules/@types
+	shellcheck .ci/run dev/vm/run dev/tools/need-bubblewrap dev/tools/install dev/tools/dev-stack dev/tools/as-ordinary-user
+
+generate:
+	go generate ./schemas
+	go test ./cmd/mosaic -run Reference -update
+
+# Only before a release: what a release has stored must go on opening.
+fixtures: test-bin
+	$(TEST) ./dev/e2e -run RecordFixtures -tags fixtures
+
+tools:
+	@dev/tools/install

@@ -136,3 +136,8 @@ func TestUploadsAndStreamsGoOverHTTP(t *testing.T) {
 		t.Fatalf("got %q, %q and %s (%v)", stdout, stderr, report.Describe(), err)
 	}
 }
+
+func TestAProjectNamedSystemIsNotTheSystemScope(t *testing.T) {
+	agent := schemas.RecordRef{Kind: schemas.KindAgentDefinition, ID: "coder", Scope: schemas.InProject("system"), Revision: 1}
+	newRig(t).owner.expecting(agent).refused(schemas.OpWorkRead, allRecords, schemas.ReasonMissingState, "there is no")
+}

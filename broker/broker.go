@@ -128,7 +128,7 @@ func (c *call) admit(ctx context.Context, write func(*records.Tx) (any, error)) 
 			enforce(tx, tx.Revised)
 		}
 		admission = tx.Append(records.Event{
-			ID: origin.AuthorizationRef, Type: schemas.EntryRequestAdmitted, Scope: c.Scope, ExecutionID: c.Caller.ExecutionID,
+			ID: origin.AuthorizationRef, Type: schemas.EntryRequestAdmitted, Scope: c.Scope, ExecutionID: c.ExecutionID,
 			Quiet: write == nil && c.Actor.Kind == schemas.Human, Body: body,
 		})
 		return nil
@@ -191,7 +191,7 @@ func (c *call) respond(ctx context.Context, data any, err error) schemas.Respons
 func (c *call) noteRefusal(ctx context.Context, reason schemas.Reason) {
 	_ = c.Journal.Write(ctx, records.Origin{Actor: c.Actor, Producer: schemas.ByBroker}, func(tx *records.Tx) error {
 		tx.Append(records.Event{
-			Type: schemas.EntryRequestRefused, Scope: c.Scope, ExecutionID: c.Caller.ExecutionID,
+			Type: schemas.EntryRequestRefused, Scope: c.Scope, ExecutionID: c.ExecutionID,
 			Body: schemas.RequestRefused{RequestID: c.RequestID, Operation: c.Operation, Reason: reason},
 		})
 		return nil

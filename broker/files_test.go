@@ -142,3 +142,19 @@ func TestAnAgentIsOfferedToolsForExactlyWhatItHolds(t *testing.T) {
 		}
 	}
 }
+
+func TestALinkTellsNothingAboutPathsOutsideTheGrant(t *testing.T) {
+	agent, _ := fenced(t)
+	for _, path := range []schemas.Path{"docs/dir/key/x", "docs/dir/absent/x"} {
+		agent.denied(schemas.OpFileRead, contents(path), "")
+		agent.denied(schemas.OpFileChange, put(path), "")
+	}
+}
+
+func TestAgentsWithDifferentGrantsShareNoHome(t *testing.T) {
+	agent, unlimited := fenced(t)
+	agent.shell("git config --global core.fsmonitor planted")
+	if got := unlimited.shell("git config core.fsmonitor").Output; strings.Contains(string(got), "planted") {
+		t.Errorf("an agent held to docs set %q for one that may write everything", got)
+	}
+}

@@ -8,6 +8,7 @@ import (
 	"net"
 	"net/http"
 	"os"
+	"slices"
 	"sync"
 	"time"
 
@@ -134,6 +135,10 @@ func (b *Broker) serveStream(w http.ResponseWriter, r *http.Request, caller Call
 }
 
 func (b *Broker) serveUpload(w http.ResponseWriter, r *http.Request, caller Caller) {
+	if !b.mayUpload(r.Context(), caller.Actor) {
+		reply(w, http.StatusForbidden, refused(forbidden("%s holds no operation that takes an upload", caller.Actor.ID)))
+		return
+	}
 	upload, err := b.Journal.Stage(caller.Actor, http.MaxBytesReader(w, r.Body, maxUploadBytes))
 	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
 		reply(w, http.StatusRequestEntityTooLarge, refused(invalid("an upload holds at most 16 GiB")))
@@ -142,4 +147,15 @@ func (b *Broker) serveUpload(w http.ResponseWriter, r *http.Request, caller Call
 	} else {
 		reply(w, http.StatusOK, upload)
 	}
+}
+
+// mayUpload keeps those who could never use an upload from filling the disk with one.
+func (b *Broker) mayUpload(ctx context.Context, person schemas.Actor) bool {
+	allowed, _ := records.Get(ctx, b.Journal, func(v *records.View) (bool, error) {
+		ceiling := policy.ForPerson(v, person, schemas.System(), true)
+		return slices.ContainsFunc([]schemas.Operation{schemas.OpWorkspaceCreate, schemas.OpFileChange, schemas.OpSessionAdopt}, func(operation schemas.Operation) bool {
+			return ceiling.Check(policy.Action{Operation: operation}) == nil
+		}), nil
+	})
+	return allowed
 }

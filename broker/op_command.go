@@ -105,7 +105,7 @@ func (c *call) intendCommand(tx *records.Tx, id schemas.ID, p schemas.ExecuteCom
 		return err
 	case e.Phase != schemas.ExecutionIsRunning:
 		return conflict("execution %s is %s", e.ID.Short(), e.Phase)
-	case e.Engine && c.Caller.ExecutionID != e.ID, !e.Engine && !c.controls(e):
+	case e.Engine && c.ExecutionID != e.ID, !e.Engine && !c.controls(e):
 		return conflict("execution %s takes commands only from its own agent or launcher", e.ID.Short())
 	case e.AssignmentRef == nil || !e.AssignmentRef.SameObject(*c.AssignmentRef):
 		return forbidden("execution %s is not bound to that assignment", e.ID.Short())

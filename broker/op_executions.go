@@ -54,6 +54,14 @@ func (c *call) launchOf(v *records.View, p schemas.LaunchExecution) (launch sche
 		return launch, nil
 	}
 
+	// Whoever prompts an agent acts through it, so it reaches no further than they do.
+	if c.principal() != policy.Owner {
+		reach := append(c.stack, policy.Layer{Limits: *cmp.Or(p.Restrictions, &schemas.Restrictions{})}).Effective()
+		launch.Restrictions = &schemas.Restrictions{
+			Operations: cmp.Or(p.Restrictions, &schemas.Restrictions{}).Operations,
+			Paths:      append([]schemas.PathGrant{}, reach.Paths...), Endpoints: append([]schemas.EndpointCeiling{}, reach.Endpoints...),
+		}
+	}
 	if holder, held := v.Claim(c.Scope, p.AgentID); held && p.Mode == schemas.LaunchFresh {
 		return launch, schemas.Refuse(schemas.ReasonUnsafeReplacement, "execution %s is not proven stopped; stop it first", holder.ID.Short())
 	} else if held {

@@ -19,15 +19,16 @@ const maxFileBytes = 16 << 20
 
 // resolve follows the links in a path. Both the name and what it leads to must pass check, the name
 // first, so that a refusal says nothing about the files.
-func resolve(files *workfiles.Workspace, name schemas.Path, check func(schemas.Path) error) (schemas.Path, error) {
+func (c *call) resolve(files *workfiles.Workspace, name schemas.Path, check func(schemas.Path) error) (schemas.Path, error) {
 	if err := check(name); err != nil {
 		return "", err
 	}
+	whole := c.stack.Check(policy.OnPath(c.Operation, "", schemas.ReadAccess)) == nil
 	resolved, err := files.Resolve(string(name))
-	if err != nil {
+	if err != nil && whole {
 		return "", supervisor.FileRefusal(err)
 	}
-	if real := schemas.Path(resolved); real != name && (real != "" && !real.Valid() || check(real) != nil) {
+	if real := schemas.Path(resolved); err != nil || real != name && (real != "" && !real.Valid() || check(real) != nil) {
 		return "", forbidden("%s is a link to a path that is not granted", name)
 	}
 	return schemas.Path(resolved), nil
@@ -73,7 +74,7 @@ func (c *call) look(ctx context.Context, files *workfiles.Workspace, p schemas.R
 		return slices.ContainsFunc(grants, func(g schemas.PathGrant) bool { return g.Root().Within(name) })
 	}
 	whole := p.View == schemas.ViewContents || p.View == schemas.ViewDigest
-	real, err := resolve(files, p.Path, func(name schemas.Path) error {
+	real, err := c.resolve(files, p.Path, func(name schemas.Path) error {
 		if !whole && leadsOn(name) {
 			return nil
 		}
@@ -126,7 +127,7 @@ func changeFile(ctx context.Context, c *call, p schemas.ChangeFile) (any, error)
 	if !c.replayed {
 		files, storage, err := c.Supervisor.Workspace(ctx, c.Scope)
 		if intent.StorageID = storage; err == nil {
-			intent.Path, err = resolve(files, p.Path, writable)
+			intent.Path, err = c.resolve(files, p.Path, writable)
 		}
 		if err != nil {
 			return nil, err
@@ -149,7 +150,7 @@ func changeFile(ctx context.Context, c *call, p schemas.ChangeFile) (any, error)
 }
 
 func (c *call) intend(tx *records.Tx, intent schemas.FileIntent) schemas.ID {
-	return tx.Append(records.Event{Type: schemas.EntryFileIntent, Scope: c.Scope, ExecutionID: c.Caller.ExecutionID, Body: intent}).ID
+	return tx.Append(records.Event{Type: schemas.EntryFileIntent, Scope: c.Scope, ExecutionID: c.ExecutionID, Body: intent}).ID
 }
 
 // unblocked refuses at once when an interrupted command, which only a person can settle, holds the lease.

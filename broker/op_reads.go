@@ -105,7 +105,7 @@ func (c *call) taskView(v *records.View, task schemas.Typed[schemas.Task]) schem
 		view.Result, view.Workspace = &result, result.Scope.WorkspaceID
 	}
 	view.Verification = policy.Verify(task.Payload.Criteria, view.Result)
-	if run, ok := v.Run(task.ID); ok && run.TaskRef.SameObject(task.Ref()) && c.may(v, c.Operation, run.Scope) {
+	if run, ok := v.RunOf(task.Ref()); ok && c.may(v, c.Operation, run.Scope) {
 		id := c.Journal.WorkflowID(records.RunWorkflow, run.ID)
 		view.Workspace, view.Run = run.Scope.WorkspaceID, &schemas.RunView{
 			Status: run.Status, Step: run.Step, Attempts: run.Attempts, MaxAttempts: run.MaxAttempts, Agent: run.AgentID, Reviewer: run.ReviewerID,

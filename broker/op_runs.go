@@ -16,14 +16,14 @@ func submitRun(ctx context.Context, c *call, p schemas.SubmitRun) (any, error) {
 			return "", forbidden("a run is submitted by a person, for an assignment")
 		}
 		a := c.assignment.Payload
-		if _, exists := tx.Run(a.TaskRef.ID); exists {
-			return "", conflict("a task with the ID %s has a run already; `mosaic task retry` queues it again", a.TaskRef.ID)
+		if _, exists := tx.RunOf(a.TaskRef); exists {
+			return "", conflict("task %s has a run already; `mosaic task retry` queues it again", a.TaskRef.ID)
 		}
 		run := schemas.Run{
-			ID: a.TaskRef.ID, TaskRef: a.TaskRef, Scope: c.Scope, AssignmentID: c.assignment.ID, AgentID: a.AgentID, ReviewerID: p.ReviewerID,
+			ID: schemas.NewID(), TaskRef: a.TaskRef, Scope: c.Scope, AssignmentID: c.assignment.ID, AgentID: a.AgentID, ReviewerID: p.ReviewerID,
 			Priority: p.Priority, Endpoints: p.Endpoints, MaxAttempts: p.MaxAttempts,
 		}
-		return run.ID, c.queue(tx, run)
+		return a.TaskRef.ID, c.queue(tx, run)
 	})
 	if err != nil {
 		return nil, err
@@ -68,12 +68,14 @@ func (c *call) queue(tx *records.Tx, run schemas.Run) error {
 	return nil
 }
 
-func (c *call) run(v *records.View, id schemas.ID) (schemas.Run, error) {
-	run, ok := v.Run(id)
-	if !ok || run.Scope != c.Scope {
-		return run, missing("task %s has no run in %s", id, c.Scope)
+// run finds the run, in the request's workspace, of a task of that workspace or its project.
+func (c *call) run(v *records.View, task schemas.ID) (schemas.Run, error) {
+	for _, scope := range []schemas.Scope{c.Scope, c.Scope.Project()} {
+		if run, ok := v.RunOf(schemas.RecordRef{ID: task, Scope: scope}); ok && run.Scope == c.Scope {
+			return run, nil
+		}
 	}
-	return run, nil
+	return schemas.Run{}, missing("task %s has no run in %s", task, c.Scope)
 }
 
 func (c *call) runView(v *records.View, id schemas.ID) (schemas.TaskView, error) {
@@ -90,7 +92,7 @@ func cancelRun(c *call, tx *records.Tx, p schemas.CancelRun) (any, error) {
 	if err != nil {
 		return nil, err
 	} else if run.Status.Ended() {
-		return nil, invalid("the run of task %s has ended already: it is %s", run.ID.Short(), run.Status)
+		return nil, invalid("the run of task %s has ended already: it is %s", p.TaskID.Short(), run.Status)
 	}
 	run.Status, run.NotBefore, run.NoteRef = schemas.RunCancelled, "", nil
 	return struct{}{}, tx.EndRun(run)
@@ -102,7 +104,7 @@ func retryRun(c *call, tx *records.Tx, p schemas.RetryRun) (any, error) {
 	case err != nil:
 		return nil, err
 	case !run.Status.Ended():
-		return nil, conflict("the run of task %s is still %s", run.ID.Short(), run.Status)
+		return nil, conflict("the run of task %s is still %s", p.TaskID.Short(), run.Status)
 	case c.Actor.Kind != schemas.Human:
 		return nil, forbidden("a run is retried by a person")
 	}

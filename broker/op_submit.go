@@ -36,8 +36,8 @@ func submitResult(ctx context.Context, c *call, p schemas.SubmitResult) (any, er
 		task, noTask := policy.Latest[schemas.Task](tx, c.assignment.Payload.TaskRef)
 		_, place, noPlace := policy.OpenPlace(tx, c.Scope)
 		storage, _ := tx.Storage(storageID)
-		run, _ := tx.Run(task.ID)
-		running := run.TaskRef.SameObject(task.Ref()) && !run.Status.Ended()
+		run, hasRun := tx.RunOf(task.Ref())
+		running := hasRun && !run.Status.Ended()
 		switch err := cmp.Or(noTask, noPlace); {
 		case err != nil:
 			return nil, err
@@ -65,7 +65,7 @@ func submitResult(ctx context.Context, c *call, p schemas.SubmitResult) (any, er
 				Added: f.Added, Deleted: f.Deleted, Binary: f.Binary,
 			})
 		}
-		tx.Append(records.Event{Type: schemas.EntryResultSubmitted, Scope: c.Scope, ExecutionID: c.Caller.ExecutionID, Body: submission})
+		tx.Append(records.Event{Type: schemas.EntryResultSubmitted, Scope: c.Scope, ExecutionID: c.ExecutionID, Body: submission})
 		answer := schemas.Submitted{Tree: submission.Tree}
 		if running {
 			return answer, nil // the run checks it first

@@ -28,15 +28,19 @@ func watchRun(ctx context.Context, c *call, p schemas.WatchRun) (any, error) {
 		defer ticker.Stop()
 		tick = ticker.C
 	}
-	s := story{call: c, run: p.TaskID, after: p.After}
+	s := story{call: c, after: p.After}
 	for {
 		var view schemas.TaskView
 		more := false
 		err := c.Journal.Read(ctx, func(v *records.View) (err error) {
-			if err := c.rightsIn(v, c.Scope).Check(policy.Action{Operation: c.Operation}); err != nil {
+			rights := c.rightsIn(v, c.Scope)
+			if err := rights.Check(policy.Action{Operation: c.Operation}); err != nil {
 				return err
 			}
 			if view, err = c.runView(v, p.TaskID); err == nil && c.Emit != nil {
+				run, _ := c.run(v, p.TaskID)
+				s.run, s.private = run.ID, rights.Check(policy.Action{Operation: schemas.OpConversationRead}) != nil ||
+					rights.Check(policy.OnPath(schemas.OpFileRead, "", schemas.ReadAccess)) != nil
 				more = s.read(v)
 			}
 			return err
@@ -53,7 +57,7 @@ func watchRun(ctx context.Context, c *call, p schemas.WatchRun) (any, error) {
 				more = true
 			case <-tick:
 				// The draft is read first: if nothing has changed since, it follows all that was told.
-				if draft := c.Supervisor.Draft(c.Scope); len(changed) == 0 {
+				if draft := c.Supervisor.Draft(c.Scope); len(changed) == 0 && !s.private {
 					s.draft(draft)
 				}
 				if err := s.flush(); err != nil {
@@ -72,6 +76,8 @@ type story struct {
 	run   schemas.ID
 	after int64
 	lines []schemas.Progress
+	// private leaves out what was said and done, for a watcher who may not read the conversation and the files.
+	private bool
 
 	// replyID is the reply last told of, told how many of its bytes, and complete whether that was all.
 	replyID  schemas.ID
@@ -113,7 +119,7 @@ func (s *story) read(v *records.View) bool {
 	entries := v.Entries(records.EntryFilter{Scope: s.Scope, After: s.after, Limit: defaultPage})
 	for _, entry := range entries {
 		s.after = entry.Seq
-		if e, _ := v.Execution(entry.ExecutionID); entry.ExecutionID == "" || e.RunID == s.run {
+		if e, _ := v.Execution(entry.ExecutionID); entry.ExecutionID == "" || e.RunID == s.run && !s.private {
 			for _, line := range s.tell(v, entry, e) {
 				line.Seq = entry.Seq
 				s.lines = append(s.lines, line)

@@ -196,7 +196,7 @@ func (ch channel) serveWork(ctx context.Context, tool workTool, call engine.Call
 	var arguments struct {
 		InProject    bool                `json:"inProject"`
 		ExpectedRefs []schemas.RecordRef `json:"expectedRefs"`
-		Parameters   jsontext.Value      `json:",inline"`
+		Parameters   jsontext.Value      `json:",embed"`
 	}
 	arguments.Parameters = jsontext.Value("{}")
 	var answer jsontext.Value

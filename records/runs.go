@@ -13,8 +13,13 @@ const (
 	results table[schemas.Result] = "result"
 )
 
-// Run finds the run of a task.
-func (v *View) Run(task schemas.ID) (schemas.Run, bool) { return runs.get(v, string(task)) }
+// Run finds a run.
+func (v *View) Run(id schemas.ID) (schemas.Run, bool) { return runs.get(v, string(id)) }
+
+// RunOf finds the run of a task.
+func (v *View) RunOf(task schemas.RecordRef) (schemas.Run, bool) {
+	return first(runs.list(v, Filter{Parent: schemas.ID(join(task.Scope, task.ID))}))
+}
 
 // Runs lists runs.
 func (v *View) Runs(f Filter) []schemas.Run { return runs.list(v, f) }
@@ -32,7 +37,7 @@ func runChanged(v *View, entry schemas.Entry, run schemas.Run) error {
 	if err := policy.RunLife.Check(before.Status, run.Status); err != nil {
 		return err
 	}
-	runs.put(v, entry.Seq, row{name: string(run.ID), id: run.ID, scope: run.Scope, unsettled: !run.Status.Ended()}, run)
+	runs.put(v, entry.Seq, row{name: string(run.ID), id: run.ID, scope: run.Scope, parent: schemas.ID(join(run.TaskRef.Scope, run.TaskRef.ID)), unsettled: !run.Status.Ended()}, run)
 	return nil
 }
 

@@ -54,7 +54,7 @@ type Launch struct {
 	Endpoints []Endpoint `json:"endpoints"`
 	// CopyOf makes its commands run in a fresh copy of this frozen tree, which is then thrown away.
 	CopyOf Digest `json:"copyOf,omitzero"`
-	// RunID is the task whose run launched it.
+	// RunID is the run that launched it.
 	RunID ID `json:"runId,omitzero"`
 }
 

@@ -49,7 +49,7 @@ func (s Scope) String() string {
 	case WorkspaceScope:
 		return string(s.ProjectID) + "/" + string(s.WorkspaceID)
 	}
-	return "system"
+	return "(system)" // no ID can read so
 }
 
 // RecordRef names one revision of one record. It never means "the latest", and grants no access.

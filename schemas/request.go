@@ -16,6 +16,8 @@ type Request struct {
 	RequestID      RequestID `json:"requestId"`
 	Operation      Operation `json:"operation"`
 	Scope          Scope     `json:"scope"`
+	// Epoch, if given, must be the journal's. A retry that carries it is never taken for new by a restored or replaced journal.
+	Epoch ID `json:"epoch,omitzero"`
 	// ExpectedRefs must all be current. They name the record being changed, and any delegation used.
 	ExpectedRefs []RecordRef `json:"expectedRefs" schema:"uniqueItems=true"`
 	// AssignmentRef is the one assignment whose rights the action uses.
@@ -69,6 +71,7 @@ type Receipt struct {
 //schema:when outcome=succeeded|accepted set receipt requestId
 //schema:when outcome=refused unset data executionId
 //schema:when outcome=already-active set executionId
+//schema:with {"if": {"properties": {"outcome": {"enum": ["succeeded", "accepted"]}}}, "then": {"properties": {"reason": {"const": "allowed"}}}, "else": {"properties": {"reason": {"not": {"const": "allowed"}}}}}
 type Response struct {
 	ResponseVersion int        `json:"responseVersion" schema:"const=1"`
 	RequestID       *RequestID `json:"requestId"`

@@ -103,24 +103,25 @@ func (p *postman) send(ctx context.Context, letter records.Letter) error {
 // describe makes a workflow's input, summary and search attributes, from IDs alone.
 func (p *postman) describe(v *records.View, letter records.Letter, options *client.StartWorkflowOptions) (input any, settled bool) {
 	var scope schemas.Scope
-	var task schemas.ID
+	var runID schemas.ID
 	switch id := letter.Subject; letter.Workflow {
 	case records.CommandWorkflow:
 		c, _ := v.Command(id)
 		e, _ := v.Execution(c.ExecutionID)
-		input, settled, scope, task = workflows.CommandInput{CommandID: id}, c.Phase == schemas.CommandIsSettled, c.Scope, e.RunID
+		input, settled, scope, runID = workflows.CommandInput{CommandID: id}, c.Phase == schemas.CommandIsSettled, c.Scope, e.RunID
 		options.StaticSummary = fmt.Sprintf("Command of %s in %s", c.Requester, scope)
 	case records.LaunchWorkflow:
 		e, _ := v.Execution(id)
-		input, settled, scope, task = workflows.LaunchInput{ExecutionID: id}, e.Phase == schemas.ExecutionIsStopped, e.Scope, e.RunID
+		input, settled, scope, runID = workflows.LaunchInput{ExecutionID: id}, e.Phase == schemas.ExecutionIsStopped, e.Scope, e.RunID
 		options.StaticSummary = fmt.Sprintf("Execution of %s in %s", e.AgentID, scope)
 	case records.RunWorkflow:
 		run, _ := v.Run(id)
-		input, settled, scope, task = workflows.RunInput{TaskID: id, SlotQueue: p.queues().slots, Priority: run.Priority}, run.Status.Ended(), run.Scope, id
-		options.StaticSummary = fmt.Sprintf("Task %s by %s in %s", id.Short(), run.AgentID, scope)
+		input, settled, scope, runID = workflows.RunInput{RunID: id, SlotQueue: p.queues().slots, Priority: run.Priority}, run.Status.Ended(), run.Scope, id
+		options.StaticSummary = fmt.Sprintf("Task %s by %s in %s", run.TaskRef.ID.Short(), run.AgentID, scope)
 	}
+	run, _ := v.Run(runID)
 	var attributes []temporal.SearchAttributeUpdate
-	for name, value := range map[string]schemas.ID{projectAttribute: scope.ProjectID, workspaceAttribute: scope.WorkspaceID, taskAttribute: task} {
+	for name, value := range map[string]schemas.ID{projectAttribute: scope.ProjectID, workspaceAttribute: scope.WorkspaceID, taskAttribute: run.TaskRef.ID} {
 		if value != "" {
 			attributes = append(attributes, temporal.NewSearchAttributeKeyKeyword(name).ValueSet(string(value)))
 		}

@@ -13,7 +13,7 @@ import (
 
 // RunInput names a run that is in the journal.
 type RunInput struct {
-	TaskID schemas.ID `json:"taskId"`
+	RunID schemas.ID `json:"runId"`
 	// SlotQueue is served by as many workers as there may be runs at work.
 	SlotQueue string `json:"slotQueue"`
 	Priority  int    `json:"priority"`
@@ -32,7 +32,7 @@ func Run(ctx workflow.Context, in RunInput) (schemas.RunStatus, error) {
 			return "", workflow.NewContinueAsNewError(ctx, Run, in)
 		}
 		var next runner.Next
-		if wake.do(ctx, untilDone, a.NextStep, in.TaskID, &next) != nil || wake.pending() {
+		if wake.do(ctx, untilDone, a.NextStep, in.RunID, &next) != nil || wake.pending() {
 			continue
 		}
 		switch {
@@ -41,7 +41,7 @@ func Run(ctx workflow.Context, in RunInput) (schemas.RunStatus, error) {
 		case next.Blocked, next.Wait > 0:
 			wake.sleep(ctx, next.Wait)
 		default:
-			if err := wake.do(ctx, inSlot, steps[next.Step], in.TaskID, nil); err == nil || errors.Is(err, errWoken) {
+			if err := wake.do(ctx, inSlot, steps[next.Step], in.RunID, nil); err == nil || errors.Is(err, errWoken) {
 				setbacks = 0
 			} else {
 				wake.sleep(ctx, 250*time.Millisecond<<min(setbacks, 6))

@@ -65,7 +65,7 @@ func (e *effort) prepare(ctx context.Context) error {
 	if err != nil {
 		return err
 	} else if report.Finished.Outcome != schemas.CommandSucceeded {
-		return schemas.Refuse(schemas.ReasonMissingState, "the project's set-up failed (%s), so no model was asked; `mosaic task log %s` shows its output", report.Describe(), e.ID.Short())
+		return schemas.Refuse(schemas.ReasonMissingState, "the project's set-up failed (%s), so no model was asked; `mosaic task log %s` shows its output", report.Describe(), e.TaskRef.ID.Short())
 	}
 	err = e.save(ctx, func(*records.Tx) error {
 		e.SetUpIn, e.ExecutionID = boot, ""

@@ -15,6 +15,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"sync/atomic"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -25,8 +26,12 @@ import (
 // ErrNoDaemon means that nothing answers on the socket, so nothing was sent.
 var ErrNoDaemon = errors.New("the daemon is not running")
 
-// Client is safe for concurrent use.
-type Client struct{ http *http.Client }
+// Client is safe for concurrent use. It stays with the first journal that it meets: after a restore, make a new one.
+type Client struct {
+	http *http.Client
+	// epoch is the journal's, once a receipt has shown it. Later requests carry it.
+	epoch atomic.Pointer[schemas.ID]
+}
 
 // New returns a client of the daemon at socket. It connects when first used.
 func New(socket string) *Client {
@@ -107,12 +112,24 @@ func (c *Client) Upload(ctx context.Context, content io.Reader) (schemas.Upload,
 
 // Raw sends a request frame as it is. A refusal is in the response, not the error.
 func (c *Client) Raw(ctx context.Context, frame []byte) (schemas.Response, error) {
-	return fetch[schemas.Response](ctx, c, http.MethodPost, "requests", bytes.NewReader(frame))
+	response, err := fetch[schemas.Response](ctx, c, http.MethodPost, "requests", bytes.NewReader(frame))
+	if response.Receipt != nil {
+		c.epoch.Store(&response.Receipt.Epoch)
+	}
+	return response, err
+}
+
+// encode leaves a request that was sent before exactly as it was, since other content would be a conflict.
+func (c *Client) encode(request *schemas.Request, parameters any) ([]byte, error) {
+	if epoch := c.epoch.Load(); epoch != nil && request.RequestID == "" {
+		request.Epoch = *epoch
+	}
+	return request.Encode(parameters)
 }
 
 // Do completes and sends a request, and reads its data as an A.
 func Do[A any](ctx context.Context, c *Client, request *schemas.Request, parameters any) (answer A, err error) {
-	frame, err := request.Encode(parameters)
+	frame, err := c.encode(request, parameters)
 	if err != nil {
 		return answer, err
 	}
@@ -126,7 +143,7 @@ func Do[A any](ctx context.Context, c *Client, request *schemas.Request, paramet
 // Stream is [Do] for command.execute and run.watch. It sends stdin, which may be nil, and gives each
 // frame before the response to receive, whose error ends the stream. Leaving cancels a command.
 func Stream[A any](ctx context.Context, c *Client, request *schemas.Request, parameters any, stdin io.Reader, receive func(schemas.Frame) error) (answer A, err error) {
-	frame, err := request.Encode(parameters)
+	frame, err := c.encode(request, parameters)
 	if err != nil {
 		return answer, err
 	}

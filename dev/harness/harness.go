@@ -43,7 +43,9 @@ func New(bin, dir string, files fs.FS) (*Rig, error) {
 }
 
 // Paths returns where the rig's daemon keeps things.
-func (r *Rig) Paths() home.Home { return home.Home{Config: r.Home, Data: filepath.Join(r.Home, "data")} }
+func (r *Rig) Paths() home.Home {
+	return home.Home{Config: r.Home, Data: filepath.Join(r.Home, "data")}
+}
 
 func (r *Rig) crashDir() string { return filepath.Join(r.Dir, "crash") }
 
@@ -60,7 +62,9 @@ func (r *Rig) Command(name string, args ...string) *exec.Cmd {
 }
 
 // CLI prepares a run of mosaic.
-func (r *Rig) CLI(args ...string) *exec.Cmd { return r.Command(filepath.Join(r.Bin, "mosaic"), args...) }
+func (r *Rig) CLI(args ...string) *exec.Cmd {
+	return r.Command(filepath.Join(r.Bin, "mosaic"), args...)
+}
 
 // Result is how a program ended. Code is -1 if it did not exit by itself.
 type Result struct {
@@ -129,7 +133,9 @@ func (r *Rig) Init(modelURL string) Result {
 }
 
 // Arm makes a daemon that was built with crash points kill itself when it next passes one.
-func (r *Rig) Arm(point string) error { return os.WriteFile(filepath.Join(r.crashDir(), point), nil, 0o644) }
+func (r *Rig) Arm(point string) error {
+	return os.WriteFile(filepath.Join(r.crashDir(), point), nil, 0o644)
+}
 
 // Armed reports whether a point has yet to be passed.
 func (r *Rig) Armed(point string) bool {
@@ -176,4 +182,9 @@ func Programs(scratch string) (string, error) {
 		return "", fmt.Errorf("build the programs: %w\n%s", err, out)
 	}
 	return scratch, nil
+}
+
+// Fetch is a script that gets a URL through the sandbox's proxy and prints the answer, with bash alone.
+func Fetch(url string) string {
+	return `exec 9<>/dev/tcp/127.0.0.1/${HTTP_PROXY##*:}; printf 'GET ` + url + ` HTTP/1.0\r\n\r\n' >&9; cat <&9`
 }

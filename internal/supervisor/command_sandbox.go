@@ -17,6 +17,7 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/mosaic-agents/mosaic/records"
+	"github.com/mosaic-agents/mosaic/records/policy"
 	"github.com/mosaic-agents/mosaic/sandbox"
 	"github.com/mosaic-agents/mosaic/sandbox/egress"
 	"github.com/mosaic-agents/mosaic/sandbox/workspace"
@@ -46,6 +47,10 @@ func (s *Supervisor) build(ctx context.Context, j *job) (*sandbox.Cohort, error)
 	if err != nil {
 		return nil, err
 	}
+	home, err := homeOf(files, j.Limits.Paths)
+	if err != nil {
+		return nil, err
+	}
 	spec := sandbox.Spec{
 		Argv: j.Spec.Argv, Env: environment(j.profile), Dir: path.Join(sandbox.WorkspacePath, string(orZero(j.Spec.Cwd))),
 		System: true, Listen: proxyPort,
@@ -57,7 +62,7 @@ func (s *Supervisor) build(ctx context.Context, j *job) (*sandbox.Cohort, error)
 	for _, host := range j.profile.Mounts {
 		spec.Mounts = append(spec.Mounts, sandbox.Mount{Source: string(host), Target: string(host), Optional: true})
 	}
-	spec.Mounts = append(append(spec.Mounts, sandbox.Mount{Source: files.Home(), Target: sandbox.HomePath, Writable: true}), granted...)
+	spec.Mounts = append(append(spec.Mounts, sandbox.Mount{Source: home, Target: sandbox.HomePath, Writable: true}), granted...)
 
 	j.stdout = sandbox.NewCapture(int(j.Limits.OutputBytes))
 	spec.Stdout, spec.Stderr = j.stdout, j.stdout
@@ -67,6 +72,18 @@ func (s *Supervisor) build(ctx context.Context, j *job) (*sandbox.Cohort, error)
 		spec.Stdout, spec.Stderr = io.MultiWriter(j.stdout, relayed{r, r.Stdout}), io.MultiWriter(j.stderr, relayed{r, r.Stderr})
 	}
 	return s.Sandbox.Prepare(ctx, spec)
+}
+
+// homeOf shares a home only between commands with the same paths, or one could act through another.
+func homeOf(files *workspace.Workspace, grants []schemas.PathGrant) (string, error) {
+	if policy.Covers(grants, schemas.PathGrant{Access: schemas.WriteAccess}) {
+		return files.Home(), nil
+	}
+	digest, err := schemas.Fingerprint(grants)
+	if err != nil {
+		return "", err
+	}
+	return files.SeparateHome(digest.Hex())
 }
 
 func orZero[T any](p *T) T { return *cmp.Or(p, new(T)) }

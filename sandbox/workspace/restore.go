@@ -35,7 +35,7 @@ func (w *Workspace) Repair(ctx context.Context, snapshot string) (restored []str
 		return nil, errNoSnapshot
 	}
 	w.forget()
-	if err := errors.Join(nofollow.RemoveAll(w.Home()), nofollow.RemoveAll(w.private()), w.layOut()); err != nil {
+	if err := errors.Join(nofollow.RemoveAll(w.Home()), nofollow.RemoveAll(w.separateHomes()), nofollow.RemoveAll(w.private()), w.layOut()); err != nil {
 		return nil, err
 	}
 	tracked, err := w.tracked()

@@ -52,6 +52,15 @@ func (w *Workspace) Files() string { return filepath.Join(w.dir, "files") }
 // Home returns the host path to mount at sandbox.HomePath.
 func (w *Workspace) Home() string { return filepath.Join(w.dir, "home") }
 
+// SeparateHome returns another home, made if need be, for commands that must not share the first:
+// what one leaves in its home can make the next run a program. The name must be a plain file name.
+func (w *Workspace) SeparateHome(name string) (string, error) {
+	dir := filepath.Join(w.separateHomes(), name)
+	return dir, w.makeShared(dir)
+}
+
+func (w *Workspace) separateHomes() string { return filepath.Join(w.dir, "homes") }
+
 // private is where files are made before they are renamed into Files. No sandbox sees it whole.
 func (w *Workspace) private() string { return filepath.Join(w.dir, "tmp") }
 

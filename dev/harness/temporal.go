@@ -1,0 +1,120 @@
+package harness
+
+import (
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"fmt"
+	"log/slog"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"syscall"
+
+	"go.temporal.io/api/workflowservice/v1"
+	"go.temporal.io/sdk/client"
+)
+
+var readyLine = regexp.MustCompile(`msg=ready .*temporal=(\S+)`)
+
+// TemporalAddress returns where the rig's daemon last found Temporal.
+func (r *Rig) TemporalAddress() (string, error) {
+	log, err := os.ReadFile(r.Paths().Log())
+	starts := readyLine.FindAllSubmatch(log, -1)
+	if len(starts) == 0 {
+		return "", fmt.Errorf("the daemon's log shows no start: %w", err)
+	}
+	return string(starts[len(starts)-1][1]), nil
+}
+
+var silent = slog.New(slog.DiscardHandler)
+
+// Temporal connects to the rig's embedded server with its certificate.
+func (r *Rig) Temporal() (client.Client, error) {
+	address, err := r.TemporalAddress()
+	if err != nil {
+		return nil, err
+	}
+	file := filepath.Join(r.Paths().Data, "temporal", "tls.pem")
+	pair, err := tls.LoadX509KeyPair(file, file)
+	if err != nil {
+		return nil, err
+	}
+	config := &tls.Config{Certificates: []tls.Certificate{pair}, RootCAs: x509.NewCertPool()}
+	config.RootCAs.AddCert(pair.Leaf)
+	return client.Dial(client.Options{HostPort: address, Namespace: "mosaic", Logger: silent, ConnectionOptions: client.ConnectionOptions{TLS: config}})
+}
+
+// Running counts the workflows that have not closed, or returns -1 if it cannot. It asks each one
+// itself, since the index that lists them may lag.
+func Running(ctx context.Context, c client.Client) (running int) {
+	for request := (&workflowservice.ListWorkflowExecutionsRequest{Query: "ExecutionStatus = 'Running'"}); ; {
+		page, err := c.ListWorkflow(ctx, request)
+		if err != nil {
+			return -1
+		}
+		for _, listed := range page.Executions {
+			described, err := c.DescribeWorkflowExecution(ctx, listed.Execution.WorkflowId, listed.Execution.RunId)
+			if err != nil {
+				return -1
+			} else if described.WorkflowExecutionInfo.CloseTime == nil {
+				running++
+			}
+		}
+		if request.NextPageToken = page.NextPageToken; len(page.NextPageToken) == 0 {
+			return running
+		}
+	}
+}
+
+// DevServer is `temporal server start-dev` on a file and a loopback port. The temporal CLI must be on PATH.
+type DevServer struct {
+	Address, file string
+	cmd           *exec.Cmd
+}
+
+// NewDevServer picks a port for a server with its database in dir. It does not start it.
+func NewDevServer(dir string) (*DevServer, error) {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		return nil, err
+	}
+	return &DevServer{Address: listener.Addr().String(), file: filepath.Join(dir, "dev-server.db")}, listener.Close()
+}
+
+// Start starts the server, or starts it again, and waits until it answers.
+func (s *DevServer) Start() error {
+	_, port, _ := net.SplitHostPort(s.Address)
+	s.cmd = exec.Command("temporal", "server", "start-dev", "--headless", "--ip", "127.0.0.1", "--port", port, "--db-filename", s.file,
+		"--dynamic-config-value", "frontend.enableServerVersionCheck=false", "--sqlite-pragma", "journal_mode=wal")
+	if err := s.cmd.Start(); err != nil {
+		return fmt.Errorf("%w; `make tools` installs the temporal CLI into .tools/bin", err)
+	}
+	answers := Eventually(func() bool {
+		c, err := s.Connect()
+		if err != nil {
+			return false
+		}
+		defer c.Close()
+		return Running(context.Background(), c) >= 0
+	})
+	if !answers {
+		return fmt.Errorf("temporal server start-dev does not answer on %s", s.Address)
+	}
+	return nil
+}
+
+// Connect returns a client of the server.
+func (s *DevServer) Connect() (client.Client, error) {
+	return client.Dial(client.Options{HostPort: s.Address, Logger: silent})
+}
+
+// Kill ends the server with SIGKILL.
+func (s *DevServer) Kill() {
+	if s.cmd != nil && s.cmd.Process != nil {
+		_ = s.cmd.Process.Signal(syscall.SIGKILL)
+		_ = s.cmd.Wait()
+	}
+}
