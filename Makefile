@@ -6,7 +6,7 @@ PREFIX ?= /usr/local
 PROGRAMS = mosaic mosaicd mosaic-init
 TEST_BIN = $(CURDIR)/.tools/test-bin
 TEST = MOSAIC_TEST_BIN=$(TEST_BIN) go test -count=1 -timeout 30m
-ALL_TAGS = crashpoints,outside,toolchains,ceilings,root
+ALL_TAGS = crashpoints,outside,toolchains,ceilings,systemd,root,fixtures
 
 .PHONY: build install demo test test-race test-outside test-root test-vm chaos bench dev lint generate fixtures tools test-bin
 

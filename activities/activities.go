@@ -13,11 +13,15 @@ import (
 
 	"github.com/mosaic-agents/mosaic/activities/runner"
 	"github.com/mosaic-agents/mosaic/internal/supervisor"
+	"github.com/mosaic-agents/mosaic/records"
 	"github.com/mosaic-agents/mosaic/schemas"
 )
 
 // HeartbeatTimeout is the silence after which a workflow takes an activity for lost.
 const HeartbeatTimeout = 10 * time.Second
+
+// Unadmitted is the type of the error that ends a workflow which the outbox did not start.
+const Unadmitted = "unadmitted"
 
 // Activities are registered by their method names.
 type Activities struct {
@@ -28,27 +32,27 @@ type Activities struct {
 
 // RunCommand runs a command if it can win its one permit, and reports whether it is settled.
 func (a *Activities) RunCommand(ctx context.Context, id schemas.ID) (bool, error) {
-	return attend(ctx, a.Log, func() (bool, error) { return a.Supervisor.RunCommand(ctx, id) })
+	return attend(ctx, a, id, func() (bool, error) { return a.Supervisor.RunCommand(ctx, id) })
 }
 
 // ReconcileCommand finds out what became of a command, and reports whether it is settled.
 func (a *Activities) ReconcileCommand(ctx context.Context, id schemas.ID) (bool, error) {
-	return attend(ctx, a.Log, func() (bool, error) { return a.Supervisor.ReconcileCommand(ctx, id) })
+	return attend(ctx, a, id, func() (bool, error) { return a.Supervisor.ReconcileCommand(ctx, id) })
 }
 
 // StartEngine starts an execution's engine if it can win its one permit.
 func (a *Activities) StartEngine(ctx context.Context, id schemas.ID) error {
-	return attendOnly(ctx, a.Log, func() error { return a.Supervisor.StartEngine(ctx, id) })
+	return attendOnly(ctx, a, id, func() error { return a.Supervisor.StartEngine(ctx, id) })
 }
 
 // ReconcileExecution proves a stopping execution gone, and reports whether it needs no more watching.
 func (a *Activities) ReconcileExecution(ctx context.Context, id schemas.ID) (bool, error) {
-	return attend(ctx, a.Log, func() (bool, error) { return a.Supervisor.ReconcileExecution(ctx, id) })
+	return attend(ctx, a, id, func() (bool, error) { return a.Supervisor.ReconcileExecution(ctx, id) })
 }
 
 // NextStep reads from the journal what a run does next.
 func (a *Activities) NextStep(ctx context.Context, id schemas.ID) (runner.Next, error) {
-	return attend(ctx, a.Log, func() (runner.Next, error) { return a.Runner.Next(ctx, id) })
+	return attend(ctx, a, id, func() (runner.Next, error) { return a.Runner.Next(ctx, id) })
 }
 
 // Work has the agent take one turn at the task.
@@ -72,11 +76,16 @@ func (a *Activities) Review(ctx context.Context, id schemas.ID) error {
 }
 
 func (a *Activities) step(ctx context.Context, id schemas.ID, step schemas.RunStep) error {
-	return attendOnly(ctx, a.Log, func() error { return a.Runner.Take(ctx, id, step) })
+	return attendOnly(ctx, a, id, func() error { return a.Runner.Take(ctx, id, step) })
 }
 
 // attend heartbeats while work runs, and reduces its error to a code: the words stay in the log.
-func attend[T any](ctx context.Context, log *slog.Logger, work func() (T, error)) (T, error) {
+func attend[T any](ctx context.Context, a *Activities, id schemas.ID, work func() (T, error)) (none T, err error) {
+	// Only its subject's own workflow is ever woken, so any other would wait for ever.
+	info := activity.GetInfo(ctx)
+	if info.WorkflowType == nil || info.WorkflowExecution.ID != a.Supervisor.Journal.WorkflowID(records.Workflow(info.WorkflowType.Name), id) {
+		return none, temporal.NewNonRetryableApplicationError(Unadmitted, Unadmitted, nil)
+	}
 	done := make(chan struct{})
 	defer close(done)
 	go func() {
@@ -97,12 +106,12 @@ func attend[T any](ctx context.Context, log *slog.Logger, work func() (T, error)
 	} else if ctx.Err() != nil {
 		return result, ctx.Err()
 	}
-	log.Warn("activity failed", "activity", activity.GetInfo(ctx).ActivityType.Name, "error", err)
+	a.Log.Warn("activity failed", "activity", info.ActivityType.Name, "error", err)
 	code := string(cmp.Or(schemas.ReasonOf(err), "failed"))
 	return result, temporal.NewApplicationError(code, code)
 }
 
-func attendOnly(ctx context.Context, log *slog.Logger, work func() error) error {
-	_, err := attend(ctx, log, func() (struct{}, error) { return struct{}{}, work() })
+func attendOnly(ctx context.Context, a *Activities, id schemas.ID, work func() error) error {
+	_, err := attend(ctx, a, id, func() (struct{}, error) { return struct{}{}, work() })
 	return err
 }

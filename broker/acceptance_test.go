@@ -12,7 +12,7 @@ import (
 func (a asker) submit() schemas.AcceptTask {
 	a.rig.t.Helper()
 	tree := get[schemas.Submitted](a, schemas.OpResultSubmit, schemas.SubmitResult{}).Tree
-	return schemas.AcceptTask{TaskRef: latest[schemas.Task](a.rig, home, a.assignment.ID).Ref(), Tree: tree, Verdict: schemas.Accept}
+	return schemas.AcceptTask{TaskRef: latest[schemas.Task](a.rig, site, a.assignment.ID).Ref(), Tree: tree, Verdict: schemas.Accept}
 }
 
 func TestOnlyANonAuthorAcceptsAndOnlyTheExactTree(t *testing.T) {
@@ -29,7 +29,7 @@ func TestOnlyANonAuthorAcceptsAndOnlyTheExactTree(t *testing.T) {
 	second := able.submit()
 	r.owner.denied(schemas.OpTaskAccept, second, "someone else must review")
 	reviewer.refused(schemas.OpTaskAccept, schemas.AcceptTask{TaskRef: second.TaskRef, Tree: first.Tree, Verdict: schemas.Accept}, schemas.ReasonStaleRevision, "latest submission")
-	decision := latest[schemas.Decision](r, home, reviewer.publish(schemas.OpTaskAccept, second).ID)
+	decision := latest[schemas.Decision](r, site, reviewer.publish(schemas.OpTaskAccept, second).ID)
 
 	basis := look(r, func(v *records.View) schemas.DecisionBasis {
 		return records.Document[schemas.DecisionBasis](v, decision.Payload.BasisRef)
@@ -37,7 +37,7 @@ func TestOnlyANonAuthorAcceptsAndOnlyTheExactTree(t *testing.T) {
 	if basis.Tree != second.Tree || basis.Reviewer != reviewer.Actor || len(basis.Criteria) != 1 || !slices.Equal(basis.Authors, []schemas.Actor{able.Actor, r.owner.Actor}) {
 		t.Errorf("the basis is %+v", basis)
 	}
-	if a := latest[schemas.Assignment](r, home, "able").Payload; a.EndReason == nil || *a.EndReason != schemas.EndCompleted || able.execution().Open() {
+	if a := latest[schemas.Assignment](r, site, "able").Payload; a.EndReason == nil || *a.EndReason != schemas.EndCompleted || able.execution().Open() {
 		t.Errorf("the work goes on under %+v", a)
 	}
 }
@@ -49,7 +49,7 @@ func TestAcceptanceWaitsForTheRuntimesOwnChecks(t *testing.T) {
 	owner := r.owner.on(*coder.assignment)
 	record := func(p schemas.AcceptTask, report schemas.CommandReport, passed bool) error {
 		return r.Journal.Write(t.Context(), records.Supervisor, func(tx *records.Tx) error {
-			tx.Append(records.Event{Type: schemas.EntryResultChecked, Scope: home, Under: report.AuthorizationRef, Body: schemas.ResultChecked{
+			tx.Append(records.Event{Type: schemas.EntryResultChecked, Scope: site, Under: report.AuthorizationRef, Body: schemas.ResultChecked{
 				TaskRef: p.TaskRef, Tree: p.Tree, Checks: []schemas.CheckResult{{CriterionID: "done", Script: script, CommandID: report.ID, Passed: passed}},
 			}})
 			return nil
@@ -86,7 +86,7 @@ func (r *rig) missionIn(ref *schemas.RecordRef, status schemas.WorkStatus) (aske
 func TestAMissionIsAcceptedOnItsOwnAfterAllUnderIt(t *testing.T) {
 	r := newRig(t)
 	outer := r.mission(shop, "outer", nil)
-	inner := r.mission(home, "inner", outer)
+	inner := r.mission(site, "inner", outer)
 	able := r.worker("able", "everything", under(inner))
 	owner, change, early := r.missionIn(inner, schemas.WorkReadyForReview)
 	owner.refused(change, early, schemas.ReasonMissingState, "no accepted task")
@@ -125,7 +125,7 @@ func TestATaskIsReadyOnlyOnceItsPrerequisitesHaveResults(t *testing.T) {
 	r := newRig(t)
 	coder := r.worker("coder", "coder")
 	next := r.part("next", r.mission(shop, "launch", nil))
-	next.Task.Dependencies = []schemas.RecordRef{latest[schemas.Task](r, home, "coder").Ref()}
+	next.Task.Dependencies = []schemas.RecordRef{latest[schemas.Task](r, site, "coder").Ref()}
 	r.owner.refused(schemas.OpTaskCreate, next, schemas.ReasonMissingState, "has no result yet")
 	coder.submit()
 	r.owner.publish(schemas.OpTaskCreate, next)

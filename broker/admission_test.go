@@ -84,7 +84,7 @@ func TestOf32ConcurrentChangesToOneRevisionOneWins(t *testing.T) {
 		})
 	}
 	racers.Wait()
-	task := latest[schemas.Task](r, home, "fix")
+	task := latest[schemas.Task](r, site, "fix")
 	if len(purposes[schemas.ReasonStaleRevision]) != 31 || task.Revision != 2 || !reflect.DeepEqual(purposes[""], []schemas.Text{task.Payload.Purpose}) {
 		t.Fatalf("got %v, leaving %+v", purposes, task)
 	}

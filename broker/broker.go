@@ -7,11 +7,13 @@ import (
 	"errors"
 	"io"
 	"log/slog"
+	"sync"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/mosaic-agents/mosaic/internal/crashpoint"
+	"github.com/mosaic-agents/mosaic/internal/home"
 	"github.com/mosaic-agents/mosaic/internal/supervisor"
 	"github.com/mosaic-agents/mosaic/records"
 	"github.com/mosaic-agents/mosaic/records/policy"
@@ -23,13 +25,15 @@ import (
 type Broker struct {
 	Journal    *records.Journal
 	Supervisor *supervisor.Supervisor
-	// PolicyDir is where config.apply reads the reviewed files.
-	PolicyDir string
+	Home       home.Home
 	// Private lists the host folders that no sandbox profile may expose.
 	Private []string
 	// History tells a person where to see a workflow's history.
 	History func(workflowID string) string
 	Log     *slog.Logger
+
+	// upkeep keeps a prune from deleting what a backup has yet to copy.
+	upkeep sync.Mutex
 }
 
 // Caller is who is asking, as the channel proved it.

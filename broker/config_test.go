@@ -23,7 +23,7 @@ func TestAnEditDoesNothingUntilItIsAppliedAndShown(t *testing.T) {
 	r.role("contributor", schemas.Role{Grant: grant(schemas.OpFileRead)})
 	r.role("new", schemas.Role{})
 	r.write("agents/coder/SOUL.md", "You help gladly.")
-	check(t, os.Remove(filepath.Join(r.PolicyDir, "roles/reader.yaml")))
+	check(t, os.Remove(filepath.Join(r.Home.Policy(), "roles/reader.yaml")))
 	const want = "changed agents/coder, changed roles/contributor, created roles/new, deleted roles/reader"
 
 	dry := get[schemas.Applied](r.admin(), schemas.OpConfigApply, schemas.ApplyConfig{DryRun: true})
@@ -49,6 +49,6 @@ func TestAFaultyPolicyIsNotAppliedInPart(t *testing.T) {
 	if got := summary(get[schemas.Applied](r.admin(), schemas.OpConfigApply, schemas.ApplyConfig{Only: []string{"roles/new"}})); got != "created roles/new" {
 		t.Errorf("got %s", got)
 	}
-	check(t, os.Remove(filepath.Join(r.PolicyDir, "roles/coder.yaml")))
+	check(t, os.Remove(filepath.Join(r.Home.Policy(), "roles/coder.yaml")))
 	r.admin().refused(schemas.OpConfigApply, schemas.ApplyConfig{Only: []string{"roles/coder"}}, schemas.ReasonInvalidRequest, "no roles/coder.yaml")
 }

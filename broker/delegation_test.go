@@ -46,7 +46,7 @@ func TestAnExpiredDelegationCanBeNeitherIssuedNorUsed(t *testing.T) {
 	// Writing it past the broker stands in for waiting.
 	var old schemas.RecordRef
 	check(t, r.Journal.Write(t.Context(), records.Origin{Actor: policy.Owner, Producer: schemas.ByBroker, AuthorizationRef: r.entries("request.admitted")[0].ID}, func(tx *records.Tx) error {
-		old = tx.Publish(schemas.RecordRef{ID: p.ID, Scope: home}, schemas.Decision{
+		old = tx.Publish(schemas.RecordRef{ID: p.ID, Scope: site}, schemas.Decision{
 			DecisionKind: p.DecisionKind, Outcome: p.Outcome, BasisRef: tx.PutJSON(schemas.ArtifactDelegationBasis, p.Delegation),
 		})
 		return nil
@@ -98,14 +98,14 @@ func TestRevokingADelegationUndoesTheRegistrationsMadeUnderIt(t *testing.T) {
 	lent := r.owner.publish(schemas.OpDecisionIssue, p)
 	guest = guest.expecting(lent)
 	granting := func(agent, role schemas.ID) schemas.ManageRegistration {
-		p := r.registration(home, agent, role)
+		p := r.registration(site, agent, role)
 		p.Registration.DelegationRef = &lent
 		return p
 	}
 	guest.denied(schemas.OpRegistrationManage, granting("new", "contributor"), "does not cover the role")
 	guest.denied(schemas.OpRegistrationManage, granting("coder", "reader"), "does not set the ID")
-	guest.denied(schemas.OpRegistrationManage, r.revocation(home, "coder"), "does not set the ID")
-	guest.refused(schemas.OpRegistrationManage, r.registration(home, "new", "reader"), schemas.ReasonInvalidRequest, "delegationRef must be")
+	guest.denied(schemas.OpRegistrationManage, r.revocation(site, "coder"), "does not set the ID")
+	guest.refused(schemas.OpRegistrationManage, r.registration(site, "new", "reader"), schemas.ReasonInvalidRequest, "delegationRef must be")
 	guest.publish(schemas.OpRegistrationManage, granting("new", "reader"))
 
 	agent := r.owner.launch("new")
@@ -120,7 +120,7 @@ func TestARegistrationCannotRestOnItsOwnAgentsDelegation(t *testing.T) {
 	p := delegation("lent", guest, schemas.OpRegistrationManage)
 	p.Delegation.Roles = []schemas.ID{"lead"}
 	lent := r.worker("new", "lead").publish(schemas.OpDecisionIssue, p)
-	circle := r.registration(home, "new", "lead")
+	circle := r.registration(site, "new", "lead")
 	circle.Registration.DelegationRef = &lent
 	guest.expecting(lent).denied(schemas.OpRegistrationManage, circle, "rests on a registration that was made under it")
 }

@@ -20,11 +20,11 @@ func TestAnAgentWithNoAssignmentChangesNothing(t *testing.T) {
 func TestAnAgentCannotWidenItsOwnRights(t *testing.T) {
 	r := newRig(t)
 	r.role("lead", schemas.Role{Grant: grant(Operations()...), Delegable: Operations()})
-	mission := r.mission(home, "launch", nil)
+	mission := r.mission(site, "launch", nil)
 	lead := r.worker("lead", "lead", under(mission), limited(writing("docs")))
 
-	lead.denied(schemas.OpRegistrationManage, r.registration(home, "lead", "lead"), "someone else must grant")
-	lead.expecting(latest[schemas.Task](r, home, "lead").Ref()).denied(schemas.OpTaskChange, func() schemas.PutTask {
+	lead.denied(schemas.OpRegistrationManage, r.registration(site, "lead", "lead"), "someone else must grant")
+	lead.expecting(latest[schemas.Task](r, site, "lead").Ref()).denied(schemas.OpTaskChange, func() schemas.PutTask {
 		p := r.part("lead", mission)
 		p.Task.Status = schemas.WorkActive
 		return p
@@ -46,7 +46,7 @@ func TestACoordinatorWorksOnlyWithinItsOwnMission(t *testing.T) {
 	elsewhere := r.assign("coder", "elsewhere", under(foreign))
 	lead := r.worker("lead", "coordinator", under(own))
 
-	lead.publish(schemas.OpTaskCreate, r.part("part", r.mission(home, "inner", own)))
+	lead.publish(schemas.OpTaskCreate, r.part("part", r.mission(site, "inner", own)))
 	lead.publish(schemas.OpAssignmentChange, r.assigning("part", "coder"))
 	lead.publish(schemas.OpTaskCreate, draft("suggestion"))
 
@@ -54,7 +54,7 @@ func TestACoordinatorWorksOnlyWithinItsOwnMission(t *testing.T) {
 	second := r.assigning("elsewhere", "coder")
 	second.ID = "second"
 	lead.denied(schemas.OpAssignmentChange, second, "outside mission own")
-	pause := schemas.ChangeAssignment{ID: elsewhere.ID, Current: &elsewhere, Assignment: latest[schemas.Assignment](r, home, elsewhere.ID).Payload}
+	pause := schemas.ChangeAssignment{ID: elsewhere.ID, Current: &elsewhere, Assignment: latest[schemas.Assignment](r, site, elsewhere.ID).Payload}
 	pause.Assignment.Status = schemas.AssignmentPaused
 	lead.denied(schemas.OpAssignmentChange, pause, "outside mission own")
 }
@@ -64,7 +64,7 @@ func TestChangingATaskIsNotAuthorityToReplanOrCancelIt(t *testing.T) {
 	editor := r.invite("editor", schemas.Role{Grant: grant(schemas.OpTaskChange)}, "shop")
 	r.hire("coder", "coder")
 	r.assign("coder", "fix", limited(writing("docs")))
-	task := latest[schemas.Task](r, home, "fix")
+	task := latest[schemas.Task](r, site, "fix")
 	editor = editor.expecting(task.Ref())
 
 	freed := r.part("fix", r.mission(shop, "launch", nil))
@@ -97,8 +97,8 @@ func TestAPersonHasOnlyWhatBothTheirRoleAndTheAssignmentAllow(t *testing.T) {
 	launch.Endpoints = []schemas.Endpoint{"example.test:443"}
 	working.denied(schemas.OpExecutionLaunch, launch, "the principal")
 
-	colleague.denied(schemas.OpRegistrationManage, r.registration(home, "coder", "reader"), "lets it pass on")
-	colleague.expecting(latest[schemas.Workspace](r, home, "main").Ref()).denied(schemas.OpWorkspaceChange,
+	colleague.denied(schemas.OpRegistrationManage, r.registration(site, "coder", "reader"), "lets it pass on")
+	colleague.expecting(latest[schemas.Workspace](r, site, "main").Ref()).denied(schemas.OpWorkspaceChange,
 		schemas.ChangeWorkspace{DisplayName: "Main", PolicyRef: new(r.defined(schemas.ProjectPolicies, "lavish"))}, "only the owner")
 	for _, ref := range get[schemas.Work](colleague, schemas.OpWorkRead, schemas.ReadWork{View: schemas.ViewDefinitions}).Definitions {
 		if ref.ID == "lavish" || ref.Registry == schemas.Accounts || ref.Registry == schemas.Principals {

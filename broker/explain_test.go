@@ -14,7 +14,7 @@ func TestExplainAgreesWithEnforcement(t *testing.T) {
 	limits := writing("docs")
 	limits.Operations = allBut(schemas.OpWorkPropose)
 	agents := []asker{r.worker("able", "everything", limited(limits)), r.worker("looker", "reviewer"), r.worker("gone", "coder")}
-	r.owner.publish(schemas.OpRegistrationManage, r.revocation(home, "gone"))
+	r.owner.publish(schemas.OpRegistrationManage, r.revocation(site, "gone"))
 	verdicts := map[bool]int{}
 	for _, agent := range agents {
 		for _, c := range []struct {
@@ -76,9 +76,9 @@ func TestAPreviewGrantsNothing(t *testing.T) {
 // BenchmarkPermissionCheck resolves every kind of layer from the journal, in a transaction of its own.
 func BenchmarkPermissionCheck(b *testing.B) {
 	r := newRig(b)
-	agent := r.worker("coder", "contributor", under(r.mission(home, "inner", r.mission(shop, "outer", nil))), limited(writing("docs")))
+	agent := r.worker("coder", "contributor", under(r.mission(site, "inner", r.mission(shop, "outer", nil))), limited(writing("docs")))
 	binding, action := policy.BindingOf(agent.execution()), policy.OnPath(schemas.OpFileChange, "docs/a", schemas.WriteAccess)
 	for b.Loop() {
-		check(b, r.Journal.Read(b.Context(), func(v *records.View) error { return policy.ForAgent(v, binding, home, false).Check(action) }))
+		check(b, r.Journal.Read(b.Context(), func(v *records.View) error { return policy.ForAgent(v, binding, site, false).Check(action) }))
 	}
 }

@@ -40,7 +40,7 @@ func TestWellFormedForgeriesAreRefusedWithNoEffect(t *testing.T) {
 	}
 	before := r.effects()
 	for _, c := range fixture.Cases {
-		request := map[string]any{"requestVersion": 1, "requestId": schemas.NewID(), "scope": home, "expectedRefs": []any{}, "assignmentRef": nil}
+		request := map[string]any{"requestVersion": 1, "requestId": schemas.NewID(), "scope": site, "expectedRefs": []any{}, "assignmentRef": nil}
 		maps.Copy(request, c.Request)
 		frame, err := json.Marshal(request)
 		check(t, err)

@@ -24,7 +24,7 @@ func applyConfig(ctx context.Context, c *call, p schemas.ApplyConfig) (any, erro
 	} else if c.Actor != policy.Owner {
 		return nil, forbidden("only the owner applies policy")
 	}
-	loader := policyfiles.Loader{Dir: c.PolicyDir, Expand: egress.Expand, Private: c.Private}
+	loader := policyfiles.Loader{Dir: c.Home.Policy(), Expand: egress.Expand, Private: c.Private}
 	files, unreadable := loader.Load(p.Only)
 	return c.admit(ctx, func(tx *records.Tx) (any, error) {
 		if unreadable != nil {

@@ -143,6 +143,8 @@ func readAudit(c *call, v *records.View, p schemas.ReadAudit) (any, error) {
 		artifact, err := c.readable(v, *p.Artifact)
 		if err != nil {
 			return nil, err
+		} else if v.IsPruned(artifact.ArtifactRef) {
+			return nil, missing("that %s was pruned", artifact.Kind)
 		} else if artifact.Bytes > maxArtifactAnswer {
 			return nil, invalid("the artifact has %d bytes, and an answer holds at most %d", artifact.Bytes, maxArtifactAnswer)
 		}

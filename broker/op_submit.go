@@ -26,6 +26,7 @@ func submitResult(ctx context.Context, c *call, p schemas.SubmitResult) (any, er
 			snapshot, err = c.settledSnapshot(ctx, id)
 		}
 		if err == nil {
+			defer c.Supervisor.Storing()()
 			frozen, err = files.Freeze(ctx, string(snapshot))
 		}
 		if storageID = id; err != nil {

@@ -17,7 +17,7 @@ func TestARefusalReadsTheSameWhetherOrNotSomethingExists(t *testing.T) {
 	get[schemas.FileOutcome](r.owner.on(r.assign("able", "secret")), schemas.OpFileChange, put("secret"))
 	lent := agent.expecting(r.owner.publish(schemas.OpDecisionIssue, delegation("lent", agent, schemas.OpWorkRead)))
 	ref := func(kind schemas.RecordKind, id schemas.ID) schemas.RecordRef {
-		return schemas.RecordRef{Kind: kind, ID: id, Scope: home, Revision: 9}
+		return schemas.RecordRef{Kind: kind, ID: id, Scope: site, Revision: 9}
 	}
 	for name, probe := range map[string]struct {
 		existing schemas.ID

@@ -23,7 +23,7 @@ func (a asker) start(script string, phase schemas.CommandPhase) (ended func() sc
 	p.Detach = true
 	id := get[schemas.CommandReport](a, schemas.OpCommandExecute, p).ID
 	await := func(phase schemas.CommandPhase) (c schemas.Command) {
-		check(r.t, r.Journal.Await(r.t.Context(), home, func(v *records.View) (bool, error) {
+		check(r.t, r.Journal.Await(r.t.Context(), site, func(v *records.View) (bool, error) {
 			c, _ = v.Command(id)
 			return c.Phase == phase || c.Phase == schemas.CommandIsSettled, nil
 		}))
@@ -35,14 +35,14 @@ func (a asker) start(script string, phase schemas.CommandPhase) (ended func() sc
 
 func TestRevocationStopsARunningCommandAndFencesAWaitingOne(t *testing.T) {
 	for name, revoke := range map[string]func(*rig){
-		"workspace registration": func(r *rig) { r.owner.publish(schemas.OpRegistrationManage, r.revocation(home, "coder")) },
+		"workspace registration": func(r *rig) { r.owner.publish(schemas.OpRegistrationManage, r.revocation(site, "coder")) },
 		"project registration":   func(r *rig) { r.owner.in(shop).publish(schemas.OpRegistrationManage, r.revocation(shop, "coder")) },
-		"intent":                 func(r *rig) { r.owner.revoke(latest[schemas.Decision](r, home, "for-fix").Ref(), schemas.DecideIntent) },
+		"intent":                 func(r *rig) { r.owner.revoke(latest[schemas.Decision](r, site, "for-fix").Ref(), schemas.DecideIntent) },
 		"operation":              func(r *rig) { r.role("coder", schemas.Role{Grant: grant(schemas.OpFileRead)}); r.apply() },
 		"command profile":        func(r *rig) { r.write("agents/coder/agent.yaml", "ceiling: coder"); r.apply() },
 		"launcher":               func(r *rig) { r.role("launcher", schemas.Role{}); r.apply() },
 		"path": func(r *rig) {
-			p := r.registration(home, "coder", "coder")
+			p := r.registration(site, "coder", "coder")
 			p.Registration.Restrictions = writing("docs")
 			r.owner.publish(schemas.OpRegistrationManage, p)
 		},
@@ -69,25 +69,25 @@ func TestAnAgentsLaunchFallsWithItsRegistration(t *testing.T) {
 	r := newRig(t)
 	r.hire("coder", "coder")
 	launched := r.worker("lead", "everything").on(r.assign("coder", "fix")).launch("coder")
-	r.owner.publish(schemas.OpRegistrationManage, r.revocation(home, "lead"))
+	r.owner.publish(schemas.OpRegistrationManage, r.revocation(site, "lead"))
 	wantRevoked(launched)
 }
 
 func TestAChangedPlanPausesOnlyItsOwnAssignments(t *testing.T) {
 	r := newRig(t)
 	outer := r.mission(shop, "outer", nil)
-	changed, served := r.worker("changed", "coder"), r.worker("served", "coder", under(r.mission(home, "inner", outer)))
+	changed, served := r.worker("changed", "coder"), r.worker("served", "coder", under(r.mission(site, "inner", outer)))
 	bystander := r.worker("bystander", "coder")
 	want := func(statuses map[schemas.ID]schemas.AssignmentStatus) {
 		t.Helper()
 		for id, status := range statuses {
-			if got := latest[schemas.Assignment](r, home, id).Payload.Status; got != status {
+			if got := latest[schemas.Assignment](r, site, id).Payload.Status; got != status {
 				t.Errorf("assignment %s is %s, want %s", id, got, status)
 			}
 		}
 	}
 	revise := func(id schemas.ID, change func(*schemas.Task)) schemas.RecordRef {
-		task := latest[schemas.Task](r, home, id)
+		task := latest[schemas.Task](r, site, id)
 		change(&task.Payload)
 		return r.owner.expecting(task.Ref()).publish(schemas.OpTaskChange, schemas.PutTask{ID: id, Task: task.Payload})
 	}
@@ -110,7 +110,7 @@ func TestAChangedPlanPausesOnlyItsOwnAssignments(t *testing.T) {
 	revise("changed", func(task *schemas.Task) { task.Status, task.IntentRef = schemas.WorkReady, &intent })
 	want(map[schemas.ID]schemas.AssignmentStatus{"changed": "paused"})
 	selecting := r.assigning("changed", "changed")
-	selecting.Current = new(latest[schemas.Assignment](r, home, "changed").Ref())
+	selecting.Current = new(latest[schemas.Assignment](r, site, "changed").Ref())
 	get[schemas.FileOutcome](r.owner.on(r.owner.publish(schemas.OpAssignmentChange, selecting)), schemas.OpFileChange, put("a.txt"))
 }
 

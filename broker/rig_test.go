@@ -14,6 +14,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"go.uber.org/goleak"
 
+	"github.com/mosaic-agents/mosaic/internal/home"
 	"github.com/mosaic-agents/mosaic/internal/starter"
 	"github.com/mosaic-agents/mosaic/internal/supervisor"
 	"github.com/mosaic-agents/mosaic/records"
@@ -35,7 +36,7 @@ func check(t testing.TB, err error) {
 
 var (
 	shop     = schemas.InProject("shop")
-	home     = schemas.InWorkspace("shop", "main")
+	site     = schemas.InWorkspace("shop", "main")
 	nextDoor = schemas.InWorkspace("shop", "next-door")
 )
 
@@ -58,18 +59,18 @@ func newRig(t testing.TB) *rig {
 		defer r.close()
 		r.audit()
 	})
-	check(t, os.CopyFS(r.PolicyDir, starter.Policy()))
+	check(t, os.CopyFS(r.Home.Policy(), starter.Policy()))
 	r.write("accounts/local.yaml", "{provider: local, api: openai-completions, baseUrl: 'http://127.0.0.1:1'}")
 	r.write("settings/small.yaml", "{account: local, model: small}")
 	r.write("sandboxes/plain.yaml", "{waive: [memory, processes], limits: {time: 1m, maxTime: 1m, memory: 256M, processes: 64, scratch: 16M, output: 64K}}")
 	r.write("projects/shop.yaml", "{sandbox: plain, settings: small}")
 	r.role("everything", schemas.Role{Grant: grant(Operations()...)})
 	r.apply()
-	r.owner = asker{rig: r, Caller: Caller{Actor: policy.Owner}, scope: home}
+	r.owner = asker{rig: r, Caller: Caller{Actor: policy.Owner}, scope: site}
 	project := r.owner.in(shop).publish(schemas.OpProjectCreate, schemas.CreateProject{Project: schemas.Project{
 		DisplayName: "Shop", PolicyRef: r.defined(schemas.ProjectPolicies, "shop"), Status: schemas.ProjectActive,
 	}})
-	for _, scope := range []schemas.Scope{home, nextDoor} {
+	for _, scope := range []schemas.Scope{site, nextDoor} {
 		r.owner.in(shop).expecting(project).publish(schemas.OpWorkspaceCreate, schemas.CreateWorkspace{ID: scope.WorkspaceID, DisplayName: "A workspace"})
 	}
 	return r
@@ -81,7 +82,7 @@ func (r *rig) open() {
 	check(r.t, err)
 	s, err := supervisor.New(supervisor.Config{Journal: journal, Sandbox: r.host, DataDir: data, Log: log})
 	check(r.t, err)
-	r.Broker = &Broker{Journal: journal, Supervisor: s, PolicyDir: filepath.Join(r.dir, "policy"), History: func(id string) string { return id }, Log: log}
+	r.Broker = &Broker{Journal: journal, Supervisor: s, Home: home.Home{Config: r.dir}, History: func(id string) string { return id }, Log: log}
 
 	ctx, cancel := context.WithCancel(context.Background())
 	var working sync.WaitGroup
@@ -165,7 +166,7 @@ func latest[P schemas.Payload](r *rig, scope schemas.Scope, id schemas.ID) schem
 }
 
 func (r *rig) write(name, content string) {
-	path := filepath.Join(r.PolicyDir, name)
+	path := filepath.Join(r.Home.Policy(), name)
 	check(r.t, errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, []byte(content), 0o600)))
 }
 

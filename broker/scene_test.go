@@ -21,10 +21,10 @@ func writing(path schemas.Path) *schemas.Restrictions {
 
 // invite writes the files of a person with a role in some projects, for the next apply to publish.
 func (r *rig) invite(id schemas.ID, role schemas.Role, projects string) asker {
-	others, _ := os.ReadDir(filepath.Join(r.PolicyDir, "roles"))
+	others, _ := os.ReadDir(filepath.Join(r.Home.Policy(), "roles"))
 	r.role(id, role)
 	r.write("principals/"+string(id)+".yaml", fmt.Sprintf("{uid: %d, role: %s, projects: [%s]}", 4000000+len(others), id, projects))
-	return asker{rig: r, Caller: Caller{Actor: schemas.Actor{Kind: schemas.Human, ID: id}}, scope: home}
+	return asker{rig: r, Caller: Caller{Actor: schemas.Actor{Kind: schemas.Human, ID: id}}, scope: site}
 }
 
 // person publishes a member of the project.
@@ -40,7 +40,7 @@ func (r *rig) hire(agent, role schemas.ID) {
 	r.write("agents/"+string(agent)+"/SOUL.md", "You help.")
 	r.apply()
 	r.owner.in(shop).publish(schemas.OpRegistrationManage, r.registration(shop, agent, role))
-	r.owner.publish(schemas.OpRegistrationManage, r.registration(home, agent, role))
+	r.owner.publish(schemas.OpRegistrationManage, r.registration(site, agent, role))
 }
 
 // registration is the request that grants a role, whether for the first time or not.
@@ -92,7 +92,7 @@ func (r *rig) part(id schemas.ID, mission *schemas.RecordRef) schemas.PutTask {
 }
 
 func (r *rig) assigning(task, agent schemas.ID) schemas.ChangeAssignment {
-	record := latest[schemas.Task](r, home, task)
+	record := latest[schemas.Task](r, site, task)
 	return schemas.ChangeAssignment{ID: task, Assignment: schemas.Assignment{
 		TaskRef: record.Ref(), AgentID: agent, Status: schemas.AssignmentSelected, DecisionRef: *record.Payload.IntentRef,
 	}}
@@ -166,7 +166,7 @@ func contents(path schemas.Path) schemas.ReadFile {
 // delegation lets a grantee use operations in the main workspace, for the ID "new".
 func delegation(id schemas.ID, grantee asker, operations ...schemas.Operation) schemas.IssueDecision {
 	return schemas.IssueDecision{ID: id, DecisionKind: schemas.DecideDelegation, Outcome: schemas.Approved, Delegation: &schemas.DelegationBasis{
-		Grantee: grantee.Actor, Operations: operations, Scopes: []schemas.Scope{home}, TargetIDs: []schemas.ID{"new"},
+		Grantee: grantee.Actor, Operations: operations, Scopes: []schemas.Scope{site}, TargetIDs: []schemas.ID{"new"},
 		ExpiresAt: schemas.At(time.Date(2200, 1, 1, 0, 0, 0, 0, time.UTC)), MaxUses: 10,
 	}}
 }

@@ -79,6 +79,8 @@ var table = map[schemas.Operation]row{
 	schemas.OpPolicyExplain:   {workspace, grantOnly, reads(explain)},
 	schemas.OpConfigApply:     {system, grantOnly, decoded(applyConfig)},
 	schemas.OpAuditVerify:     {system, grantOnly, decoded(verifyAudit)},
+	schemas.OpStoragePrune:    {project, grantOnly, decoded(prune)},
+	schemas.OpStorageBackup:   {system, grantOnly, decoded(backUp)},
 }
 
 // concerns lists the kinds of record that an operation has to name, in its own scope or its project's.

@@ -33,7 +33,7 @@ func TestTheTableHoldsEveryOperationAndNoOther(t *testing.T) {
 
 // samples gives each operation well-formed parameters.
 func samples(r *rig) map[schemas.Operation]any {
-	ref := schemas.RecordRef{Kind: schemas.KindTask, ID: "absent", Scope: home, Revision: 1}
+	ref := schemas.RecordRef{Kind: schemas.KindTask, ID: "absent", Scope: site, Revision: 1}
 	project := schemas.CreateProject{Project: latest[schemas.Project](r, shop, "shop").Payload}
 	mission := schemas.PutMission{ID: "new", Mission: schemas.Mission{Objective: "Launch", Criteria: draft("").Task.Criteria, Status: schemas.WorkProposed}}
 	run, none := schemas.CancelRun{TaskID: "absent"}, struct{}{}
@@ -41,7 +41,7 @@ func samples(r *rig) map[schemas.Operation]any {
 		"project.create": project, "project.change": project, "mission.create": mission, "mission.change": mission,
 		"task.create": draft("new"), "task.change": draft("new"), "run.cancel": run, "run.retry": run, "run.watch": run,
 		"workspace.retire": none, "workspace.reopen": none, "workspace.undo": none, "result.submit": none,
-		"recovery.read": none, "config.apply": none, "audit.verify": none,
+		"recovery.read": none, "config.apply": none, "audit.verify": none, "storage.prune": none, "storage.backup": schemas.Backup{Dir: "/absent"},
 		"workspace.create":     schemas.CreateWorkspace{ID: "new", DisplayName: "New"},
 		"workspace.change":     schemas.ChangeWorkspace{DisplayName: "New"},
 		"registration.manage":  r.registration(shop, "reviewer", "reviewer"),
@@ -60,7 +60,7 @@ func samples(r *rig) map[schemas.Operation]any {
 		"execution.control":    schemas.ControlExecution{ExecutionID: "absent", Generation: 1, Action: schemas.ControlStop},
 		"execution.transfer":   schemas.TransferExecution{ExecutionID: "absent", ToConnectionID: "absent", ExpectedGeneration: 1},
 		"message.send": schemas.SendMessage{
-			AgentID: "able", Scope: home, Routing: schemas.ToCurrentSession, Class: schemas.MessageNotice, Text: "Hello", ExpiresAt: "2200-01-01T00:00:00.000Z",
+			AgentID: "able", Scope: site, Routing: schemas.ToCurrentSession, Class: schemas.MessageNotice, Text: "Hello", ExpiresAt: "2200-01-01T00:00:00.000Z",
 		},
 		"audit.read":       schemas.ReadAudit{View: schemas.ViewEntries},
 		"session.adopt":    schemas.AdoptSession{AgentID: "able", DecisionRef: ref, Snapshot: schemas.Body{Text: new("")}},
@@ -89,7 +89,7 @@ func TestEachOperationIsRefusedWithoutItsOwnGrant(t *testing.T) {
 		if parameters[operation] == nil {
 			t.Fatalf("add a sample of %s", operation)
 		}
-		scope := map[schemas.ScopeKind]schemas.Scope{"system": schemas.System(), "project": shop, "workspace": home}[slices.Max(table[operation].scopes)]
+		scope := map[schemas.ScopeKind]schemas.Scope{"system": schemas.System(), "project": shop, "workspace": site}[slices.Max(table[operation].scopes)]
 		if slices.Contains(table[operation].scopes, schemas.ProjectScope) {
 			scope = shop
 		}

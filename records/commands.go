@@ -145,6 +145,9 @@ func commandFinished(v *View, entry schemas.Entry, c *schemas.Command, finished 
 		return errors.New("an outcome is unknown exactly when it has no termination proof")
 	case finished.Outcome == schemas.CommandUnknown:
 		interruptions.put(v, entry.Seq, row{name: string(c.ID), id: c.ID, scope: c.Scope}, c.ID)
+		if c.Restored && c.Phase == schemas.CommandIsWaiting {
+			c.Phase = schemas.CommandIsPermitted // as it may have been, after the backup
+		}
 		return advance(&c.Phase, schemas.CommandIsUnknown, schemas.CommandIsPermitted, schemas.CommandIsRunning)
 	case finished.Outcome == schemas.CommandNotStarted:
 		return advance(&c.Phase, schemas.CommandIsSettled, schemas.CommandIsFenced, schemas.CommandIsPermitted)

@@ -139,7 +139,7 @@ func executionStopped(v *View, _ schemas.Entry, e *schemas.Execution, stopped sc
 	if v.Busy(e.ID) {
 		return errors.New("its commands and file changes have not all settled")
 	}
-	if (e.Cohort == nil) != (stopped.Proof.Method == schemas.ProofNeverStarted) {
+	if method := stopped.Proof.Method; e.Restored != (method == schemas.ProofRestored) || !e.Restored && (e.Cohort == nil) != (method == schemas.ProofNeverStarted) {
 		return errors.New("the proof does not fit its permit")
 	}
 	e.Proof = &stopped.Proof

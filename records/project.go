@@ -44,6 +44,8 @@ var projectors = map[schemas.EntryType]projector{
 	schemas.EntryWorkProposed:      on(broker, workProposed),
 	schemas.EntryWorkspaceSeeded:   on(supervisor, workspaceSeeded),
 	schemas.EntryWorkspaceRepaired: on(supervisor, workspaceRepaired),
+	schemas.EntryWorkspacePruned:   on(broker, workspacePruned),
+	schemas.EntryJournalRestored:   on(supervisor, journalRestored),
 	schemas.EntryExecutionAdmitted: on(broker, executionAdmitted),
 	schemas.EntryExecutionPermit:   on(supervisor, ofExecution(executionPermitted)),
 	schemas.EntryExecutionStarted:  on(supervisor, ofExecution(executionStarted)),
@@ -75,10 +77,13 @@ func (v *View) project(entry schemas.Entry) error {
 		return errors.New("no such type")
 	case p.producer != either && p.producer != entry.Producer:
 		return fmt.Errorf("only the %s may record it", p.producer)
-	case entry.AuthorizationRef == "" && entry.Type != schemas.EntryRequestRefused:
+	case entry.AuthorizationRef == "" && entry.Type != schemas.EntryRequestRefused && entry.Type != schemas.EntryJournalRestored:
 		return errors.New("it cites no authorization")
 	}
 	for _, ref := range entry.Artifacts {
+		if !inline(ref) {
+			tombstones.remove(v, string(ref.Digest))
+		}
 		name := join(ref.Digest, ref.Kind, entry.Scope)
 		if _, indexed := artifacts.get(v, name); !indexed {
 			artifacts.put(v, entry.Seq, row{name: name, scope: entry.Scope, parent: schemas.ID(ref.Digest)}, schemas.Artifact{

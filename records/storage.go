@@ -16,16 +16,23 @@ const (
 
 // Storage is the recorded state of a workspace's files.
 type Storage struct {
-	Scope    schemas.Scope  `json:"scope"`
-	Host     schemas.ID     `json:"host"`
+	ID    schemas.ID    `json:"id"`
+	Scope schemas.Scope `json:"scope"`
+	Host  schemas.ID    `json:"host"`
+	// Seed is its first snapshot, and Snapshot its last.
+	Seed     schemas.Digest `json:"seed"`
 	Snapshot schemas.Digest `json:"snapshot"`
 	// BootID is the boot during which the files were last known to match the snapshot.
 	BootID  string          `json:"bootId"`
 	Authors []schemas.Actor `json:"authors"`
+	Pruned  bool            `json:"pruned"`
 }
 
 // Storage finds a workspace's files. They do not exist until first used.
 func (v *View) Storage(id schemas.ID) (Storage, bool) { return storages.get(v, string(id)) }
+
+// Storages lists them all.
+func (v *View) Storages() []Storage { return storages.list(v, Filter{}) }
 
 // Holder is a command or file change that holds a lease, or waits for it.
 type Holder struct {
@@ -62,8 +69,8 @@ func workspaceSeeded(v *View, entry schemas.Entry, seeded schemas.WorkspaceSeede
 	if _, exists := v.Storage(seeded.StorageID); exists {
 		return errors.New("the workspace was seeded before")
 	}
-	storages.put(v, entry.Seq, row{name: string(seeded.StorageID)}, Storage{
-		Scope: entry.Scope, Host: entry.Host, Snapshot: seeded.Snapshot, BootID: seeded.BootID,
+	storages.put(v, entry.Seq, row{name: string(seeded.StorageID), id: seeded.StorageID, scope: entry.Scope}, Storage{
+		ID: seeded.StorageID, Seed: seeded.Snapshot, Scope: entry.Scope, Host: entry.Host, Snapshot: seeded.Snapshot, BootID: seeded.BootID,
 	})
 	return nil
 }

@@ -50,7 +50,7 @@ func (v *View) verify(ctx context.Context, replica *View, head schemas.Digest, v
 	cited := map[schemas.ID]int64{} // admissions not yet met, each with the first entry that cites it
 	err := v.replay(ctx, replica, func(entry schemas.Entry) error {
 		for _, ref := range entry.Artifacts {
-			if !checked[ref] && !v.intact(ref) {
+			if !checked[ref] && !v.intact(ref) && !v.IsPruned(ref) {
 				return fmt.Errorf("names the %s %s, which is missing or altered", ref.Kind, ref.Digest)
 			}
 			checked[ref] = true
@@ -106,7 +106,7 @@ func (v *View) replay(ctx context.Context, into *View, visit func(schemas.Entry)
 		index, entry string
 		quiet        bool
 	}
-	verifier := chain.NewVerifier(v.journal.epoch)
+	verifier := chain.NewVerifier(v.firstEpoch())
 	for ctx.Err() == nil {
 		var page []storedRow
 		var r storedRow

@@ -183,4 +183,6 @@ type Command struct {
 	Accounted        *CommandAccounted `json:"accounted,omitzero"`
 	AccountedEventID ID                `json:"accountedEventId,omitzero"`
 	Recovered        *CommandRecovered `json:"recovered,omitzero"`
+	// Restored means that it was unsettled in a backup, so it may have contacted any endpoint that it was granted.
+	Restored bool `json:"restored,omitzero"`
 }

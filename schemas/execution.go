@@ -12,13 +12,15 @@ type Cohort struct {
 // ProofMethod is how it is known that a cohort can no longer act.
 type ProofMethod string
 
-// The proofs. A fence that won proves that nothing ever started.
+// The proofs. A fence that won proves that nothing ever started. Restored says only that the cohort
+// belongs to another epoch, and so has no way to these files or this daemon.
 const (
 	ProofPidfd         ProofMethod = "pidfd"
 	ProofReboot        ProofMethod = "reboot"
 	ProofPIDAbsent     ProofMethod = "pid-absent"
 	ProofCgroupRemoved ProofMethod = "cgroup-removed"
 	ProofNeverStarted  ProofMethod = "never-started"
+	ProofRestored      ProofMethod = "restored"
 )
 
 // Proof is a termination proof. ObservedAt is when it was seen, which may be long after the end.
@@ -122,6 +124,8 @@ type Execution struct {
 	Started          *ExecutionStarted  `json:"started,omitzero"`
 	Stop             *ExecutionStopping `json:"stop,omitzero"`
 	Proof            *Proof             `json:"proof,omitzero"`
+	// Restored means that it was unfinished in a backup from which the journal was restored.
+	Restored bool `json:"restored,omitzero"`
 	// TurnID is the last turn, and Turn how it settled: absent while it is open.
 	TurnID ID           `json:"turnId,omitzero"`
 	Turn   *TurnSettled `json:"turn,omitzero"`

@@ -14,6 +14,8 @@ const (
 	EntryWorkProposed      EntryType = "work.proposed"
 	EntryWorkspaceSeeded   EntryType = "workspace.seeded"
 	EntryWorkspaceRepaired EntryType = "workspace.repaired"
+	EntryWorkspacePruned   EntryType = "workspace.pruned"
+	EntryJournalRestored   EntryType = "journal.restored"
 	EntryExecutionAdmitted EntryType = "execution.admitted"
 	EntryExecutionPermit   EntryType = "execution.permitted"
 	EntryExecutionStarted  EntryType = "execution.started"

@@ -48,4 +48,6 @@ const (
 	OpPolicyExplain   Operation = "policy.explain"
 	OpConfigApply     Operation = "config.apply"
 	OpAuditVerify     Operation = "audit.verify"
+	OpStoragePrune    Operation = "storage.prune"
+	OpStorageBackup   Operation = "storage.backup"
 )

@@ -75,7 +75,7 @@ func Serve(ctx context.Context, config Config) (err error) {
 	}
 	undo = append(undo, live.Close)
 	door := &broker.Broker{
-		Journal: journal, Supervisor: live, PolicyDir: h.Policy(), Private: []string{h.Config, h.Data}, History: link.history, Log: config.Log,
+		Journal: journal, Supervisor: live, Home: h, Private: []string{h.Config, h.Data}, History: link.history, Log: config.Log,
 	}
 	if path := config.Settings.SocketPath; path != "" {
 		door.Private = append(door.Private, path)

@@ -23,9 +23,6 @@ import (
 
 // OpenJournal takes the data root for this process alone, and opens its journal.
 func OpenJournal(ctx context.Context, h home.Home) (journal *records.Journal, release func(), err error) {
-	if err := errors.Join(durable.MkdirAll(h.Data, 0o700), os.Chmod(h.Data, 0o700)); err != nil {
-		return nil, nil, fmt.Errorf("the data root cannot be made private: %w", err)
-	}
 	unlock, err := h.Lock()
 	if err != nil {
 		return nil, nil, err

@@ -32,8 +32,10 @@ func Run(ctx workflow.Context, in RunInput) (schemas.RunStatus, error) {
 			return "", workflow.NewContinueAsNewError(ctx, Run, in)
 		}
 		var next runner.Next
-		if wake.do(ctx, untilDone, a.NextStep, in.RunID, &next) != nil || wake.pending() {
+		if err := wake.do(ctx, untilDone, a.NextStep, in.RunID, &next); wake.pending() || errors.Is(err, errWoken) {
 			continue
+		} else if err != nil {
+			return "", err
 		}
 		switch {
 		case next.Ended != "":

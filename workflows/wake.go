@@ -90,6 +90,8 @@ func (w waker) reconcile(ctx workflow.Context, activity, id any) error {
 			return nil
 		} else if err == nil {
 			w.sleep(ctx, 0)
+		} else if !errors.Is(err, errWoken) {
+			return err
 		}
 	}
 	return ctx.Err()

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/mosaic-agents/mosaic/broker/client"
 	"github.com/mosaic-agents/mosaic/schemas"
@@ -30,17 +31,27 @@ func reach[T any](a *app, call func(*client.Client) (T, error)) (T, error) {
 	return answer, err
 }
 
-// ask sends a request. If the daemon dies on it, the same request goes once more, which is safe: it
+// ask sends a request. If the daemon dies on it, the same request goes again, which is safe: it
 // keeps its ID, so what was admitted is answered and not done again.
 func ask[A any](a *app, request schemas.Request, parameters any) (answer A, err error) {
 	if err := a.present(&request); err != nil {
 		return answer, err
 	}
 	send := func(c *client.Client) (A, error) { return client.Do[A](a.ctx, c, &request, parameters) }
-	if answer, err = reach(a, send); errors.Is(err, client.ErrLost) {
-		return reach(a, send)
+	return persevere(a, func() (A, error) { return reach(a, send) })
+}
+
+// maxRestarts bounds how often a command goes on after a daemon that keeps dying.
+const maxRestarts = 5
+
+// persevere repeats a call whose connection was lost. The pause lets a dying daemon close its socket.
+func persevere[T any](a *app, call func() (T, error)) (answer T, err error) {
+	for restarts := 0; ; restarts++ {
+		if answer, err = call(); !errors.Is(err, client.ErrLost) || restarts == maxRestarts || a.ctx.Err() != nil {
+			return answer, err
+		}
+		time.Sleep(50 * time.Millisecond << restarts)
 	}
-	return answer, err
 }
 
 // present adds the delegation that --delegation names. One that stands has only its first revision.

@@ -12,7 +12,7 @@ import (
 )
 
 func (a *app) auditCommands() *cobra.Command {
-	return group("audit", "Read and verify the journal", a.auditLog(), a.auditShow(), a.auditVerify())
+	return group("audit", "Read and verify the journal", a.auditLog(), a.auditShow(), a.auditVerify(), a.auditExport())
 }
 
 // entries passes each matching entry to visit, oldest first.
@@ -144,8 +144,13 @@ func (a *app) auditShow() *cobra.Command {
 
 func (a *app) auditVerify() *cobra.Command {
 	var head string
-	cmd := a.command("verify", "Check the hash chain, every artifact and the projections", "audit verify --head sha256:…", func([]string) error {
-		verdict, err := ask[schemas.Verified](a, on(schemas.OpAuditVerify, schemas.System()), schemas.VerifyAudit{Head: schemas.Digest(head)})
+	cmd := a.command("verify [FILE]", "Check the hash chain, every artifact and the projections; or check an export", "audit verify\n  mosaic audit verify journal.jsonl --head sha256:…", func(args []string) (err error) {
+		var verdict schemas.Verified
+		if len(args) == 1 {
+			verdict, err = verifyExport(args[0], schemas.Digest(head))
+		} else {
+			verdict, err = ask[schemas.Verified](a, on(schemas.OpAuditVerify, schemas.System()), schemas.VerifyAudit{Head: schemas.Digest(head)})
+		}
 		if err == nil {
 			err = a.result(verdict, func() {
 				if verdict.Intact {

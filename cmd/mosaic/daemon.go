@@ -46,7 +46,9 @@ func (a *app) daemonCommands() *cobra.Command {
 }
 
 func (a *app) status() (schemas.Status, error) {
-	return reach(a, func(c *client.Client) (schemas.Status, error) { return c.Status(a.ctx) })
+	return persevere(a, func() (schemas.Status, error) {
+		return reach(a, func(c *client.Client) (schemas.Status, error) { return c.Status(a.ctx) })
+	})
 }
 
 func (a *app) printStatus(status schemas.Status) error {

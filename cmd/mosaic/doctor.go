@@ -125,12 +125,12 @@ func (a *app) probeCeilings() (string, error) {
 	return "memory and processes are enforced", nil
 }
 
-func (a *app) mosaicd(verb string) (string, error) {
+func (a *app) mosaicd(args ...string) (string, error) {
 	program, err := home.Sibling("mosaicd")
 	if err != nil {
 		return "", err
 	}
-	out, err := exec.CommandContext(a.ctx, program, verb).Output()
+	out, err := exec.CommandContext(a.ctx, program, args...).Output()
 	if failed, ok := errors.AsType[*exec.ExitError](err); ok {
 		err = errors.New(strings.TrimPrefix(strings.TrimSpace(string(failed.Stderr)), "mosaicd: "))
 	}

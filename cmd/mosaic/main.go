@@ -67,7 +67,7 @@ func (a *app) root() *cobra.Command {
 		{"Single operations", []*cobra.Command{
 			a.agentCommands(), a.executionCommands(), a.sessionCommands(), a.messageCommands(), a.fileCommands(), a.recordCommands(), a.requestCommand(),
 		}},
-		{"This machine", []*cobra.Command{a.setupCommand(), a.doctorCommand(), a.daemonCommands()}},
+		{"This machine", []*cobra.Command{a.setupCommand(), a.doctorCommand(), a.daemonCommands(), a.pruneCommand(), a.backupCommand(), a.restoreCommand()}},
 	} {
 		root.AddGroup(&cobra.Group{ID: section.title, Title: section.title + ":"})
 		for _, cmd := range section.commands {

@@ -5,20 +5,23 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"sync"
 
 	"github.com/mosaic-agents/mosaic/broker/client"
 	"github.com/mosaic-agents/mosaic/internal/inert"
 	"github.com/mosaic-agents/mosaic/schemas"
 )
 
-// maxRestarts bounds how often a watcher brings back a daemon that keeps dying.
-const maxRestarts = 5
-
 // watch passes a run's progress to show, which may be nil, and returns the task as the stream left it.
 // If the daemon dies, it is started again and the story goes on where it broke off.
-func (a *app) watch(ctx context.Context, task schemas.TaskView, p schemas.WatchRun, show func(schemas.Progress) error) (view schemas.TaskView, err error) {
+func (a *app) watch(ctx context.Context, task schemas.TaskView, p schemas.WatchRun, show func(schemas.Progress) error) (schemas.TaskView, error) {
 	p.TaskID = task.ID
-	for restarts := 0; ; restarts++ {
+	receive := func(frame schemas.Frame) error {
+		p.After = max(p.After, frame.Progress.Seq)
+		return show(*frame.Progress)
+	}
+	var warn sync.Once
+	view, err := persevere(a, func() (view schemas.TaskView, err error) {
 		request := on(schemas.OpRunWatch, scopeOf(task))
 		if err := a.present(&request); err != nil {
 			return task, err
@@ -27,21 +30,19 @@ func (a *app) watch(ctx context.Context, task schemas.TaskView, p schemas.WatchR
 			if show == nil {
 				return client.Do[schemas.TaskView](ctx, c, &request, p)
 			}
-			return client.Stream[schemas.TaskView](ctx, c, &request, p, nil, func(frame schemas.Frame) error {
-				p.After = max(p.After, frame.Progress.Seq)
-				return show(*frame.Progress)
-			})
+			return client.Stream[schemas.TaskView](ctx, c, &request, p, nil, receive)
 		})
-		switch {
-		case a.ctx.Err() != nil:
-			return task, &exit{exitInterrupted, fmt.Sprintf("the task goes on; `mosaic task log -f %[1]s` follows it, and `mosaic task cancel %[1]s` stops it", task.ID.Short())}
-		case errors.Is(err, schemas.ErrUnanswered):
-			return task, &exit{exitNeedsPerson, "the daemon was stopped; the task resumes at `mosaic daemon start`"}
-		case !errors.Is(err, client.ErrLost) || restarts == maxRestarts:
-			return view, err
+		if errors.Is(err, client.ErrLost) {
+			warn.Do(func() { a.err.styled(yellow, "The daemon went away. Starting it again; nothing will be done twice.") })
 		}
-		a.err.styled(yellow, "The daemon went away. Starting it again; nothing will be done twice.")
+		return view, err
+	})
+	if a.ctx.Err() != nil {
+		return task, &exit{exitInterrupted, fmt.Sprintf("the task goes on; `mosaic task log -f %[1]s` follows it, and `mosaic task cancel %[1]s` stops it", task.ID.Short())}
+	} else if errors.Is(err, schemas.ErrUnanswered) {
+		return task, &exit{exitNeedsPerson, "the daemon was stopped; the task resumes at `mosaic daemon start`"}
 	}
+	return view, err
 }
 
 // progress draws a run as it goes.

@@ -82,6 +82,9 @@ func (a *app) printInterrupted(r schemas.CommandReport) {
 	out.field("by", fmt.Sprintf("%s in %s at %s", r.Requester, r.Scope, r.AdmittedAt.Time().Local().Format(time.DateTime)))
 	out.field("outcome", "unknown; it is never run again")
 	out.field("contacted", cmp.Or(strings.Trim(fmt.Sprint(r.Contacted), "[]"), "nothing"))
+	if r.Restored {
+		out.field("", "It comes from a backup, and may since have contacted any of: "+fmt.Sprint(r.Limits.Endpoints))
+	}
 	if r.Accounted == nil {
 		out.field("proof", "none yet that it has stopped")
 		return

@@ -18,9 +18,7 @@ func (a *app) taskCommands() *cobra.Command {
 			return a.result(view, func() { a.printTask(view, true) })
 		}),
 		a.taskWait(), a.taskLog(), a.taskDiff(), a.taskBranch(), a.taskVerdict(schemas.Accept), a.taskVerdict(schemas.Reject),
-		a.onRun("cancel", "Stop a task's run; its files stay", "cancel 3f2a", func(view schemas.TaskView) error {
-			return a.thenShow(view, on(schemas.OpRunCancel, scopeOf(view)), schemas.CancelRun{TaskID: view.ID})
-		}),
+		a.onTask("cancel", "Stop a task's run or, if none is going, give the task up for good", "cancel 3f2a", a.cancel),
 		a.taskRetry(), a.taskCreate(), a.taskChange(), a.taskStart(), a.taskSubmit(), a.taskPropose())
 	cmd.Long = cmd.Short + ".\n\nTASK is any unique start of a task's ID. Without one, the latest task is meant."
 	return cmd
@@ -83,6 +81,20 @@ func (a *app) thenShow(view schemas.TaskView, request schemas.Request, parameter
 		return err
 	}
 	return a.result(view, func() { a.printTask(view, false) })
+}
+
+func (a *app) cancel(view schemas.TaskView) error {
+	if view.Run != nil && !view.Run.Status.Ended() {
+		return a.thenShow(view, on(schemas.OpRunCancel, scopeOf(view)), schemas.CancelRun{TaskID: view.ID})
+	} else if view.Status == schemas.WorkReadyForReview {
+		// The run may have finished a moment ago, and whoever meant to stop it would lose its result.
+		return schemas.Refuse(schemas.ReasonInvalidRequest, "task %[1]s has a result that waits for review; `mosaic task reject %[1]s` first if you do not want it", view.ID.Short())
+	}
+	task, err := existing[schemas.Task](a, view.Ref.Scope, view.ID)
+	if task.Payload.Status = schemas.WorkCanceled; err != nil {
+		return err
+	}
+	return a.thenShow(view, on(schemas.OpTaskChange, task.Scope, task.Ref()), schemas.PutTask{ID: task.ID, Task: task.Payload})
 }
 
 func (a *app) taskList() *cobra.Command {

@@ -11,8 +11,10 @@ import (
 	"os/signal"
 	"syscall"
 
+	"github.com/go-json-experiment/json"
 	"github.com/spf13/cobra"
 
+	"github.com/mosaic-agents/mosaic/internal/backup"
 	"github.com/mosaic-agents/mosaic/internal/buildinfo"
 	"github.com/mosaic-agents/mosaic/internal/home"
 	"github.com/mosaic-agents/mosaic/internal/policyfiles"
@@ -53,6 +55,20 @@ func main() {
 			}
 			defer release()
 			return journal.Rebuild(cmd.Context())
+		},
+	}, &cobra.Command{
+		Use: "restore DIR", Short: "Bring a backup back as a new epoch, while the daemon is stopped", Args: cobra.ExactArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			unlock, err := h.Lock()
+			if err != nil {
+				return err
+			}
+			defer unlock()
+			done, err := backup.Restore(cmd.Context(), h, args[0])
+			if err != nil {
+				return err
+			}
+			return json.MarshalWrite(cmd.OutOrStdout(), done)
 		},
 	})
 	if err := root.ExecuteContext(context.Background()); err != nil {

@@ -255,20 +255,23 @@ func TestEveryToolWorksThroughTheBroker(t *testing.T) {
 		{scripted.Use("read", args{"path": "nothing.txt"}), "nothing.txt"},
 		{scripted.Use("bash", args{"command": "rm out new/big.txt; sleep 600", "timeout": 2}), "time limit"},
 	}
+	served := 0
 	r := ready(t, files{"docs/a.md": "first\r\nsecond\r\nthird\r\n"}, func(_ context.Context, request scripted.Request) scripted.Reply {
-		turn := request.Turn()
+		if len(request.Tools) == 0 {
+			return scripted.Say("A summary.") // the large write brings on a compaction
+		}
+		turn := served
+		served++
 		if turn > 0 {
 			mentions(t, request.Last().Text, calls[turn-1].says)
 		}
 		if turn == len(calls) {
 			return scripted.Say("Done.")
 		}
-		reply := calls[turn].reply
-		reply.InputTokens, reply.OutputTokens = 10, 10 // or the large write would bring on a compaction
-		return reply
+		return calls[turn].reply
 	})
 	r.run(0, "use every tool")
-	equal(t, "requests", len(r.model.Requests()), len(calls)+1)
+	equal(t, "turns", served, len(calls)+1)
 	mentions(t, r.ok("task diff"), "+one\r\n+two\r\n third\r\n")
 	r.sound()
 }

@@ -132,8 +132,10 @@ func meddle(r *rig, c client.Client, namespace string) {
 		subject := regexp.MustCompile(`[0-9a-f-]{36}`).FindString(id[len(kind)+1:])
 		for _, subject := range []string{subject, string(schemas.NewID())} {
 			input := map[string]any{"commandId": subject, "executionId": subject, "runId": subject, "slotQueue": queue}
-			_, err = c.ExecuteWorkflow(ctx, client.StartWorkflowOptions{TaskQueue: queue}, kind, input)
-			check(r.t, err)
+			for _, name := range []string{"", strings.Replace(id, id[len(kind)+1:][:36], subject, 1)} {
+				_, err = c.ExecuteWorkflow(ctx, client.StartWorkflowOptions{ID: name, TaskQueue: queue}, kind, input)
+				check(r.t, err)
+			}
 		}
 		// Each of these fails on a workflow that has closed, which is as harmless.
 		_ = c.SignalWorkflow(ctx, id, "", workflows.WakeSignal, "approved")

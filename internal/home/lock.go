@@ -7,13 +7,18 @@ import (
 	"path/filepath"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/mosaic-agents/mosaic/internal/durable"
 )
 
 func (h Home) lockFile() string { return filepath.Join(h.Data, "daemon.lock") }
 
-// Lock takes the data root. The kernel releases it when the process ends, however it ends, and no
+// Lock makes the data root private, and takes it. The kernel releases it when the process ends, however it ends, and no
 // child inherits it.
 func (h Home) Lock() (unlock func(), err error) {
+	if err := errors.Join(durable.MkdirAll(h.Data, 0o700), os.Chmod(h.Data, 0o700)); err != nil {
+		return nil, fmt.Errorf("the data root cannot be made private: %w", err)
+	}
 	file, err := os.OpenFile(h.lockFile(), os.O_RDWR|os.O_CREATE, 0o600)
 	if err != nil {
 		return nil, err

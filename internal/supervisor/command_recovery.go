@@ -45,7 +45,7 @@ func (s *Supervisor) reconcileCommand(ctx context.Context, id schemas.ID) error 
 		return nil
 	}
 	crashpoint.At("recovery.unknown")
-	proof, err := prove(ctx, c.Cohort)
+	proof, err := prove(ctx, c.Cohort, c.Restored)
 	if err != nil {
 		return err
 	}
@@ -63,6 +63,7 @@ func (s *Supervisor) account(ctx context.Context, c schemas.Command, proof schem
 		if err != nil {
 			return err
 		}
+		defer s.Storing()()
 		if found, err = s.survey(ctx, files, c.StorageID); err != nil {
 			return err
 		}
@@ -77,7 +78,11 @@ func (s *Supervisor) account(ctx context.Context, c schemas.Command, proof schem
 		if c.Phase != schemas.CommandIsUnknown {
 			return nil
 		}
-		profile, err := profileOf(tx.View, records.Document[schemas.SandboxLimits](tx.View, c.LimitsRef))
+		limits := records.Document[schemas.SandboxLimits](tx.View, c.LimitsRef)
+		if c.Restored {
+			c.Contacted = limits.Endpoints
+		}
+		profile, err := profileOf(tx.View, limits)
 		if err == nil && !slices.ContainsFunc(c.Contacted, func(e schemas.Endpoint) bool { return !slices.Contains(profile.Repeatable, e) }) {
 			tx.OnCommand(c, schemas.EntryCommandRecovered, schemas.CommandRecovered{
 				PriorEventID: c.FinishedEventID, CheckEventIDs: []schemas.ID{accounted.ID}, ObservedAt: schemas.At(time.Now()),

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"io/fs"
 	"slices"
-	"time"
 
 	"github.com/mosaic-agents/mosaic/internal/crashpoint"
 	"github.com/mosaic-agents/mosaic/records"
@@ -39,17 +38,9 @@ func (s *Supervisor) ChangeFiles(ctx context.Context, id schemas.ID) error {
 // files, and keeps trying until it can record what it sees.
 func (s *Supervisor) ReconcileChange(id schemas.ID) {
 	s.begin("reconcile "+string(id), func(ctx context.Context) error {
-		for {
-			err := s.settleChange(ctx, id, func(schemas.FileChange, *workspace.Workspace) ([]string, error) { return nil, errInterrupted })
-			if err == nil {
-				return nil
-			}
-			select {
-			case <-time.After(time.Second):
-			case <-ctx.Done():
-				return err
-			}
-		}
+		return persist(ctx, func() error {
+			return s.settleChange(ctx, id, func(schemas.FileChange, *workspace.Workspace) ([]string, error) { return nil, errInterrupted })
+		})
 	})
 }
 
@@ -70,6 +61,7 @@ func (s *Supervisor) settleChange(ctx context.Context, id schemas.ID, act func(s
 	}
 	unrestored, failure := act(c, files)
 
+	defer s.Storing()()
 	// Only the first in line can have touched the files, and only it may take their snapshot.
 	var found *survey
 	leading, err := records.Get(ctx, s.Journal, func(v *records.View) (bool, error) { return len(v.Ahead(c.StorageID, c.ID, true)) == 0, nil })

@@ -3,6 +3,7 @@ package supervisor
 import (
 	"context"
 	"errors"
+	"syscall"
 
 	"github.com/mosaic-agents/mosaic/engine"
 	"github.com/mosaic-agents/mosaic/internal/crashpoint"
@@ -51,12 +52,13 @@ func (s *Supervisor) host(life context.Context, e schemas.Execution) error {
 	})
 	defer release()
 	failure := s.live(open, e)
-	return s.observe(life, func(tx *records.Tx) error {
-		if e, _ = tx.Execution(e.ID); !e.Open() {
+	stop := func(tx *records.Tx) error {
+		e, _ := tx.Execution(e.ID)
+		if !e.Open() {
 			return nil
 		}
 		why := schemas.ExecutionStopping{Reason: schemas.StopInterrupted}
-		if life.Err() == nil && !errors.Is(failure, records.ErrUnavailable) {
+		if life.Err() == nil && !passing(failure) {
 			refusal := refusalOf(failure)
 			why = schemas.ExecutionStopping{Reason: schemas.StopEngineExited, DetailRef: new(tx.PutText(schemas.ArtifactNote, refusal.Message))}
 			if e.Phase != schemas.ExecutionIsRunning {
@@ -65,7 +67,13 @@ func (s *Supervisor) host(life context.Context, e schemas.Execution) error {
 		}
 		tx.Stop(e, why)
 		return nil
-	})
+	}
+	return persist(life, func() error { return s.observe(life, stop) })
+}
+
+// passing reports whether a failure is the disk's, and so no reason to give up on the work.
+func passing(err error) bool {
+	return errors.Is(err, records.ErrUnavailable) || errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) || errors.Is(err, syscall.EIO)
 }
 
 // live returns why the engine ended, which is never nil.
@@ -145,7 +153,7 @@ func (s *Supervisor) ReconcileExecution(ctx context.Context, id schemas.ID) (don
 		return false, err
 	}
 	crashpoint.At("launch.stopping")
-	proof, err := prove(ctx, e.Cohort)
+	proof, err := prove(ctx, e.Cohort, e.Restored)
 	if err != nil {
 		return false, err
 	}
@@ -157,7 +165,7 @@ func (s *Supervisor) ReconcileExecution(ctx context.Context, id schemas.ID) (don
 		return undecided || !v.Busy(id), nil
 	})
 	if err == nil && !undecided && e.CopyOf != "" {
-		err = s.discardCopy(e)
+		err = s.discard("copies", e.ID)
 	}
 	if err != nil || undecided {
 		return false, err

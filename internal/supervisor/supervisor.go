@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/mosaic-agents/mosaic/engine"
+	"github.com/mosaic-agents/mosaic/internal/crashpoint"
 	"github.com/mosaic-agents/mosaic/records"
 	"github.com/mosaic-agents/mosaic/sandbox"
 	"github.com/mosaic-agents/mosaic/sandbox/workspace"
@@ -49,6 +50,8 @@ type Supervisor struct {
 	end     context.CancelFunc
 	working sync.WaitGroup
 
+	storing sync.RWMutex
+
 	mu         sync.Mutex
 	flights    map[string]*flight
 	workspaces map[schemas.ID]*workspace.Workspace
@@ -66,6 +69,7 @@ func New(config Config) (s *Supervisor, err error) {
 	if s.bootID, err = sandbox.BootID(); err != nil {
 		return nil, err
 	}
+	s.bootID = crashpoint.Boot(s.bootID)
 	s.store, err = workspace.OpenStore(s.dir("objects", ""))
 	return s, err
 }
@@ -109,6 +113,21 @@ func (s *Supervisor) Close() {
 // observe records what was seen. It ignores cancellation: an end must be recorded even during shutdown.
 func (s *Supervisor) observe(ctx context.Context, fn func(*records.Tx) error) error {
 	return s.Journal.Write(context.WithoutCancel(ctx), records.Supervisor, fn)
+}
+
+// persist repeats an attempt to record something until it succeeds or ctx ends. It tries at least once.
+func persist(ctx context.Context, attempt func() error) error {
+	for {
+		err := attempt()
+		if err == nil {
+			return nil
+		}
+		select {
+		case <-time.After(time.Second):
+		case <-ctx.Done():
+			return err
+		}
+	}
 }
 
 // ErrClosed is returned for work that is asked for during shutdown.
@@ -188,8 +207,11 @@ func proofOf(proof sandbox.Proof) schemas.Proof {
 }
 
 // prove kills a recorded cohort if need be, and proves it gone. With no permit, none ever started.
-func prove(ctx context.Context, c *schemas.Cohort) (schemas.Proof, error) {
-	if c == nil {
+// One from a backup is left alone: it may be another daemon's, and alive.
+func prove(ctx context.Context, c *schemas.Cohort, restored bool) (schemas.Proof, error) {
+	if restored {
+		return schemas.Proof{Method: schemas.ProofRestored, ObservedAt: schemas.At(time.Now())}, nil
+	} else if c == nil {
 		return schemas.Proof{Method: schemas.ProofNeverStarted, ObservedAt: schemas.At(time.Now())}, nil
 	}
 	proof, err := sandbox.Prove(ctx, sandbox.Identity{
@@ -206,7 +228,7 @@ func refusalOf(err error) schemas.Refusal {
 	refusal := schemas.Refusal{Reason: schemas.ReasonMissingState, Message: Printable(err.Error())}
 	if _, unsupported := errors.AsType[*sandbox.UnsupportedError](err); unsupported {
 		refusal.Reason = schemas.ReasonUnsupportedCapability
-	} else if errors.Is(err, records.ErrUnavailable) {
+	} else if passing(err) {
 		refusal.Reason = schemas.ReasonAuditUnavailable
 	} else if errors.Is(err, context.Canceled) {
 		refusal = schemas.Refusal{Reason: schemas.ReasonControlConflict, Message: "it was cancelled before it started"}

@@ -60,9 +60,12 @@ func (s *Supervisor) Workspace(ctx context.Context, scope schemas.Scope) (*works
 	id := record.Payload.StorageID
 	files, err := s.open(ctx, id, func(ctx context.Context) (*workspace.Workspace, error) {
 		files := workspace.Open(s.dir("workspaces", id), s.store, s.Sandbox)
+		defer s.Storing()()
 		storage, err := s.storage(ctx, id)
 		switch {
 		case err != nil:
+		case storage.Pruned:
+			err = schemas.Refuse(schemas.ReasonRetired, "the files of %s were pruned", scope)
 		case storage.Host == "":
 			err = s.seed(ctx, record, files)
 		case storage.Host != s.Journal.Host():
@@ -156,13 +159,6 @@ func (s *Supervisor) filesOf(ctx context.Context, e schemas.Execution) (*workspa
 	return s.open(ctx, e.ID, func(ctx context.Context) (*workspace.Workspace, error) {
 		return files.Copy(ctx, string(e.CopyOf), s.dir("copies", e.ID))
 	})
-}
-
-func (s *Supervisor) discardCopy(e schemas.Execution) error {
-	s.mu.Lock()
-	delete(s.workspaces, e.ID)
-	s.mu.Unlock()
-	return workspace.Open(s.dir("copies", e.ID), s.store, s.Sandbox).Remove()
 }
 
 // recoveryPatience is how long an action waits for a holder whose recovery is under way.

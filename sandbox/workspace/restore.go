@@ -34,7 +34,7 @@ func (w *Workspace) Repair(ctx context.Context, snapshot string) (restored []str
 	if snapshot == "" {
 		return nil, errNoSnapshot
 	}
-	w.forget()
+	w.Forget()
 	if err := errors.Join(nofollow.RemoveAll(w.Home()), nofollow.RemoveAll(w.separateHomes()), nofollow.RemoveAll(w.private()), w.layOut()); err != nil {
 		return nil, err
 	}

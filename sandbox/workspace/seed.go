@@ -102,7 +102,7 @@ func (w *Workspace) Seed(ctx context.Context, source Source) (snapshot string, e
 
 // reset leaves the workspace empty and unseeded.
 func (w *Workspace) reset() error {
-	w.forget()
+	w.Forget()
 	if err := nofollow.RemoveAll(w.dir); err != nil {
 		return fmt.Errorf("clear the workspace: %w", err)
 	}

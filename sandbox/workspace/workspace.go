@@ -67,7 +67,7 @@ func (w *Workspace) private() string { return filepath.Join(w.dir, "tmp") }
 // Remove deletes the workspace. Its snapshots stay in the store.
 func (w *Workspace) Remove() (err error) {
 	defer w.redact(&err)
-	w.forget()
+	w.Forget()
 	return nofollow.RemoveAll(w.dir)
 }
 
@@ -96,13 +96,14 @@ func (w *Workspace) recall(update func(*memory)) memory {
 		update(&w.memory)
 	}
 	if w.expiry == nil {
-		w.expiry = time.AfterFunc(memoryLife, w.forget)
+		w.expiry = time.AfterFunc(memoryLife, w.Forget)
 	}
 	w.expiry.Reset(memoryLife)
 	return w.memory
 }
 
-func (w *Workspace) forget() {
+// Forget drops what the workspace remembers of its files, so that the next snapshot reads them all.
+func (w *Workspace) Forget() {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if w.expiry != nil {

@@ -1,0 +1,107 @@
+package broker
+
+import (
+	"context"
+	"slices"
+
+	"github.com/mosaic-agents/mosaic/internal/backup"
+	"github.com/mosaic-agents/mosaic/records"
+	"github.com/mosaic-agents/mosaic/records/policy"
+	"github.com/mosaic-agents/mosaic/schemas"
+)
+
+func backUp(ctx context.Context, c *call, p schemas.Backup) (any, error) {
+	if err := c.preflight(ctx); err != nil {
+		return nil, err
+	} else if c.Actor != policy.Owner {
+		return nil, forbidden("only the owner makes a backup")
+	}
+	if _, err := c.admit(ctx, func(*records.Tx) (any, error) { return struct{}{}, nil }); err != nil {
+		return nil, err
+	}
+	c.upkeep.Lock()
+	defer c.upkeep.Unlock()
+	return backup.Write(ctx, c.Journal, c.Home, string(p.Dir))
+}
+
+// prune records the tombstones first. Deleting follows, and the next prune finishes it if this one cannot.
+func prune(ctx context.Context, c *call, p schemas.Prune) (any, error) {
+	if err := c.preflight(ctx); err != nil {
+		return nil, err
+	}
+	c.upkeep.Lock()
+	defer c.upkeep.Unlock()
+	answer, err := c.admit(ctx, func(tx *records.Tx) (any, error) {
+		var pruned schemas.Pruned
+		all := records.All[schemas.Workspace](tx.View, records.Filter{Scope: c.Scope})
+		for _, id := range p.Workspaces {
+			if !slices.ContainsFunc(all, func(w schemas.Typed[schemas.Workspace]) bool { return w.ID == id }) {
+				return nil, missing("there is no workspace %s in %s", id, c.Scope)
+			}
+		}
+		for _, w := range all {
+			named := slices.Contains(p.Workspaces, w.ID)
+			if storage, _ := tx.Storage(w.Payload.StorageID); storage.Pruned || p.Workspaces != nil && !named {
+				continue
+			}
+			tasks, needed := neededBy(tx.View, w.Scope)
+			if !c.may(tx.View, c.Operation, w.Scope) {
+				needed = forbidden("%s may not prune %s", c.Actor.ID, w.Scope)
+			}
+			if named && needed != nil {
+				return nil, needed
+			} else if needed != nil || !named && tasks == 0 {
+				continue
+			}
+			if pruned.Workspaces = append(pruned.Workspaces, w.ID); !p.DryRun {
+				entomb(tx, w)
+			}
+		}
+		return pruned, nil
+	})
+	if err != nil || p.DryRun {
+		return answer, err
+	}
+	return answer, c.Supervisor.Reclaim(ctx)
+}
+
+// neededBy counts a workspace's tasks, and refuses if live or unresolved work needs its files.
+func neededBy(v *records.View, scope schemas.Scope) (tasks int, err error) {
+	open := records.Filter{Scope: scope, Unsettled: true}
+	if len(v.Commands(open))+len(v.FileChanges(open))+len(v.Runs(open)) > 0 ||
+		slices.ContainsFunc(v.Executions(open), func(e schemas.Execution) bool { return e.Engine || e.CopyOf != "" }) {
+		return 0, schemas.Refuse(schemas.ReasonUnsafeReplacement, "%s has work that is running or unsettled; see `mosaic task list` and `mosaic recover list`", scope)
+	}
+	work := records.All[schemas.Task](v, records.Filter{Scope: scope})
+	for _, assignment := range records.All[schemas.Assignment](v, records.Filter{Scope: scope}) {
+		if task, err := policy.Latest[schemas.Task](v, assignment.Payload.TaskRef); err == nil && task.Scope != scope {
+			work = append(work, task)
+		}
+	}
+	for _, task := range work {
+		if t := task.Payload; !t.AdHoc && t.Status != schemas.WorkAccepted && t.Status != schemas.WorkCanceled {
+			return 0, schemas.Refuse(schemas.ReasonUnsafeReplacement, "task %s in %s is %s; accept it or cancel it first", task.ID.Short(), scope, t.Status)
+		} else if !t.AdHoc {
+			tasks++
+		}
+	}
+	return tasks, nil
+}
+
+// entomb retires a workspace, which closes it to all work, and gives up its files.
+func entomb(tx *records.Tx, w schemas.Typed[schemas.Workspace]) {
+	for ref := w.Ref(); w.Payload.Status != schemas.WorkspaceRetired; ref = tx.Publish(ref, w.Payload) {
+		w.Payload.Status = map[schemas.WorkspaceStatus]schemas.WorkspaceStatus{
+			schemas.WorkspaceActive: schemas.WorkspaceRetiring, schemas.WorkspaceRetiring: schemas.WorkspaceRetired,
+		}[w.Payload.Status]
+	}
+	tombstone := schemas.WorkspacePruned{StorageID: w.Payload.StorageID}
+	if source := w.Payload.Source; source != nil && !slices.ContainsFunc(tx.Publications(schemas.System(), source.BundleRef), func(a schemas.Artifact) bool {
+		other, _ := policy.Find[schemas.Workspace](tx, a.Scope, a.Scope.WorkspaceID)
+		storage, _ := tx.Storage(other.Payload.StorageID)
+		return a.Scope != w.Scope && !storage.Pruned
+	}) {
+		tombstone.BundleRef = &source.BundleRef
+	}
+	tx.Append(records.Event{Type: schemas.EntryWorkspacePruned, Scope: w.Scope, Body: tombstone})
+}

@@ -1,0 +1,73 @@
+package main
+
+import (
+	"path/filepath"
+
+	"github.com/go-json-experiment/json"
+	"github.com/spf13/cobra"
+
+	"github.com/mosaic-agents/mosaic/schemas"
+)
+
+func (a *app) pruneCommand() *cobra.Command {
+	var p schemas.Prune
+	cmd := a.command("prune [WORKSPACE...]", "Free the disk of workspaces whose tasks are all accepted or canceled", "prune --dry-run",
+		inScope(a.workspaceScope, func(scope schemas.Scope, args []string) error {
+			if a.workspace != "" {
+				args = append(args, a.workspace)
+			}
+			if len(args) > 0 {
+				p.Workspaces = as[schemas.ID](args)
+			}
+			pruned, err := ask[schemas.Pruned](a, on(schemas.OpStoragePrune, scope.Project()), p)
+			if err != nil {
+				return err
+			}
+			return a.result(pruned, func() {
+				for _, id := range pruned.Workspaces {
+					a.out.line("%s", id)
+				}
+				a.err.line("%s %s.", map[bool]string{true: "Would prune", false: "Pruned"}[p.DryRun], count(len(pruned.Workspaces), "workspace"))
+			})
+		}))
+	cmd.Long = cmd.Short + ".\n\nTheir files, snapshots and conversation files go. The journal and the results stay, so log, diff and branch still work."
+	cmd.Flags().BoolVar(&p.DryRun, "dry-run", false, "only list them")
+	return cmd
+}
+
+func (a *app) backupCommand() *cobra.Command {
+	return a.command("backup DIR", "Copy all but the keys into a new folder, while work goes on", "backup /mnt/backups/mosaic-friday", func(args []string) error {
+		dir, err := filepath.Abs(args[0])
+		if err != nil {
+			return err
+		}
+		done, err := ask[schemas.BackedUp](a, on(schemas.OpStorageBackup, schemas.System()), schemas.Backup{Dir: schemas.HostPath(dir)})
+		if err != nil {
+			return err
+		}
+		return a.result(done, func() { a.out.line("Backed up through entry %d to %s. Keys are not in it.", done.Seq, dir) })
+	})
+}
+
+func (a *app) restoreCommand() *cobra.Command {
+	cmd := a.command("restore DIR", "Bring a backup back as a new epoch, while the daemon is stopped", "restore /mnt/backups/mosaic-friday", func(args []string) error {
+		out, err := a.mosaicd("restore", "--", args[0])
+		var done struct {
+			Backup   schemas.BackedUp `json:"backup"`
+			Epoch    schemas.ID       `json:"epoch"`
+			SetAside string           `json:"setAside,omitzero"`
+		}
+		if err != nil {
+			return err
+		} else if err := json.Unmarshal([]byte(out), &done); err != nil {
+			return err
+		}
+		return a.result(done, func() {
+			a.out.line("Restored the backup of %s as epoch %s.", done.Backup.Time, done.Epoch)
+			a.out.field("set aside", done.SetAside)
+			a.err.line("What was unfinished then is not resumed: see `mosaic task list` and `mosaic recover list`.")
+		})
+	})
+	cmd.Long = cmd.Short + ".\n\nThe backup is verified first, and what is in the data root is set aside, not deleted."
+	return cmd
+}

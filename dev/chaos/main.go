@@ -1,0 +1,169 @@
+// Chaos kills the daemon, its engines and Temporal at random, and cuts the power to its disk, while
+// agents and a client keep it busy. It then holds the journal against a witness outside: a server that
+// each command calls with a number of its own. It needs root, the temporal CLI and a build with crash points.
+//
+// The seed fixes the order of the faults and the pauses between them, and not where each one lands.
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"log"
+	"math/rand/v2"
+	"os"
+	"slices"
+	"sync"
+	"syscall"
+	"testing/fstest"
+	"time"
+
+	"github.com/mosaic-agents/mosaic/dev/harness"
+	"github.com/mosaic-agents/mosaic/dev/scripted"
+	"github.com/mosaic-agents/mosaic/schemas"
+)
+
+type fault string
+
+const (
+	killDaemon   fault = "daemon kill"
+	killEngine   fault = "engine kill"
+	killTemporal fault = "Temporal kill"
+	cutPower     fault = "power cut"
+)
+
+// roundFaults bounds one round, so that a failure leaves a journal small enough to read.
+const roundFaults = 50
+
+func main() {
+	bin := flag.String("bin", "", "the folder of programs built with -tags crashpoints")
+	seed := flag.Uint64("seed", 1, "the seed")
+	kills := flag.Int("kills", 12, "how many kills")
+	cuts := flag.Int("cuts", 3, "how many power cuts")
+	flag.Parse()
+	log.Printf("seed %d", *seed)
+	random := rand.New(rand.NewPCG(*seed, 0))
+
+	// Killing the daemon also kills the embedded Temporal. A quarter of the kills go to rounds with an outside one.
+	deal := func(n int, kinds ...fault) (faults []fault) {
+		for i := range n {
+			faults = append(faults, kinds[i%len(kinds)])
+		}
+		return faults
+	}
+	total := map[string]int{}
+	for outside, faults := range [][]fault{
+		slices.Concat(deal(*kills-*kills/4, killDaemon, killDaemon, killEngine, killDaemon), deal(*cuts, cutPower)),
+		deal(*kills/4, killTemporal, killDaemon, killEngine),
+	} {
+		random.Shuffle(len(faults), func(i, j int) { faults[i], faults[j] = faults[j], faults[i] })
+		for faults := range slices.Chunk(faults, roundFaults) {
+			r := &round{random: random, counts: total}
+			if err := r.play(*bin, faults, outside == 1); err != nil {
+				log.Fatalf("FAILED with seed %d; its files are kept in %s\n%v", *seed, r.rig.Dir, err)
+			}
+			log.Printf("so far: %v", total)
+		}
+	}
+	log.Print("passed: no effect twice, none without a permit, nothing acknowledged lost, nothing left running")
+}
+
+// round is one home under a series of faults.
+type round struct {
+	random   *rand.Rand
+	counts   map[string]int
+	rig      *harness.Rig
+	disk     *harness.Disk
+	temporal *harness.DevServer // nil when it is embedded
+	witness  *witness
+	acknowledged
+}
+
+func (r *round) play(bin string, faults []fault, outside bool) (err error) {
+	dir, err := os.MkdirTemp("", "mosaic-chaos")
+	if err != nil {
+		return err
+	}
+	if r.rig, err = harness.New(bin, dir, fstest.MapFS{"ledger": {}}); err != nil {
+		return err
+	}
+	if r.disk, err = r.rig.OnDisk("2G"); err != nil {
+		return err
+	}
+	defer func() {
+		if err = errors.Join(err, r.disk.Unmount()); err == nil {
+			err = os.RemoveAll(dir)
+		}
+	}()
+	if outside {
+		if r.temporal, err = harness.NewDevServer(dir); err != nil {
+			return err
+		}
+		defer r.temporal.Kill()
+		if r.rig.Env, err = []string{"MOSAIC_TEMPORAL_ADDRESS=" + r.temporal.Address}, r.temporal.Start(); err != nil {
+			return err
+		}
+	}
+	r.witness = newWitness()
+	defer r.witness.close()
+	model := scripted.Start(r.witness.agent)
+	defer model.Close()
+	if err := r.setUp(model.URL); err != nil {
+		return err
+	}
+
+	busy, enough := context.WithCancel(context.Background())
+	settling, settled := context.WithCancel(context.Background())
+	var load, owner sync.WaitGroup
+	load.Go(func() { r.submitTasks(busy) })
+	load.Go(func() { r.sendCommands(busy) })
+	owner.Go(func() { r.decide(settling) })
+	for _, f := range faults {
+		time.Sleep(time.Duration(r.random.Int64N(int64(4 * time.Second))))
+		if err = r.inflict(f); err != nil {
+			break
+		}
+		r.counts[string(f)]++
+	}
+	enough()
+	load.Wait()
+	if err == nil {
+		err = r.drain()
+	}
+	settled()
+	owner.Wait()
+	if err != nil {
+		return err
+	}
+	return r.judge()
+}
+
+func (r *round) inflict(f fault) error {
+	switch f {
+	case killDaemon:
+		if !r.rig.Kill() {
+			return errors.New("the daemon had died by itself")
+		}
+	case killEngine:
+		killed := harness.Eventually(func() bool {
+			executions, _ := harness.Lines[schemas.Execution](r.ask("execution", "list"))
+			i := slices.IndexFunc(executions, func(e schemas.Execution) bool { return e.Open() && e.Cohort != nil && alive(*e.Cohort) })
+			return i >= 0 && syscall.Kill(executions[i].Cohort.PID, syscall.SIGKILL) == nil
+		})
+		if !killed {
+			return errors.New("no engine ran for minutes: work is stuck")
+		}
+	case killTemporal:
+		r.temporal.Kill()
+		return r.temporal.Start()
+	case cutPower:
+		if err := r.disk.Cut(); err != nil {
+			return err
+		}
+	}
+	if err := r.rig.Mosaic("daemon", "start").Err(); err != nil {
+		return fmt.Errorf("after a %s: %w", f, err)
+	}
+	return nil
+}

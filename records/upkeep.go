@@ -1,0 +1,140 @@
+package records
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+
+	"github.com/mosaic-agents/mosaic/schemas"
+)
+
+const tombstones table[schemas.ArtifactRef] = "tombstone"
+
+func workspacePruned(v *View, entry schemas.Entry, pruned schemas.WorkspacePruned) error {
+	storage, _ := v.Storage(pruned.StorageID)
+	if storage.Pruned || len(v.Ahead(pruned.StorageID, "", true)) > 0 {
+		return errors.New("the workspace is pruned already, or still in use")
+	}
+	storages.put(v, entry.Seq, row{name: string(pruned.StorageID), id: pruned.StorageID, scope: entry.Scope}, Storage{
+		ID: pruned.StorageID, Scope: entry.Scope, Host: entry.Host, Authors: storage.Authors, Pruned: true,
+	})
+	if ref := pruned.BundleRef; ref != nil {
+		tombstones.put(v, entry.Seq, row{name: string(ref.Digest), id: schemas.ID(ref.Digest)}, *ref)
+	}
+	return nil
+}
+
+// IsPruned reports whether an artifact's content was given up on purpose, and not published since.
+func (v *View) IsPruned(ref schemas.ArtifactRef) bool {
+	_, pruned := tombstones.get(v, string(ref.Digest))
+	return pruned
+}
+
+// RemovePruned deletes the files of pruned artifacts. It holds the write lock, so none is published anew meanwhile.
+func (j *Journal) RemovePruned(ctx context.Context) error {
+	return j.Write(ctx, Supervisor, func(tx *Tx) error {
+		for _, ref := range tombstones.list(tx.View, Filter{}) {
+			if err := os.Remove(j.ArtifactPath(ref.Digest)); err != nil && !errors.Is(err, fs.ErrNotExist) {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+// Snapshots lists every snapshot that a workspace which is not pruned may still need.
+func (v *View) Snapshots() (all []string) {
+	live := map[schemas.Scope]bool{}
+	for _, storage := range v.Storages() {
+		if live[storage.Scope] = !storage.Pruned; !storage.Pruned {
+			all = append(all, string(storage.Seed), string(storage.Snapshot))
+			for _, step := range v.Steps(Filter{Parent: storage.ID}) {
+				all = append(all, string(step.Before), string(step.After))
+			}
+		}
+	}
+	for _, result := range results.list(v, Filter{}) {
+		if live[result.Scope] {
+			all = append(all, string(result.Tree))
+		}
+	}
+	for _, e := range v.Executions(Filter{Unsettled: true}) {
+		all = append(all, string(e.CopyOf))
+	}
+	for _, change := range v.FileChanges(Filter{Unsettled: true}) {
+		all = append(all, string(change.Restore))
+	}
+	return all
+}
+
+// CopyTo writes a consistent copy of the database to a new file, without holding up writers.
+func (j *Journal) CopyTo(ctx context.Context, path string) error {
+	conn, err := j.reader.Conn(ctx)
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	_, err = conn.ExecContext(ctx, `PRAGMA query_only = 0`)
+	if err == nil {
+		_, err = conn.ExecContext(ctx, `VACUUM INTO $1`, path)
+	}
+	_, unlocked := conn.ExecContext(context.WithoutCancel(ctx), `PRAGMA query_only = 1`)
+	return errors.Join(err, unlocked)
+}
+
+// BeginEpoch turns a journal that was copied from a backup into a new one. Nothing that was unfinished
+// at the backup is resumed, since it may have gone on since: commands become unknown, and runs fail.
+// Open the journal again afterwards.
+func (j *Journal) BeginEpoch(ctx context.Context) (epoch schemas.ID, err error) {
+	epoch = schemas.NewID()
+	err = j.Write(ctx, Supervisor, func(tx *Tx) error {
+		tx.exec(`INSERT INTO meta VALUES ('first-epoch', $1) ON CONFLICT (name) DO NOTHING`, j.epoch)
+		tx.exec(`UPDATE meta SET value = $1 WHERE name = 'epoch'`, epoch)
+		tx.exec(`DELETE FROM outbox`)
+		tx.Append(Event{Type: schemas.EntryJournalRestored, Scope: schemas.System(), Body: schemas.JournalRestored{From: j.epoch, To: epoch}})
+		open := Filter{Unsettled: true}
+		for _, c := range tx.Commands(open) {
+			if c.Finished == nil {
+				tx.OnCommand(c, schemas.EntryCommandFinished, schemas.CommandFinished{Outcome: schemas.CommandUnknown})
+			}
+		}
+		for _, e := range tx.Executions(open) {
+			tx.Stop(e, schemas.ExecutionStopping{Reason: schemas.StopInterrupted})
+		}
+		for _, run := range tx.Runs(open) {
+			tx.AuthorizationRef = run.AuthorizationRef
+			run.Status, run.Reason, run.NotBefore = schemas.RunFailed, schemas.ReasonUnknownEffects, ""
+			run.NoteRef = new(tx.PutText(schemas.ArtifactNote, "it was unfinished in the backup that was restored, and may have gone on since; `mosaic task retry` resumes it from the backup"))
+			if err := tx.EndRun(run); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	return epoch, err
+}
+
+func journalRestored(v *View, entry schemas.Entry, _ schemas.JournalRestored) error {
+	for _, c := range v.Commands(Filter{Unsettled: true}) {
+		c.Restored = true
+		putCommand(v, c)
+	}
+	for _, e := range v.Executions(Filter{Unsettled: true}) {
+		e.Restored = true
+		putExecution(v, entry.Seq, e)
+	}
+	// A backup holds snapshots and no files, so each workspace is made again from its last one.
+	for _, storage := range v.Storages() {
+		storage.BootID = ""
+		storages.put(v, entry.Seq, row{name: string(storage.ID)}, storage)
+	}
+	return nil
+}
+
+// firstEpoch is the one that the chain starts from.
+func (v *View) firstEpoch() schemas.ID {
+	epoch := v.journal.epoch
+	v.each(`SELECT value FROM meta WHERE name = 'first-epoch'`, nil, []any{&epoch}, func() {})
+	return epoch
+}

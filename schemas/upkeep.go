@@ -1,0 +1,48 @@
+package schemas
+
+// Prune frees the disk of finished workspaces in the request's project. Records, entries and patches stay.
+//
+//schema:parameters storage.prune
+type Prune struct {
+	// Workspaces, if absent, means every workspace that has tasks and whose tasks are all accepted or canceled.
+	Workspaces []ID `json:"workspaces,omitzero" schema:"uniqueItems=true"`
+	DryRun     bool `json:"dryRun,omitzero"`
+}
+
+// Pruned answers storage.prune.
+type Pruned struct {
+	Workspaces []ID `json:"workspaces" schema:"maxItems=100000000"`
+}
+
+// WorkspacePruned is the tombstone of a workspace's files, snapshots and conversations.
+//
+//schema:body workspace.pruned
+type WorkspacePruned struct {
+	StorageID ID `json:"storageId"`
+	// BundleRef is its source, when no other workspace needs that.
+	BundleRef *ArtifactRef `json:"bundleRef"`
+}
+
+// Backup copies all but the keys into a new folder, while work goes on. Only the owner may ask.
+//
+//schema:parameters storage.backup
+type Backup struct {
+	Dir HostPath `json:"dir"`
+}
+
+// BackedUp answers storage.backup, and is written last into the backup to mark it complete.
+type BackedUp struct {
+	Epoch ID     `json:"epoch"`
+	Host  ID     `json:"host"`
+	Seq   int64  `json:"seq"`
+	Head  Digest `json:"head"`
+	Time  Time   `json:"time"`
+}
+
+// JournalRestored starts a new epoch. What was unfinished before it may have gone on in the old one.
+//
+//schema:body journal.restored
+type JournalRestored struct {
+	From ID `json:"from"`
+	To   ID `json:"to"`
+}
