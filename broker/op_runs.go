@@ -108,9 +108,14 @@ func retryRun(c *call, tx *records.Tx, p schemas.RetryRun) (any, error) {
 	case c.Actor.Kind != schemas.Human:
 		return nil, forbidden("a run is retried by a person")
 	}
-	if run.Status == schemas.RunCompleted || run.Step != schemas.StepWork {
+	task, err := policy.Latest[schemas.Task](tx, run.TaskRef)
+	if err != nil {
+		return nil, err
+	} else if !policy.SamePlan(tx, run.TaskRef, task.Ref()) {
+		run.TaskRef, run.PromptedAt, run.PromptRef = task.Ref(), 0, nil // so that the agent is told the new plan
+	} else if run.Status == schemas.RunCompleted || run.Step != schemas.StepWork {
 		run.PromptedAt, run.PromptRef = 0, new(tx.PutText(schemas.ArtifactPrompt, tx.SentBack(run.TaskRef)))
 	}
-	run.Attempts, run.Resumes, run.Fresh, run.ExecutionID, run.NoteRef, run.Reason = 0, 0, p.Fresh, "", nil, ""
+	run.Attempts, run.Resumes, run.FalseStarts, run.Fresh, run.ExecutionID, run.NoteRef, run.Reason = 0, 0, 0, p.Fresh, "", nil, ""
 	return struct{}{}, c.queue(tx, run)
 }

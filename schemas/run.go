@@ -104,6 +104,8 @@ type Run struct {
 	MaxAttempts      int        `json:"maxAttempts" schema:"minimum=1"`
 	// Resumes counts the times that this attempt went on after an interruption. They use up no attempt.
 	Resumes int `json:"resumes"`
+	// FalseStarts counts the launches in a row that did not come up.
+	FalseStarts int `json:"falseStarts,omitzero"`
 	// Fresh asks for a new conversation at the next launch.
 	Fresh bool `json:"fresh,omitzero"`
 	// PromptRef is what this attempt is to tell the agent, when that is not the task itself.

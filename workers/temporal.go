@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"log/slog"
 	"net/url"
+	"os"
 	"path/filepath"
 	"time"
 
@@ -61,7 +62,7 @@ func connect(ctx context.Context, config Config) (l *link, err error) {
 	ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
 	defer cancel()
 	l.client, err = client.DialContext(ctx, client.Options{
-		HostPort: l.Address, Namespace: l.Namespace, ConnectionOptions: client.ConnectionOptions{TLS: l.TLS},
+		Identity: fmt.Sprint("mosaicd-", os.Getpid()), HostPort: l.Address, Namespace: l.Namespace, ConnectionOptions: client.ConnectionOptions{TLS: l.TLS},
 		Logger: sdklog.NewStructuredLogger(slog.New(quieter{config.Log.Handler()})),
 	})
 	if err == nil && l.Stop == nil {

@@ -21,11 +21,11 @@ func (e *effort) launch(ctx context.Context, p schemas.LaunchExecution) (executi
 		p.Endpoints = e.Endpoints
 	}
 	if execution, err = ask[schemas.Execution](ctx, e, schemas.OpExecutionLaunch, assigned, p); err != nil {
-		return execution, err
+		return execution, e.falseStart(ctx, err)
 	}
 	crashpoint.At("run.launched")
 	return execution, e.save(ctx, func(tx *records.Tx) error {
-		if e.ExecutionID != "" {
+		if e.FalseStarts = 0; e.ExecutionID != "" {
 			e.Resumes++
 		}
 		if e.ExecutionID = execution.ID; execution.Engine {
@@ -33,6 +33,20 @@ func (e *effort) launch(ctx context.Context, p schemas.LaunchExecution) (executi
 		}
 		return nil
 	})
+}
+
+// maxFalseStarts is how often a launch is tried again. An engine that is killed as it starts looks like
+// one that cannot start, and only trying tells them apart.
+const maxFalseStarts = 3
+
+func (e *effort) falseStart(ctx context.Context, failure error) error {
+	if reason := schemas.ReasonOf(failure); e.FalseStarts >= maxFalseStarts || reason != schemas.ReasonMissingState && reason != schemas.ReasonControlConflict {
+		return failure
+	}
+	return cmp.Or(e.save(ctx, func(*records.Tx) error {
+		e.FalseStarts++
+		return nil
+	}), errInterrupted)
 }
 
 // stop returns once an execution is proven stopped.

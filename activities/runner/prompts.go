@@ -57,7 +57,7 @@ func (e *effort) workPrompt(v *records.View, execution schemas.Execution) string
 	} else if e.PromptRef != nil {
 		parts = append(parts, v.Text(e.PromptRef))
 	} else if known > 0 {
-		parts = append(parts, e.statement())
+		parts = append(parts, "Your task is now this:", e.statement())
 	}
 	if missed := e.missed(v, known); missed != nil {
 		parts = append(parts, "This conversation does not show the following, which did happen. None of it will be repeated for you, so look before you do any of it again.\n\n"+

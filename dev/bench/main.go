@@ -37,9 +37,8 @@ func main() {
 }
 
 func run(bin string) (err error) {
-	dir, noDir := os.MkdirTemp("", "mosaic-bench")
-	bin, noBin := filepath.Abs(bin)
-	if err := errors.Join(noDir, noBin); err != nil {
+	dir, err := os.MkdirTemp("", "mosaic-bench")
+	if err != nil {
 		return err
 	}
 	b := bench{resumed: make(chan time.Time, 1)}

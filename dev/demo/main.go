@@ -10,7 +10,6 @@ import (
 	"log"
 	"os"
 	"os/signal"
-	"path/filepath"
 	"strings"
 
 	"github.com/mosaic-agents/mosaic/dev/harness"
@@ -55,8 +54,7 @@ func main() {
 func demo(bin string) (err error) {
 	dir, noDir := os.MkdirTemp("", "mosaic-demo")
 	files, noFiles := fs.Sub(embedded, "testdata/repository")
-	bin, noBin := filepath.Abs(bin)
-	if err := errors.Join(noDir, noFiles, noBin); err != nil {
+	if err := errors.Join(noDir, noFiles); err != nil {
 		return err
 	}
 	rig, err := harness.New(bin, dir, files)

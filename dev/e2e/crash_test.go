@@ -147,6 +147,24 @@ func TestAKilledEngineIsResumed(t *testing.T) {
 	r.sound()
 }
 
+func TestAnEngineKilledAsItStartsIsLaunchedAgain(t *testing.T) {
+	t.Parallel()
+	r := ready(t, greeter, scripted.Steps(scripted.Say("Done.")))
+	for killed := false; !killed; { // it may have started before the signal arrives
+		task := r.detach("anything")
+		r.eventually("it has a permit", func() bool {
+			for _, e := range lines[schemas.Execution](r, "execution list --all") {
+				if string(e.Scope.WorkspaceID) == "task-"+task[:13] && e.Cohort != nil {
+					return e.Phase != schemas.ExecutionIsPermitted || syscall.Kill(e.Cohort.PID, syscall.SIGKILL) == nil
+				}
+			}
+			return false
+		})
+		equal(t, "attempts", r.wait(0, task).Run.Attempts, 1)
+		killed = strings.Contains(r.ok("audit log --type execution.stopping"), "launch-failed")
+	}
+}
+
 func TestAStoppedDaemonResumesItsRunsAndLeavesNothingUnknown(t *testing.T) {
 	t.Parallel()
 	r := ready(t, greeter, interrupted)

@@ -35,8 +35,9 @@ type Rig struct {
 
 // New lays out a rig under dir, and commits files in its checkout.
 func New(bin, dir string, files fs.FS) (*Rig, error) {
+	bin, err := filepath.Abs(bin)
 	r := &Rig{Bin: bin, Dir: dir, Home: filepath.Join(dir, "home"), Checkout: filepath.Join(dir, "repo")}
-	if err := errors.Join(os.MkdirAll(r.crashDir(), 0o755), os.CopyFS(r.Checkout, files)); err != nil {
+	if err := errors.Join(err, os.MkdirAll(r.crashDir(), 0o755), os.CopyFS(r.Checkout, files)); err != nil {
 		return nil, err
 	}
 	return r, r.Shell("git init -q -b main && git add -A && git commit -q --allow-empty -m Start").Err()
