@@ -46,9 +46,11 @@ type Caller struct {
 	RunID      schemas.ID
 	OnBehalfOf *schemas.Actor
 
-	// Stdin and Emit are set when the caller takes a streamed answer.
+	// These are set when the caller takes a streamed answer.
 	Stdin io.Reader
 	Emit  func(schemas.Frame) error
+	// HangUp makes an Emit that is blocked fail soon.
+	HangUp func()
 }
 
 // principal is whose rights count.
@@ -210,7 +212,7 @@ func refused(err error) schemas.Response {
 		if response.Reason = refusal.Reason; refusal.ExecutionID != "" {
 			response.Outcome, response.ExecutionID = schemas.AlreadyActive, refusal.ExecutionID
 		}
-	} else if errors.Is(err, records.ErrUnavailable) || errors.Is(err, records.ErrRejected) {
+	} else if supervisor.Passing(err) || errors.Is(err, records.ErrRejected) {
 		response.Reason = schemas.ReasonAuditUnavailable
 		response.Message += "; nothing is done unrecorded, so check the disk that holds Mosaic's data"
 	}

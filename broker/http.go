@@ -124,8 +124,21 @@ func (b *Broker) serveStream(w http.ResponseWriter, r *http.Request, caller Call
 	input.N = 1 << 62
 	w.Header().Set("Content-Type", "application/jsonl")
 	var writing sync.Mutex
-	// A client that has stopped reading must not hold up a shutdown.
-	defer context.AfterFunc(r.Context(), func() { _ = control.SetWriteDeadline(time.Now().Add(time.Second)) })()
+	// A client that has stopped reading must hold up neither a lease nor a shutdown. The response may
+	// not be touched once this function has returned, so it waits for a hang-up that is under way.
+	leaving, hangUp := context.WithCancel(r.Context())
+	defer hangUp()
+	hungUp := make(chan struct{})
+	stop := context.AfterFunc(leaving, func() {
+		_ = control.SetWriteDeadline(time.Now().Add(time.Second))
+		close(hungUp)
+	})
+	defer func() {
+		if !stop() {
+			<-hungUp
+		}
+	}()
+	caller.HangUp = hangUp
 	caller.Stdin, caller.Emit = lines, func(frame schemas.Frame) error {
 		writing.Lock()
 		defer writing.Unlock()

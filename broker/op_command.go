@@ -25,7 +25,7 @@ func executeCommand(ctx context.Context, c *call, p schemas.ExecuteCommand) (any
 	id := schemas.NewID()
 	waiting, lost := context.WithCancelCause(ctx)
 	defer lost(nil)
-	requester := &supervisor.Requester{Context: ctx, Stdin: c.Stdin, Lost: func(err error) {
+	requester := &supervisor.Requester{Context: ctx, Stdin: c.Stdin, HangUp: c.HangUp, Lost: func(err error) {
 		if errors.Is(err, records.ErrUnavailable) && c.Actor.Kind == schemas.Human {
 			lost(err)
 		}
@@ -65,9 +65,9 @@ func executeCommand(ctx context.Context, c *call, p schemas.ExecuteCommand) (any
 		return pending{report}, nil
 	case report.Fence != nil:
 		return nil, schemas.Refuse(report.Fence.Reason, "the command was not started: %s", report.Result.Problem)
-	case report.Finished.Outcome == schemas.CommandUnknown:
+	case report.Finished.Outcome == schemas.CommandUnknown, report.RolledBack:
 		return nil, &uncertain{data: report, Refusal: schemas.Refusal{
-			Reason: schemas.ReasonUnknownEffects, Message: "the command was interrupted and its outcome is unknown; see `mosaic recover show " + id.Short() + "`",
+			Reason: schemas.ReasonUnknownEffects, Message: "the command did not end whole (" + report.Describe() + "); see `mosaic recover show " + id.Short() + "`",
 		}}
 	}
 	return report, nil

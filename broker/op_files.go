@@ -191,7 +191,19 @@ func (c *call) changeFiles(ctx context.Context, write func(*records.Tx) (schemas
 	return outcome, err
 }
 
+// open has the workspace repaired, if a reboot calls for that, before a request relies on its last snapshot.
+func (c *call) open(ctx context.Context) error {
+	err := c.preflight(ctx)
+	if err == nil && !c.replayed {
+		_, _, err = c.Supervisor.Workspace(ctx, c.Scope)
+	}
+	return err
+}
+
 func undo(ctx context.Context, c *call, p schemas.Undo) (any, error) {
+	if err := c.open(ctx); err != nil {
+		return nil, err
+	}
 	return c.changeFiles(ctx, func(tx *records.Tx) (schemas.ID, error) {
 		_, place, err := policy.OpenPlace(tx, c.Scope)
 		id := place.Payload.StorageID

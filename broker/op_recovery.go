@@ -21,6 +21,9 @@ func readRecovery(c *call, v *records.View, p schemas.ReadRecovery) (any, error)
 }
 
 func resolveRecovery(ctx context.Context, c *call, p schemas.ResolveRecovery) (any, error) {
+	if err := c.open(ctx); err != nil {
+		return nil, err
+	}
 	return c.changeFiles(ctx, func(tx *records.Tx) (schemas.ID, error) {
 		command, ok := tx.Command(p.CommandID)
 		switch {
@@ -45,7 +48,8 @@ func resolveRecovery(ctx context.Context, c *call, p schemas.ResolveRecovery) (a
 		if slices.ContainsFunc(tx.Ahead(command.StorageID, "", true), func(h records.Holder) bool { return h.Writes }) {
 			return "", conflict("other actions are still leaving the workspace's queue; try again")
 		}
-		undoing := c.intend(tx, schemas.FileIntent{Action: schemas.FileUndo, StorageID: command.StorageID, Before: &effects.After, Restore: effects.Before})
+		storage, _ := tx.Storage(command.StorageID)
+		undoing := c.intend(tx, schemas.FileIntent{Action: schemas.FileUndo, StorageID: command.StorageID, Before: &storage.Snapshot, Restore: effects.Before})
 		return undoing, c.stack.Check(policy.OnPath(c.Operation, "", schemas.WriteAccess))
 	})
 }

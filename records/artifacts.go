@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/go-json-experiment/json"
 
@@ -110,8 +111,19 @@ func (j *Journal) stagedPath(owner schemas.Actor, digest schemas.Digest) string 
 	return filepath.Join(j.dir, "staging", owner.String()+"."+digest.Hex())
 }
 
-// Stage keeps an upload for its owner until a request uses it or the daemon restarts. It grants nothing.
+// dropStaged is best effort: whatever stays goes at the next start.
+func (j *Journal) dropStaged(unwanted func(fs.FileInfo) bool) {
+	entries, _ := os.ReadDir(filepath.Join(j.dir, "staging"))
+	for _, entry := range entries {
+		if info, err := entry.Info(); err == nil && info.Mode().IsRegular() && unwanted(info) {
+			_ = os.Remove(filepath.Join(j.dir, "staging", entry.Name()))
+		}
+	}
+}
+
+// Stage keeps an upload for its owner for an hour at least, unless the daemon restarts. It grants nothing.
 func (j *Journal) Stage(owner schemas.Actor, content io.Reader) (upload schemas.Upload, err error) {
+	j.dropStaged(func(info fs.FileInfo) bool { return time.Since(info.ModTime()) > time.Hour })
 	file, err := os.CreateTemp(filepath.Join(j.dir, "staging"), "upload")
 	if err != nil {
 		return upload, err

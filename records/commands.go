@@ -6,6 +6,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/go-json-experiment/json"
+
 	"github.com/mosaic-agents/mosaic/schemas"
 )
 
@@ -20,7 +22,7 @@ func (v *View) Command(id schemas.ID) (schemas.Command, bool) { return commands.
 // Commands lists commands. The filter's parent is an execution.
 func (v *View) Commands(f Filter) []schemas.Command { return commands.list(v, f) }
 
-// Interrupted lists the commands whose outcome is unknown, settled or not.
+// Interrupted lists the commands whose outcome is unknown or whose files were rolled back, settled or not.
 func (v *View) Interrupted(f Filter) (found []schemas.Command) {
 	for _, id := range interruptions.list(v, f) {
 		c, _ := v.Command(id)
@@ -66,6 +68,23 @@ func (v *View) Report(c schemas.Command) schemas.CommandReport {
 		report.Files = files[:min(len(files), schemas.MaxListItems)]
 	}
 	return report
+}
+
+// Profile returns the sandbox profile that a command was admitted under.
+func (v *View) Profile(limits schemas.SandboxLimits) (profile schemas.SandboxProfile) {
+	definition, _ := v.DefinitionAt(limits.ProfileRef)
+	v.check(json.Unmarshal(definition.Content, &profile))
+	return profile
+}
+
+// Unrepeatable lists the endpoints that a command may have acted on, and that are not safe to contact twice.
+func (v *View) Unrepeatable(c schemas.Command) []schemas.Endpoint {
+	limits := Document[schemas.SandboxLimits](v, c.LimitsRef)
+	if c.Restored {
+		c.Contacted = limits.Endpoints
+	}
+	safe := v.Profile(limits).Repeatable
+	return slices.DeleteFunc(slices.Clone(c.Contacted), func(e schemas.Endpoint) bool { return slices.Contains(safe, e) })
 }
 
 func putCommand(v *View, c schemas.Command) {

@@ -80,6 +80,13 @@ func workspaceRepaired(v *View, entry schemas.Entry, repaired schemas.WorkspaceR
 	if !exists || storage.Host != entry.Host {
 		return errors.New("this host does not hold the workspace")
 	}
+	for _, c := range v.Commands(Filter{Scope: entry.Scope, Unsettled: true}) {
+		if c.StorageID == repaired.StorageID && c.Writes && c.Phase != schemas.CommandIsWaiting && c.Accounted == nil {
+			c.RolledBack = true
+			putCommand(v, c)
+			interruptions.put(v, entry.Seq, row{name: string(c.ID), id: c.ID, scope: c.Scope}, c.ID)
+		}
+	}
 	storage.BootID, storage.Snapshot = repaired.BootID, repaired.Snapshot
 	storages.put(v, entry.Seq, row{name: string(repaired.StorageID)}, storage)
 	return nil

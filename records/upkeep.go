@@ -5,6 +5,8 @@ import (
 	"errors"
 	"io/fs"
 	"os"
+	"path/filepath"
+	"strings"
 
 	"github.com/mosaic-agents/mosaic/schemas"
 )
@@ -34,6 +36,10 @@ func (v *View) IsPruned(ref schemas.ArtifactRef) bool {
 // RemovePruned deletes the files of pruned artifacts. It holds the write lock, so none is published anew meanwhile.
 func (j *Journal) RemovePruned(ctx context.Context) error {
 	return j.Write(ctx, Supervisor, func(tx *Tx) error {
+		j.dropStaged(func(info fs.FileInfo) bool {
+			_, hex, _ := strings.Cut(filepath.Ext(info.Name()), ".")
+			return tx.IsPruned(schemas.ArtifactRef{Digest: schemas.Digest("sha256:" + hex)})
+		})
 		for _, ref := range tombstones.list(tx.View, Filter{}) {
 			if err := os.Remove(j.ArtifactPath(ref.Digest)); err != nil && !errors.Is(err, fs.ErrNotExist) {
 				return err

@@ -183,6 +183,8 @@ type Command struct {
 	Accounted        *CommandAccounted `json:"accounted,omitzero"`
 	AccountedEventID ID                `json:"accountedEventId,omitzero"`
 	Recovered        *CommandRecovered `json:"recovered,omitzero"`
+	// RolledBack means that the machine restarted before its files were recorded, so its changes to them are gone.
+	RolledBack bool `json:"rolledBack,omitzero"`
 	// Restored means that it was unsettled in a backup, so it may have contacted any endpoint that it was granted.
 	Restored bool `json:"restored,omitzero"`
 }

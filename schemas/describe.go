@@ -7,6 +7,13 @@ import (
 
 // Describe says in a few words how a command ended, naming any ceiling that it hit.
 func (r CommandReport) Describe() string {
+	if r.RolledBack {
+		return r.ending() + ", and a restart lost its changes to files"
+	}
+	return r.ending()
+}
+
+func (r CommandReport) ending() string {
 	f := r.Finished
 	switch {
 	case f == nil:

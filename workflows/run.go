@@ -40,7 +40,9 @@ func Run(ctx workflow.Context, in RunInput) (schemas.RunStatus, error) {
 		switch {
 		case next.Ended != "":
 			return next.Ended, nil
-		case next.Blocked, next.Wait > 0:
+		case next.Blocked:
+			wake.sleep(ctx, patience)
+		case next.Wait > 0:
 			wake.sleep(ctx, next.Wait)
 		default:
 			if err := wake.do(ctx, inSlot, steps[next.Step], in.RunID, nil); err == nil || errors.Is(err, errWoken) {

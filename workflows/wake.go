@@ -62,15 +62,14 @@ func (w waker) do(ctx workflow.Context, options workflow.ActivityOptions, activi
 	return w.race(ctx, workflow.ExecuteActivity(ctx, activity, id), result)
 }
 
-// sleep waits until the workflow is woken or, if limit is not 0, that long.
+// patience bounds a wait for a wake, which a reset by hand can drop.
+const patience = time.Hour
+
+// sleep waits until the workflow is woken, or for as long as limit.
 func (w waker) sleep(ctx workflow.Context, limit time.Duration) {
 	ctx, leave := workflow.WithCancel(ctx)
 	defer leave()
-	timer, _ := workflow.NewFuture(ctx)
-	if limit > 0 {
-		timer = workflow.NewTimer(ctx, limit)
-	}
-	_ = w.race(ctx, timer, nil) // whichever it was, the journal is read next
+	_ = w.race(ctx, workflow.NewTimer(ctx, limit), nil) // whichever it was, the journal is read next
 }
 
 func (w waker) race(ctx workflow.Context, future workflow.Future, result any) (err error) {
@@ -89,7 +88,7 @@ func (w waker) reconcile(ctx workflow.Context, activity, id any) error {
 		if err := w.do(ctx, untilDone, activity, id, &settled); err == nil && settled {
 			return nil
 		} else if err == nil {
-			w.sleep(ctx, 0)
+			w.sleep(ctx, patience)
 		} else if !errors.Is(err, errWoken) {
 			return err
 		}

@@ -3,6 +3,7 @@ package runner
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"time"
 
 	"github.com/mosaic-agents/mosaic/internal/crashpoint"
@@ -15,6 +16,9 @@ import (
 func (e *effort) launch(ctx context.Context, p schemas.LaunchExecution) (execution schemas.Execution, err error) {
 	if e.Resumes >= maxResumes {
 		return execution, schemas.Refuse(schemas.ReasonControlConflict, "the run was interrupted %d times in one attempt; look at `mosaic task log`, then `mosaic task retry`", e.Resumes)
+	}
+	if err := e.mayRepeat(ctx); err != nil {
+		return execution, err
 	}
 	assigned := p.AgentID == e.AgentID
 	if assigned {
@@ -33,6 +37,26 @@ func (e *effort) launch(ctx context.Context, p schemas.LaunchExecution) (executi
 		}
 		return nil
 	})
+}
+
+// mayRepeat fails the run if its set-up or checks were interrupted after they may have acted elsewhere.
+// Taking the step again runs all of them again, and that is for a person to decide.
+func (e *effort) mayRepeat(ctx context.Context) error {
+	reached, err := records.Get(ctx, e.broker.Journal, func(v *records.View) (reached []schemas.Endpoint, _ error) {
+		if last, ok := v.Execution(e.ExecutionID); ok && !last.Engine {
+			for _, c := range v.Commands(records.Filter{Parent: last.ID}) {
+				if decided := c.Recovered != nil && c.Recovered.NoteRef != nil; !decided {
+					reached = append(reached, v.Unrepeatable(c)...)
+				}
+			}
+		}
+		return reached, nil
+	})
+	if err != nil || len(reached) == 0 {
+		return err
+	}
+	return cmp.Or(e.end(ctx, schemas.RunFailed, schemas.ReasonUnknownEffects, fmt.Sprintf(
+		"its set-up or checks were interrupted after contacting %s, which is not marked repeatable; `mosaic task retry` runs them again", reached[0])), errSuperseded)
 }
 
 // maxFalseStarts is how often a launch is tried again. An engine that is killed as it starts looks like
@@ -106,12 +130,12 @@ func (e *effort) stumble(ctx context.Context, turn *schemas.TurnSettled) error {
 	})
 }
 
-// shell runs a script to its end. One that was cut off from outside gives an error, not a verdict.
+// shell runs a script to its end. One that was fenced, or cut off from outside, gives an error, not a verdict.
 func (e *effort) shell(ctx context.Context, execution schemas.Execution, script schemas.Text, endpoints []schemas.Endpoint) (schemas.CommandReport, error) {
 	p := schemas.Shell(execution, string(script))
 	p.Endpoints = endpoints
 	report, err := ask[schemas.CommandReport](ctx, e, schemas.OpCommandExecute, true, p)
-	if err == nil && report.Finished.Cutoff == schemas.CutoffCancelled {
+	if err == nil && report.Finished.Cutoff == schemas.CutoffCancelled || schemas.ReasonOf(err) == schemas.ReasonControlConflict {
 		err = errInterrupted
 	}
 	if err != nil {

@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
@@ -79,11 +80,11 @@ func (e *effort) missed(v *records.View, after int64) (events []string) {
 			events = append(events, describe(report)+changed(report.Files))
 		case schemas.EntryFileIntent:
 			change, _ := v.FileChange(entry.ID)
-			if finished := change.Finished; finished != nil && finished.Applied {
-				events = append(events, fmt.Sprintf("File change (%s %s): applied.%s", change.Action, change.Path, changed(v.Listed(finished.Effects).Files)))
-			} else {
-				events = append(events, fmt.Sprintf("File change (%s %s): not applied.", change.Action, change.Path))
+			finished, outcome := cmp.Or(change.Finished, &schemas.FileFinished{}), "not completed"
+			if finished.Applied {
+				outcome = "applied"
 			}
+			events = append(events, fmt.Sprintf("File change (%s %s): %s.%s", change.Action, change.Path, outcome, changed(v.Listed(finished.Effects).Files)))
 		case schemas.EntryCommandRecovered:
 			if note := v.Text(records.BodyOf[schemas.CommandRecovered](v, entry).NoteRef); note != "" {
 				events = append(events, entry.Actor.String()+" looked into the interrupted command and noted: "+note)

@@ -39,9 +39,9 @@ func recoveryState(r schemas.CommandReport) string {
 	switch {
 	case r.Phase == schemas.CommandIsUndecided:
 		return "needs your decision"
-	case r.Recovered == nil:
+	case r.Phase != schemas.CommandIsSettled:
 		return "being reconciled"
-	case r.Recovered.NoteRef == nil:
+	case r.Recovered == nil || r.Recovered.NoteRef == nil:
 		return "settled automatically"
 	}
 	return "settled by a person"
@@ -80,7 +80,7 @@ func (a *app) printInterrupted(r schemas.CommandReport) {
 	out.styled(bold, "Command %s was interrupted: %s", r.ID, recoveryState(r))
 	out.field("command", fmt.Sprintf("%q", r.Spec.Argv))
 	out.field("by", fmt.Sprintf("%s in %s at %s", r.Requester, r.Scope, r.AdmittedAt.Time().Local().Format(time.DateTime)))
-	out.field("outcome", "unknown; it is never run again")
+	out.field("outcome", r.Describe()+"; it is never run again")
 	out.field("contacted", cmp.Or(strings.Trim(fmt.Sprint(r.Contacted), "[]"), "nothing"))
 	if r.Restored {
 		out.field("", "It comes from a backup, and may since have contacted any of: "+fmt.Sprint(r.Limits.Endpoints))

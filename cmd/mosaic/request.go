@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/spf13/cobra"
@@ -88,7 +89,7 @@ func (a *app) recordCommands() *cobra.Command {
 // lister makes the list command of one record kind.
 func lister[P schemas.Payload](a *app, scope func() (schemas.Scope, error), header string, columns func(P) []string) *cobra.Command {
 	var payload P
-	kind := string(payload.RecordKind())
+	kind := strings.TrimSuffix(string(payload.RecordKind()), "-definition")
 	return a.command("list", "List "+kind+"s", kind+" list", inScope(scope, func(scope schemas.Scope, _ []string) error {
 		found, err := recordsOf[P](a, scope, "")
 		if err != nil {

@@ -119,8 +119,13 @@ func (r *round) play(bin string, faults []fault, outside bool) (err error) {
 	load.Go(func() { r.submitTasks(busy) })
 	load.Go(func() { r.sendCommands(busy) })
 	owner.Go(func() { r.decide(settling) })
-	for _, f := range faults {
-		time.Sleep(time.Duration(r.random.Int64N(int64(4 * time.Second))))
+	for i, f := range faults {
+		// Every other fault waits until an agent is at work, or on a slow machine all would land in start-up.
+		if asked := r.witness.asked.Load(); i%2 == 0 && !harness.Eventually(func() bool { return r.witness.asked.Load() > asked }) {
+			err = errors.New("no agent worked for minutes: work is stuck")
+			break
+		}
+		time.Sleep(time.Duration(r.random.Int64N(int64(time.Second))))
 		if err = r.inflict(f); err != nil {
 			break
 		}

@@ -7,6 +7,7 @@ import (
 	"net/http/httptest"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/mosaic-agents/mosaic/dev/harness"
 	"github.com/mosaic-agents/mosaic/dev/scripted"
@@ -17,6 +18,9 @@ import (
 // repeatable, so that both ways of settling a command are used.
 type witness struct {
 	repeatable, guarded *httptest.Server
+
+	// asked counts model requests.
+	asked atomic.Int64
 
 	mu     sync.Mutex
 	hits   map[string]int
@@ -59,6 +63,7 @@ func (w *witness) script() string {
 
 // agent is the scripted model. It never issues one command twice, whatever it is told.
 func (w *witness) agent(_ context.Context, request scripted.Request) scripted.Reply {
+	w.asked.Add(1)
 	switch turn := request.Turn(); {
 	case turn >= 5:
 		return scripted.Say("Done.")

@@ -226,16 +226,7 @@ func TestACommandThatReachedOutWaitsForItsOwner(t *testing.T) {
 func TestARetryAcrossACrashGetsTheSameReceipt(t *testing.T) {
 	t.Parallel()
 	r := ready(t, greeter, nil)
-	r.ok("exec -- true")
-	e := lines[schemas.Execution](r, "execution list")[0]
-	request := schemas.Request{Operation: schemas.OpCommandExecute, Scope: e.Scope, AssignmentRef: e.AssignmentRef}
-	send := func(script string) harness.Result {
-		frame, err := request.Encode(schemas.Shell(e, script))
-		check(t, err)
-		cmd := r.CLI("request")
-		cmd.Stdin = strings.NewReader(string(frame))
-		return harness.Start(cmd)()
-	}
+	send := r.oneRequest()
 	check(t, r.Arm("command.unanswered"))
 	equal(t, "the first try's exit", send("echo x >> count; cat count").Code, 1)
 	second := decode[schemas.Response](t, send("echo x >> count; cat count").Stdout)
@@ -246,4 +237,55 @@ func TestARetryAcrossACrashGetsTheSameReceipt(t *testing.T) {
 	equal(t, "output", string(decode[schemas.CommandReport](t, string(third.Data)).Output), "x\n")
 	equal(t, "count", r.ok("file read count"), "x\n")
 	equal(t, "other content", decode[schemas.Response](t, send("true").Stdout).Reason, schemas.ReasonRequestIDConflict)
+}
+
+// oneRequest returns a function that sends a script as a raw request, always under the same ID.
+func (r *rig) oneRequest() func(script string) harness.Result {
+	r.ok("exec -- true")
+	e := lines[schemas.Execution](r, "execution list")[0]
+	request := schemas.Request{Operation: schemas.OpCommandExecute, Scope: e.Scope, AssignmentRef: e.AssignmentRef}
+	return func(script string) harness.Result {
+		frame, err := request.Encode(schemas.Shell(e, script))
+		check(r.t, err)
+		cmd := r.CLI("request")
+		cmd.Stdin = strings.NewReader(string(frame))
+		return harness.Start(cmd)()
+	}
+}
+
+func TestACommandWhoseFilesARebootLostIsNotCalledASuccess(t *testing.T) {
+	t.Parallel()
+	r := ready(t, greeter, nil)
+	send := r.oneRequest()
+	check(t, r.Arm("command.finished"))
+	equal(t, "the first try's exit", send("touch lost").Code, 1)
+	check(t, r.Reboot())
+	equal(t, "outcome", decode[schemas.Response](t, send("touch lost").Stdout).Outcome, schemas.Unknown)
+	mentions(t, r.ok("recover list"), "exit 0, and a restart lost its changes")
+	omits(t, r.ok("file list"), "lost")
+}
+
+func TestAnUndoIsRecordedAsAppliedAcrossACrashAndARepair(t *testing.T) {
+	t.Parallel()
+	r := ready(t, greeter, nil)
+	r.ok("exec -- bash -c", "touch new; echo whole > cache.log")
+	r.ok("daemon stop")
+	check(t, os.Truncate(r.appears("cache.log"), 0))
+	check(t, r.Reboot())
+	check(t, r.Arm("file.published"))
+	equal(t, "undone", r.ok("undo"), "deleted\tnew\n")
+	r.sound()
+}
+
+func TestAnInterruptedCheckThatReachedOutIsNotRepeatedUnasked(t *testing.T) {
+	t.Parallel()
+	server := newCounter(t)
+	r := ready(t, greeter, scripted.Steps(scripted.Say("Done.")))
+	check(t, r.Arm("run.checked"))
+	view := r.run(1, "anything", "--allow-net", server.endpoint(), "--check", server.fetch())
+	mentions(t, view.Run.Note, server.endpoint(), "task retry")
+	equal(t, "hits", server.hits.Load(), 1)
+	r.ok("task retry")
+	r.wait(0, string(view.ID))
+	equal(t, "hits", server.hits.Load(), 2)
 }

@@ -45,6 +45,17 @@ func TestExec(t *testing.T) {
 			r.ok("exec -- true") // it has the lease only once the other is settled
 			mentions(r.t, r.ok("audit log --type command.finished"), "cancelled")
 		},
+		"frees the lease of a client that stops reading": func(r *rig) {
+			cmd := r.CLI(words("exec --timeout 1s -- yes")...)
+			stdout, err := cmd.StdoutPipe()
+			check(r.t, err)
+			check(r.t, cmd.Start())
+			_, err = stdout.Read(make([]byte, 1))
+			check(r.t, err)
+			r.ok("exec -- true")
+			stdout.Close()
+			_ = cmd.Wait()
+		},
 		"reports its time limit": func(r *rig) {
 			r.exits(124, words("exec --timeout 200ms -- sleep 600"), "time limit of 200ms")
 		},

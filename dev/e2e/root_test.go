@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -46,6 +47,17 @@ func TestRootAFullDiskCorruptsNothingAndWorkGoesOnAfterwards(t *testing.T) {
 	check(t, os.Remove(filepath.Join(r.Paths().Data, "filler")))
 	equal(t, "attempts", r.wait(0, task).Run.Attempts, 1)
 	omits(t, r.ok("exec -- ls"), "unrecorded")
+	r.sound()
+}
+
+func TestRootFilesTooLargeToCopyDoNotStrandTheirWorkspace(t *testing.T) {
+	t.Parallel()
+	r := bare(t, greeter, nil)
+	r.onDisk("200M")
+	report := lines[schemas.CommandReport](r, "exec -- bash -c", "head -c 110M /dev/urandom > large; echo x > small")[0]
+	equal(t, "stored", fmt.Sprint(report.Files[0].After.Stored, report.Files[1].After.Stored), "false true")
+	r.ok("undo")
+	omits(t, r.ok("exec -- ls"), "large")
 	r.sound()
 }
 

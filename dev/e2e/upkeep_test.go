@@ -33,7 +33,7 @@ func TestAnExportIsVerifiedWithNoDaemon(t *testing.T) {
 }
 
 func (r *rig) stored() string {
-	return r.sh(`cd "$MOSAIC_HOME/data"; echo $(ls workspaces | wc -l) $(ls sessions | wc -l) $(ls artifacts | wc -l); grep -rl only-in-task objects | wc -l`)
+	return r.sh(`cd "$MOSAIC_HOME/data"; echo $(ls workspaces | wc -l) $(ls sessions | wc -l) $(ls artifacts staging | grep -oE "[0-9a-f]{64}" | sort -u | wc -l); grep -rl only-in-task objects | wc -l`)
 }
 
 func TestPruningFreesFinishedWorkAndRefusesTheRest(t *testing.T) {

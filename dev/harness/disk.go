@@ -14,7 +14,6 @@ import (
 type Disk struct {
 	rig   *Rig
 	image string
-	cuts  int
 }
 
 // OnDisk moves the rig's data root, which must still be empty, to a disk of this size.
@@ -62,8 +61,7 @@ func (d *Disk) Cut() error {
 	if pid != 0 {
 		_ = unix.Kill(pid, unix.SIGKILL) // it may have died of the cut already
 	}
-	d.cuts++
-	if err := errors.Join(d.Unmount(), os.WriteFile(filepath.Join(d.rig.crashDir(), "boot"), fmt.Append(nil, "+", d.cuts), 0o644)); err != nil {
+	if err := errors.Join(d.Unmount(), d.rig.Reboot()); err != nil {
 		return err
 	}
 	return d.mount()

@@ -4,6 +4,7 @@ package harness
 
 import (
 	"bytes"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
@@ -142,6 +143,11 @@ func (r *Rig) Arm(point string) error {
 func (r *Rig) Armed(point string) bool {
 	_, err := os.Stat(filepath.Join(r.crashDir(), point))
 	return err == nil
+}
+
+// Reboot makes the next daemon that was built with crash points take the machine to have restarted.
+func (r *Rig) Reboot() error {
+	return os.WriteFile(filepath.Join(r.crashDir(), "boot"), []byte("+"+rand.Text()), 0o644)
 }
 
 // Kill sends SIGKILL to the rig's daemon and waits until it is gone. It reports whether there was one.

@@ -59,13 +59,13 @@ type job struct {
 
 func (s *Supervisor) runCommand(ctx context.Context, id schemas.ID, requester *Requester) error {
 	j := &job{requester: requester}
-	err := s.Journal.Read(ctx, func(v *records.View) (err error) {
+	err := s.Journal.Read(ctx, func(v *records.View) error {
 		if j.Command = s.command(v, id); j.Phase == schemas.CommandIsWaiting {
 			j.CommandReport = v.Report(j.Command)
 			j.execution, _ = v.Execution(j.ExecutionID)
-			j.profile, err = profileOf(v, j.Limits)
+			j.profile = v.Profile(j.Limits)
 		}
-		return err
+		return nil
 	})
 	if err != nil || j.Phase != schemas.CommandIsWaiting {
 		return err
@@ -98,7 +98,9 @@ func (s *Supervisor) runCommand(ctx context.Context, id schemas.ID, requester *R
 	}
 	crashpoint.At("command.permitted")
 	defer context.AfterFunc(wanted, cohort.Kill)()
+	drained := requester.hangUpAfter(wanted, time.Duration(j.Limits.WallTimeMs)*time.Millisecond)
 	proof, started, err := s.supervise(ctx, j, cohort)
+	drained()
 	if err != nil || !started {
 		return err
 	}

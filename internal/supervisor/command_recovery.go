@@ -2,7 +2,8 @@ package supervisor
 
 import (
 	"context"
-	"slices"
+	"errors"
+	"sync/atomic"
 	"time"
 
 	"github.com/mosaic-agents/mosaic/internal/crashpoint"
@@ -15,11 +16,15 @@ import (
 // proves the cohort gone and accounts for the files. It never starts anything, and may be repeated.
 // It reports whether the command is settled; one that is not waits for a person.
 func (s *Supervisor) ReconcileCommand(ctx context.Context, id schemas.ID) (settled bool, err error) {
-	if supervised := s.inFlight(commandKey(id)); supervised != nil {
-		_ = supervised.wait(ctx) // whatever it left undone is in the journal
-	}
-	if err := s.Do(ctx, commandKey(id), func(ctx context.Context) error { return s.reconcileCommand(ctx, id) }); err != nil {
-		return false, err
+	// Whatever is in flight is waited for, and what it left undone is in the journal.
+	for own := new(atomic.Bool); !own.Load(); {
+		err := s.Do(ctx, commandKey(id), func(ctx context.Context) error {
+			own.Store(true)
+			return s.reconcileCommand(ctx, id)
+		})
+		if err != nil && (own.Load() || ctx.Err() != nil || errors.Is(err, ErrClosed)) {
+			return false, err
+		}
 	}
 	return s.settled(ctx, id)
 }
@@ -75,19 +80,11 @@ func (s *Supervisor) account(ctx context.Context, c schemas.Command, proof schem
 			return nil
 		}
 		accounted := tx.OnCommand(c, schemas.EntryCommandAccounted, schemas.CommandAccounted{Proof: proof, Effects: found.record(tx)})
-		if c.Phase != schemas.CommandIsUnknown {
-			return nil
-		}
-		limits := records.Document[schemas.SandboxLimits](tx.View, c.LimitsRef)
-		if c.Restored {
-			c.Contacted = limits.Endpoints
-		}
-		profile, err := profileOf(tx.View, limits)
-		if err == nil && !slices.ContainsFunc(c.Contacted, func(e schemas.Endpoint) bool { return !slices.Contains(profile.Repeatable, e) }) {
+		if c.Phase == schemas.CommandIsUnknown && len(tx.Unrepeatable(c)) == 0 {
 			tx.OnCommand(c, schemas.EntryCommandRecovered, schemas.CommandRecovered{
 				PriorEventID: c.FinishedEventID, CheckEventIDs: []schemas.ID{accounted.ID}, ObservedAt: schemas.At(time.Now()),
 			})
 		}
-		return err
+		return nil
 	})
 }

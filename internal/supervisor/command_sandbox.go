@@ -14,9 +14,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/go-json-experiment/json"
-
-	"github.com/mosaic-agents/mosaic/records"
 	"github.com/mosaic-agents/mosaic/records/policy"
 	"github.com/mosaic-agents/mosaic/sandbox"
 	"github.com/mosaic-agents/mosaic/sandbox/egress"
@@ -27,12 +24,6 @@ import (
 // proxyPort is where a command finds the egress proxy on its own loopback. The proxy is there even
 // with no endpoint granted, so that a refusal can name the grant that is missing.
 const proxyPort = 61128
-
-func profileOf(v *records.View, limits schemas.SandboxLimits) (profile schemas.SandboxProfile, err error) {
-	definition, _ := v.DefinitionAt(limits.ProfileRef)
-	err = json.Unmarshal(definition.Content, &profile)
-	return profile, err
-}
 
 // build waits for the command's lease, then makes its sandbox with the gate shut.
 func (s *Supervisor) build(ctx context.Context, j *job) (*sandbox.Cohort, error) {

@@ -71,7 +71,7 @@ func (s *Supervisor) settleChange(ctx context.Context, id schemas.ID, act func(s
 	if err != nil {
 		return err
 	}
-	finished := schemas.FileFinished{ChangeID: c.ID, Applied: failure == nil || found != nil && tookEffect(c, found)}
+	finished := schemas.FileFinished{ChangeID: c.ID, Applied: failure == nil || found != nil && s.tookEffect(c, found)}
 	if !finished.Applied {
 		finished.Refusal = new(refusalOf(failure))
 	}
@@ -85,9 +85,14 @@ func (s *Supervisor) settleChange(ctx context.Context, id schemas.ID, act func(s
 	})
 }
 
-// tookEffect reports whether a put or delete shows in the files. Each is atomic, so it shows whole or not at all.
-func tookEffect(c schemas.FileChange, found *survey) bool {
-	return c.Action != schemas.FileUndo && slices.ContainsFunc(found.list.Files, func(f schemas.FileEffect) bool { return f.Path == string(c.Path) })
+// tookEffect reports whether a change shows whole in the files. Only an undo can show in part, and
+// that is then recorded as not applied, with the effects that it had.
+func (s *Supervisor) tookEffect(c schemas.FileChange, found *survey) bool {
+	if c.Action != schemas.FileUndo {
+		return slices.ContainsFunc(found.list.Files, func(f schemas.FileEffect) bool { return f.Path == string(c.Path) })
+	}
+	left, err := s.store.Changes(string(c.Restore), string(found.effects.After))
+	return err == nil && len(left) == 0
 }
 
 func (s *Supervisor) publish(ctx context.Context, c schemas.FileChange, files *workspace.Workspace) (unrestored []string, err error) {

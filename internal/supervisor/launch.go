@@ -58,7 +58,9 @@ func (s *Supervisor) host(life context.Context, e schemas.Execution) error {
 			return nil
 		}
 		why := schemas.ExecutionStopping{Reason: schemas.StopInterrupted}
-		if life.Err() == nil && !passing(failure) {
+		if Passing(failure) {
+			why.Code = schemas.ReasonAuditUnavailable
+		} else if life.Err() == nil {
 			refusal := refusalOf(failure)
 			why = schemas.ExecutionStopping{Reason: schemas.StopEngineExited, DetailRef: new(tx.PutText(schemas.ArtifactNote, refusal.Message))}
 			if e.Phase != schemas.ExecutionIsRunning {
@@ -71,8 +73,8 @@ func (s *Supervisor) host(life context.Context, e schemas.Execution) error {
 	return persist(life, func() error { return s.observe(life, stop) })
 }
 
-// passing reports whether a failure is the disk's, and so no reason to give up on the work.
-func passing(err error) bool {
+// Passing reports whether a failure is the disk's, and so no reason to give up on the work.
+func Passing(err error) bool {
 	return errors.Is(err, records.ErrUnavailable) || errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) || errors.Is(err, syscall.EIO)
 }
 

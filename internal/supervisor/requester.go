@@ -4,6 +4,7 @@ import (
 	"context"
 	"io"
 	"sync"
+	"time"
 
 	"github.com/mosaic-agents/mosaic/schemas"
 )
@@ -15,6 +16,8 @@ type Requester struct {
 	Stdin          io.Reader
 	Stdout, Stderr io.Writer
 
+	// HangUp, if set, frees a write to those streams that is blocked.
+	HangUp func()
 	// Lost is called if the command's course could not be recorded.
 	Lost func(error)
 
@@ -44,6 +47,31 @@ func (s *Supervisor) requester(command schemas.ID) *Requester {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return s.requesters[command]
+}
+
+// drainPatience is how long a requester may go on not reading the output of a command that was ended.
+const drainPatience = 5 * time.Second
+
+// hangUpAfter hangs up on a requester that would keep a command's lease past its time limit or its
+// cancellation. The caller calls the result when the command's output has been drained.
+func (r *Requester) hangUpAfter(wanted context.Context, limit time.Duration) (drained func()) {
+	if r == nil || r.HangUp == nil {
+		return func() {}
+	}
+	done := make(chan struct{})
+	go func() {
+		select {
+		case <-time.After(limit):
+		case <-wanted.Done():
+		case <-done:
+		}
+		select {
+		case <-time.After(drainPatience):
+			r.HangUp()
+		case <-done:
+		}
+	}()
+	return func() { close(done) }
 }
 
 // relayed writes to a requester's stream. It never fails, so the evidence does not depend on the requester.

@@ -228,7 +228,7 @@ func refusalOf(err error) schemas.Refusal {
 	refusal := schemas.Refusal{Reason: schemas.ReasonMissingState, Message: Printable(err.Error())}
 	if _, unsupported := errors.AsType[*sandbox.UnsupportedError](err); unsupported {
 		refusal.Reason = schemas.ReasonUnsupportedCapability
-	} else if passing(err) {
+	} else if Passing(err) {
 		refusal.Reason = schemas.ReasonAuditUnavailable
 	} else if errors.Is(err, context.Canceled) {
 		refusal = schemas.Refusal{Reason: schemas.ReasonControlConflict, Message: "it was cancelled before it started"}

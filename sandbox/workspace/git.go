@@ -7,6 +7,8 @@ import (
 	"io"
 	"strings"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/mosaic-agents/mosaic/sandbox"
 )
 
@@ -23,6 +25,11 @@ type gitError struct {
 
 func (e *gitError) Error() string {
 	return fmt.Sprintf("git ended with status %d: %s", e.code, e.stderr)
+}
+
+// Is lets a caller tell a full disk, which git reports only in words, from a fault in the repository.
+func (e *gitError) Is(target error) bool {
+	return target == unix.ENOSPC && strings.Contains(strings.ToLower(e.stderr), unix.ENOSPC.Error())
 }
 
 // runGit runs a fixed shell script in a sandbox with dir as its workspace, and returns its output.

@@ -27,8 +27,8 @@ func (w *Workspace) Undo(ctx context.Context, before, after string) (unrestored 
 
 // Repair makes the working files, .git included, equal to snapshot after a power cut, when neither
 // contents nor timestamps can be believed. An unstored file stays only if it has the recorded
-// digest, so a later snapshot may lack some. Home is emptied. The result lists every path that was
-// put back or dropped.
+// digest or, if it is too large to have one and not ignored, the recorded size. So a later snapshot
+// may lack some. Home is emptied. The result lists every path that was put back or dropped.
 func (w *Workspace) Repair(ctx context.Context, snapshot string) (restored []string, err error) {
 	defer w.redact(&err)
 	if snapshot == "" {
@@ -42,7 +42,17 @@ func (w *Workspace) Repair(ctx context.Context, snapshot string) (restored []str
 	if err != nil {
 		return nil, err
 	}
-	actual, err := w.scan(ctx, &scanner{distrust: true, tracked: func(path string) bool { return tracked[path] }})
+	huge := map[string]node{}
+	err = w.store.walk("", snapshot, func(path string, n node) error {
+		if n.Type == TypeFile && n.Digest == "" && !n.ignored {
+			huge[path] = n
+		}
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	actual, err := w.scan(ctx, &scanner{distrust: true, huge: huge, tracked: func(path string) bool { return tracked[path] }})
 	if err != nil {
 		return nil, err
 	}

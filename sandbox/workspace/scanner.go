@@ -18,6 +18,10 @@ type scanner struct {
 	tracked func(path string) bool
 	// distrust is for Repair: no content is stored, and what is not read matches no earlier scan.
 	distrust bool
+	// huge gives Repair the recorded state of each file that is too large to read and not ignored.
+	huge map[string]node
+	// room, if set, is the size from which content that the store lacks is left out.
+	room *int64
 
 	ctx   context.Context
 	batch *objects.Batch
@@ -108,8 +112,7 @@ func (s *scanner) leaf(dir nofollow.Dir, n *node, stat unix.Stat_t, here place, 
 	}
 	n.Size = stat.Size
 	if n.Size > maxRepositoryBytes || n.Size > MaxFileBytes && !here.inGit && !s.tracked(join(here.path, n.name)) {
-		n.stamp = s.stamp(stat)
-		return nil
+		return s.hugeFile(dir, n, stat, join(here.path, n.name), known)
 	}
 	n.Stored = !n.ignored && !s.distrust
 	if known.status == statusOf(stat) && (known.stored || !n.Stored) {
@@ -126,6 +129,24 @@ func (s *scanner) leaf(dir nofollow.Dir, n *node, stat unix.Stat_t, here place, 
 	return nil
 }
 
+// hugeFile has no copy and no digest. Unless it is ignored, it may be the only one of its kind, so it is
+// flushed where it lies, and its size then vouches for it after a power cut.
+func (s *scanner) hugeFile(dir nofollow.Dir, n *node, stat unix.Stat_t, path string, known *indexed) error {
+	if recorded, ok := s.huge[path]; ok && recorded.Size == n.Size {
+		n.stamp = recorded.stamp
+		return nil
+	}
+	if n.stamp = s.stamp(stat); n.ignored || s.distrust || known.status == statusOf(stat) {
+		return nil
+	}
+	file, err := openLocked(dir, n.name, stat)
+	if err != nil {
+		return err
+	}
+	known.status, known.digest, known.stored = statusOf(stat), "", false
+	return errors.Join(file.Sync(), file.Close())
+}
+
 // read hashes a file, and copies it only if the store lacks it.
 func (s *scanner) read(dir nofollow.Dir, n *node, stat unix.Stat_t) error {
 	file, err := openLocked(dir, n.name, stat)
@@ -135,7 +156,9 @@ func (s *scanner) read(dir nofollow.Dir, n *node, stat unix.Stat_t) error {
 	defer file.Close()
 	n.Digest, n.Size, err = objects.Copy(io.Discard, io.NewSectionReader(file, 0, stat.Size))
 	if err == nil && n.Stored && !s.batch.Has(n.Digest, n.Size) {
-		n.Digest, n.Size, err = s.batch.Add(io.NewSectionReader(file, 0, stat.Size))
+		if n.Stored = s.room == nil || n.Size < *s.room; n.Stored {
+			n.Digest, n.Size, err = s.batch.Add(io.NewSectionReader(file, 0, stat.Size))
+		}
 	}
 	return err
 }

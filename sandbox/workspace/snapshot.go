@@ -2,6 +2,7 @@ package workspace
 
 import (
 	"context"
+	"errors"
 	"os"
 
 	"golang.org/x/sys/unix"
@@ -23,13 +24,22 @@ const (
 // Snapshot records the working files, .git included, and returns once the record is durable.
 // Git-ignored and very large files are listed but not stored. It clears setuid and setgid bits,
 // and resets the mode of the root.
-func (w *Workspace) Snapshot(ctx context.Context) (_ string, err error) {
+//
+// Nor is new content stored that the disk has no room to copy, the largest first: until there is a
+// snapshot no command can run, so nothing could delete it.
+func (w *Workspace) Snapshot(ctx context.Context) (snapshot string, err error) {
 	defer w.redact(&err)
 	tracked, err := w.tracked()
 	if err != nil {
 		return "", err
 	}
-	return w.scan(ctx, &scanner{tracked: func(path string) bool { return tracked[path] }})
+	for _, room := range []*int64{nil, new(int64(1 << 20)), new(int64(1))} {
+		snapshot, err = w.scan(ctx, &scanner{room: room, tracked: func(path string) bool { return tracked[path] }})
+		if !errors.Is(err, unix.ENOSPC) && !errors.Is(err, unix.EDQUOT) {
+			break
+		}
+	}
+	return snapshot, err
 }
 
 // index remembers one directory as the last scan saw it, so that the next reads only what changed.

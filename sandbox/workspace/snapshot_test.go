@@ -166,3 +166,14 @@ func TestRepairAfterAPowerCut(t *testing.T) {
 	same(t, f.run(`git fsck --no-progress; git status --porcelain; git log -1 --format=%s; ls -A ~; touch ~/x`), "second")
 	same(t, len(f.freeze().Files), 1)
 }
+
+func TestRepairKeepsAHugeFileThatHasNoOtherCopy(t *testing.T) {
+	f := seed(t, `echo 1 >a`)
+	f.run(`truncate -s 200M whole torn`)
+	recorded := f.snapshot()
+	f.run(`: >torn`)
+	f.reopen()
+	_, err := f.Repair(t.Context(), recorded)
+	check(t, err)
+	equal(t, f.changes(recorded, f.snapshot()), "deleted torn")
+}
