@@ -110,7 +110,8 @@ func (c *call) taskView(v *records.View, task schemas.Typed[schemas.Task]) schem
 		view.Workspace, view.Run = run.Scope.WorkspaceID, &schemas.RunView{
 			Status: run.Status, Step: run.Step, Attempts: run.Attempts, MaxAttempts: run.MaxAttempts, Agent: run.AgentID, Reviewer: run.ReviewerID,
 			Priority: run.Priority, NotBefore: run.NotBefore, Note: v.Text(run.NoteRef), Reason: run.Reason, Usage: v.Usage(run.ID),
-			BlockedBy: v.Undecided(run.Scope), WorkflowID: id, History: c.History(id),
+			Interrupted: len(v.Interrupted(records.Filter{Scope: run.Scope})), BlockedBy: v.Undecided(run.Scope),
+			WorkflowID: id, History: c.History(id),
 		}
 	}
 	return view

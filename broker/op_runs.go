@@ -117,5 +117,6 @@ func retryRun(c *call, tx *records.Tx, p schemas.RetryRun) (any, error) {
 		run.PromptedAt, run.PromptRef = 0, new(tx.PutText(schemas.ArtifactPrompt, tx.SentBack(run.TaskRef)))
 	}
 	run.Attempts, run.Resumes, run.FalseStarts, run.Fresh, run.ExecutionID, run.NoteRef, run.Reason = 0, 0, 0, p.Fresh, "", nil, ""
+	run.Endpoints = union(run.Endpoints, p.Endpoints...)
 	return struct{}{}, c.queue(tx, run)
 }

@@ -149,14 +149,14 @@ func (s *story) tell(v *records.View, entry schemas.Entry, e schemas.Execution) 
 		result := records.Document[schemas.ToolResult](v, records.BodyOf[schemas.ToolAnswered](v, entry).ResultRef)
 		lines = append(lines, schemas.Progress{Kind: schemas.ProgressAnswer, Tool: result.Tool, Subject: result.Subject, Outcome: result.Outcome, Failed: result.IsError})
 	case schemas.EntryCommandIntent:
-		argv := records.Document[schemas.CommandSpec](v, records.BodyOf[schemas.CommandIntent](v, entry).SpecRef).Argv
-		lines = append(lines, schemas.Progress{Kind: schemas.ProgressCall, Tool: purposeOf(e), Subject: argv[len(argv)-1]})
+		spec := records.Document[schemas.CommandSpec](v, records.BodyOf[schemas.CommandIntent](v, entry).SpecRef)
+		lines = append(lines, schemas.Progress{Kind: schemas.ProgressCall, Tool: purposeOf(e), Subject: spec.Line()})
 	case schemas.EntryCommandFinished:
 		command, _ := v.Command(entry.CommandID)
 		report := v.Report(command)
 		if unknown := report.Finished.Outcome == schemas.CommandUnknown; unknown || !e.Engine {
 			line := schemas.Progress{
-				Kind: schemas.ProgressCheck, Tool: purposeOf(e), Subject: report.Spec.Argv[len(report.Spec.Argv)-1],
+				Kind: schemas.ProgressCheck, Tool: purposeOf(e), Subject: report.Spec.Line(),
 				Outcome: report.Describe(), Failed: report.Finished.Outcome != schemas.CommandSucceeded,
 			}
 			if line.Failed && !unknown {

@@ -2,8 +2,17 @@ package schemas
 
 import (
 	"fmt"
+	"strings"
 	"time"
 )
+
+// Line gives a command for people to read: a script as it is, and otherwise the arguments with spaces between.
+func (s CommandSpec) Line() string {
+	if s.ProfileRef.ID == ShellProfile && len(s.Argv) > 0 {
+		return s.Argv[len(s.Argv)-1]
+	}
+	return strings.Join(s.Argv, " ")
+}
 
 // Describe says in a few words how a command ended, naming any ceiling that it hit.
 func (r CommandReport) Describe() string {

@@ -163,6 +163,8 @@ type CancelRun struct {
 //schema:parameters run.retry
 type RetryRun struct {
 	TaskID ID `json:"taskId"`
+	// Endpoints are granted in addition to those that the run had.
+	Endpoints []Endpoint `json:"endpoints,omitzero" schema:"uniqueItems=true"`
 	// Fresh starts a new conversation, on the files as they are.
 	Fresh bool `json:"fresh,omitzero"`
 }

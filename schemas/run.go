@@ -137,6 +137,8 @@ type RunView struct {
 	Note        string    `json:"note,omitzero"`
 	Reason      Reason    `json:"reason,omitzero"`
 	Usage       Usage     `json:"usage"`
+	// Interrupted counts the commands in its workspace that a crash cut short.
+	Interrupted int `json:"interrupted,omitzero"`
 	// BlockedBy is an interrupted command that waits for a person's decision.
 	BlockedBy  ID     `json:"blockedBy,omitzero"`
 	WorkflowID string `json:"workflowId"`

@@ -37,7 +37,7 @@ func (e *effort) check(ctx context.Context) error {
 			tx.Append(records.Event{Type: schemas.EntryResultChecked, Scope: e.Scope, Body: schemas.ResultChecked{TaskRef: e.TaskRef, Tree: result.Tree, Checks: checks}})
 		}
 		if len(failures) > 0 {
-			e.sendBack(tx, fmt.Sprintf("`%s` failed (%s)", clip(scriptOf(failures[0]), 200), failures[0].Describe()), checkFeedback(failures))
+			e.sendBack(tx, checkSummary(failures[0]), checkFeedback(failures))
 			return nil
 		}
 		if e.moveOn(schemas.StepReview); e.ReviewerID == "" {

@@ -96,18 +96,8 @@ func (e *effort) missed(v *records.View, after int64) (events []string) {
 	return events
 }
 
-func scriptOf(report schemas.CommandReport) string {
-	var shell struct {
-		Script string `json:"script"`
-	}
-	if json.Unmarshal(report.Spec.Parameters, &shell) == nil && report.Spec.ProfileRef.ID == schemas.ShellProfile {
-		return shell.Script
-	}
-	return strings.Join(report.Spec.Argv, " ")
-}
-
 func describe(report schemas.CommandReport) string {
-	text := fmt.Sprintf("$ %s\nResult: %s.", clip(scriptOf(report), 2000), report.Describe())
+	text := fmt.Sprintf("$ %s\nResult: %s.", clip(report.Spec.Line(), 2000), report.Describe())
 	if output := strings.TrimSpace(string(report.Output)); output != "" {
 		text += "\n<output>\n" + clip(output, maxExcerpt) + "\n</output>"
 	}
@@ -123,6 +113,17 @@ func changed(files []schemas.FileEffect) string {
 		names = append(names, fmt.Sprintf("%s (%s)", file.Path, file.Kind))
 	}
 	return "\nFiles: " + clip(strings.Join(names, ", "), 4000)
+}
+
+// checkSummary tells a person which check failed and, if the sandbox is the likely cause, what to change.
+func checkSummary(failure schemas.CommandReport) string {
+	causes := []string{failure.Describe()}
+	if refused := failure.Result.Refused; len(refused) > 0 {
+		causes = append(causes, "it was refused a connection, which `mosaic task retry --allow-net "+strings.Join(refused[:min(len(refused), 4)], ",")+"` allows")
+	} else if code := failure.Finished.ExitCode; code != nil && *code == 127 {
+		causes = append(causes, "if the program is installed, add it to policy/sandboxes/"+string(failure.Limits.ProfileRef.ID)+".yaml")
+	}
+	return fmt.Sprintf("`%s` failed (%s)", clip(failure.Spec.Line(), 200), strings.Join(causes, "; "))
 }
 
 func checkFeedback(failures []schemas.CommandReport) string {

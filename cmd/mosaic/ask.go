@@ -133,7 +133,12 @@ func recordAt[P schemas.Payload](a *app, scope schemas.Scope, id schemas.ID) (sc
 func existing[P schemas.Payload](a *app, scope schemas.Scope, id schemas.ID) (schemas.Typed[P], error) {
 	record, err := recordAt[P](a, scope, id)
 	if err == nil && record.Revision == 0 {
-		err = schemas.Refuse(schemas.ReasonMissingState, "there is no %s %s in %s; `mosaic init` sets up a checkout", record.Payload.RecordKind(), id, scope)
+		kind := record.Payload.RecordKind()
+		fix := fmt.Sprintf("`mosaic %s list` shows those that exist", kind)
+		if kind == schemas.KindProject || id == defaultWorkspace {
+			fix = "`mosaic init` sets a checkout up"
+		}
+		err = schemas.Refuse(schemas.ReasonMissingState, "there is no %s %s in %s; %s", kind, id, scope, fix)
 	}
 	return record, err
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/spf13/cobra"
 
+	"github.com/mosaic-agents/mosaic/internal/inert"
 	"github.com/mosaic-agents/mosaic/schemas"
 )
 
@@ -32,7 +33,7 @@ func (a *app) entries(scope schemas.Scope, p schemas.ReadAudit, visit func(schem
 
 func (a *app) auditLog() *cobra.Command {
 	var p schemas.ReadAudit
-	var task, command string
+	var task, command, day string
 	var system bool
 	cmd := a.command("log", "List the project's journal entries, oldest first", "audit log --task 3f2a --type command", inScope(a.widestScope, func(scope schemas.Scope, _ []string) error {
 		if system {
@@ -49,7 +50,12 @@ func (a *app) auditLog() *cobra.Command {
 			} else if a.json {
 				return a.out.json(entry)
 			}
-			a.out.line("%6d  %s  %-18s  %-18s  %s", entry.Seq, entry.Time.Time().Local().Format(time.DateTime), entry.Actor, entry.Type, gist(entry))
+			at := entry.Time.Time().Local()
+			if date := at.Format(time.DateOnly); date != day {
+				day = date
+				a.out.styled(dim, "%s", day)
+			}
+			a.out.fitted(fmt.Sprintf("%5d %s %-10s %-18s %s", entry.Seq, at.Format(time.TimeOnly), entry.Actor.ID, entry.Type, gist(entry)+a.commandOf(entry)))
 			return nil
 		})
 	}))
@@ -61,6 +67,20 @@ func (a *app) auditLog() *cobra.Command {
 	flags.BoolVar(&p.Reads, "reads", false, "include people's reads")
 	flags.BoolVar(&system, "system", false, "every project, and policy")
 	return cmd
+}
+
+// commandOf gives what an intent was to run, which only its artifact holds.
+func (a *app) commandOf(entry schemas.Entry) string {
+	var intent schemas.CommandIntent
+	var spec schemas.CommandSpec
+	if entry.Type != schemas.EntryCommandIntent || json.Unmarshal(entry.Body, &intent) != nil {
+		return ""
+	}
+	content, err := a.artifact(entry.Scope, intent.SpecRef)
+	if err != nil || json.Unmarshal(content, &spec) != nil {
+		return " (its specification cannot be read)"
+	}
+	return " " + inert.Line(spec.Line(), 200)
 }
 
 // gist picks from an entry's body the few fields that a person looks for.

@@ -32,7 +32,7 @@ func (a *app) daemonCommands() *cobra.Command {
 			if err := a.stopDaemon(); err != nil {
 				return err
 			}
-			return a.printStatus(schemas.Status{Socket: a.home.Socket()})
+			return a.result(schemas.Status{Socket: a.home.Socket()}, func() { a.out.line("The daemon is stopped.") })
 		}),
 		a.command("status", "Say whether the daemon is running, without starting it", "daemon status --json", func([]string) error {
 			status, err := a.connection().Status(a.ctx)

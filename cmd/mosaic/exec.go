@@ -13,6 +13,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/mosaic-agents/mosaic/broker/client"
+	"github.com/mosaic-agents/mosaic/internal/checkout"
 	"github.com/mosaic-agents/mosaic/schemas"
 )
 
@@ -28,7 +29,7 @@ func (a *app) execCommand() *cobra.Command {
 	var f execFlags
 	cmd := a.command("exec -- COMMAND...", "Run a command in the workspace's sandbox, recorded like an agent's",
 		"exec --timeout 2m -- go test ./...", inScope(a.workspaceScope, func(scope schemas.Scope, argv []string) error { return a.exec(scope, argv, f) }))
-	cmd.Long = cmd.Short + ".\n\nThe workspace is a private copy, made by init, and not your checkout. The exit code is the command's own,\n124 at the time limit, or 125 if Mosaic refused or failed. Piped input is passed on."
+	cmd.Long = cmd.Short + ".\n\nThe workspace is a private copy, made by init, and not your checkout. The command starts at its root.\nThe exit code is its own, 124 at the time limit, or 125 if Mosaic refused or failed. Piped input is passed on."
 	flags := cmd.Flags()
 	flags.SetInterspersed(false)
 	flags.BoolVar(&f.readOnly, "read-only", false, "let it change nothing in the workspace")
@@ -68,6 +69,7 @@ func (a *app) exec(scope schemas.Scope, argv []string, f execFlags) error {
 	if !f.readOnly {
 		a.warnOfAuthorship(scope)
 	}
+	a.warnOfOldBase(scope)
 	p.ExecutionID, p.Generation = execution.ID, execution.Generation
 	request := under(schemas.OpCommandExecute, *execution.AssignmentRef)
 	if err := a.present(&request); err != nil {
@@ -92,6 +94,9 @@ func (a *app) exec(scope schemas.Scope, argv []string, f execFlags) error {
 		return errors.New("the daemon went away, so the command was stopped and will not be run again; `mosaic recover list` shows what it did")
 	} else if err != nil {
 		return err
+	}
+	if limits := report.Limits; limits.WallTimeMs < p.WallTimeMs || limits.MemoryBytes != nil && *limits.MemoryBytes < p.MemoryBytes || limits.Processes != nil && *limits.Processes < p.Processes {
+		a.err.styled(yellow, "mosaic: it was held to the lower limits in %s.", a.policyFile(schemas.SandboxProfiles, limits.ProfileRef.ID))
 	}
 	return errors.Join(a.result(report, func() {}), a.exitOf(report))
 }
@@ -165,6 +170,19 @@ func (a *app) adHoc(scope schemas.Scope, agent schemas.ID) (ref schemas.RecordRe
 	return a.commission(scope, schemas.NewID(), schemas.Task{
 		Purpose: "Commands and file changes made by hand", AdHoc: true, Criteria: []schemas.Criterion{{ID: "purpose", Text: schemas.DoesWhatItSays}},
 	}, agent)
+}
+
+// warnOfOldBase tells a person at a terminal that the checkout's own workspace is not at their HEAD.
+func (a *app) warnOfOldBase(scope schemas.Scope) {
+	if !a.err.terminal || a.project != "" || a.workspace != "" {
+		return
+	}
+	c, _ := checkout.Find(a.ctx)
+	head, _ := c.Head(a.ctx)
+	workspace, _ := recordAt[schemas.Workspace](a, scope, scope.WorkspaceID)
+	if source := workspace.Payload.Source; source != nil && string(source.Commit) != head {
+		a.err.styled(yellow, "mosaic: workspace %s is a copy of %.8s, not of HEAD; `mosaic workspace create NAME` makes a new one.", scope.WorkspaceID, source.Commit)
+	}
 }
 
 // warnOfAuthorship speaks before someone changes files in a workspace whose task they may want to accept.

@@ -35,7 +35,7 @@ func (a *app) initCommand() *cobra.Command {
 	cmd.Flags().StringVar(&flags.baseURL, "base-url", "", "where the provider is, if not at its usual address")
 	cmd.Flags().StringVar(&flags.api, "api", "", "anthropic-messages, openai-responses or, for an unknown provider by default, openai-completions")
 	cmd.Flags().StringVar(&flags.keyVariable, "api-key-env", "", "the variable that holds the key; it is read now and stored")
-	cmd.Flags().BoolVar(&flags.noSetup, "no-setup", false, "do not install the engine; enough for `mosaic exec`")
+	cmd.Flags().BoolVar(&flags.noSetup, "no-setup", false, "do not install the engine; exec does not need it")
 	return cmd
 }
 
@@ -105,6 +105,9 @@ func (a *app) freeProjectID(wanted schemas.ID) (schemas.ID, error) {
 	id := wanted
 	for n := 2; slices.ContainsFunc(taken, func(p schemas.Typed[schemas.Project]) bool { return p.ID == id }); n++ {
 		id = schemas.ID(fmt.Sprintf("%s-%d", wanted, n))
+	}
+	if id != wanted {
+		a.err.styled(yellow, "Another checkout has the project %[1]s, so this one is %[2]s. If it is the same one moved, run `mosaic init --project %[1]s`.", wanted, id)
 	}
 	return id, err
 }

@@ -53,10 +53,10 @@ func (a *app) chooseModel(flags modelFlags, project schemas.ID) (choice modelCho
 	if err != nil {
 		return choice, err
 	}
-	if flags.baseURL != "" && !strings.Contains(flags.baseURL, "://") {
-		return choice, usage("--base-url needs its scheme: http://%[1]s for a local server, or https://%[1]s", flags.baseURL)
+	account.BaseURL = a.answer(cmp.Or(strings.TrimSpace(flags.baseURL), account.BaseURL, listed.BaseURL), "Its base URL (such as http://localhost:11434/v1): ")
+	if account.BaseURL != "" && !strings.Contains(account.BaseURL, "://") {
+		return choice, usage("--base-url needs its scheme: http://%[1]s for a local server, or https://%[1]s", account.BaseURL)
 	}
-	account.BaseURL = cmp.Or(strings.TrimSpace(flags.baseURL), account.BaseURL, listed.BaseURL)
 	account.API = schemas.API(cmp.Or(flags.api, listed.API, string(account.API), string(schemas.OpenAICompletions)))
 	if account.BaseURL == "" {
 		return choice, usage("%s is not a provider that the engine knows; give its address with --base-url, such as http://localhost:11434/v1 for Ollama", account.Provider)
@@ -108,25 +108,46 @@ func keyFrom(variable string) (string, error) {
 	return "", usage("the variable %[1]s is empty or not exported; run `export %[1]s=your-key` and try again", variable)
 }
 
-func (a *app) interactive() bool { return a.err.terminal && term.IsTerminal(int(os.Stdin.Fd())) }
-
-// answer returns what is known, or else asks if there is a terminal.
-func (a *app) answer(known, question string) string {
-	if known != "" || !a.interactive() {
-		return known
+// prompt asks on the terminal. Ctrl-C ends it with no answer, and with the terminal as it was.
+func (a *app) prompt(question string, hidden bool) string {
+	if !a.err.terminal || !term.IsTerminal(int(os.Stdin.Fd())) || a.ctx.Err() != nil {
+		return ""
+	}
+	if state, err := term.GetState(int(os.Stdin.Fd())); err == nil {
+		defer term.Restore(int(os.Stdin.Fd()), state) //nolint:errcheck // the terminal may be gone
 	}
 	fmt.Fprint(os.Stderr, question)
-	line, _ := bufio.NewReader(os.Stdin).ReadString('\n')
-	return strings.TrimSpace(line)
+	answered := make(chan []byte, 1)
+	go func() {
+		var line []byte
+		if hidden {
+			line, _ = term.ReadPassword(int(os.Stdin.Fd()))
+			fmt.Fprintln(os.Stderr)
+		} else {
+			line, _ = bufio.NewReader(os.Stdin).ReadBytes('\n')
+		}
+		answered <- line
+	}()
+	select {
+	case line := <-answered:
+		return strings.TrimSpace(string(line))
+	case <-a.ctx.Done():
+		fmt.Fprintln(os.Stderr)
+		return ""
+	}
+}
+
+// answer returns what is known, or else asks.
+func (a *app) answer(known, question string) string {
+	if known != "" {
+		return known
+	}
+	return a.prompt(question, false)
 }
 
 func (a *app) askKey(account schemas.ID) (string, error) {
-	if a.interactive() {
-		fmt.Fprintf(os.Stderr, "API key for %s (not shown): ", account)
-		key, err := term.ReadPassword(int(os.Stdin.Fd()))
-		if fmt.Fprintln(os.Stderr); err != nil || len(key) > 0 {
-			return string(key), err
-		}
+	if key := a.prompt(fmt.Sprintf("API key for %s (not shown): ", account), true); key != "" {
+		return key, nil
 	}
 	return "", usage("account %s needs a key; export it, and name the variable with --api-key-env", account)
 }

@@ -32,6 +32,8 @@ type app struct {
 	client             *client.Client
 	// delegated is the delegation that every request presents, once it has been looked up.
 	delegated []schemas.RecordRef
+	// resolved keeps what the scope flags were found to mean.
+	resolved map[schemas.Scope]schemas.Scope
 	// begun is set once the command line has been accepted, so that earlier errors are usage errors.
 	begun bool
 }
@@ -105,8 +107,10 @@ func (a *app) command(use, short, example string, run func(args []string) error)
 	return &cobra.Command{
 		Use: use, Short: short, Example: "  mosaic " + example,
 		Args: func(cmd *cobra.Command, args []string) error {
-			if len(args) < least || len(args) > most {
-				return fmt.Errorf("expected `%s`, and got %d arguments; put quotes around text with spaces", strings.TrimSuffix(cmd.UseLine(), " [flags]"), len(args))
+			if form := strings.TrimSuffix(cmd.UseLine(), " [flags]"); len(args) < least {
+				return fmt.Errorf("an argument is missing from `%s`", form)
+			} else if len(args) > most {
+				return fmt.Errorf("`%s` does not take %s; put quotes around text with spaces", form, count(len(args), "argument"))
 			}
 			return nil
 		},
@@ -149,7 +153,7 @@ func (a *app) report(cmd *cobra.Command, err error) int {
 	code, message := exitFailed, err.Error()
 	chosen, isChosen := errors.AsType[*exit](err)
 	switch reason := schemas.ReasonOf(err); {
-	case isChosen:
+	case isChosen && (chosen.code != exitUsage || a.ctx.Err() == nil):
 		code = chosen.code
 	case !a.begun:
 		code, message = exitUsage, fmt.Sprintf("%s\nSee `%s --help`.", message, cmd.CommandPath())

@@ -41,8 +41,14 @@ func (a *app) configCommands() *cobra.Command {
 
 func (a *app) explainCommand() *cobra.Command {
 	var agent, path, endpoint, task, bundle string
+	where := func() (schemas.Scope, error) {
+		if bundle != "" && a.project != "" { // a bundle's places need not exist
+			return schemas.InWorkspace(schemas.ID(a.project), cmp.Or(schemas.ID(a.workspace), defaultWorkspace)), nil
+		}
+		return a.workspaceScope()
+	}
 	cmd := a.command("explain OPERATION", "Say whether an agent may do something, and which layer decides",
-		"explain file.change --agent coder --path src/main.go", inScope(a.workspaceScope, func(scope schemas.Scope, args []string) error {
+		"explain file.change --agent coder --path src/main.go", inScope(where, func(scope schemas.Scope, args []string) error {
 			p := schemas.Explain{AgentID: schemas.ID(agent), Operation: schemas.Operation(args[0]), Path: pathOf(path)}
 			if endpoint != "" {
 				endpoints, err := endpointsOf[schemas.Endpoint]([]string{endpoint})
@@ -88,11 +94,15 @@ func (a *app) printExplanation(p schemas.Explain, scope schemas.Scope, e schemas
 	} else {
 		a.out.styled(red, "refused (%s) by the %s: %s may not %s in %s", e.Reason, e.DecidedBy, p.AgentID, action, scope)
 	}
-	var rows [][]string
-	for _, layer := range e.Layers {
-		rows = append(rows, []string{layer.Layer, layer.Source, cmp.Or(layer.Detail, "permits it")})
+	if e.Allowed && p.Endpoint != "" {
+		a.out.line("That is a ceiling: it is open only where --allow-net or the project's policy names it.")
 	}
-	a.out.table("LAYER SOURCE VERDICT", rows)
+	for _, layer := range e.Layers {
+		a.out.line("  %-4s%-23s %s", map[bool]string{true: "yes", false: "NO"}[layer.Allowed], layer.Layer, layer.Source)
+		if !layer.Allowed {
+			a.out.styled(red, "      %s", layer.Detail)
+		}
+	}
 }
 
 // restrictionFlags narrow a registration, mission or task.

@@ -21,13 +21,16 @@ type printer struct {
 	file     io.Writer
 	terminal bool
 	colour   bool
+	// width is the terminal's, or 0.
+	width int
 	// midLine is true while the last line is unfinished.
 	midLine bool
 }
 
 func newPrinter(file *os.File) *printer {
 	terminal := term.IsTerminal(int(file.Fd()))
-	return &printer{file: file, terminal: terminal, colour: terminal && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"}
+	width, _, _ := term.GetSize(int(file.Fd()))
+	return &printer{file: file, width: max(width, 0), terminal: terminal, colour: terminal && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"}
 }
 
 type style string
@@ -89,7 +92,17 @@ func (p *printer) table(header string, rows [][]string) {
 		fmt.Fprintln(w, strings.Join(row, "\t"))
 	}
 	aligned.Flush()
-	p.text(plain, out.String())
+	for line := range strings.Lines(out.String()) {
+		p.fitted(strings.TrimSuffix(line, "\n"))
+	}
+}
+
+// fitted prints one row, cut to the terminal's width. A pipe, or --json, has all of it.
+func (p *printer) fitted(row string) {
+	if runes := []rune(inert.Text(row)); p.width > 1 && len(runes) > p.width {
+		row = string(runes[:p.width-1]) + "…"
+	}
+	p.line("%s", row)
 }
 
 // json prints one line, with the characters that a terminal acts on escaped.

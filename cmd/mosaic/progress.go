@@ -33,7 +33,7 @@ func (a *app) watch(ctx context.Context, task schemas.TaskView, p schemas.WatchR
 			return client.Stream[schemas.TaskView](ctx, c, &request, p, nil, receive)
 		})
 		if errors.Is(err, client.ErrLost) {
-			warn.Do(func() { a.err.styled(yellow, "The daemon went away. Starting it again; nothing will be done twice.") })
+			warn.Do(func() { a.err.styled(yellow, "The daemon went away. Starting it again; the run resumes.") })
 		}
 		return view, err
 	})

@@ -66,8 +66,8 @@ func (a *app) recoverCommands() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return list(a, all, "ID STARTED WHERE OUTCOME STATE COMMAND", func(r schemas.CommandReport) []string {
-				return []string{r.ID.Short(), r.AdmittedAt.Time().Local().Format(time.DateTime), r.Scope.String(), r.Describe(), recoveryState(r), inert.Line(strings.Join(r.Spec.Argv, " "), 60)}
+			return list(a, all, "ID STARTED STATE COMMAND WHERE OUTCOME", func(r schemas.CommandReport) []string {
+				return []string{r.ID.Short(), r.AdmittedAt.Time().Local().Format("Jan 02 15:04"), recoveryState(r), inert.Line(r.Spec.Line(), 60), r.Scope.String(), r.Describe()}
 			})
 		}),
 		a.command("show COMMAND", "Show an interrupted command, its proof, its files and its connections", "recover show 9c1e", a.onInterrupted(func(r schemas.CommandReport) error {

@@ -95,6 +95,9 @@ func lister[P schemas.Payload](a *app, scope func() (schemas.Scope, error), head
 		if err != nil {
 			return err
 		}
+		if r := payload.RecordKind(); r == schemas.KindProject || r == schemas.KindWorkspace || r == schemas.KindAgentDefinition { // their IDs say where
+			return list(a, found, "ID "+header, func(r schemas.Typed[P]) []string { return append([]string{string(r.ID)}, columns(r.Payload)...) })
+		}
 		return list(a, found, "ID WHERE "+header, func(r schemas.Typed[P]) []string {
 			return append([]string{r.ID.Short(), r.Scope.String()}, columns(r.Payload)...)
 		})

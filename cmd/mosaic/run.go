@@ -55,6 +55,9 @@ func (a *app) run(project schemas.ID, objective string, f runFlags) error {
 	if strings.TrimSpace(objective) == "" {
 		return usage("the objective is empty; say what you want done")
 	}
+	if a.workspace != "" && a.workspace != string(defaultWorkspace) {
+		return usage("a run makes a workspace of its own; to work in %s, use `mosaic task create`, `decision approve`, `assignment create` and `task start`", a.workspace)
+	}
 	task := schemas.Task{Purpose: schemas.Text(objective)}
 	p, err := f.parameters()
 	var badCriteria, badLimits error
@@ -95,7 +98,7 @@ func (a *app) startingPoint(c checkout.Checkout) (string, error) {
 	}
 	uncommitted, err := c.Uncommitted(a.ctx)
 	if uncommitted > 0 {
-		a.err.styled(yellow, "Starting from commit %.8s, without your %s. Commit first if they belong to the work.", commit, count(uncommitted, "uncommitted change"))
+		a.err.styled(yellow, "Starting from commit %.8s, without your %s. Commit whatever belongs to the work.", commit, count(uncommitted, "uncommitted change"))
 	}
 	for _, limit := range c.Limits(a.ctx) {
 		a.err.styled(yellow, "Note: %s.", limit)

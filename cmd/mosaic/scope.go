@@ -67,7 +67,37 @@ func (a *app) workspaceScope() (schemas.Scope, error) {
 			return schemas.Scope{}, err
 		}
 	}
-	return schemas.InWorkspace(saved.Project, cmp.Or(schemas.ID(a.workspace), saved.Workspace)), nil
+	scope := schemas.InWorkspace(saved.Project, cmp.Or(schemas.ID(a.workspace), saved.Workspace))
+	if a.resolved[scope].Kind == "" {
+		whole, err := a.complete(scope)
+		if err != nil {
+			return scope, err
+		}
+		a.resolved = map[schemas.Scope]schemas.Scope{scope: whole}
+	}
+	return a.resolved[scope], nil
+}
+
+// complete looks up what --project and --workspace name, so that a prefix works and a slip is not an
+// empty list. A caller who may not look, or who would spend a delegation on it, is taken at their word.
+func (a *app) complete(scope schemas.Scope) (_ schemas.Scope, err error) {
+	if a.project != "" && a.socket == "" && a.delegation == "" {
+		scope.ProjectID, err = completeID[schemas.Project](a, schemas.System(), a.project)
+	}
+	if err == nil && a.workspace != "" && a.delegation == "" {
+		scope.WorkspaceID, err = completeID[schemas.Workspace](a, scope.Project(), a.workspace)
+	}
+	return scope, err
+}
+
+func completeID[P schemas.Payload](a *app, within schemas.Scope, typed string) (schemas.ID, error) {
+	found, err := recordsOf[P](a, within, typed)
+	if schemas.ReasonOf(err) == schemas.ReasonNotAuthorized {
+		return schemas.ID(typed), nil
+	}
+	var payload P
+	record, err := only(string(payload.RecordKind()), typed, found, func(r schemas.Typed[P]) schemas.ID { return r.ID }, err)
+	return record.ID, err
 }
 
 // namedScope is the workspace if --workspace names one, and otherwise the project.

@@ -43,6 +43,9 @@ func (a *app) task(args []string) (schemas.TaskView, error) {
 		found, err := a.tasks(args[0])
 		return only("task", args[0], found, func(view schemas.TaskView) schemas.ID { return view.ID }, err)
 	}
+	if _, err := a.namedScope(); err != nil {
+		return schemas.TaskView{}, err // the latest task of some other project is never what was meant
+	}
 	all, err := a.tasks("")
 	if all = slices.DeleteFunc(all, isAdHoc); err == nil && len(all) == 0 {
 		err = schemas.Refuse(schemas.ReasonMissingState, "there is no task yet; `mosaic run` starts one")
@@ -115,7 +118,12 @@ func (a *app) taskList() *cobra.Command {
 		} else if !all {
 			views = slices.DeleteFunc(views, isAdHoc)
 		}
-		return list(a, views, "ID STATUS RUN CHECKS CREATED PURPOSE", taskRow)
+		if scope.Kind == schemas.SystemScope {
+			return list(a, views, "ID PROJECT STATUS RUN CHECKS PURPOSE", func(view schemas.TaskView) []string {
+				return slices.Insert(taskRow(view), 1, string(view.Project))
+			})
+		}
+		return list(a, views, "ID STATUS RUN CHECKS PURPOSE", taskRow)
 	}))
 	cmd.Flags().BoolVar(&all, "all", false, "include the standing tasks behind exec and file")
 	cmd.Flags().BoolVar(&proposals, "proposals", false, "list suggested work instead")
@@ -167,9 +175,15 @@ func (a *app) taskLog() *cobra.Command {
 
 func (a *app) taskRetry() *cobra.Command {
 	var fresh bool
+	var allowNet []string
 	cmd := a.onRun("retry", "Queue an ended run again, on the same files and conversation", "retry 3f2a", func(view schemas.TaskView) error {
-		return a.thenShow(view, on(schemas.OpRunRetry, scopeOf(view)), schemas.RetryRun{TaskID: view.ID, Fresh: fresh})
+		endpoints, err := endpointsOf[schemas.Endpoint](allowNet)
+		if err != nil {
+			return err
+		}
+		return a.thenShow(view, on(schemas.OpRunRetry, scopeOf(view)), schemas.RetryRun{TaskID: view.ID, Fresh: fresh, Endpoints: endpoints})
 	})
+	cmd.Flags().StringSliceVar(&allowNet, "allow-net", nil, allowNetUsage)
 	cmd.Flags().BoolVar(&fresh, "fresh", false, "start a new conversation")
 	return cmd
 }

@@ -38,7 +38,11 @@ const shownFiles = 30
 
 func (a *app) printTask(view schemas.TaskView, whole bool) {
 	out := a.out
-	out.styled(bold, "Task %s is %s", view.ID, view.Status)
+	if view.Status == schemas.WorkBlocked && view.Run != nil && view.Run.Status.Ended() {
+		out.styled(bold, "Task %s is blocked until you retry it", view.ID)
+	} else {
+		out.styled(bold, "Task %s is %s", view.ID, view.Status)
+	}
 	if whole {
 		out.field("purpose", string(view.Purpose))
 		out.field("where", scopeOf(view).String())
@@ -49,6 +53,9 @@ func (a *app) printTask(view schemas.TaskView, whole bool) {
 		out.field("because", run.Note)
 		if run.Status == schemas.RunWaitingQuota {
 			out.field("resumes", run.NotBefore.Time().Local().Format(time.DateTime))
+		}
+		if run.Interrupted > 0 {
+			out.field("crashes", fmt.Sprintf("cut %s short: mosaic recover list --workspace %s", count(run.Interrupted, "command"), view.Workspace))
 		}
 		out.field("spent", spending(run.Usage))
 		if whole {
@@ -94,6 +101,8 @@ func nextCommands(view schemas.TaskView) (commands []string) {
 	switch run := view.Run; {
 	case run != nil && run.BlockedBy != "":
 		return []string{"recover show " + run.BlockedBy.Short()}
+	case view.Status == schemas.WorkReadyForReview && view.Result != nil && view.Result.FileCount == 0:
+		verbs = []string{"log", "accept", "reject"}
 	case view.Status == schemas.WorkReadyForReview:
 		verbs = []string{"diff", "accept", "branch"}
 	case view.Status == schemas.WorkAccepted:
@@ -119,5 +128,5 @@ func taskRow(view schemas.TaskView) []string {
 	} else if view.Run != nil {
 		run = string(view.Run.Status)
 	}
-	return []string{view.ID.Short(), string(view.Status), run, string(view.Verification), view.CreatedAt.Time().Local().Format("Jan 02 15:04"), inert.Line(string(view.Purpose), 60)}
+	return []string{view.ID.Short(), string(view.Status), run, string(view.Verification), inert.Line(string(view.Purpose), 60)}
 }

@@ -56,6 +56,14 @@ func TestExec(t *testing.T) {
 			stdout.Close()
 			_ = cmd.Wait()
 		},
+		"survives clients that leave mid-stream": func(r *rig) {
+			daemon := r.Paths().Holder()
+			r.sh("for i in $(seq 40); do mosaic exec -- yes | head -1; done")
+			equal(r.t, "daemon", r.Paths().Holder(), daemon)
+		},
+		"says when it lowers a limit": func(r *rig) {
+			r.exits(0, words("exec --timeout 9h -- true"), "lower limits", "sandboxes/repo.yaml")
+		},
 		"reports its time limit": func(r *rig) {
 			r.exits(124, words("exec --timeout 200ms -- sleep 600"), "time limit of 200ms")
 		},
@@ -160,6 +168,12 @@ func TestTheNetworkOpensOnlyToGrantedEndpoints(t *testing.T) {
 	r.run(0, "fetch", "--allow-net", server.endpoint())
 	equal(t, "hits", server.hits.Load(), 2)
 	equal(t, "recorded connections", strings.Count(r.ok("audit log --type command.connected"), server.endpoint()), 2)
+
+	failed := r.run(1, "fetch", "--max-attempts", "1", "--check", "("+server.fetch()+") | grep hit")
+	mentions(t, failed.Run.Note, "task retry --allow-net "+server.endpoint())
+	r.ok("task retry --allow-net", server.endpoint())
+	r.wait(0, string(failed.ID))
+	server.hits.Store(2)
 
 	// The set-up has a grant of its own, in the workspace and again in the copy that is checked.
 	r.appendTo("policy/projects/repo.yaml", fmt.Sprintf("setup:\n  script: %q\n  endpoints: [%q]\n", "mkdir -p build; ("+server.fetch()+") > build/dependency", server.endpoint()))

@@ -181,3 +181,22 @@ func TestOnlyTheDaemonLinksTemporalAndSQL(t *testing.T) {
 	mentions(t, linked("mosaicd"), "go.temporal.io/server", "modernc.org/sqlite")
 	omits(t, linked("mosaic")+linked("mosaic-init"), "temporal", "sqlite", "pgx", "jsonschema")
 }
+
+func TestNoCommandActsOnAPlaceThatWasNotMeant(t *testing.T) {
+	t.Parallel()
+	r := ready(t, greeter, scripted.Steps(scripted.Say("Done.")))
+	view := r.run(0, "anything")
+	r.exits(3, words("recover list --project nope"), `no project`, "nope")
+	r.exits(3, words("task list --workspace nope"), `no workspace`, "nope")
+	r.exits(2, words("run anything --workspace task-"), "workspace of its own")
+	mentions(t, r.ok("task list --project re --workspace task-"), view.ID.Short())
+	r.sh("git commit -q --allow-empty -m Later")
+	mentions(t, r.onTerminal("exec", "--", "true"), "not of HEAD")
+
+	r.sh("git clone -q . ../other/repo")
+	r.Checkout = filepath.Join(r.Dir, "other/repo")
+	r.exits(2, words("task accept"), "mosaic init")
+	mentions(t, r.ok("task list"), "\trepo\t")
+	mentions(t, r.Init(r.model.URL).Stderr, "this one is repo-2")
+	equal(t, "the second project's tasks", r.ok("task list"), "")
+}
