@@ -105,7 +105,7 @@ linters:
             - pkg: github.com/mosaic-agents/mosaic/dev
             - pkg: github.com/mosaic-agents/mosaic/fixtures
         supervisor:
-          files: ["${base-path}/internal/supervisor/**", "!$test"]
+          files: ["${base-path}/internal/supervisor/**", "${base-path}/internal/backup/**", "!$test"]
           deny:
             - pkg: github.com/mosaic-agents/mosaic/broker
             - pkg: github.com/mosaic-agents/mosaic/activities

@@ -59,7 +59,7 @@ bench: build
 	@dev/tools/need-bubblewrap
 	@bin/mosaic setup
 	go run ./dev/bench bin
-	go test -run '^$$' -bench PermissionCheck ./broker ./records
+	go test -run '^$$' -bench PermissionCheck ./broker
 
 dev: build tools
 	dev/tools/dev-stack

@@ -266,7 +266,7 @@ func proposeWork(c *call, tx *records.Tx, p schemas.ProposeWork) (any, error) {
 		return nil, err
 	}
 	entry := tx.Append(records.Event{
-		Type: schemas.EntryWorkProposed, Scope: c.Scope, ExecutionID: c.Caller.ExecutionID,
+		Type: schemas.EntryWorkProposed, Scope: c.Scope, ExecutionID: c.ExecutionID,
 		Body: schemas.ProposalMade{ProposalRef: tx.PutJSON(schemas.ArtifactProposal, p)},
 	})
 	return schemas.Proposed{ID: entry.ID}, nil

@@ -196,7 +196,7 @@ func (ch channel) serveWork(ctx context.Context, tool workTool, call engine.Call
 	var arguments struct {
 		InProject    bool                `json:"inProject"`
 		ExpectedRefs []schemas.RecordRef `json:"expectedRefs"`
-		Parameters   jsontext.Value      `json:",embed"`
+		Parameters   jsontext.Value      `json:",embed"` //nolint:staticcheck // it knows only the option's earlier name
 	}
 	arguments.Parameters = jsontext.Value("{}")
 	var answer jsontext.Value

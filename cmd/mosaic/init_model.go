@@ -155,7 +155,8 @@ func (a *app) askKey(account schemas.ID) (string, error) {
 func (a *app) accountCommands() *cobra.Command {
 	var variable string
 	setKey := a.command("set-key ACCOUNT", "Store or replace an account's key", "account set-key anthropic --api-key-env ANTHROPIC_API_KEY", func(args []string) (err error) {
-		id, key := schemas.ID(args[0]), ""
+		id := schemas.ID(args[0])
+		var key string
 		var account schemas.Account
 		if strings.ContainsRune(args[0], '/') || !a.readPolicy(schemas.Accounts, id, &account) {
 			return usage("there is no account %q under %s; `mosaic init` makes one", id, a.home.Policy())

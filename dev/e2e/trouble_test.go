@@ -118,7 +118,7 @@ func TestABadConfigFileIsNamedWithItsLine(t *testing.T) {
 	t.Parallel()
 	r := bare(t, greeter, nil)
 	for text, says := range map[string]string{
-		"log:\n  level: info\ntemporal:\n  adress: x\n": `config.yaml:4: unknown setting "temporal.adress"`,
+		"log:\n  level: info\ntemporal:\n  addr: x\n": `config.yaml:4: unknown setting "temporal.addr"`,
 		"runs:\n  concurrency: many\n":                  "config.yaml:2: runs.concurrency",
 		"runs: [\n":                                     "not valid YAML",
 	} {
