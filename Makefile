@@ -31,13 +31,13 @@ test: test-bin
 	$(TEST) ./...
 
 # Never the Temporal server, which would compile a second time: the end-to-end tests reach it as a subprocess.
-test-race: test-bin
-	CGO_ENABLED=1 $(TEST) -race ./records/... ./sandbox/... ./engine/... ./broker/... ./workers ./workflows
+test-race: test-bin tools
+	CGO_ENABLED=1 $(TEST) -race -tags outside ./records/... ./sandbox/... ./engine/... ./broker/... ./workers ./workflows
 
-# What needs more than the README promises: the temporal CLI, Python, Rust and a C compiler.
+# What needs more than the README promises: the temporal CLI, curl, Python, Rust and a C compiler.
 test-outside: test-bin tools
 	$(TEST) -tags outside,toolchains -run 'Outside|Toolchain' ./dev/e2e
-	$(TEST) -tags toolchains ./sandbox/toolchain
+	$(TEST) -tags toolchains ./sandbox/toolchain ./sandbox/egress
 
 # Needs root: ceilings, full disks, power cuts, other users, and the suites again as an ordinary user.
 test-root: test-bin tools

@@ -69,7 +69,7 @@ func namedPoints(t *testing.T) (points []string) {
 // composedPoints are those whose names are put together at run time.
 var composedPoints = strings.Fields(`admitted.workspace.create admitted.task.create admitted.run.submit admitted.execution.launch
 	admitted.execution.control admitted.command.execute admitted.file.read admitted.file.change admitted.result.submit
-	outbox.sent.Run outbox.sent.Launch outbox.sent.Command run.work.begun run.submit.begun run.check.begun`)
+	outbox.sent.Run outbox.sent.Launch outbox.sent.Command run.work.begun run.submit.begun run.check.begun run.review.begun`)
 
 // diligent runs one command and one file change, and issues another only when told that one did not happen.
 // Each command is different, so a line that appears twice is a command that the runtime ran twice.
@@ -79,6 +79,7 @@ func diligent(_ context.Context, request scripted.Request) scripted.Reply {
 		told += message.Text + "\n"
 	}
 	switch {
+	case slices.Contains(request.Tools, "task_accept"):
 	case !strings.Contains(told, "counted-ok") && !strings.Contains(told, "count (created)"):
 		return scripted.Bash(fmt.Sprintf("echo %s >> count; echo counted-$(echo ok)", schemas.NewID()))
 	case !strings.Contains(told, "note.txt (created)") && !slices.ContainsFunc(request.Messages, func(m scripted.Message) bool {
@@ -104,7 +105,11 @@ func TestAKillAtEveryCrashPointLosesAndRepeatsNothing(t *testing.T) {
 						check(t, r.Arm("command.started"))
 					}
 					// The agent learns what happened, so it has no cause to count twice either.
-					view := r.run(0, point, "--check", `[ "$(wc -l < count)" = 1 ] && [ "$(cat note.txt)" = noted ]`)
+					args := []string{point, "--check", `[ "$(wc -l < count)" = 1 ] && [ "$(cat note.txt)" = noted ]`}
+					if point == "run.review.begun" {
+						args = append(args, "--review", "reviewer")
+					}
+					view := r.run(0, args...)
 					equal(t, "still armed", r.Armed(point), false)
 					equal(t, "attempts", view.Run.Attempts, 1)
 				})

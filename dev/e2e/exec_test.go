@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os"
+	"os/exec"
 	"strings"
 	"sync/atomic"
 	"syscall"
@@ -66,6 +67,27 @@ func TestExec(t *testing.T) {
 		},
 		"reports its time limit": func(r *rig) {
 			r.exits(124, words("exec --timeout 200ms -- sleep 600"), "time limit of 200ms")
+		},
+		"lets readers share the lease, and makes a writer wait": func(r *rig) {
+			var inputs []io.WriteCloser
+			var readers []*exec.Cmd
+			for range 2 {
+				cmd := r.CLI(shell("--read-only", "echo in; cat; test ! -e written")...)
+				input, _ := cmd.StdinPipe()
+				output, _ := cmd.StdoutPipe()
+				check(r.t, cmd.Start())
+				_, err := output.Read(make([]byte, 3))
+				check(r.t, err)
+				inputs, readers = append(inputs, input), append(readers, cmd)
+			}
+			intents := len(r.entries("--type command.intent"))
+			writer := harness.Start(r.CLI(words("exec -- touch written")...))
+			r.eventually("the writer is admitted", func() bool { return len(r.entries("--type command.intent")) > intents })
+			for i, cmd := range readers {
+				inputs[i].Close()
+				check(r.t, cmd.Wait())
+			}
+			check(r.t, writer().Err())
 		},
 		"holds read-only": func(r *rig) {
 			r.exits(1, words("exec --read-only -- touch new"), "Read-only")

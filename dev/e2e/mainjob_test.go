@@ -8,6 +8,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"syscall"
@@ -104,6 +105,9 @@ func TestTheKeyReachesOnlyTheProvider(t *testing.T) {
 	seen := r.sh(fmt.Sprintf("cat /proc/%[1]s/environ /proc/%[1]s/cmdline /proc/%[2]d/environ; find /proc/%[1]s/root/ -name models.json -not -path '*/node_modules/*' -not -path '*/root/proc/*' -exec cat {} + 2>/dev/null || true", node, r.Paths().Holder()))
 	mentions(t, seen, "PI_OFFLINE=1", "baseUrl", "MOSAIC_HOME=")
 	omits(t, seen, harness.Key)
+	// The relay is open now, on the port that the engine was given, and a command cannot reach it.
+	relay := regexp.MustCompile(`127\.0\.0\.1:(\d+)`).FindStringSubmatch(seen[strings.Index(seen, "baseUrl"):])[1]
+	r.exits(1, shell("", "echo > /dev/tcp/127.0.0.1/"+relay), "Connection refused")
 	close(looked)
 	r.wait(0, task)
 

@@ -119,8 +119,8 @@ func TestABadConfigFileIsNamedWithItsLine(t *testing.T) {
 	r := bare(t, greeter, nil)
 	for text, says := range map[string]string{
 		"log:\n  level: info\ntemporal:\n  addr: x\n": `config.yaml:4: unknown setting "temporal.addr"`,
-		"runs:\n  concurrency: many\n":                  "config.yaml:2: runs.concurrency",
-		"runs: [\n":                                     "not valid YAML",
+		"runs:\n  concurrency: many\n":                "config.yaml:2: runs.concurrency",
+		"runs: [\n":                                   "not valid YAML",
 	} {
 		r.write("config.yaml", text)
 		r.exits(1, words("task list"), says)

@@ -13,24 +13,23 @@ import (
 
 // A set names the hosts that one ecosystem's client downloads from.
 type set struct {
-	hosts    []string
-	plain    bool // its clients also use port 80
-	registry bool // asking again for what was asked before does no harm
+	hosts []string
+	plain bool // its clients also use port 80
 }
 
 var sets = map[string]set{
-	"go":       {registry: true, hosts: []string{"proxy.golang.org", "sum.golang.org"}},
-	"npm":      {registry: true, hosts: []string{"registry.npmjs.org", "registry.yarnpkg.com"}},
-	"pypi":     {registry: true, hosts: []string{"pypi.org", "files.pythonhosted.org"}},
-	"cargo":    {registry: true, hosts: []string{"index.crates.io", "static.crates.io"}},
-	"maven":    {registry: true, hosts: []string{"repo.maven.apache.org", "repo1.maven.org"}},
-	"gradle":   {registry: true, hosts: []string{"plugins.gradle.org", "plugins-artifacts.gradle.org", "services.gradle.org"}},
-	"rubygems": {registry: true, hosts: []string{"rubygems.org", "index.rubygems.org"}},
-	"nuget":    {registry: true, hosts: []string{"api.nuget.org"}},
-	"conda":    {registry: true, hosts: []string{"conda.anaconda.org"}},
-	"alpine":   {registry: true, plain: true, hosts: []string{"dl-cdn.alpinelinux.org"}},
-	"debian":   {registry: true, plain: true, hosts: []string{"deb.debian.org", "security.debian.org"}},
-	"ubuntu":   {registry: true, plain: true, hosts: []string{"archive.ubuntu.com", "security.ubuntu.com", "ports.ubuntu.com"}},
+	"go":       {hosts: []string{"proxy.golang.org", "sum.golang.org"}},
+	"npm":      {hosts: []string{"registry.npmjs.org", "registry.yarnpkg.com"}},
+	"pypi":     {hosts: []string{"pypi.org", "files.pythonhosted.org"}},
+	"cargo":    {hosts: []string{"index.crates.io", "static.crates.io"}},
+	"maven":    {hosts: []string{"repo.maven.apache.org", "repo1.maven.org"}},
+	"gradle":   {hosts: []string{"plugins.gradle.org", "plugins-artifacts.gradle.org", "services.gradle.org"}},
+	"rubygems": {hosts: []string{"rubygems.org", "index.rubygems.org"}},
+	"nuget":    {hosts: []string{"api.nuget.org"}},
+	"conda":    {hosts: []string{"conda.anaconda.org"}},
+	"alpine":   {plain: true, hosts: []string{"dl-cdn.alpinelinux.org"}},
+	"debian":   {plain: true, hosts: []string{"deb.debian.org", "security.debian.org"}},
+	"ubuntu":   {plain: true, hosts: []string{"archive.ubuntu.com", "security.ubuntu.com", "ports.ubuntu.com"}},
 	"github": {hosts: []string{
 		"github.com", "api.github.com", "codeload.github.com", "raw.githubusercontent.com",
 		"objects.githubusercontent.com", "release-assets.githubusercontent.com",
@@ -50,16 +49,6 @@ func (s set) endpoints() []string {
 
 // Sets returns the names that Expand knows, sorted.
 func Sets() []string { return slices.Sorted(maps.Keys(sets)) }
-
-// Registry reports whether endpoint belongs to the set of a package registry.
-func Registry(endpoint string) bool {
-	for _, s := range sets {
-		if s.registry && slices.Contains(s.endpoints(), endpoint) {
-			return true
-		}
-	}
-	return false
-}
 
 // Expand returns the endpoints of a grant: the name of a set, HOST:PORT, or HOST for ports 443 and
 // 80. A host with no dot needs its port, so that a misspelt set is not taken for one.

@@ -63,11 +63,3 @@ func TestExpand(t *testing.T) {
 		}
 	}
 }
-
-func TestRegistry(t *testing.T) {
-	for endpoint, want := range map[string]bool{"pypi.org:443": true, "deb.debian.org:80": true, "pypi.org:22": false, "github.com:443": false} {
-		if Registry(endpoint) != want {
-			t.Errorf("Registry(%s) = %v", endpoint, !want)
-		}
-	}
-}
