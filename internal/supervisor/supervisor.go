@@ -130,60 +130,6 @@ func persist(ctx context.Context, attempt func() error) error {
 	}
 }
 
-// ErrClosed is returned for work that is asked for during shutdown.
-var ErrClosed = errors.New("the daemon is stopping")
-
-type flight struct {
-	done chan struct{}
-	err  error
-}
-
-// Do runs fn unless it is already running under this key, and waits for whichever it is. If ctx ends
-// first, fn goes on: only shutdown cancels it.
-func (s *Supervisor) Do(ctx context.Context, key string, fn func(context.Context) error) error {
-	return s.begin(key, fn).wait(ctx)
-}
-
-func (s *Supervisor) begin(key string, fn func(context.Context) error) *flight {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if f := s.flights[key]; f != nil {
-		return f
-	}
-	f := &flight{done: make(chan struct{})}
-	if s.life.Err() != nil {
-		f.err = ErrClosed
-		close(f.done)
-		return f
-	}
-	s.flights[key] = f
-	s.working.Go(func() {
-		if f.err = fn(s.life); f.err != nil && s.life.Err() == nil {
-			s.Log.Warn("supervised work failed", "work", key, "error", f.err)
-		}
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		delete(s.flights, key)
-		close(f.done)
-	})
-	return f
-}
-
-func (f *flight) wait(ctx context.Context) error {
-	select {
-	case <-f.done:
-		return f.err
-	case <-ctx.Done():
-		return ctx.Err()
-	}
-}
-
-func (s *Supervisor) inFlight(key string) *flight {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.flights[key]
-}
-
 // until returns a context that ends once the journal satisfies over, or cannot be read.
 func (s *Supervisor) until(ctx context.Context, scope schemas.Scope, over func(*records.View) bool) (context.Context, func()) {
 	ctx, cancel := context.WithCancel(ctx)
@@ -194,30 +140,6 @@ func (s *Supervisor) until(ctx context.Context, scope schemas.Scope, over func(*
 		_ = s.Journal.Await(ctx, scope, func(v *records.View) (bool, error) { return over(v), nil })
 	}()
 	return ctx, func() { cancel(); <-done }
-}
-
-func cohortOf(identity sandbox.Identity) schemas.Cohort {
-	return schemas.Cohort{
-		BootID: identity.BootID, PIDNamespace: identity.PIDNamespace, PID: identity.PID, StartTime: identity.StartTime, Cgroups: identity.Cgroups,
-	}
-}
-
-func proofOf(proof sandbox.Proof) schemas.Proof {
-	return schemas.Proof{Method: schemas.ProofMethod(proof.Method), ObservedAt: schemas.At(proof.ObservedAt)}
-}
-
-// prove kills a recorded cohort if need be, and proves it gone. With no permit, none ever started.
-// One from a backup is left alone: it may be another daemon's, and alive.
-func prove(ctx context.Context, c *schemas.Cohort, restored bool) (schemas.Proof, error) {
-	if restored {
-		return schemas.Proof{Method: schemas.ProofRestored, ObservedAt: schemas.At(time.Now())}, nil
-	} else if c == nil {
-		return schemas.Proof{Method: schemas.ProofNeverStarted, ObservedAt: schemas.At(time.Now())}, nil
-	}
-	proof, err := sandbox.Prove(ctx, sandbox.Identity{
-		BootID: c.BootID, PIDNamespace: c.PIDNamespace, PID: c.PID, StartTime: c.StartTime, Cgroups: c.Cgroups,
-	})
-	return proofOf(proof), err
 }
 
 // refusalOf classifies a failure for the journal.

@@ -6,10 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"path/filepath"
-	"strconv"
 	"strings"
-	"time"
-	"unicode/utf8"
 
 	"github.com/mosaic-agents/mosaic/internal/crashpoint"
 	"github.com/mosaic-agents/mosaic/records"
@@ -159,99 +156,4 @@ func (s *Supervisor) filesOf(ctx context.Context, e schemas.Execution) (*workspa
 	return s.open(ctx, e.ID, func(ctx context.Context) (*workspace.Workspace, error) {
 		return files.Copy(ctx, string(e.CopyOf), s.dir("copies", e.ID))
 	})
-}
-
-// recoveryPatience is how long an action waits for a holder whose recovery is under way.
-const recoveryPatience = 15 * time.Second
-
-// AwaitLease waits until nobody is ahead of id. An unknown holder ends the wait with a refusal.
-func (s *Supervisor) AwaitLease(ctx context.Context, scope schemas.Scope, storage, id schemas.ID, writes bool) error {
-	ctx, cancel := context.WithCancelCause(ctx)
-	defer cancel(nil)
-	patience := map[schemas.ID]*time.Timer{}
-	defer func() {
-		for _, timer := range patience {
-			timer.Stop()
-		}
-	}()
-	err := s.Journal.Await(ctx, scope, func(v *records.View) (bool, error) {
-		ahead := v.Ahead(storage, id, writes)
-		uncertain := map[schemas.ID]bool{}
-		for _, holder := range ahead {
-			if holder.Undecided {
-				return false, Blocked(holder.ID)
-			}
-			if uncertain[holder.ID] = holder.Uncertain; holder.Uncertain && patience[holder.ID] == nil {
-				patience[holder.ID] = time.AfterFunc(recoveryPatience, func() { cancel(Blocked(holder.ID)) })
-			}
-		}
-		for holder, timer := range patience {
-			if !uncertain[holder] {
-				timer.Stop()
-			}
-		}
-		return len(ahead) == 0, nil
-	})
-	if errors.Is(err, context.Canceled) {
-		return context.Cause(ctx)
-	}
-	return err
-}
-
-// Blocked refuses an action on a workspace that an interrupted command still holds.
-func Blocked(command schemas.ID) error {
-	return schemas.Refuse(schemas.ReasonUnknownEffects,
-		"command %[1]s was interrupted and its effects are not settled; see `mosaic recover show %[1]s`", command.Short())
-}
-
-// survey is the difference between a storage's last recorded snapshot and its files now.
-type survey struct {
-	effects schemas.Effects
-	list    schemas.FileEffects
-}
-
-func (s *Supervisor) survey(ctx context.Context, files *workspace.Workspace, id schemas.ID) (*survey, error) {
-	storage, err := s.storage(ctx, id)
-	if err != nil {
-		return nil, err
-	}
-	after, err := files.Snapshot(ctx)
-	if err != nil {
-		return nil, err
-	}
-	changes, err := s.store.Changes(string(storage.Snapshot), after)
-	found := &survey{effects: schemas.Effects{Before: storage.Snapshot, After: schemas.Digest(after), Changed: len(changes)}}
-	for _, c := range changes {
-		found.list.Files = append(found.list.Files, schemas.FileEffect{
-			Path: Printable(c.Path), Kind: schemas.ChangeKind(c.Kind), Before: stateOf(c.Before), After: stateOf(c.After),
-		})
-	}
-	return found, err
-}
-
-// record stores the list for the next entry. A nil survey has no effects.
-func (found *survey) record(tx *records.Tx) *schemas.Effects {
-	if found == nil {
-		return nil
-	}
-	effects := found.effects
-	if len(found.list.Files)+len(found.list.Unrestored) > 0 {
-		effects.ListRef = new(tx.PutJSON(schemas.ArtifactFileEffects, found.list))
-	}
-	return &effects
-}
-
-func stateOf(e *workspace.Entry) *schemas.FileState {
-	if e == nil {
-		return nil
-	}
-	return &schemas.FileState{Type: e.Type, Mode: e.Mode, Size: e.Size, Digest: schemas.Digest(e.Digest), Target: Printable(e.Target), Stored: e.Stored}
-}
-
-// Printable returns a name as it is or, if it is not UTF-8, in quotes with escapes.
-func Printable(name string) string {
-	if utf8.ValidString(name) {
-		return name
-	}
-	return strconv.Quote(name)
 }

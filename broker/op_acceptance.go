@@ -1,0 +1,98 @@
+package broker
+
+import (
+	"slices"
+
+	"github.com/mosaic-agents/mosaic/records"
+	"github.com/mosaic-agents/mosaic/records/policy"
+	"github.com/mosaic-agents/mosaic/schemas"
+)
+
+var outcomeOf = map[schemas.Judgement]schemas.DecisionOutcome{schemas.Accept: schemas.Approved, schemas.Reject: schemas.Rejected}
+
+// judge records an acceptance or a rejection, and returns the status that its subject now takes.
+func (c *call) judge(tx *records.Tx, verdict schemas.Judgement, basis schemas.DecisionBasis) (schemas.Published, schemas.WorkStatus) {
+	basis.Reviewer = c.principal()
+	ref := tx.Publish(schemas.RecordRef{ID: schemas.NewID(), Scope: c.Scope}, schemas.Decision{
+		DecisionKind: schemas.DecideAcceptance, Outcome: outcomeOf[verdict], Subjects: basis.Subjects,
+		BasisRef: tx.PutJSON(schemas.ArtifactDecisionBasis, basis),
+	})
+	if verdict == schemas.Accept {
+		return schemas.Published{Ref: ref}, schemas.WorkAccepted
+	}
+	return schemas.Published{Ref: ref}, schemas.WorkActive
+}
+
+func acceptTask(c *call, tx *records.Tx, p schemas.AcceptTask) (any, error) {
+	if err := c.current(tx.View, p.TaskRef); err != nil {
+		return nil, err
+	}
+	task, err := policy.Exact[schemas.Task](tx, p.TaskRef)
+	if err != nil {
+		return nil, err
+	}
+	result, submitted := tx.Result(p.TaskRef)
+	if !submitted || result.Scope != c.Scope {
+		return nil, missing("task %s has no submitted result in %s", task.ID.Short(), c.Scope)
+	}
+	if err := policy.MayJudge(tx, task, result, c.principal(), p); err != nil {
+		return nil, err
+	}
+	answer, status := c.judge(tx, p.Verdict, schemas.DecisionBasis{
+		Subjects: []schemas.RecordRef{p.TaskRef}, Reason: p.Reason, Criteria: task.Payload.Criteria,
+		Tree: result.Tree, Checks: result.Checks, Evidence: []schemas.ArtifactRef{result.PatchRef}, Authors: result.Authors,
+	})
+	if status == schemas.WorkAccepted {
+		endAssignments(tx, p.TaskRef, schemas.EndCompleted)
+	}
+	return answer, tx.MoveTask(p.TaskRef, status)
+}
+
+// tasksOf lists the tasks of a mission, and of the missions under it.
+func tasksOf(v *records.View, mission schemas.RecordRef) []schemas.Typed[schemas.Task] {
+	return slices.DeleteFunc(records.All[schemas.Task](v, records.Filter{Scope: mission.Scope}), func(task schemas.Typed[schemas.Task]) bool {
+		return !serves(v, task.Payload.MissionRef, mission)
+	})
+}
+
+func acceptedTasks(v *records.View, mission schemas.RecordRef) []schemas.Typed[schemas.Task] {
+	return slices.DeleteFunc(tasksOf(v, mission), func(task schemas.Typed[schemas.Task]) bool { return task.Payload.Status != schemas.WorkAccepted })
+}
+
+func acceptMission(c *call, tx *records.Tx, p schemas.AcceptMission) (any, error) {
+	if p.MissionRef.Scope != c.Scope {
+		return nil, invalid("the mission lies in %s, and the request in %s", p.MissionRef.Scope, c.Scope)
+	}
+	mission, err := policy.Fresh[schemas.Mission](tx, p.MissionRef)
+	if err != nil {
+		return nil, err
+	} else if mission.Payload.Status != schemas.WorkReadyForReview {
+		return nil, invalid("mission %s is %s, not ready for review", mission.ID, mission.Payload.Status)
+	}
+	basis := schemas.DecisionBasis{Subjects: []schemas.RecordRef{p.MissionRef}, Reason: p.Reason, Criteria: mission.Payload.Criteria}
+	for _, task := range tasksOf(tx.View, p.MissionRef) {
+		result, submitted := tx.Result(task.Ref())
+		if status := task.Payload.Status; p.Verdict == schemas.Accept && status != schemas.WorkAccepted && status != schemas.WorkCanceled {
+			return nil, missing("the mission still has a task that is neither accepted nor canceled")
+		} else if status == schemas.WorkCanceled || !submitted {
+			continue
+		}
+		basis.Evidence, basis.Authors = union(basis.Evidence, result.PatchRef), union(basis.Authors, result.Authors...)
+	}
+	if slices.Contains(basis.Authors, c.principal()) {
+		return nil, forbidden("%s changed files in this work, so someone else must review it", c.principal().ID)
+	}
+	// A mission under an accepted one could never be accepted itself.
+	for _, child := range records.All[schemas.Mission](tx.View, records.Filter{Scope: c.Scope}) {
+		if m := child.Payload; p.Verdict == schemas.Accept && sameOwner(m.ParentRef, &p.MissionRef) && m.Status != schemas.WorkAccepted && m.Status != schemas.WorkCanceled {
+			return nil, missing("the mission still has a mission under it that is neither accepted nor canceled")
+		}
+	}
+	if err := policy.Missions(tx, &p.MissionRef).Broken(); err != nil {
+		return nil, err
+	}
+	answer, status := c.judge(tx, p.Verdict, basis)
+	mission.Payload.Status = status
+	tx.Publish(mission.Ref(), mission.Payload)
+	return answer, nil
+}

@@ -1,0 +1,78 @@
+package broker
+
+import (
+	"cmp"
+	"reflect"
+	"slices"
+
+	"github.com/mosaic-agents/mosaic/records"
+	"github.com/mosaic-agents/mosaic/records/policy"
+	"github.com/mosaic-agents/mosaic/schemas"
+)
+
+// assignmentsOf lists a task's assignments that have not ended.
+func assignmentsOf(v *records.View, task schemas.RecordRef) []schemas.Typed[schemas.Assignment] {
+	return slices.DeleteFunc(records.All[schemas.Assignment](v, records.Filter{Scope: task.Scope}), func(a schemas.Typed[schemas.Assignment]) bool {
+		return a.Payload.Status == schemas.AssignmentEnded || !a.Payload.TaskRef.SameObject(task)
+	})
+}
+
+func endAssignments(tx *records.Tx, task schemas.RecordRef, reason schemas.EndReason) {
+	for _, assignment := range assignmentsOf(tx.View, task) {
+		assignment.Payload.Status, assignment.Payload.EndReason = schemas.AssignmentEnded, &reason
+		tx.Publish(assignment.Ref(), assignment.Payload)
+	}
+}
+
+func changeAssignment(c *call, tx *records.Tx, p schemas.ChangeAssignment) (any, error) {
+	a := p.Assignment
+	before, err := replaced[schemas.Assignment](c, tx.View, p.ID, p.Current)
+	if err := cmp.Or(err, policy.AssignmentLife.Check(before.Payload.Status, a.Status)); err != nil {
+		return nil, err
+	}
+	if was := before.Payload; p.Current != nil && (was.AgentID != a.AgentID || !was.TaskRef.SameObject(a.TaskRef)) {
+		return nil, invalid("an assignment keeps its agent and task; end it as reassigned, and make a new one")
+	}
+	if a.Status != schemas.AssignmentSelected {
+		was := before.Payload
+		if was.Status, was.EndReason = a.Status, a.EndReason; !reflect.DeepEqual(was, a) {
+			return nil, invalid("pausing or ending an assignment changes only its status and endReason")
+		}
+		task, err := policy.Latest[schemas.Task](tx, a.TaskRef)
+		if err := cmp.Or(err, c.withinPlan(tx.View, task.Payload.MissionRef)); err != nil {
+			return nil, err
+		}
+		return published(tx, before.Ref(), a)
+	}
+
+	if !a.TaskRef.Scope.Contains(c.Scope) {
+		return nil, invalid("the task must be one of this workspace or of its project")
+	}
+	if err := cmp.Or(c.resolvable(tx.View, a.TaskRef, a.DecisionRef), c.underDelegation(a.DelegationRef)); err != nil {
+		return nil, err
+	}
+	task, err := policy.Fresh[schemas.Task](tx, a.TaskRef)
+	if err := cmp.Or(err, c.withinPlan(tx.View, task.Payload.MissionRef)); err != nil {
+		return nil, err
+	}
+	decision, err := policy.Approval(tx, &a.DecisionRef, schemas.DecideIntent, schemas.DecideAssignment)
+	if err != nil {
+		return nil, err
+	}
+	covers := func(subject schemas.RecordRef) bool { return policy.SamePlan(tx, subject, a.TaskRef) }
+	if !sameOwner(task.Payload.IntentRef, &a.DecisionRef) && !slices.ContainsFunc(decision.Payload.Subjects, covers) {
+		return nil, forbidden("decision %s is not about this task's plan", decision.ID)
+	}
+	ref := tx.Publish(before.Ref(), a)
+	rights := policy.ForAgent(tx, policy.Binding{Agent: a.AgentID, Workspace: c.Scope, Assignment: p.ID}, c.Scope, false)
+	if err := rights.Broken(); err != nil {
+		return nil, err
+	}
+	if c.Actor == (schemas.Actor{Kind: schemas.Agent, ID: a.AgentID}) && !policy.Within(rights.Effective(), c.stack.Effective()) {
+		return nil, forbidden("that assignment would give %s more rights than it has, so someone else must make it", a.AgentID)
+	}
+	if task.Payload.Status == schemas.WorkReady {
+		err = tx.MoveTask(a.TaskRef, schemas.WorkActive)
+	}
+	return schemas.Published{Ref: ref}, err
+}
