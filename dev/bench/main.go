@@ -80,7 +80,7 @@ func report(what string, times []time.Duration) {
 	at := func(share float64) time.Duration {
 		return times[int(share*float64(len(times)))].Round(time.Millisecond)
 	}
-	fmt.Printf("%-58s p50 %-7s p95 %-7s n=%d\n", what, at(0.5), at(0.95), len(times))
+	fmt.Printf("%-60s p50 %-7s p95 %-7s n=%d\n", what, at(0.5), at(0.95), len(times))
 }
 
 // agentTrue times from one tool result to the next, which covers the whole path and Pi's own share.
@@ -132,7 +132,7 @@ func (b bench) flood() error {
 	if err := errors.Join(err, printed.Err(), noPeak); err != nil || strings.TrimSpace(printed.Stdout) != fmt.Sprint(1<<30) {
 		return fmt.Errorf("the output did not all arrive: %s: %w", printed, err)
 	}
-	fmt.Printf("%-58s %d MB, on top of %d MB\n", "the daemon's peak memory while a command prints 1 GiB", peak-before, before)
+	fmt.Printf("%-60s %d MB, on top of %d MB\n", "the daemon's peak memory while a command prints 1 GiB", peak-before, before)
 	return nil
 }
 
