@@ -101,18 +101,24 @@ func (a *app) startDaemon() error {
 	if a.socket != "" {
 		return fmt.Errorf("no daemon answers on %s; its owner can start it", a.socket)
 	}
+	silentEnds := 0
 	return a.poll("start", func() (bool, error) {
 		if _, err := a.connection().Status(a.ctx); err == nil {
 			return true, nil
 		} else if a.home.Holder() != 0 {
 			return false, nil // one is starting, or still stopping
 		}
-		if err := a.spawn(); err != nil && a.home.Holder() == 0 {
+		// The embedded Temporal server exits without a word if a port that it picked is taken before it binds.
+		if err := a.spawn(); errors.Is(err, errSilentEnd) && silentEnds < 2 {
+			silentEnds++
+		} else if err != nil && a.home.Holder() == 0 {
 			return false, err
 		}
 		return false, nil
 	})
 }
+
+var errSilentEnd = errors.New("the daemon ended as it started")
 
 // maxLogBytes is the size past which the log is set aside at a start.
 const maxLogBytes = 16 << 20
@@ -151,7 +157,7 @@ func (a *app) spawn() error {
 	case "ready":
 		return nil
 	case "":
-		return fmt.Errorf("the daemon ended as it started; see %s", a.home.Log())
+		return fmt.Errorf("%w; see %s", errSilentEnd, a.home.Log())
 	default:
 		return fmt.Errorf("the daemon cannot start: %s", said)
 	}

@@ -21,14 +21,14 @@ func TestTheStoredSampleOfEachFormatOpensWhole(t *testing.T) {
 		path, err := filepath.Abs(sample)
 		check(t, err)
 		r := bare(t, greeter, nil)
-		r.sh("mkdir ../sample; tar -C ../sample --no-same-owner -xf '" + path + "'; mosaic restore ../sample")
+		r.sh("mkdir ../sample; tar -C ../sample --no-same-owner -xf '" + path + "'; mosaic restore ../sample; mosaic init --project repo")
 		view := decode[schemas.TaskView](t, r.ok("task show --json"))
 		equal(t, "status", view.Status, schemas.WorkAccepted)
 		equal(t, "attempts", view.Run.Attempts, 2)
 		mentions(t, r.ok("task diff")+r.ok("task log"), "+echo Hello", "Fixed.")
 		mentions(t, r.ok("recover list"), "settled by a person", "cut-short")
-		equal(t, "files", r.ok("--project repo exec -- bash -c", "cat file; git fsck"), "kept\n")
-		r.ok("--project repo undo")
+		equal(t, "files", r.ok("exec -- bash -c", "cat file; git fsck"), "kept\n")
+		r.ok("undo")
 		r.sound()
 	}
 }

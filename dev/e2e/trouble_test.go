@@ -200,3 +200,11 @@ func TestNoCommandActsOnAPlaceThatWasNotMeant(t *testing.T) {
 	mentions(t, r.Init(r.model.URL).Stderr, "this one is repo-2")
 	equal(t, "the second project's tasks", r.ok("task list"), "")
 }
+
+func TestADaemonThatDiesAsItStartsIsStartedAgain(t *testing.T) {
+	t.Parallel()
+	r := bare(t, greeter, nil)
+	r.sh(`mkdir ../bin; cp "$(command -v mosaic)" ../bin/
+		printf '#!/bin/sh\nmkdir "$0.died" 2>/dev/null && exit 1\nexec "%s" "$@"\n' "$(command -v mosaicd)" > ../bin/mosaicd; chmod +x ../bin/mosaicd`)
+	mentions(t, r.sh("../bin/mosaic daemon start; ls ../bin"), "is running", "mosaicd.died")
+}

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"strings"
 	"syscall"
 	"testing"
 	"time"
@@ -134,12 +133,15 @@ func TestAFrozenDaemonLosesNoCommandAndUsesNoAttempt(t *testing.T) {
 	check(t, syscall.Kill(r.Paths().Holder(), syscall.SIGSTOP))
 	time.Sleep(activities.HeartbeatTimeout + time.Second) // the fault itself, not a wait for something
 	check(t, syscall.Kill(r.Paths().Holder(), syscall.SIGCONT))
-	c := r.temporal()
-	r.eventually("Temporal takes the command's activity for lost", func() bool {
+	c, thawed := r.temporal(), time.Now()
+	// The late heartbeat and its timeout race, and the command must outlive either.
+	r.eventually("Temporal has heard from the command's activity, or replaced it", func() bool {
 		for _, id := range r.workflowIDs() {
-			described, err := c.DescribeWorkflowExecution(t.Context(), id, "")
-			if err == nil && strings.Contains(fmt.Sprint(described.PendingActivities), "ReconcileCommand") {
-				return true
+			described, _ := c.DescribeWorkflowExecution(t.Context(), id, "")
+			for _, pending := range described.GetPendingActivities() {
+				if name := pending.ActivityType.Name; name == "ReconcileCommand" || name == "RunCommand" && pending.LastHeartbeatTime.AsTime().After(thawed) {
+					return true
+				}
 			}
 		}
 		return false
