@@ -74,10 +74,7 @@ func (s *Supervisor) runCommand(ctx context.Context, id schemas.ID, requester *R
 		return s.fence(ctx, j.Command, &requesterLeft)
 	}
 
-	wanted, release := s.until(ctx, j.Scope, func(v *records.View) bool {
-		e, _ := v.Execution(j.ExecutionID)
-		return !e.Open()
-	})
+	wanted, release := s.whileOpen(ctx, j.execution)
 	defer release()
 	wanted, cancel := context.WithCancel(wanted)
 	defer cancel()
@@ -101,7 +98,7 @@ func (s *Supervisor) runCommand(ctx context.Context, id schemas.ID, requester *R
 	drained := requester.hangUpAfter(wanted, time.Duration(j.Limits.WallTimeMs)*time.Millisecond)
 	proof, started, err := s.supervise(ctx, j, cohort)
 	drained()
-	if err != nil || !started {
+	if err != nil || !started || !leavesEffects(j.Command) {
 		return err
 	}
 	crashpoint.At("command.finished")
@@ -164,14 +161,15 @@ func (s *Supervisor) supervise(ctx context.Context, j *job, cohort *sandbox.Coho
 			return nil
 		}
 		tx.Finish(j.Command, finishedOf(exit, proof), schemas.CommandResult{Stdout: kept(tx, j.stdout), Stderr: kept(tx, j.stderr), Refused: refused})
-		if !j.leavesEffects() {
+		if !leavesEffects(j.Command) {
 			tx.OnCommand(j.Command, schemas.EntryCommandAccounted, schemas.CommandAccounted{Proof: proof})
 		}
 		return nil
 	})
 }
 
-func (j *job) leavesEffects() bool { return j.Writes && j.execution.CopyOf == "" }
+// leavesEffects reports whether a command can change files that are kept. A copy is stored under its execution's ID.
+func leavesEffects(c schemas.Command) bool { return c.Writes && c.StorageID != c.ExecutionID }
 
 func (s *Supervisor) note(ctx context.Context, c schemas.Command, kind schemas.EntryType, body any) error {
 	return s.observe(ctx, func(tx *records.Tx) error {

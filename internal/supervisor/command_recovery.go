@@ -63,7 +63,7 @@ func (s *Supervisor) reconcileCommand(ctx context.Context, id schemas.ID) error 
 func (s *Supervisor) account(ctx context.Context, c schemas.Command, proof schemas.Proof) error {
 	ctx = context.WithoutCancel(ctx)
 	var found *survey
-	if onCopy := c.StorageID == c.ExecutionID; c.Writes && !onCopy {
+	if leavesEffects(c) {
 		files, _, err := s.Workspace(ctx, c.Scope)
 		if err != nil {
 			return err

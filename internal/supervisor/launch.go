@@ -46,10 +46,7 @@ func (s *Supervisor) StartEngine(ctx context.Context, id schemas.ID) error {
 
 // host keeps an engine for its whole life, and then sees to it that the execution is stopping.
 func (s *Supervisor) host(life context.Context, e schemas.Execution) error {
-	open, release := s.until(life, e.Scope, func(v *records.View) bool {
-		e, _ := v.Execution(e.ID)
-		return !e.Open()
-	})
+	open, release := s.whileOpen(life, e)
 	defer release()
 	failure := s.live(open, e)
 	stop := func(tx *records.Tx) error {

@@ -130,6 +130,14 @@ func persist(ctx context.Context, attempt func() error) error {
 	}
 }
 
+// whileOpen returns a context that ends once an execution is stopping.
+func (s *Supervisor) whileOpen(ctx context.Context, e schemas.Execution) (context.Context, func()) {
+	return s.until(ctx, e.Scope, func(v *records.View) bool {
+		now, _ := v.Execution(e.ID)
+		return !now.Open()
+	})
+}
+
 // until returns a context that ends once the journal satisfies over, or cannot be read.
 func (s *Supervisor) until(ctx context.Context, scope schemas.Scope, over func(*records.View) bool) (context.Context, func()) {
 	ctx, cancel := context.WithCancel(ctx)
