@@ -12,7 +12,6 @@ import (
 	"testing"
 	"time"
 
-	common "go.temporal.io/api/common/v1"
 	enums "go.temporal.io/api/enums/v1"
 	history "go.temporal.io/api/history/v1"
 	"go.temporal.io/api/workflowservice/v1"
@@ -139,11 +138,13 @@ func meddle(r *rig, c client.Client, namespace string) {
 		}
 		// Each of these fails on a workflow that has closed, which is as harmless.
 		_ = c.SignalWorkflow(ctx, id, "", workflows.WakeSignal, "approved")
-		events := c.GetWorkflowHistory(ctx, id, "", false, enums.HISTORY_EVENT_FILTER_TYPE_ALL_EVENT)
+		// The reset point must come from the very run that is reset: the ID may have a newer one by now.
+		run := described.WorkflowExecutionInfo.Execution
+		events := c.GetWorkflowHistory(ctx, id, run.RunId, false, enums.HISTORY_EVENT_FILTER_TYPE_ALL_EVENT)
 		for events.HasNext() {
 			if event, err := events.Next(); err == nil && event.EventType == enums.EVENT_TYPE_WORKFLOW_TASK_COMPLETED {
 				_, err = c.ResetWorkflowExecution(ctx, &workflowservice.ResetWorkflowExecutionRequest{
-					Namespace: namespace, WorkflowExecution: &common.WorkflowExecution{WorkflowId: id, RunId: described.WorkflowExecutionInfo.Execution.RunId},
+					Namespace: namespace, WorkflowExecution: run,
 					WorkflowTaskFinishEventId: event.EventId, RequestId: string(schemas.NewID()), Reason: "by hand",
 				})
 				check(r.t, err)
