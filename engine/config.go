@@ -91,7 +91,8 @@ const (
 )
 
 // Handler receives what the model says and does. Its methods may call
-// Checkpoint and Kill, but not Prompt or Wait.
+// Checkpoint and Kill, but not Prompt or Wait. If it also has the method
+// Dialog(kind, title string), it is told of each dialog that the engine cancels.
 type Handler interface {
 	// Text receives assistant text as it is streamed.
 	Text(delta string)

@@ -30,7 +30,7 @@ type assistantMessage struct {
 func (e *Engine) readEvents(stdout io.Reader) error {
 	return readRecords(stdout, func(line []byte) error {
 		var event struct {
-			Type string
+			Type, Method, Title string
 			response
 			Message               json.RawMessage
 			AssistantMessageEvent struct{ Type, Delta string }
@@ -57,12 +57,21 @@ func (e *Engine) readEvents(stdout io.Reader) error {
 				close(t.settled)
 			}
 		case "extension_ui_request":
-			e.rpc.tell(command{Type: "extension_ui_response", ID: event.ID, Cancelled: true})
+			e.cancelDialog(event.ID, event.Method, event.Title)
 		case "extension_error":
 			return fmt.Errorf("its bridge failed: %s", event.Error)
 		}
 		return nil
 	})
+}
+
+// cancelDialog answers every request, so that one of an unknown kind cannot hold up the turn.
+func (e *Engine) cancelDialog(id, kind, title string) {
+	e.rpc.tell(command{Type: "extension_ui_response", ID: id, Cancelled: true})
+	asksNothing := kind == "notify" || strings.HasPrefix(kind, "set")
+	if h, ok := e.config.Handler.(interface{ Dialog(kind, title string) }); ok && !asksNothing {
+		h.Dialog(kind, title)
+	}
 }
 
 func (e *Engine) messageEnded(raw json.RawMessage) error {

@@ -8,14 +8,26 @@ import (
 
 // These cover what neither the pinned Pi nor the scripted model can be made to do.
 
-func TestADialogIsCancelledAndATornLastLineIsDropped(t *testing.T) {
-	e := &Engine{rpc: newRPC(t.Context())}
-	err := e.readEvents(strings.NewReader(`{"type":"extension_ui_request","id":"d","method":"confirm","message":"Sure?"}` + "\n" + `{"type":"mess`))
+type dialogs struct {
+	Handler
+	told []string
+}
+
+func (d *dialogs) Dialog(kind, title string) { d.told = append(d.told, kind+": "+title) }
+
+func TestADialogIsVisiblyCancelledAndATornLastLineIsDropped(t *testing.T) {
+	handler := &dialogs{}
+	e := &Engine{rpc: newRPC(t.Context()), config: Config{Handler: handler}}
+	err := e.readEvents(strings.NewReader(`{"type":"extension_ui_request","id":"d","method":"confirm","title":"Sure?"}` + "\n" +
+		`{"type":"extension_ui_request","id":"e","method":"setTitle","title":"pi"}` + "\n" + `{"type":"mess`))
 	if !errors.Is(err, errHungUp) {
 		t.Fatal(err)
 	}
 	if got := string(<-e.rpc.outbox); got != `{"type":"extension_ui_response","id":"d","cancelled":true}`+"\n" {
 		t.Errorf("answered %s", got)
+	}
+	if len(handler.told) != 1 || handler.told[0] != "confirm: Sure?" {
+		t.Errorf("told the handler %q", handler.told)
 	}
 }
 
