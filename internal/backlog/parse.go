@@ -1,0 +1,116 @@
+// Package backlog reads the open tasks of a Markdown file, and notices when it is saved. It is not API.
+package backlog
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"fmt"
+	"regexp"
+	"strings"
+
+	"github.com/yuin/goldmark/ast"
+
+	"github.com/mosaic-agents/mosaic/internal/inert"
+)
+
+// Item is an unchecked task.
+type Item struct {
+	// Key is a digest of the words of the item's first paragraph. If an earlier task, checked or not,
+	// has the same words, the item or heading that this one stands under counts too.
+	Key  string
+	Text string // the first paragraph on one line, then the details, then what it stands under
+	Line int    // from 1
+}
+
+// task is a list item that starts with a box.
+type task struct {
+	title, parent, heading string
+	open                   bool
+	line, column           int // of the box
+	details                []string
+}
+
+var (
+	box = regexp.MustCompile(`^\[ ?([xX✓✔-]?) ?\](?: |$|([^(]))`)
+	// looksOpen is a line that its author probably meant as an open task.
+	looksOpen = regexp.MustCompile(`^[ \t>]*(?:(?:[-*+•–—]|\d+[.)])\s*)*\[\s*\](?:\s+\S|\pL)`)
+)
+
+// Parse returns the unchecked task-list items that have any text, in the file's order. A line that
+// looks like one, but that Markdown reads as something else, is an error.
+func Parse(content []byte) ([]Item, error) {
+	s, err := read(content)
+	if err != nil {
+		return nil, err
+	}
+	tasks, accounted := s.tasks(), s.quoted()
+	for _, t := range tasks {
+		accounted[t.line] = true
+	}
+	for i, line := range s.lines {
+		if !accounted[i] && looksOpen.MatchString(line) {
+			return nil, fmt.Errorf(`line %d looks like a task but is not a list item: %s; start it with "- [ ] " after a blank line, indented no further than the text above, or put it in a code fence`, i+1, inert.Line(line, 60))
+		}
+	}
+	var items []Item
+	seen := map[string]int{}
+	for _, t := range tasks {
+		details := strings.Trim(strings.Join(t.details, "\n"), "\n")
+		name := cmp.Or(t.title, strings.Join(strings.Fields(details), " "))
+		identity := name
+		if seen[name]++; seen[name] > 1 {
+			identity += "\n" + cmp.Or(t.parent, t.heading)
+			seen[identity]++
+			identity += fmt.Sprint("\n", seen[identity])
+		}
+		if !t.open || name == "" {
+			continue
+		}
+		text := strings.TrimSpace(t.title + "\n\n" + details)
+		if t.parent != "" {
+			text += "\n\nThis is part of: " + t.parent
+		}
+		items = append(items, Item{fmt.Sprintf("%x", sha256.Sum256([]byte(identity))), text, t.line + 1})
+	}
+	return items, nil
+}
+
+// tasks gives every line from one block's start to the next's to the innermost task around that block.
+func (s *source) tasks() (tasks []*task) {
+	owners, titles, heading := map[ast.Node]*task{}, map[ast.Node]string{}, ""
+	for i, block := range s.blocks {
+		owner := owners[block.Parent()]
+		if _, nested := titles[block.Parent()]; nested {
+			titles[block] = titles[block.Parent()]
+		} else if block.Kind() == ast.KindHeading {
+			heading = shorten(s.sentence(block))
+		}
+		if block.Kind() == ast.KindListItem {
+			title := s.sentence(block.FirstChild())
+			if match := box.FindStringSubmatch(title); match != nil {
+				title = match[2] + title[len(match[0]):]
+				start := block.FirstChild().Lines().At(0).Start
+				line := s.lineOf(start)
+				owner = &task{title: title, parent: titles[block], heading: heading, open: match[1] == "", line: line, column: start - s.starts[line]}
+				tasks = append(tasks, owner)
+			}
+			titles[block] = shorten(title)
+		}
+		owners[block] = owner
+		from, until := s.firstLine(block), len(s.lines)
+		if i+1 < len(s.blocks) {
+			until = s.firstLine(s.blocks[i+1])
+		}
+		if owner == nil || from == owner.line || isComment(block) {
+			continue
+		}
+		for _, line := range s.lines[from:max(from, until)] {
+			margin := len(line) - len(strings.TrimLeft(line, " \t>"))
+			owner.details = append(owner.details, strings.TrimRight(line[min(margin, owner.column):], " \t"))
+		}
+	}
+	return tasks
+}
+
+// shorten bounds a title that is repeated in every item below it.
+func shorten(title string) string { return fmt.Sprintf("%.300s", title) }

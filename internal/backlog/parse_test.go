@@ -1,0 +1,88 @@
+package backlog
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+)
+
+func parse(t *testing.T, content string) []Item {
+	t.Helper()
+	items, err := Parse([]byte(strings.ReplaceAll(content, "~", "`")))
+	if err != nil {
+		t.Fatalf("%q: %v", content, err)
+	}
+	return items
+}
+
+func TestFilesAsPeopleTypeThem(t *testing.T) {
+	for content, want := range map[string][]string{
+		"# Todo\n- [ ] a\n* [ ] b\n+ [ ] c\n1. [ ] d\n2) [ ] e":           {"2 a", "3 b", "4 c", "5 d", "6 e"},
+		"\ufeff- [ ] a\r\n  wraps\r\nlazily\r\n- [ ]\u00a0b\r\n":          {"1 a wraps lazily", "4 b"},
+		"- [] a\n-[ ] b\n-[x] c\n*[]d\n- [  ] e\n-\t[ ]\tf":               {"1 a", "2 b", "4 d", "5 e", "6 f"},
+		"- [x] a\n  - note\n- [X] b\n- plain\n- [](link)\n- [ ]\n- [a] b": nil,
+		"~~~\n- [ ] a\n-[ ] b\n~~~\n<!--\n- [ ] c\n- [ ] d -->\n- [ ] e":  {"8 e"},
+		"- [ ] a <!-- hidden --> ~<!-- b -->~\n  <!-- hidden -->\n":       {"1 a `<!-- b -->`"},
+		"- [ ] a\n  - one\n    - two\n  - [x] done\n  - three\n\nAfter.":  {"1 a\n\n- one\n  - two\n- three"},
+		"- [ ] a\n\n  ~~~\n  -[ ] code\n  ~~~\n---\n## Next\n":            {"1 a\n\n```\n-[ ] code\n```"},
+		"- [ ] a\n\t- [ ] b\n\t\t- why\n- Plain\n  - [ ] c":               {"1 a", "2 b\n\n- why\n\nThis is part of: a", "5 c\n\nThis is part of: Plain"},
+		"- [x] a\n  - [ ] b\n\n> - [ ] c\n>   - d":                        {"2 b\n\nThis is part of: a", "4 c\n\n- d"},
+		"- [ ] a\n\nLater\n=====\n- [ ] b\n  -\n":                         {"1 a", "5 b"},
+	} {
+		var got []string
+		for _, item := range parse(t, content) {
+			got = append(got, fmt.Sprint(item.Line, " ", item.Text))
+		}
+		if !slices.Equal(got, want) {
+			t.Errorf("%q:\n got %q\nwant %q", content, got, want)
+		}
+	}
+}
+
+func TestWhatCannotBeImportedIsReported(t *testing.T) {
+	for content, want := range map[string]string{
+		"Todo\n\n[ ] a":              "line 3 looks like a task",
+		"Todo\n\n    - [ ] a":        "line 3",
+		"Todo\n2. [ ] a":             "line 2",
+		"- [ ] a\n        - [ ] b":   "line 2",
+		"<details>\n- [ ] a\x1b[2J":  `a\x1b[2J`,
+		"• [ ] a":                    "line 1",
+		"\xff\xfe-\x00":              "save it as UTF-8",
+		"\n- [ ] caf\xe9":            "line 2 is not UTF-8",
+		strings.Repeat(">", 100000):  "too deeply",
+		strings.Repeat("a", 1<<20+1): "over 1 MiB",
+	} {
+		if _, err := Parse([]byte(content)); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%.30q: got %v, want %q", content, err, want)
+		}
+	}
+}
+
+func TestKeySurvivesEverythingButRewording(t *testing.T) {
+	key := func(content string) string { items := parse(t, content); return items[len(items)-1].Key }
+	want := key("- [ ] Fix the login page")
+	for _, content := range []string{"# Later\n- [ ] other\n\n3. [] Fix the\r\n   login  page\r\n", "* [ ] Fix the login page\n  - on Safari", "- [ ] Release\n  - [ ] Fix the login page"} {
+		if key(content) != want {
+			t.Errorf("%q has another key", content)
+		}
+	}
+	if key("- [ ] Fix the logout page") == want {
+		t.Error("another task has the same key")
+	}
+}
+
+func TestItemsWithTheSameWordsKeepApartWhenOneIsChecked(t *testing.T) {
+	before := parse(t, "- A\n  - [ ] test\n- B\n  - [ ] test\n  - [ ] test")
+	after := parse(t, "- A\n  - [x] test\n- B\n  - [ ] test\n  - [ ] test")
+	if before[0].Key == before[1].Key || before[1].Key == before[2].Key || !slices.Equal(after, before[1:]) {
+		t.Errorf("before %v, after %v", before, after)
+	}
+}
+
+func TestAFileAtTheLimitIsReadWhole(t *testing.T) {
+	const count = maxBytes / 32
+	if items := parse(t, strings.Repeat("- [ ] [[[[[[[[ *a **b <!-- ~ c.\n", count)); len(items) != count {
+		t.Errorf("got %d items", len(items))
+	}
+}
