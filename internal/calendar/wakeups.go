@@ -31,6 +31,9 @@ func (c Calendar) Patterns() []Wakeup {
 
 // Wakeups covers every nominal time, in the calendar's zone, for a scheduler that skips the readings
 // in a gap and matches those of a repeated hour twice. It may cover more.
+//
+// Temporal 1.32 falls short of that east of Greenwich, where it loses times in and just after the
+// repeated hour. Give it Grid("UTC", now), in UTC, which has no such hour.
 func (c Calendar) Wakeups(now time.Time) []Wakeup {
 	wakeups := c.Patterns()
 	for e := range eras(c.zone, now, horizon(now)) {
