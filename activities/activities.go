@@ -50,6 +50,21 @@ func (a *Activities) ReconcileExecution(ctx context.Context, id schemas.ID) (boo
 	return attend(ctx, a, id, func() (bool, error) { return a.Supervisor.ReconcileExecution(ctx, id) })
 }
 
+// CompleteTransfer opens the generation that a transfer of control began.
+func (a *Activities) CompleteTransfer(ctx context.Context, id schemas.ID) (supervisor.Progress, error) {
+	return attend(ctx, a, id, func() (supervisor.Progress, error) { return a.Supervisor.CompleteTransfer(ctx, id) })
+}
+
+// Deliver moves a message on as far as it can go now.
+func (a *Activities) Deliver(ctx context.Context, id schemas.ID) (supervisor.Progress, error) {
+	return attend(ctx, a, id, func() (supervisor.Progress, error) { return a.Supervisor.Deliver(ctx, id) })
+}
+
+// FinishRetirement retires a workspace if nothing in it is left unsettled.
+func (a *Activities) FinishRetirement(ctx context.Context, id schemas.ID) (supervisor.Progress, error) {
+	return attend(ctx, a, id, func() (supervisor.Progress, error) { return a.Supervisor.FinishRetirement(ctx, id) })
+}
+
 // NextStep reads from the journal what a run does next.
 func (a *Activities) NextStep(ctx context.Context, id schemas.ID) (runner.Next, error) {
 	return attend(ctx, a, id, func() (runner.Next, error) { return a.Runner.Next(ctx, id) })

@@ -82,6 +82,15 @@ func (c *call) identify(v *records.View) error {
 	return nil
 }
 
+// stillAllowed checks a long request's own grant again.
+func (c *call) stillAllowed(v *records.View) error {
+	if err := c.identify(v); err != nil {
+		return err
+	}
+	c.stack, c.allowed = c.rightsIn(v, c.Scope), map[rightIn]bool{}
+	return c.stack.Check(policy.Action{Operation: c.Operation})
+}
+
 // rightsIn resolves the requester's layers for one scope.
 func (c *call) rightsIn(v *records.View, scope schemas.Scope) (stack policy.Stack) {
 	delegation := c.delegation.Layers(v, c.principal(), scope, time.Now())

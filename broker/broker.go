@@ -33,7 +33,8 @@ type Broker struct {
 	Log     *slog.Logger
 
 	// upkeep keeps a prune from deleting what a backup has yet to copy.
-	upkeep sync.Mutex
+	upkeep      sync.Mutex
+	connections connections
 }
 
 // Caller is who is asking, as the channel proved it.
@@ -51,6 +52,9 @@ type Caller struct {
 	Emit  func(schemas.Frame) error
 	// HangUp makes an Emit that is blocked fail soon.
 	HangUp func()
+
+	// replacing is set when the broker stops an execution for a launch of this caller's.
+	replacing bool
 }
 
 // principal is whose rights count.

@@ -58,6 +58,7 @@ func applyConfig(ctx context.Context, c *call, p schemas.ApplyConfig) (any, erro
 			}
 		}
 		enforceIn(tx, schemas.System())
+		c.compareAll(tx)
 		return applied, nil
 	})
 }

@@ -59,15 +59,17 @@ func revokeDecision(c *call, tx *records.Tx, p schemas.IssueDecision) (any, erro
 	case c.Actor != policy.Owner && c.Actor != before.CreatedBy:
 		return nil, forbidden("only its issuer or the owner may revoke a decision")
 	}
-	if before.Payload.Outcome = schemas.Revoked; p.Reason != "" {
-		tx.PutText(schemas.ArtifactNote, string(p.Reason))
-	}
+	before.Payload.Outcome = schemas.Revoked
+	noteReason(tx, p.Reason)
 	return published(tx, before.Ref(), before.Payload)
 }
 
 func (c *call) decisionBasis(tx *records.Tx, p schemas.IssueDecision) (ref schemas.ArtifactRef, err error) {
 	if len(p.Subjects) == 0 {
 		return ref, invalid("the decision needs at least one subject")
+	}
+	if (p.Adoption != nil) != (p.DecisionKind == schemas.DecideAdoption) {
+		return ref, invalid("an adoption decision, and no other, names an agent and a file's digest in adoption")
 	}
 	for _, subject := range p.Subjects {
 		if !slices.Contains(subjectKinds[p.DecisionKind], subject.Kind) || !c.Scope.Contains(subject.Scope) {
@@ -88,7 +90,7 @@ func (c *call) decisionBasis(tx *records.Tx, p schemas.IssueDecision) (ref schem
 			return ref, err
 		}
 	}
-	return tx.PutJSON(schemas.ArtifactDecisionBasis, schemas.DecisionBasis{Subjects: p.Subjects, Reason: p.Reason, Evidence: p.Evidence, Reviewer: c.Actor}), nil
+	return tx.PutJSON(schemas.ArtifactDecisionBasis, schemas.DecisionBasis{Subjects: p.Subjects, Reason: p.Reason, Evidence: p.Evidence, Adoption: p.Adoption, Reviewer: c.Actor}), nil
 }
 
 // wrote reports whether an actor published any revision up to ref.

@@ -3,15 +3,26 @@ package broker
 import (
 	"cmp"
 	"context"
+	"fmt"
+	"slices"
 
+	"github.com/mosaic-agents/mosaic/internal/briefing"
 	"github.com/mosaic-agents/mosaic/records"
 	"github.com/mosaic-agents/mosaic/records/policy"
 	"github.com/mosaic-agents/mosaic/schemas"
 )
 
 func launchExecution(ctx context.Context, c *call, p schemas.LaunchExecution) (any, error) {
+	if p.Replaces != nil {
+		if err := c.displace(ctx, p); err != nil {
+			return nil, err
+		}
+	}
 	id, err := c.admitted(ctx, func(tx *records.Tx) (schemas.ID, error) {
 		launch, err := c.launchOf(tx.View, p)
+		if err == nil && launch.Engine {
+			err = c.vacancy(tx.View, p)
+		}
 		if err != nil {
 			return "", err
 		}
@@ -39,7 +50,7 @@ func stopRefusal(v *records.View, e schemas.Execution) error {
 func (c *call) launchOf(v *records.View, p schemas.LaunchExecution) (launch schemas.Launch, err error) {
 	launch = schemas.Launch{
 		AgentID: p.AgentID, Launcher: c.principal(), Engine: p.Mode != schemas.LaunchNoEngine, Generation: 1,
-		AssignmentRef: c.AssignmentRef, Restrictions: p.Restrictions, CopyOf: p.CopyOf, RunID: c.RunID,
+		AssignmentRef: c.AssignmentRef, Restrictions: p.Restrictions, CopyOf: p.CopyOf, RunID: c.RunID, ConnectionID: p.ConnectionID, Context: p.Context,
 	}
 	if launch.Endpoints, err = c.endpointsOf(v, policy.BindingOf(schemas.Execution{Scope: c.Scope, Launch: launch}), p.Endpoints); err != nil {
 		return launch, err
@@ -62,11 +73,15 @@ func (c *call) launchOf(v *records.View, p schemas.LaunchExecution) (launch sche
 			Paths:      append([]schemas.PathGrant{}, reach.Paths...), Endpoints: append([]schemas.EndpointCeiling{}, reach.Endpoints...),
 		}
 	}
-	if holder, held := v.Claim(c.Scope, p.AgentID); held && p.Mode == schemas.LaunchFresh {
-		return launch, schemas.Refuse(schemas.ReasonUnsafeReplacement, "execution %s is not proven stopped; stop it first", holder.ID.Short())
-	} else if held {
-		return launch, &schemas.Refusal{
-			Reason: schemas.ReasonAlreadyActive, ExecutionID: holder.ID, Message: "agent " + string(p.AgentID) + " is already active here, as execution " + holder.ID.Short(),
+	for _, run := range v.Runs(records.Filter{Scope: c.Scope, Unsettled: true}) {
+		if run.ID != c.RunID && (run.AgentID == p.AgentID || run.ReviewerID == p.AgentID) {
+			return launch, conflict("a run has agent %s here; `mosaic task attach %s` talks to it, and `mosaic task cancel %[2]s` ends it", p.AgentID, run.TaskRef.ID.Short())
+		}
+	}
+	given := briefing.Sources(v, schemas.Execution{Scope: c.Scope, Launch: launch}, schemas.Grant{})
+	for _, id := range p.Context {
+		if !slices.ContainsFunc(given, func(source schemas.Typed[schemas.ContextSource]) bool { return source.ID == id }) {
+			return launch, missing("you have no context source %s that agent %s may be given here; see `mosaic context list`", id, p.AgentID)
 		}
 	}
 	session, resumable := v.CurrentSession(c.Scope, p.AgentID)
@@ -76,10 +91,63 @@ func (c *call) launchOf(v *records.View, p schemas.LaunchExecution) (launch sche
 		}
 	}
 	if launch.SessionID, launch.Fresh = session.ID, p.Mode == schemas.LaunchFresh; launch.Fresh || !resumable {
-		launch.SessionID = schemas.NewID()
+		launch.SessionID, launch.FirstUse = schemas.NewID(), !resumable
+		return launch, nil
 	}
-	return launch, nil
+	return launch, policy.Resumable(v, session)
 }
+
+// vacancy refuses a launch while the agent's one claim is held. Only a proof releases that.
+func (c *call) vacancy(v *records.View, p schemas.LaunchExecution) error {
+	holder, held := v.Claim(c.Scope, p.AgentID)
+	switch {
+	case !held:
+		return nil
+	case p.Mode == schemas.LaunchFresh || p.Replaces != nil:
+		return schemas.Refuse(schemas.ReasonUnsafeReplacement, "execution %s is not proven stopped; name it as the one to replace, or stop it first", holder.ID.Short())
+	}
+	return &schemas.Refusal{
+		Reason: schemas.ReasonAlreadyActive, ExecutionID: holder.ID,
+		Message: fmt.Sprintf("agent %s is already active here, as execution %s; `mosaic execution connect %[2]s --mode control` joins it", p.AgentID, holder.ID.Short()),
+	}
+}
+
+// displace stops the execution that a launch replaces, as a request of its own, and waits for the proof.
+// Nothing is stopped for a launch that would be refused.
+func (c *call) displace(ctx context.Context, p schemas.LaunchExecution) error {
+	var old schemas.Execution
+	err := c.Journal.Read(ctx, func(v *records.View) (err error) {
+		if _, err := c.authorize(v); err != nil || c.replayed {
+			return err
+		}
+		if _, err := c.launchOf(v, p); err != nil {
+			return err
+		}
+		switch old, _ = v.Execution(p.Replaces.ExecutionID); {
+		case old.Scope != c.Scope || old.AgentID != p.AgentID || !old.Engine:
+			return missing("agent %s has no execution %s in %s", p.AgentID, p.Replaces.ExecutionID, c.Scope)
+		case old.Control.Generation != p.Replaces.ControlGeneration:
+			return staleControl(old, p.Replaces.ControlGeneration)
+		case old.Control.Holder.Actor != c.principal() && !c.mayOverrule():
+			return forbidden("%s controls execution %s, so only they or the owner may replace it", old.Control.Holder.Actor.ID, old.ID.Short())
+		}
+		return nil
+	})
+	if err != nil || c.replayed {
+		return err
+	}
+	caller := c.Caller
+	caller.replacing = true
+	_, err = Ask[schemas.Controlled](ctx, c.Broker, caller, schemas.Request{Operation: schemas.OpExecutionControl, Scope: c.Scope, ExpectedRefs: c.presented()},
+		schemas.ControlExecution{ExecutionID: old.ID, Generation: old.Generation, ControlGeneration: old.Control.Generation, Action: schemas.ControlStop})
+	if schemas.ReasonOf(err) == schemas.ReasonUnknownEffects {
+		return schemas.Refuse(schemas.ReasonUnsafeReplacement, "execution %s is not replaced: %s", old.ID.Short(), err)
+	}
+	return err
+}
+
+// presented is the delegation that the request uses, as another request would name it.
+func (c *call) presented() []schemas.RecordRef { return present(c.delegation.Ref()) }
 
 // endpointsOf checks that a binding stands and may be given the endpoints asked for. It returns them
 // with those of the project's own that it may use.
@@ -96,48 +164,4 @@ func (c *call) endpointsOf(v *records.View, binding policy.Binding, asked []sche
 		}
 	}
 	return asked, err
-}
-
-func controlExecution(ctx context.Context, c *call, p schemas.ControlExecution) (any, error) {
-	turn, err := c.admitted(ctx, func(tx *records.Tx) (schemas.ID, error) {
-		e, err := c.ownExecution(tx.View, p.ExecutionID, p.Generation)
-		switch {
-		case err != nil:
-			return "", err
-		case p.Action == schemas.ControlStop:
-			tx.Stop(e, schemas.ExecutionStopping{Reason: schemas.StopRequested})
-			return "", nil
-		case !e.Open():
-			return "", stopRefusal(tx.View, e)
-		case !e.Engine || e.Phase != schemas.ExecutionIsRunning || !c.controls(e):
-			return "", conflict("execution %s has no running engine under your control", e.ID.Short())
-		case e.TurnID != "" && e.Turn == nil:
-			return "", conflict("execution %s is still answering the last prompt", e.ID.Short())
-		}
-		return tx.OnExecution(e, schemas.EntryTurnStarted, schemas.TurnStarted{PromptRef: tx.PutText(schemas.ArtifactPrompt, string(p.Text))}).ID, nil
-	})
-	if err != nil {
-		return nil, err
-	}
-	var answer schemas.Controlled
-	err = c.Journal.Await(ctx, c.Scope, func(v *records.View) (bool, error) {
-		e, _ := v.Execution(p.ExecutionID)
-		switch answer.Execution = e; {
-		case turn == "" && e.Phase != schemas.ExecutionIsStopped && v.Undecided(c.Scope) != "" && v.Busy(e.ID):
-			return true, &uncertain{data: answer, Refusal: schemas.Refusal{
-				Reason: schemas.ReasonUnknownEffects, Message: "it keeps its claim until an interrupted command is settled; see `mosaic recover list`",
-			}}
-		case turn == "":
-			return e.Phase == schemas.ExecutionIsStopped, nil
-		case e.TurnID != turn:
-			return true, nil // a retry, after a later turn: the reply is in the journal
-		case e.Turn != nil:
-			answer.Text = v.Text(&e.Turn.TextRef)
-			return true, nil
-		case !e.Open():
-			return true, stopRefusal(v, e)
-		}
-		return false, nil
-	})
-	return answer, err
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"slices"
-	"time"
 
 	"github.com/mosaic-agents/mosaic/records"
 	"github.com/mosaic-agents/mosaic/records/policy"
@@ -45,6 +44,7 @@ func readWork(c *call, v *records.View, p schemas.ReadWork) (any, error) {
 			}
 			work.Records = earlier
 		}
+		work.Records = slices.DeleteFunc(work.Records, c.concealed)
 	case schemas.ViewTasks:
 		work.Tasks = []schemas.TaskView{}
 		tasks := func(f records.Filter) []schemas.Typed[schemas.Task] { return records.All[schemas.Task](v, f) }
@@ -70,28 +70,24 @@ func readWork(c *call, v *records.View, p schemas.ReadWork) (any, error) {
 				work.Definitions = append(work.Definitions, ref)
 			}
 		}
-	case schemas.ViewConfiguration:
+	case schemas.ViewMessages:
+		work.Messages = []schemas.MessageView{}
+		f.Unsettled = p.Open
+		for _, m := range page(c, v, f, v.Messages, func(m schemas.Message) schemas.Scope { return m.Scope }) {
+			work.Messages = append(work.Messages, c.messageView(v, m))
+		}
+	case schemas.ViewConfiguration, schemas.ViewStanding:
 		e, ok := v.Execution(p.ID)
 		if !ok || !c.Scope.Contains(e.Scope) || !c.may(v, c.Operation, e.Scope) {
 			return nil, missing("there is no execution %s in %s", p.ID, c.Scope)
 		}
-		work.Configuration = c.checkConfig(v, e)
-	}
-	return work, nil
-}
-
-func (c *call) checkConfig(v *records.View, e schemas.Execution) *schemas.ConfigCheck {
-	check := &schemas.ConfigCheck{Status: "unknown", CheckedAt: schemas.At(time.Now())}
-	if e.Started == nil {
-		return check
-	}
-	check.Launched = e.Started.AgentConfigHash
-	if current, err := c.Supervisor.ConfigHash(v, e); err == nil {
-		if check.Current, check.Status = current, "changed"; current == check.Launched {
-			check.Status = "matching"
+		if p.View == schemas.ViewStanding {
+			work.Standing = new(c.standingOf(v, e))
+		} else {
+			work.Configuration = new(c.Supervisor.Compare(v, e))
 		}
 	}
-	return check
+	return work, nil
 }
 
 func (c *call) taskView(v *records.View, task schemas.Typed[schemas.Task]) schemas.TaskView {
@@ -125,6 +121,10 @@ func (c *call) readable(v *records.View, ref schemas.ArtifactRef) (schemas.Artif
 		switch artifact.Visibility {
 		case schemas.VisibleToFileReaders: // output and patches may quote any file
 			actions = append(actions, policy.OnPath(schemas.OpFileRead, "", schemas.ReadAccess))
+		case schemas.VisibleToPublisher:
+			if artifact.Publisher != c.principal() && c.principal() != policy.Owner {
+				continue
+			}
 		case schemas.VisibleToConversation:
 			actions = append(actions, policy.Action{Operation: schemas.OpConversationRead})
 		}

@@ -22,6 +22,8 @@ func watchRun(ctx context.Context, c *call, p schemas.WatchRun) (any, error) {
 	}
 	changed, stop := c.Journal.Watch(c.Scope)
 	defer stop()
+	regranted, stopRights := c.Journal.Watch(records.Rights)
+	defer stopRights()
 	var tick <-chan time.Time
 	if c.Emit != nil {
 		ticker := time.NewTicker(draftInterval)
@@ -33,13 +35,13 @@ func watchRun(ctx context.Context, c *call, p schemas.WatchRun) (any, error) {
 		var view schemas.TaskView
 		more := false
 		err := c.Journal.Read(ctx, func(v *records.View) (err error) {
-			rights := c.rightsIn(v, c.Scope)
-			if err := rights.Check(policy.Action{Operation: c.Operation}); err != nil {
+			if err := c.stillAllowed(v); err != nil {
 				return err
 			}
+			rights := c.stack
 			if view, err = c.runView(v, p.TaskID); err == nil && c.Emit != nil {
 				run, _ := c.run(v, p.TaskID)
-				s.run, s.private = run.ID, rights.Check(policy.Action{Operation: schemas.OpConversationRead}) != nil ||
+				s.run, s.execution, s.private = run.ID, run.ExecutionID, rights.Check(policy.Action{Operation: schemas.OpConversationRead}) != nil ||
 					rights.Check(policy.OnPath(schemas.OpFileRead, "", schemas.ReadAccess)) != nil
 				more = s.read(v)
 			}
@@ -55,9 +57,11 @@ func watchRun(ctx context.Context, c *call, p schemas.WatchRun) (any, error) {
 			select {
 			case <-changed:
 				more = true
+			case <-regranted:
+				more = true
 			case <-tick:
 				// The draft is read first: if nothing has changed since, it follows all that was told.
-				if draft := c.Supervisor.Draft(c.Scope); len(changed) == 0 && !s.private {
+				if draft := c.Supervisor.Draft(s.execution); len(changed) == 0 && !s.private {
 					s.draft(draft)
 				}
 				if err := s.flush(); err != nil {
@@ -73,17 +77,21 @@ func watchRun(ctx context.Context, c *call, p schemas.WatchRun) (any, error) {
 // story turns a workspace's entries into progress.
 type story struct {
 	*call
-	run   schemas.ID
-	after int64
-	lines []schemas.Progress
+	run, execution schemas.ID
+	after          int64
+	lines          []schemas.Progress
 	// private leaves out what was said and done, for a watcher who may not read the conversation and the files.
 	private bool
 
-	// replyID is the reply last told of, told how many of its bytes, and complete whether that was all.
+	drafting
+	state string
+}
+
+// drafting knows the reply last told of: how many of its bytes, and whether that was all.
+type drafting struct {
 	replyID  schemas.ID
 	told     int
 	complete bool
-	state    string
 }
 
 func (s *story) flush() error {
@@ -96,7 +104,7 @@ func (s *story) flush() error {
 	return nil
 }
 
-func (s *story) unsaid(id schemas.ID, text string) string {
+func (s *drafting) unsaid(id schemas.ID, text string) string {
 	if id != s.replyID {
 		s.replyID, s.told, s.complete = id, 0, false
 	}

@@ -110,6 +110,10 @@ func (r *rig) open() {
 func (r *rig) deliver(ctx context.Context, letter records.Letter) {
 	var err error
 	switch {
+	case letter.Workflow == records.TransferWorkflow:
+		_, err = r.Supervisor.CompleteTransfer(ctx, letter.Subject)
+	case letter.Workflow == records.DeliveryWorkflow:
+		_, err = r.Supervisor.Deliver(ctx, letter.Subject)
 	case letter.Signal:
 	case letter.Workflow == records.CommandWorkflow:
 		_, err = r.Supervisor.RunCommand(ctx, letter.Subject)
@@ -120,6 +124,7 @@ func (r *rig) deliver(ctx context.Context, letter records.Letter) {
 			manifest := tx.PutText(schemas.ArtifactManifest, "{}")
 			tx.OnExecution(e, schemas.EntryExecutionStarted, schemas.ExecutionStarted{
 				ManifestRef: manifest, AgentConfigHash: manifest.Digest, Checkpoint: schemas.Checkpoint{Digest: manifest.Digest},
+				Model: "small", AgentRef: schemas.RecordRef{Kind: schemas.KindAgentDefinition, ID: e.AgentID, Scope: schemas.System(), Revision: 1},
 			})
 			return nil
 		})

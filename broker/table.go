@@ -37,50 +37,56 @@ var (
 	anywhere  = []schemas.ScopeKind{schemas.SystemScope, schemas.ProjectScope, schemas.WorkspaceScope}
 )
 
-var table = map[schemas.Operation]row{
-	schemas.OpProjectCreate:      {project, grantOnly, changes(createProject)},
-	schemas.OpProjectChange:      {project, grantOnly, changes(changeProject)},
-	schemas.OpWorkspaceCreate:    {project, openPlace, changes(createWorkspace)},
-	schemas.OpWorkspaceChange:    {workspace, openPlace, changes(changeWorkspace)},
-	schemas.OpRegistrationManage: {place, grantOnly, changes(manageRegistration)},
-	schemas.OpMissionCreate:      {place, openPlace, changes(putMission)},
-	schemas.OpMissionChange:      {place, openPlace, changes(putMission)},
-	schemas.OpMissionAccept:      {place, openPlace, changes(acceptMission)},
-	schemas.OpTaskCreate:         {place, openPlace, changes(putTask)},
-	schemas.OpTaskChange:         {place, openPlace, changes(putTask)},
-	schemas.OpTaskAccept:         {workspace, openPlace, changes(acceptTask)},
-	schemas.OpAssignmentChange:   {workspace, openPlace, changes(changeAssignment)},
-	schemas.OpDecisionIssue:      {anywhere, grantOnly, changes(issueDecision)},
-	schemas.OpWorkRead:           {anywhere, grantOnly, reads(readWork)},
-	schemas.OpWorkPropose:        {place, openPlace, changes(proposeWork)},
-	schemas.OpResultSubmit:       {workspace, performer, decoded(submitResult)},
-	schemas.OpFileRead:           {workspace, grantOnly, decoded(readFile)},
-	schemas.OpFileChange:         {workspace, performer, decoded(changeFile)},
-	schemas.OpCommandExecute:     {workspace, performer, decoded(executeCommand)},
-	schemas.OpExecutionLaunch:    {workspace, openPlace, decoded(launchExecution)},
-	schemas.OpExecutionControl:   {workspace, grantOnly, decoded(controlExecution)},
-	schemas.OpAuditRead:          {anywhere, grantOnly, reads(readAudit)},
+// table is filled in by init, since some of its handlers make requests of their own.
+var table map[schemas.Operation]row
 
-	schemas.OpWorkspaceRetire:     {workspace, grantOnly, unsupported},
-	schemas.OpWorkspaceReopen:     {workspace, grantOnly, unsupported},
-	schemas.OpConversationRead:    {workspace, grantOnly, unsupported},
-	schemas.OpConversationObserve: {workspace, grantOnly, unsupported},
-	schemas.OpExecutionTransfer:   {workspace, openPlace, unsupported},
-	schemas.OpMessageSend:         {workspace, openPlace, unsupported},
-	schemas.OpSessionAdopt:        {workspace, openPlace, unsupported},
+func init() {
+	table = map[schemas.Operation]row{
+		schemas.OpProjectCreate:      {project, grantOnly, changes(createProject)},
+		schemas.OpProjectChange:      {project, grantOnly, changes(changeProject)},
+		schemas.OpWorkspaceCreate:    {project, openPlace, changes(createWorkspace)},
+		schemas.OpWorkspaceChange:    {workspace, openPlace, changes(changeWorkspace)},
+		schemas.OpRegistrationManage: {place, grantOnly, changes(manageRegistration)},
+		schemas.OpMissionCreate:      {place, openPlace, changes(putMission)},
+		schemas.OpMissionChange:      {place, openPlace, changes(putMission)},
+		schemas.OpMissionAccept:      {place, openPlace, changes(acceptMission)},
+		schemas.OpTaskCreate:         {place, openPlace, changes(putTask)},
+		schemas.OpTaskChange:         {place, openPlace, changes(putTask)},
+		schemas.OpTaskAccept:         {workspace, openPlace, changes(acceptTask)},
+		schemas.OpAssignmentChange:   {workspace, openPlace, changes(changeAssignment)},
+		schemas.OpDecisionIssue:      {anywhere, grantOnly, changes(issueDecision)},
+		schemas.OpWorkRead:           {anywhere, grantOnly, reads(readWork)},
+		schemas.OpWorkPropose:        {place, openPlace, changes(proposeWork)},
+		schemas.OpResultSubmit:       {workspace, performer, decoded(submitResult)},
+		schemas.OpFileRead:           {workspace, grantOnly, decoded(readFile)},
+		schemas.OpFileChange:         {workspace, performer, decoded(changeFile)},
+		schemas.OpCommandExecute:     {workspace, performer, decoded(executeCommand)},
+		schemas.OpExecutionLaunch:    {workspace, openPlace, decoded(launchExecution)},
+		schemas.OpExecutionControl:   {workspace, grantOnly, decoded(controlExecution)},
+		schemas.OpAuditRead:          {anywhere, grantOnly, reads(readAudit)},
 
-	schemas.OpRunSubmit:       {workspace, openPlace, decoded(submitRun)},
-	schemas.OpRunCancel:       {workspace, grantOnly, changes(cancelRun)},
-	schemas.OpRunRetry:        {workspace, openPlace, changes(retryRun)},
-	schemas.OpRunWatch:        {workspace, grantOnly, decoded(watchRun)},
-	schemas.OpWorkspaceUndo:   {workspace, openPlace, decoded(undo)},
-	schemas.OpRecoveryRead:    {anywhere, grantOnly, reads(readRecovery)},
-	schemas.OpRecoveryResolve: {workspace, grantOnly, decoded(resolveRecovery)},
-	schemas.OpPolicyExplain:   {workspace, grantOnly, reads(explain)},
-	schemas.OpConfigApply:     {system, grantOnly, decoded(applyConfig)},
-	schemas.OpAuditVerify:     {system, grantOnly, decoded(verifyAudit)},
-	schemas.OpStoragePrune:    {project, grantOnly, decoded(prune)},
-	schemas.OpStorageBackup:   {system, grantOnly, decoded(backUp)},
+		schemas.OpWorkspaceRetire:     {workspace, grantOnly, decoded(retireWorkspace)},
+		schemas.OpWorkspaceReopen:     {workspace, grantOnly, changes(reopenWorkspace)},
+		schemas.OpConversationRead:    {workspace, grantOnly, reads(readConversation)},
+		schemas.OpConversationObserve: {workspace, grantOnly, decoded(observeConversation)},
+		schemas.OpExecutionTransfer:   {workspace, openPlace, decoded(transferExecution)},
+		schemas.OpMessageSend:         {workspace, openPlace, decoded(sendMessage)},
+		schemas.OpSessionAdopt:        {workspace, openPlace, decoded(adoptSession)},
+		schemas.OpContextChange:       {anywhere, grantOnly, changes(changeContext)},
+
+		schemas.OpRunSubmit:       {workspace, openPlace, decoded(submitRun)},
+		schemas.OpRunCancel:       {workspace, grantOnly, changes(cancelRun)},
+		schemas.OpRunRetry:        {workspace, openPlace, changes(retryRun)},
+		schemas.OpRunWatch:        {workspace, grantOnly, decoded(watchRun)},
+		schemas.OpWorkspaceUndo:   {workspace, openPlace, decoded(undo)},
+		schemas.OpRecoveryRead:    {anywhere, grantOnly, reads(readRecovery)},
+		schemas.OpRecoveryResolve: {workspace, grantOnly, decoded(resolveRecovery)},
+		schemas.OpPolicyExplain:   {workspace, grantOnly, reads(explain)},
+		schemas.OpConfigApply:     {system, grantOnly, decoded(applyConfig)},
+		schemas.OpAuditVerify:     {system, grantOnly, decoded(verifyAudit)},
+		schemas.OpStoragePrune:    {project, grantOnly, decoded(prune)},
+		schemas.OpStorageBackup:   {system, grantOnly, decoded(backUp)},
+	}
 }
 
 // concerns lists the kinds of record that an operation has to name, in its own scope or its project's.
@@ -106,6 +112,7 @@ var concerns = map[schemas.Operation][]schemas.RecordKind{
 	schemas.OpExecutionLaunch:    {schemas.KindAssignment},
 	schemas.OpExecutionControl:   {schemas.KindAssignment},
 	schemas.OpRunSubmit:          {schemas.KindAssignment},
+	schemas.OpSessionAdopt:       {schemas.KindDecision},
 }
 
 // Operations lists the table's operations.
@@ -157,14 +164,6 @@ func (c *call) admitted(ctx context.Context, write func(*records.Tx) (schemas.ID
 		err = json.Unmarshal(answer, &s)
 	}
 	return s.ID, err
-}
-
-// unsupported serves an operation whose contract and permission exist, and whose behaviour does not.
-func unsupported(ctx context.Context, c *call) (any, error) {
-	if err := c.preflight(ctx); err != nil {
-		return nil, err
-	}
-	return nil, schemas.Refuse(schemas.ReasonUnsupportedCapability, "this version of Mosaic does not carry out %s", c.Operation)
 }
 
 func invalid(format string, args ...any) error {

@@ -60,10 +60,11 @@ func samples(r *rig) map[schemas.Operation]any {
 		"execution.control":    schemas.ControlExecution{ExecutionID: "absent", Generation: 1, Action: schemas.ControlStop},
 		"execution.transfer":   schemas.TransferExecution{ExecutionID: "absent", ToConnectionID: "absent", ExpectedGeneration: 1},
 		"message.send": schemas.SendMessage{
-			AgentID: "able", Scope: site, Routing: schemas.ToCurrentSession, Class: schemas.MessageNotice, Text: "Hello", ExpiresAt: "2200-01-01T00:00:00.000Z",
+			Recipient: schemas.Recipient{AgentID: "able", Scope: site, Routing: schemas.ToCurrentSession}, Class: schemas.MessageNotice, Text: "Hello", ExpiresAt: "2200-01-01T00:00:00.000Z",
 		},
 		"audit.read":       schemas.ReadAudit{View: schemas.ViewEntries},
 		"session.adopt":    schemas.AdoptSession{AgentID: "able", DecisionRef: ref, Snapshot: schemas.Body{Text: new("")}},
+		"context.change":   schemas.ChangeContext{ID: "absent", Withdraw: true},
 		"run.submit":       schemas.SubmitRun{MaxAttempts: 1},
 		"recovery.resolve": schemas.ResolveRecovery{CommandID: "absent"},
 		"policy.explain":   schemas.Explain{AgentID: "able", Operation: schemas.OpFileRead},

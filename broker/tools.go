@@ -60,6 +60,9 @@ func (Agents) Tools(v *records.View, e schemas.Execution) (offered []engine.Tool
 		}
 		offered = append(offered, engine.Tool{Name: profileTool + string(id), Description: string(profile.Description), Parameters: profile.Parameters})
 	}
+	if !lacks(schemas.OpMessageSend) {
+		offered = append(offered, sendTool)
+	}
 	for _, tool := range workTools() {
 		if !lacks(tool.operation) {
 			offered = append(offered, tool.Tool)
@@ -74,6 +77,9 @@ func (a Agents) Serve(ctx context.Context, e schemas.Execution, call engine.Call
 		Actor: schemas.Actor{Kind: schemas.Agent, ID: e.AgentID}, ExecutionID: e.ID, ToolCallID: call.ID,
 	}}
 	name, subject := call.Tool, ""
+	if name == sendTool.Name {
+		return ch.send(ctx, call)
+	}
 	if i := slices.IndexFunc(workTools(), func(t workTool) bool { return t.Name == name }); i >= 0 {
 		return ch.serveWork(ctx, workTools()[i], call)
 	}
@@ -86,7 +92,7 @@ func (a Agents) Serve(ctx context.Context, e schemas.Execution, call engine.Call
 	if subject == "" {
 		subject = answer.Subject
 	}
-	return schemas.ToolResult{Tool: name, Subject: subject, Outcome: answer.Outcome, IsError: answer.IsError, Text: answer.Text}
+	return schemas.ToolResult{Tool: name, Subject: subject, Outcome: answer.Outcome, IsError: answer.IsError, Text: answer.Text, Diff: answer.Diff}
 }
 
 // channel is one tool call's way to the broker. It implements [tools.Backend].

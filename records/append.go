@@ -20,6 +20,8 @@ type Tx struct {
 	artifacts []schemas.ArtifactRef // stored, and waiting for the entry that publishes them
 	touched   map[schemas.Scope]bool
 	mailed    bool
+	// regranted is true once it may have changed somebody's rights.
+	regranted bool
 	// Revised lists the records that this transaction published.
 	Revised []schemas.RecordRef
 }
@@ -67,6 +69,9 @@ func (tx *Tx) Append(event Event) schemas.Entry {
 	tx.exec(`INSERT INTO entries VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)`, entry.Seq, entry.ID, entry.Type,
 		entry.Scope.ProjectID, entry.Scope.WorkspaceID, entry.ExecutionID, entry.CommandID, flag(event.Quiet), string(stored))
 	tx.last, tx.artifacts, tx.touched[entry.Scope] = &entry, nil, true
+	if entry.Type == schemas.EntryPolicyPublished || entry.Type == schemas.EntryRecordPublished {
+		tx.regranted = true
+	}
 	tx.post(entry)
 	return entry
 }

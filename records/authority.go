@@ -1,32 +1,47 @@
 package records
 
 import (
+	"cmp"
 	"slices"
+	"time"
 
 	"github.com/mosaic-agents/mosaic/records/policy"
 	"github.com/mosaic-agents/mosaic/schemas"
 )
 
-// Standing checks that all that an execution was launched on still holds: its agent's layers, and its
-// launcher's right to launch.
+// Standing checks that all that an execution was launched on still holds: its agent's layers, its
+// conversation's adoption, and its launcher's right to launch.
 func (v *View) Standing(e schemas.Execution) error {
 	if err := policy.ForAgent(v, policy.BindingOf(e), e.Scope, false).Broken(); err != nil {
 		return err
 	}
-	admission, _ := v.Entry(e.AuthorizationRef)
-	delegations := BodyOf[schemas.RequestAdmitted](v, admission).Delegations
-	if len(delegations) > 0 {
-		if _, err := policy.Delegate(v, delegations[0]); err != nil {
+	if session, err := policy.Find[schemas.Session](v, e.Scope, e.SessionID); e.Engine && err == nil {
+		if err := policy.Resumable(v, session); err != nil {
 			return err
 		}
 	}
-	launcher := policy.ForPerson(v, e.Launcher, e.Scope, len(delegations) > 0)
-	if e.Launcher.Kind == schemas.Agent {
-		// An agent's launch outlives its own assignment, but not its ceiling or its registrations.
-		parent, _ := v.Execution(admission.ExecutionID)
-		launcher = policy.ForAgent(v, policy.Binding{Agent: e.Launcher.ID, Workspace: parent.Scope, Supposed: true}, e.Scope, len(delegations) > 0)
+	return v.RightsNow(e.AuthorizationRef, e.Scope, time.Time{}).Check(policy.Action{Operation: schemas.OpExecutionLaunch})
+}
+
+// RightsNow resolves, as they are now, the rights in a scope of whoever made an earlier request. What an
+// agent asked for outlives its assignment, but not its ceiling or its registrations. With a zero time, a
+// delegation's expiry does not count.
+func (v *View) RightsNow(admissionID schemas.ID, scope schemas.Scope, now time.Time) (stack policy.Stack) {
+	admission, _ := v.Entry(admissionID)
+	body := BodyOf[schemas.RequestAdmitted](v, admission)
+	who, delegated := *cmp.Or(body.OnBehalfOf, &admission.Actor), len(body.Delegations) > 0
+	if delegated {
+		delegation, err := policy.Delegate(v, body.Delegations[0])
+		if err != nil {
+			return policy.Stack{{Name: "delegation", Broken: err}}
+		}
+		stack = delegation.Layers(v, who, scope, now)
 	}
-	return launcher.Check(policy.Action{Operation: schemas.OpExecutionLaunch})
+	if who.Kind == schemas.Agent {
+		parent, _ := v.Execution(admission.ExecutionID)
+		return append(stack, policy.ForAgent(v, policy.Binding{Agent: who.ID, Workspace: parent.Scope, Supposed: true}, scope, delegated)...)
+	}
+	return append(stack, policy.ForPerson(v, who, scope, delegated)...)
 }
 
 // Permitted checks a command's recorded limits against the rights of its performer and requester now.

@@ -2,6 +2,7 @@ package records
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json"
@@ -30,8 +31,14 @@ type EntryFilter struct {
 	TypePrefix  string
 	CommandID   schemas.ID
 	ExecutionID schemas.ID
-	Quiet       bool
-	Limit       int
+	// SessionID keeps the entries of that conversation's executions.
+	SessionID schemas.ID
+	Types     []schemas.EntryType
+	Before    int64
+	Quiet     bool
+	// Limit keeps the oldest entries or, with Latest, the newest.
+	Limit  int
+	Latest bool
 }
 
 // Entries lists entries, oldest first.
@@ -42,7 +49,22 @@ func (v *View) Entries(f EntryFilter) []schemas.Entry {
 	w.addIf(f.TypePrefix != "", "type LIKE ?", f.TypePrefix+"%")
 	w.addIf(f.CommandID != "", "command <> '' AND command = ?", f.CommandID)
 	w.addIf(f.ExecutionID != "", "execution = ?", f.ExecutionID)
+	w.addIf(f.SessionID != "", "execution IN (SELECT name FROM projections WHERE kind = '"+string(launches)+"' AND parent <> '' AND parent = ?)", f.SessionID)
+	w.addIf(f.Before > 0, "seq < ?", f.Before)
 	w.addIf(!f.Quiet, "quiet = ?", 0)
+	if f.Types != nil {
+		var slots []string
+		for _, kind := range f.Types {
+			w.args = append(w.args, kind)
+			slots = append(slots, fmt.Sprint("$", len(w.args)))
+		}
+		w.terms = append(w.terms, "type IN ("+strings.Join(slots, ", ")+")")
+	}
+	if f.Latest {
+		found := documents[schemas.Entry](v, "SELECT entry FROM entries WHERE "+w.String()+" ORDER BY seq DESC"+limit(f.Limit), w.args...)
+		slices.Reverse(found)
+		return found
+	}
 	return documents[schemas.Entry](v, "SELECT entry FROM entries WHERE "+w.String()+" ORDER BY seq"+limit(f.Limit), w.args...)
 }
 

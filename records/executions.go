@@ -1,6 +1,7 @@
 package records
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -8,17 +9,7 @@ import (
 	"github.com/mosaic-agents/mosaic/schemas"
 )
 
-const (
-	executions  table[schemas.Execution] = "execution"
-	checkpoints table[Checkpoint]        = "checkpoint"
-	usage       table[schemas.Usage]     = "usage"
-)
-
-// Checkpoint is the last durable state of a conversation, which knows nothing of the entries after Seq.
-type Checkpoint struct {
-	schemas.Checkpoint
-	Seq int64 `json:"seq"`
-}
+const executions table[schemas.Execution] = "execution"
 
 // Execution finds an execution.
 func (v *View) Execution(id schemas.ID) (schemas.Execution, bool) {
@@ -35,33 +26,12 @@ func (v *View) Claim(scope schemas.Scope, agent schemas.ID) (schemas.Execution, 
 	}))
 }
 
-// CurrentSession returns an agent's latest conversation in a workspace.
-func (v *View) CurrentSession(scope schemas.Scope, agent schemas.ID) (current schemas.Typed[schemas.Session], ok bool) {
-	for _, session := range All[schemas.Session](v, Filter{Scope: scope}) {
-		if session.Payload.AgentID == agent {
-			current, ok = session, true
-		}
-	}
-	return current, ok
-}
-
-// Checkpoint returns a session's last checkpoint, or the zero value before its first launch.
-func (v *View) Checkpoint(session schemas.ID) Checkpoint {
-	checkpoint, _ := checkpoints.get(v, string(session))
-	return checkpoint
-}
-
-// Usage sums the model usage of a run.
-func (v *View) Usage(run schemas.ID) schemas.Usage {
-	sum, _ := usage.get(v, string(run))
-	return sum
-}
-
 // Stop closes an execution's admission and fences its waiting commands. Its claim stays until the proof.
 func (tx *Tx) Stop(e schemas.Execution, why schemas.ExecutionStopping) {
 	if !e.Open() {
 		return
 	}
+	tx.DropInput(e, e.Queue)
 	tx.OnExecution(e, schemas.EntryExecutionStopping, why)
 	for _, c := range tx.Commands(Filter{Parent: e.ID, Unsettled: true}) {
 		tx.Fence(c, schemas.Refusal{Reason: schemas.ReasonControlConflict, Message: "its execution was stopped first"})
@@ -79,12 +49,14 @@ func executionAdmitted(v *View, entry schemas.Entry, launch schemas.Launch) erro
 	e := schemas.Execution{
 		ID: entry.ExecutionID, Scope: entry.Scope, Launch: launch, Host: entry.Host,
 		AuthorizationRef: entry.AuthorizationRef, AdmittedAt: entry.Time, Phase: schemas.ExecutionIsRunning,
+		Control: schemas.Control{Generation: 1, Holder: schemas.Connection{ID: cmp.Or(launch.ConnectionID, entry.ExecutionID), Actor: launch.Launcher}},
 	}
 	if launch.Engine {
 		if holder, held := v.Claim(e.Scope, e.AgentID); held {
 			return fmt.Errorf("execution %s holds the claim", holder.ID)
 		}
 		e.Phase = schemas.ExecutionIsAdmitted
+		launches.put(v, entry.Seq, row{name: string(e.ID), parent: e.SessionID}, e.ID)
 	}
 	putExecution(v, entry.Seq, e)
 	return nil
@@ -127,6 +99,7 @@ func executionStarted(v *View, entry schemas.Entry, e *schemas.Execution, starte
 	if e.Started = &started; v.Checkpoint(e.SessionID).Bytes == 0 {
 		checkpoints.put(v, entry.Seq, row{name: string(e.SessionID)}, Checkpoint{Checkpoint: started.Checkpoint})
 	}
+	currentSessions.put(v, entry.Seq, row{name: join(e.Scope, e.AgentID)}, e.SessionID)
 	return advance(&e.Phase, schemas.ExecutionIsRunning, schemas.ExecutionIsPermitted)
 }
 
@@ -150,33 +123,4 @@ func executionStopped(v *View, _ schemas.Entry, e *schemas.Execution, stopped sc
 func (v *View) Busy(execution schemas.ID) bool {
 	f := Filter{Parent: execution, Unsettled: true, Limit: 1}
 	return len(v.Commands(f)) > 0 || len(v.FileChanges(f)) > 0
-}
-
-func turnStarted(_ *View, entry schemas.Entry, e *schemas.Execution, _ schemas.TurnStarted) error {
-	if !e.Engine || e.Phase != schemas.ExecutionIsRunning || e.TurnID != "" && e.Turn == nil {
-		return errors.New("it needs an idle, running engine")
-	}
-	e.TurnID, e.Turn = entry.ID, nil
-	return nil
-}
-
-func modelReplied(v *View, entry schemas.Entry, e *schemas.Execution, reply schemas.ModelReplied) error {
-	if e.RunID != "" {
-		usage.put(v, entry.Seq, row{name: string(e.RunID)}, v.Usage(e.RunID).Plus(reply.Usage))
-	}
-	return checkpoint(v, entry, e, reply.Checkpoint)
-}
-
-func turnSettled(v *View, entry schemas.Entry, e *schemas.Execution, settled schemas.TurnSettled) error {
-	err := checkpoint(v, entry, e, settled.Checkpoint)
-	e.Turn = &settled
-	return err
-}
-
-func checkpoint(v *View, entry schemas.Entry, e *schemas.Execution, at schemas.Checkpoint) error {
-	if e.TurnID == "" || e.Turn != nil {
-		return errors.New("no turn is open")
-	}
-	checkpoints.put(v, entry.Seq, row{name: string(e.SessionID)}, Checkpoint{Checkpoint: at, Seq: entry.Seq})
-	return nil
 }

@@ -13,9 +13,12 @@ type Workflow string
 
 // The workflows that entries start or signal.
 const (
-	CommandWorkflow Workflow = "Command"
-	LaunchWorkflow  Workflow = "Launch"
-	RunWorkflow     Workflow = "Run"
+	CommandWorkflow    Workflow = "Command"
+	LaunchWorkflow     Workflow = "Launch"
+	RunWorkflow        Workflow = "Run"
+	TransferWorkflow   Workflow = "Transfer"
+	DeliveryWorkflow   Workflow = "Delivery"
+	RetirementWorkflow Workflow = "Retirement"
 )
 
 // Letter asks that a workflow be running, and perhaps that it be woken. Delivering one twice is harmless.
@@ -29,36 +32,6 @@ type Letter struct {
 // WorkflowID names the workflow of a subject. The epoch keeps journals that share a server apart.
 func (j *Journal) WorkflowID(workflow Workflow, subject schemas.ID) string {
 	return fmt.Sprintf("%s-%s-%s", strings.ToLower(string(workflow)), subject, j.epoch.Short())
-}
-
-// post puts in the outbox whatever an entry sets in motion, so that no writer can forget to.
-func (tx *Tx) post(entry schemas.Entry) {
-	send := func(workflow Workflow, subject schemas.ID, signal bool) {
-		tx.exec(`INSERT INTO outbox VALUES ($1, $2, $3, $4)`, entry.Seq, workflow, subject, flag(signal))
-		tx.mailed = true
-	}
-	switch entry.Type {
-	case schemas.EntryCommandIntent:
-		send(CommandWorkflow, entry.CommandID, false)
-	case schemas.EntryExecutionAdmitted:
-		if BodyOf[schemas.Launch](tx.View, entry).Engine {
-			send(LaunchWorkflow, entry.ExecutionID, false)
-		}
-	case schemas.EntryExecutionStopping:
-		send(LaunchWorkflow, entry.ExecutionID, true)
-	case schemas.EntryCommandRecovered:
-		send(CommandWorkflow, entry.CommandID, true)
-		if e, _ := tx.Execution(entry.ExecutionID); e.Phase == schemas.ExecutionIsStopping {
-			send(LaunchWorkflow, e.ID, true)
-		}
-		for _, run := range tx.Runs(Filter{Scope: entry.Scope, Unsettled: true}) {
-			send(RunWorkflow, run.ID, true)
-		}
-	case schemas.EntryRunChanged:
-		if entry.Producer == schemas.ByBroker {
-			send(RunWorkflow, BodyOf[schemas.Run](tx.View, entry).ID, true)
-		}
-	}
 }
 
 // Mail is ready when letters may be waiting. It has one reader.

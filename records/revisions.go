@@ -43,6 +43,9 @@ func recordPublished(v *View, entry schemas.Entry, body schemas.RecordPublished)
 		revisions.put(v, entry.Seq, row{name: join(record.Kind, record.Scope, record.ID, current.Revision)}, current)
 	}
 	heads.put(v, entry.Seq, row{name: join(record.Kind, record.Scope, record.ID), id: record.ID, scope: record.Scope, parent: schemas.ID(record.Kind)}, record)
+	if record.Kind == schemas.KindWorkspace && exists {
+		return trackRetirement(v, entry.Seq, record)
+	}
 	return nil
 }
 
@@ -69,6 +72,14 @@ func All[P schemas.Payload](v *View, f Filter) []schemas.Typed[P] {
 	var payload P
 	f.Parent = schemas.ID(payload.RecordKind())
 	return table[schemas.Typed[P]](heads).list(v, f)
+}
+
+// Own lists the latest revisions of P's kind in exactly this scope, and in none inside it.
+func Own[P schemas.Payload](v *View, scope schemas.Scope) []schemas.Typed[P] {
+	var payload P
+	return documents[schemas.Typed[P]](v, `SELECT state FROM projections
+		WHERE kind = $1 AND id <> '' AND project = $2 AND workspace = $3 AND parent = $4 ORDER BY seq`,
+		string(heads), scope.ProjectID, scope.WorkspaceID, payload.RecordKind())
 }
 
 func policyPublished(v *View, entry schemas.Entry, body schemas.PolicyPublished) error {

@@ -6,6 +6,9 @@ import (
 	"github.com/mosaic-agents/mosaic/schemas"
 )
 
+// Rights is no real scope. Its watchers are woken by any commit that may have changed somebody's rights.
+var Rights = schemas.Scope{Kind: "rights"}
+
 // Watch returns a channel that is ready after any commit with an entry in exactly this scope, or
 // after [Journal.Nudge]. Call stop when done.
 func (j *Journal) Watch(scope schemas.Scope) (changed <-chan struct{}, stop func()) {
@@ -56,6 +59,9 @@ func (j *Journal) announce(tx *Tx) {
 	}
 	for scope := range tx.touched {
 		j.Nudge(scope)
+	}
+	if tx.regranted {
+		j.Nudge(Rights)
 	}
 }
 

@@ -9,6 +9,11 @@ const (
 	ArtifactInstruction     ArtifactKind = "instruction"
 	ArtifactSkill           ArtifactKind = "skill"
 	ArtifactContext         ArtifactKind = "context"
+	ArtifactPrivate         ArtifactKind = "private-context"
+	ArtifactMessage         ArtifactKind = "message"
+	ArtifactSessionFile     ArtifactKind = "session-file"
+	ArtifactTranscript      ArtifactKind = "transcript"
+	ArtifactConformance     ArtifactKind = "conformance-report"
 	ArtifactManifest        ArtifactKind = "launch-manifest"
 	ArtifactPrompt          ArtifactKind = "prompt"
 	ArtifactReply           ArtifactKind = "reply"
@@ -29,18 +34,23 @@ const (
 // Visibility is the classification of an artifact.
 type Visibility string
 
-// The classifications. Each names the operation that a reader needs beside audit.read.
+// The classifications. Each names what a reader needs beside audit.read: an operation or, for private
+// content, to be its publisher or the daemon's owner.
 const (
 	VisibleToAudit        Visibility = "audit"
 	VisibleToFileReaders  Visibility = "file.read"
 	VisibleToConversation Visibility = "conversation.read"
+	VisibleToPublisher    Visibility = "private"
 )
 
 // Visibility returns the classification of this kind of content.
 func (k ArtifactKind) Visibility() Visibility {
 	switch k {
-	case ArtifactInstruction, ArtifactSkill, ArtifactContext, ArtifactManifest, ArtifactPrompt, ArtifactReply, ArtifactToolResult:
+	case ArtifactInstruction, ArtifactSkill, ArtifactContext, ArtifactManifest, ArtifactPrompt, ArtifactReply, ArtifactToolResult,
+		ArtifactMessage, ArtifactSessionFile, ArtifactTranscript:
 		return VisibleToConversation
+	case ArtifactPrivate:
+		return VisibleToPublisher
 	case ArtifactSourceBundle, ArtifactOutput, ArtifactFileContent, ArtifactPatch:
 		return VisibleToFileReaders
 	}
@@ -50,9 +60,9 @@ func (k ArtifactKind) Visibility() Visibility {
 // MediaType returns the format of this kind of content.
 func (k ArtifactKind) MediaType() string {
 	switch k {
-	case ArtifactSourceBundle, ArtifactOutput, ArtifactFileContent, ArtifactPatch:
+	case ArtifactSourceBundle, ArtifactOutput, ArtifactFileContent, ArtifactPatch, ArtifactSessionFile:
 		return "application/octet-stream"
-	case ArtifactInstruction, ArtifactContext, ArtifactPrompt, ArtifactNote:
+	case ArtifactInstruction, ArtifactContext, ArtifactPrivate, ArtifactMessage, ArtifactPrompt, ArtifactNote:
 		return "text/plain; charset=utf-8"
 	}
 	return "application/json"
@@ -78,6 +88,7 @@ type DecisionBasis struct {
 	Checks   []CheckResult `json:"checks,omitzero"`
 	Evidence []ArtifactRef `json:"evidence,omitzero" schema:"uniqueItems=true"`
 	Authors  []Actor       `json:"authors,omitzero" schema:"uniqueItems=true"`
+	Adoption *Adoption     `json:"adoption,omitzero"`
 	Reviewer Actor         `json:"reviewer"`
 }
 

@@ -39,6 +39,10 @@ func (u Usage) Tokens() int64 {
 //schema:body turn.started
 type TurnStarted struct {
 	PromptRef ArtifactRef `json:"promptRef"`
+	// From gave the prompt. It is absent when messages start the turn.
+	From *Actor `json:"from,omitzero"`
+	// InputID is the queued input that this turn takes up.
+	InputID ID `json:"inputId,omitzero"`
 }
 
 // ModelReplied records one answer of the model, before any tool call in it is served.
@@ -79,15 +83,18 @@ type ToolResult struct {
 	Outcome string `json:"outcome"`
 	IsError bool   `json:"isError"`
 	Text    string `json:"text"`
+	// Diff shows a person what a write or an edit changed. The model is not given it.
+	Diff string `json:"diff,omitzero"`
 }
 
 // TurnEnd says how a turn ended.
 type TurnEnd string
 
-// The ends of a turn. All but the first two are failures of the provider or the account.
+// The ends of a turn. All but the first three are failures of the provider or the account.
 const (
 	TurnCompleted   TurnEnd = "completed"
 	TurnCutShort    TurnEnd = "output-limit"
+	TurnAborted     TurnEnd = "interrupted"
 	TurnBadKey      TurnEnd = "auth"
 	TurnNoKey       TurnEnd = "no-key"
 	TurnBadModel    TurnEnd = "model"

@@ -1,5 +1,7 @@
 package schemas
 
+import "fmt"
+
 // Cohort identifies a sandbox's processes well enough to prove, after any crash, that they are gone.
 type Cohort struct {
 	BootID       string   `json:"bootId"`
@@ -47,6 +49,12 @@ type Launch struct {
 	// Engine is false when a person or the runtime issues the commands. Only an engine takes the claim.
 	Engine    bool `json:"engine"`
 	SessionID ID   `json:"sessionId,omitzero"`
+	// FirstUse is true when the agent has had no conversation in this workspace.
+	FirstUse bool `json:"firstUse,omitzero"`
+	// ConnectionID is the launcher's connection, which starts in control. Without one, the execution's own ID stands for it.
+	ConnectionID ID `json:"connectionId,omitzero"`
+	// Context names the launcher's private context sources that it is to be given.
+	Context []ID `json:"context,omitzero" schema:"uniqueItems=true"`
 	// Fresh is true when the session is to follow an earlier one.
 	Fresh         bool          `json:"fresh,omitzero"`
 	Generation    int64         `json:"generation" schema:"minimum=1"`
@@ -66,6 +74,9 @@ type Launch struct {
 type ExecutionStarted struct {
 	ManifestRef     ArtifactRef `json:"manifestRef"`
 	AgentConfigHash Digest      `json:"agentConfigHash"`
+	// AgentRef is the definition whose skills its commands see.
+	AgentRef RecordRef `json:"agentRef"`
+	Model    Label     `json:"model"`
 	// Checkpoint is the conversation as the engine opened it.
 	Checkpoint Checkpoint `json:"checkpoint"`
 }
@@ -76,6 +87,7 @@ type StopReason string
 // The reasons to stop.
 const (
 	StopRequested    StopReason = "requested"
+	StopReplaced     StopReason = "replaced"
 	StopRevoked      StopReason = "revoked"
 	StopInterrupted  StopReason = "interrupted"
 	StopEngineExited StopReason = "engine-exited"
@@ -129,45 +141,32 @@ type Execution struct {
 	// TurnID is the last turn, and Turn how it settled: absent while it is open.
 	TurnID ID           `json:"turnId,omitzero"`
 	Turn   *TurnSettled `json:"turn,omitzero"`
+	// Interrupting means that the open turn is to be aborted.
+	Interrupting bool    `json:"interrupting,omitzero"`
+	Control      Control `json:"control"`
+	Queue        []Input `json:"queue,omitzero"`
+	// Config is the last comparison whose result differed from the one before. With none, it matched at launch.
+	Config *ConfigCheck `json:"config,omitzero"`
+	// Chain and Hops are those of the furthest-travelled message that it has read since it was last prompted.
+	Chain ID  `json:"chain,omitzero"`
+	Hops  int `json:"hops,omitzero"`
 }
+
+// Opening says in a sentence which conversation an execution holds.
+func (e Execution) Opening() string {
+	switch {
+	case e.FirstUse:
+		return fmt.Sprintf("This is the first conversation of %s in %s.", e.AgentID, e.Scope)
+	case e.Fresh:
+		return fmt.Sprintf("This is a new conversation. %s knows nothing of the earlier ones.", e.AgentID)
+	}
+	return fmt.Sprintf("Conversation %s is resumed.", e.SessionID.Short())
+}
+
+// Working reports whether a turn is open.
+func (e Execution) Working() bool { return e.TurnID != "" && e.Turn == nil && e.Open() }
 
 // Open reports whether the execution still admits actions, or will once it has started.
 func (e Execution) Open() bool {
 	return e.Phase != ExecutionIsStopping && e.Phase != ExecutionIsStopped
-}
-
-// Component is one hashed part of an agent's configuration.
-type Component struct {
-	ID      ID     `json:"id"`
-	Version Label  `json:"version,omitzero"`
-	Digest  Digest `json:"digest"`
-}
-
-// BaseProjection is the part of a launch that can be compared between launches.
-type BaseProjection struct {
-	HashScopeVersion    int         `json:"hashScopeVersion" schema:"const=1"`
-	AgentID             ID          `json:"agentId"`
-	SoulDigest          Digest      `json:"soulDigest"`
-	Instructions        []Component `json:"instructions"`
-	Skills              []Component `json:"skills"`
-	Harness             Component   `json:"harness"`
-	ModelSettingsDigest Digest      `json:"modelSettingsDigest"`
-	RoleConfigDigest    Digest      `json:"roleConfigDigest"`
-}
-
-// Manifest is everything that an engine was started with. Its artifact's digest is its fingerprint.
-type Manifest struct {
-	ExecutionID     ID             `json:"executionId"`
-	Launch          Launch         `json:"launch"`
-	AgentRef        RecordRef      `json:"agentRef"`
-	SessionRef      RecordRef      `json:"sessionRef"`
-	Resumed         *Checkpoint    `json:"resumed"`
-	Base            BaseProjection `json:"base"`
-	Policy          []RegistryRef  `json:"policy"`
-	Account         ID             `json:"account"`
-	Model           Label          `json:"model"`
-	Context         []RecordRef    `json:"context"`
-	SystemPromptRef ArtifactRef    `json:"systemPromptRef"`
-	Tools           []string       `json:"tools"`
-	Effective       Grant          `json:"effective"`
 }

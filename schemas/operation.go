@@ -36,8 +36,9 @@ const (
 	OpSessionAdopt        Operation = "session.adopt"
 )
 
-// Operations on unattended runs, recovery and upkeep.
+// Operations on context, unattended runs, recovery and upkeep.
 const (
+	OpContextChange   Operation = "context.change"
 	OpRunSubmit       Operation = "run.submit"
 	OpRunCancel       Operation = "run.cancel"
 	OpRunRetry        Operation = "run.retry"

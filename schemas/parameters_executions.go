@@ -15,7 +15,7 @@ const (
 //schema:parameters execution.launch
 //schema:when mode=resume unset copyOf
 //schema:when mode=fresh unset sessionId copyOf
-//schema:when mode=no-engine unset sessionId
+//schema:when mode=no-engine unset sessionId replaces connectionId context
 type LaunchExecution struct {
 	AgentID ID         `json:"agentId"`
 	Mode    LaunchMode `json:"mode"`
@@ -25,6 +25,18 @@ type LaunchExecution struct {
 	Endpoints    []Endpoint    `json:"endpoints,omitzero" schema:"uniqueItems=true"`
 	// CopyOf runs its commands in a throw-away copy of the task's submitted tree.
 	CopyOf Digest `json:"copyOf,omitzero"`
+	// Replaces is stopped first, and the launch is admitted only once that is proven.
+	Replaces *Replaced `json:"replaces,omitzero"`
+	// ConnectionID is the connection that starts in control.
+	ConnectionID ID `json:"connectionId,omitzero"`
+	// Context names private context sources of the caller's, which no launch gets unasked.
+	Context []ID `json:"context,omitzero" schema:"uniqueItems=true"`
+}
+
+// Replaced names the execution that holds the claim, as the caller last saw it.
+type Replaced struct {
+	ExecutionID       ID    `json:"executionId"`
+	ControlGeneration int64 `json:"controlGeneration" schema:"minimum=1"`
 }
 
 // ControlAction is input to an execution.
@@ -32,36 +44,45 @@ type ControlAction string
 
 // The control actions.
 const (
-	ControlPrompt ControlAction = "prompt"
-	ControlStop   ControlAction = "stop"
+	ControlPrompt    ControlAction = "prompt"
+	ControlQueue     ControlAction = "queue"
+	ControlInterrupt ControlAction = "interrupt"
+	ControlStop      ControlAction = "stop"
 )
 
-// ControlExecution prompts or stops an execution, and answers when the turn has settled or the stop is proven.
+// ControlExecution gives an execution input. A prompt needs an idle agent, and is answered when its turn
+// has settled. Queued text is answered at once, and waits its turn. An interrupt aborts the turn and
+// drops the queue. A stop needs no control, and is answered when it is proven.
 //
 //schema:parameters execution.control
-//schema:when action=prompt set text
-//schema:when action=stop unset text
+//schema:when action=prompt|queue set text
+//schema:when action=stop|interrupt unset text
 type ControlExecution struct {
-	ExecutionID ID            `json:"executionId"`
-	Generation  int64         `json:"generation" schema:"minimum=1"`
-	Action      ControlAction `json:"action"`
-	Text        Text          `json:"text,omitzero"`
+	ExecutionID ID    `json:"executionId"`
+	Generation  int64 `json:"generation" schema:"minimum=1"`
+	// ConnectionID and ControlGeneration must be those in control. Absent, they are those of a launch that named no connection.
+	ConnectionID      ID            `json:"connectionId,omitzero"`
+	ControlGeneration int64         `json:"controlGeneration,omitzero" schema:"minimum=1"`
+	Action            ControlAction `json:"action"`
+	Text              Text          `json:"text,omitzero"`
 }
 
 // Controlled answers execution.control.
 type Controlled struct {
 	Execution Execution `json:"execution"`
-	// Text is the reply to a prompt, or what went wrong.
+	// Text is the reply to a prompt, or what went wrong, for a caller who may read the conversation.
 	Text string `json:"text,omitzero"`
 }
 
-// TransferExecution hands control to another connection.
+// TransferExecution hands control to a live connection, and answers with the execution once that has settled.
 //
 //schema:parameters execution.transfer
 type TransferExecution struct {
 	ExecutionID        ID    `json:"executionId"`
 	ToConnectionID     ID    `json:"toConnectionId"`
 	ExpectedGeneration int64 `json:"expectedGeneration" schema:"minimum=1"`
+	// Seize takes control from someone else. Only the owner may, or the holder of a delegation of this operation.
+	Seize bool `json:"seize,omitzero"`
 }
 
 // ReadConversation reads a page of a conversation.
@@ -69,64 +90,55 @@ type TransferExecution struct {
 //schema:parameters conversation.read
 type ReadConversation struct {
 	SessionID ID `json:"sessionId"`
+	// Before asks for the page that ends just before this cursor, in place of the one that starts at After.
+	Before int64 `json:"before,omitzero" schema:"minimum=1"`
 	Page
 }
 
-// ObserveConversation follows a live execution from a cursor.
+// Transcript answers conversation.read.
+type Transcript struct {
+	Events []Event `json:"events" schema:"maxItems=100000"`
+	// Next is set when there may be more, in the direction that was read.
+	Next int64 `json:"next,omitzero"`
+}
+
+// ObserveConversation streams a conversation's events until the execution stops, and answers with the execution.
 //
 //schema:parameters conversation.observe
 type ObserveConversation struct {
-	ExecutionID ID    `json:"executionId"`
-	After       int64 `json:"after,omitzero" schema:"minimum=0"`
+	ExecutionID ID `json:"executionId"`
+	// ConnectionID names this connection, so that control can be handed to it. A reconnection repeats it.
+	ConnectionID ID `json:"connectionId,omitzero"`
+	// After is the cursor to go on from. Without it, the stream starts with the latest page.
+	After int64 `json:"after,omitzero" schema:"minimum=0"`
 }
 
-// Routing says which conversation a message is for.
-type Routing string
-
-// The routing modes.
-const (
-	ToCurrentSession Routing = "current-scoped-session"
-	ToExactSession   Routing = "exact-session"
-	ToExactExecution Routing = "exact-execution"
-)
-
-// MessageClass says what a message is.
-type MessageClass string
-
-// The classes of message.
-const (
-	MessageNotice   MessageClass = "notice"
-	MessageResult   MessageClass = "result"
-	MessageApproval MessageClass = "approval"
-)
-
-// SendMessage writes to an agent. A result or an approval goes to one exact execution.
-//
-//schema:parameters message.send
-//schema:when routing=current-scoped-session unset sessionId executionId
-//schema:when routing=exact-session set sessionId unset executionId
-//schema:when routing=exact-execution set sessionId executionId
-//schema:when class=result|approval set executionId
-//schema:when class=approval set decisionRef
-type SendMessage struct {
-	AgentID     ID           `json:"agentId"`
-	Scope       Scope        `json:"scope"`
-	Routing     Routing      `json:"routing"`
-	SessionID   ID           `json:"sessionId,omitzero"`
-	ExecutionID ID           `json:"executionId,omitzero"`
-	Class       MessageClass `json:"class"`
-	Text        Text         `json:"text"`
-	Subjects    []RecordRef  `json:"subjects,omitzero" schema:"uniqueItems=true"`
-	DecisionRef *RecordRef   `json:"decisionRef,omitzero"`
-	ReplyTo     ID           `json:"replyTo,omitzero"`
-	ExpiresAt   Time         `json:"expiresAt"`
-}
-
-// AdoptSession takes over a plain Pi session file under a reviewed decision.
+// AdoptSession takes over a plain Pi session file under a decision that approved exactly these bytes. It answers with a SessionAdoption.
 //
 //schema:parameters session.adopt
 type AdoptSession struct {
 	AgentID     ID        `json:"agentId"`
 	DecisionRef RecordRef `json:"decisionRef"`
 	Snapshot    Body      `json:"snapshot"`
+}
+
+// ChangeContext publishes or withdraws a context source in the request's scope.
+//
+//schema:parameters context.change
+//schema:with {"oneOf": [{"required": ["source"]}, {"required": ["withdraw"]}]}
+type ChangeContext struct {
+	ID ID `json:"id"`
+	// Current is the revision being replaced, and null to create one.
+	Current  *RecordRef    `json:"current"`
+	Source   *ContextDraft `json:"source,omitzero"`
+	Withdraw bool          `json:"withdraw,omitzero"`
+}
+
+// ContextDraft is a context source as its owner gives it.
+type ContextDraft struct {
+	DisplayName Label           `json:"displayName"`
+	Category    ContextCategory `json:"category"`
+	Sharing     Sharing         `json:"sharing"`
+	Agents      []ID            `json:"agents,omitzero" schema:"uniqueItems=true"`
+	Text        Text            `json:"text"`
 }

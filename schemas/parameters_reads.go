@@ -9,6 +9,8 @@ const (
 	ViewTasks         WorkView = "tasks"
 	ViewExecutions    WorkView = "execution-status"
 	ViewConfiguration WorkView = "configuration"
+	ViewStanding      WorkView = "standing"
+	ViewMessages      WorkView = "messages"
 	ViewDefinitions   WorkView = "definitions"
 	ViewProposals     WorkView = "proposals"
 	ViewSteps         WorkView = "steps"
@@ -17,7 +19,7 @@ const (
 // ReadWork lists what the caller may see in the request's scope and the scopes inside it, oldest first.
 //
 //schema:parameters work.read
-//schema:when view=configuration set id
+//schema:when view=configuration|standing set id
 type ReadWork struct {
 	View WorkView   `json:"view"`
 	Kind RecordKind `json:"kind,omitzero"`
@@ -26,7 +28,7 @@ type ReadWork struct {
 	Prefix ID `json:"prefix,omitzero"`
 	// Revision picks an earlier revision of one record.
 	Revision Revision `json:"revision,omitzero"`
-	// Open leaves out executions that have stopped.
+	// Open leaves out executions that have stopped, and messages that are settled.
 	Open bool `json:"open,omitzero"`
 	Page
 }
@@ -47,14 +49,6 @@ type Proposal struct {
 	ProposeWork
 }
 
-// ConfigCheck compares an execution's configuration at launch with what is published now.
-type ConfigCheck struct {
-	Status    string `json:"status" schema:"pattern=^(matching|changed|unknown)$"`
-	Launched  Digest `json:"launched,omitzero"`
-	Current   Digest `json:"current,omitzero"`
-	CheckedAt Time   `json:"checkedAt"`
-}
-
 // Work answers work.read. Of the lists, only that of the chosen view is set.
 type Work struct {
 	// Reader is who the broker took the caller to be.
@@ -63,6 +57,8 @@ type Work struct {
 	Tasks         []TaskView    `json:"tasks,omitzero"`
 	Executions    []Execution   `json:"executions,omitzero"`
 	Configuration *ConfigCheck  `json:"configuration,omitzero"`
+	Standing      *Standing     `json:"standing,omitzero"`
+	Messages      []MessageView `json:"messages,omitzero"`
 	Definitions   []RegistryRef `json:"definitions,omitzero"`
 	Proposals     []Proposal    `json:"proposals,omitzero"`
 	Steps         []Step        `json:"steps,omitzero"`
@@ -88,7 +84,7 @@ type ReadAudit struct {
 	View     AuditView    `json:"view"`
 	Artifact *ArtifactRef `json:"artifact,omitzero"`
 	// Type keeps the entries whose type starts with it.
-	Type        string `json:"type,omitzero" schema:"pattern=^[a-z.]+$"`
+	Type        string `json:"type,omitzero" schema:"pattern=^[a-z.-]+$"`
 	CommandID   ID     `json:"commandId,omitzero"`
 	ExecutionID ID     `json:"executionId,omitzero"`
 	// Reads includes the admissions of people's reads, which are otherwise left out.

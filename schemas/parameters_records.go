@@ -45,6 +45,13 @@ type MoveWorkspace struct {
 	Reason Text `json:"reason,omitzero"`
 }
 
+// Retirement answers workspace.retire. While anything is Pending, the workspace is still retiring.
+type Retirement struct {
+	Ref     RecordRef       `json:"ref"`
+	Status  WorkspaceStatus `json:"status"`
+	Pending []string        `json:"pending,omitzero"`
+}
+
 // ManageRegistration grants, narrows or revokes an agent's role in the request's scope.
 //
 //schema:parameters registration.manage
@@ -122,6 +129,7 @@ type IssueDecision struct {
 	Subjects     []RecordRef      `json:"subjects,omitzero" schema:"uniqueItems=true"`
 	Reason       Text             `json:"reason,omitzero"`
 	Evidence     []ArtifactRef    `json:"evidence,omitzero" schema:"uniqueItems=true"`
+	Adoption     *Adoption        `json:"adoption,omitzero"`
 	Delegation   *DelegationBasis `json:"delegation,omitzero"`
 }
 

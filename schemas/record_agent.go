@@ -53,6 +53,8 @@ type Session struct {
 	HarnessRef     RegistryRef `json:"harnessRef"`
 	NativeID       Label       `json:"nativeId"`
 	StorageID      ID          `json:"storageId"`
+	// AdoptionRef is the decision that an adopted session rests on. Once that is revoked, it cannot be resumed.
+	AdoptionRef *RecordRef `json:"adoptionRef,omitzero"`
 }
 
 // ContextCategory classifies context.
@@ -87,6 +89,11 @@ type ContextSource struct {
 	Owner       Actor           `json:"owner"`
 	Scopes      []Scope         `json:"scopes" schema:"uniqueItems=true"`
 	Sharing     Sharing         `json:"sharing"`
+	// Agents is its audience. With none, that is every agent in its scopes.
+	Agents []ID `json:"agents,omitzero" schema:"uniqueItems=true"`
+	// Generated marks what the runtime learned from earlier runs. Nobody has verified it.
+	Generated bool `json:"generated,omitzero"`
+	Withdrawn bool `json:"withdrawn,omitzero"`
 }
 
 // Coverage says how a capability is known.

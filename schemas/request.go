@@ -91,6 +91,7 @@ type Frame struct {
 	Stdout   []byte    `json:"stdout,omitzero"`
 	Stderr   []byte    `json:"stderr,omitzero"`
 	Progress *Progress `json:"progress,omitzero"`
+	Event    *Event    `json:"event,omitzero"`
 	Response *Response `json:"response,omitzero"`
 }
 

@@ -15,11 +15,20 @@ func (p *postman) unsettled(v *records.View, wake bool) (letters []records.Lette
 		letters = append(letters, records.Letter{Workflow: records.CommandWorkflow, Subject: c.ID, Signal: wake})
 	}
 	for _, e := range v.Executions(open) {
+		if e.Control.Transfer != nil {
+			letters = append(letters, records.Letter{Workflow: records.TransferWorkflow, Subject: e.ID, Signal: wake})
+		}
 		if e.Engine || !e.Open() {
 			// Its workflow sleeps on what a reset or a failed write may have kept from it.
 			orphaned := e.Phase != schemas.ExecutionIsAdmitted && !p.supervisor.Hosts(e.ID) && v.Undecided(e.Scope) == ""
 			letters = append(letters, records.Letter{Workflow: records.LaunchWorkflow, Subject: e.ID, Signal: wake || orphaned})
 		}
+	}
+	for _, m := range v.Messages(open) {
+		letters = append(letters, records.Letter{Workflow: records.DeliveryWorkflow, Subject: m.ID, Signal: wake})
+	}
+	for _, workspace := range v.Retirements(schemas.System()) {
+		letters = append(letters, records.Letter{Workflow: records.RetirementWorkflow, Subject: workspace.Payload.StorageID, Signal: wake})
 	}
 	for _, run := range v.Runs(open) {
 		letters = append(letters, records.Letter{Workflow: records.RunWorkflow, Subject: run.ID, Signal: wake})

@@ -117,9 +117,9 @@ func (l *link) work(q queues, slots int, all *activities.Activities) (stop func(
 	main := worker.New(l.client, q.host, worker.Options{
 		MaxConcurrentActivityExecutionSize: 10000, StickyScheduleToStartTimeout: time.Second, DeadlockDetectionTimeout: 30 * time.Second,
 	})
-	main.RegisterWorkflow(workflows.Command)
-	main.RegisterWorkflow(workflows.Launch)
-	main.RegisterWorkflow(workflows.Run)
+	for _, definition := range workflows.All {
+		main.RegisterWorkflow(definition)
+	}
 	main.RegisterActivity(all)
 	runs := worker.New(l.client, q.slots, worker.Options{MaxConcurrentActivityExecutionSize: slots, DisableWorkflowWorker: true})
 	runs.RegisterActivity(all)

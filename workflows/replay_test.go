@@ -3,6 +3,9 @@ package workflows
 import (
 	"log/slog"
 	"path/filepath"
+	"reflect"
+	"runtime"
+	"strings"
 	"testing"
 
 	"go.temporal.io/sdk/worker"
@@ -21,8 +24,10 @@ func histories(t *testing.T, pattern string) []string {
 
 func TestRecordedHistoriesReplay(t *testing.T) {
 	replayer := worker.NewWorkflowReplayer()
-	for pattern, definition := range map[string]any{"command-*": Command, "launch-*": Launch, "run-*": Run} {
+	for _, definition := range All {
 		replayer.RegisterWorkflow(definition)
+		name := runtime.FuncForPC(reflect.ValueOf(definition).Pointer()).Name()
+		pattern := strings.ToLower(filepath.Ext(name)[1:]) + "-*"
 		for _, file := range histories(t, pattern) {
 			if err := replayer.ReplayWorkflowHistoryFromJSONFile(silent, file); err != nil {
 				t.Errorf("%s: %v", file, err)

@@ -6,6 +6,7 @@
 package workflows
 
 import (
+	"cmp"
 	"errors"
 	"time"
 
@@ -13,6 +14,8 @@ import (
 	"go.temporal.io/sdk/workflow"
 
 	"github.com/mosaic-agents/mosaic/activities"
+	"github.com/mosaic-agents/mosaic/internal/supervisor"
+	"github.com/mosaic-agents/mosaic/schemas"
 )
 
 // WakeSignal tells a workflow to read the journal again. It carries nothing. For a command whose
@@ -91,6 +94,30 @@ func (w waker) reconcile(ctx workflow.Context, activity, id any) error {
 			w.sleep(ctx, patience)
 		} else if !errors.Is(err, errWoken) {
 			return err
+		}
+	}
+	return ctx.Err()
+}
+
+// Subject names what a workflow attends to. The journal has all else.
+type Subject struct {
+	ID schemas.ID `json:"id"`
+}
+
+// attend repeats an activity that reports a [supervisor.Progress], at each wake and when its wait is over,
+// until its subject is settled. A wake that comes with the last answer may mean that it has more to do.
+func attend(ctx workflow.Context, self, activity any, subject Subject) error {
+	for wake := newWaker(ctx); ctx.Err() == nil; {
+		if workflow.GetInfo(ctx).GetContinueAsNewSuggested() {
+			return workflow.NewContinueAsNewError(ctx, self, subject)
+		}
+		var progress supervisor.Progress
+		switch err := wake.do(ctx, untilDone, activity, subject.ID, &progress); {
+		case wake.pending() || errors.Is(err, errWoken):
+		case err != nil || progress.Settled:
+			return err
+		default:
+			wake.sleep(ctx, min(cmp.Or(progress.Wait, patience), patience))
 		}
 	}
 	return ctx.Err()

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/mosaic-agents/mosaic/internal/briefing"
 	"github.com/mosaic-agents/mosaic/internal/crashpoint"
 	"github.com/mosaic-agents/mosaic/records"
 	"github.com/mosaic-agents/mosaic/records/policy"
@@ -99,7 +100,7 @@ func (e *effort) classify(ctx context.Context, id schemas.ID, failure error) err
 // turn prompts an engine once and stops it, so that no engine is held between steps.
 func (e *effort) turn(ctx context.Context, execution schemas.Execution, prompt string) (*schemas.TurnSettled, error) {
 	answer, err := ask[schemas.Controlled](ctx, e, schemas.OpExecutionControl, false, schemas.ControlExecution{
-		ExecutionID: execution.ID, Generation: execution.Generation, Action: schemas.ControlPrompt, Text: schemas.Text(clip(prompt, maxPrompt)),
+		ExecutionID: execution.ID, Generation: execution.Generation, Action: schemas.ControlPrompt, Text: schemas.Text(briefing.Clip(prompt, briefing.MaxPrompt)),
 	})
 	if err != nil {
 		return nil, e.classify(ctx, execution.ID, err)

@@ -5,6 +5,7 @@ import (
 	"context"
 	"strings"
 
+	"github.com/mosaic-agents/mosaic/internal/briefing"
 	"github.com/mosaic-agents/mosaic/internal/crashpoint"
 	"github.com/mosaic-agents/mosaic/records"
 	"github.com/mosaic-agents/mosaic/schemas"
@@ -79,7 +80,7 @@ func (e *effort) submit(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	_, err = ask[schemas.Submitted](ctx, e, schemas.OpResultSubmit, true, schemas.SubmitResult{Summary: schemas.Text(clip(strings.TrimSpace(summary), maxExcerpt))})
+	_, err = ask[schemas.Submitted](ctx, e, schemas.OpResultSubmit, true, schemas.SubmitResult{Summary: schemas.Text(briefing.Clip(strings.TrimSpace(summary), briefing.MaxExcerpt))})
 	unfit := schemas.ReasonOf(err) == schemas.ReasonInvalidRequest
 	if schemas.ReasonOf(err) == schemas.ReasonStaleRevision {
 		return errInterrupted

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -18,6 +19,14 @@ func (a *app) connection() *client.Client {
 		a.client = client.New(a.home.Socket())
 	}
 	return a.client
+}
+
+// within returns the invocation under another context.
+func (a *app) within(ctx context.Context) *app {
+	a.connection()
+	inner := *a
+	inner.ctx = ctx
+	return &inner
 }
 
 // reach calls the daemon, and starts it first if none is running.

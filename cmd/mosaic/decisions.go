@@ -115,11 +115,7 @@ func (a *app) assignmentCommands() *cobra.Command {
 			p.Status = schemas.AssignmentPaused
 			return nil
 		}),
-		move("select", "Take up a paused assignment, on the task's plan as it is now", func(p *schemas.Assignment) error {
-			task, err := existing[schemas.Task](a, p.TaskRef.Scope, p.TaskRef.ID)
-			p.Status, p.TaskRef, p.DecisionRef, p.DelegationRef = schemas.AssignmentSelected, task.Ref(), *cmp.Or(task.Payload.IntentRef, &p.DecisionRef), a.delegationRef()
-			return err
-		}),
+		move("select", "Take up a paused assignment, on the task's plan as it is now", a.reselect),
 		lister(a, a.widestScope, "AGENT STATUS TASK", func(p schemas.Assignment) []string {
 			return []string{string(p.AgentID), string(p.Status), p.TaskRef.ID.Short()}
 		}))

@@ -168,7 +168,7 @@ func (a *app) adHoc(scope schemas.Scope, agent schemas.ID) (ref schemas.RecordRe
 		}
 	}
 	return a.commission(scope, schemas.NewID(), schemas.Task{
-		Purpose: "Commands and file changes made by hand", AdHoc: true, Criteria: []schemas.Criterion{{ID: "purpose", Text: schemas.DoesWhatItSays}},
+		Purpose: "Ad-hoc work: a person's own commands and conversations", AdHoc: true, Criteria: []schemas.Criterion{{ID: "purpose", Text: schemas.DoesWhatItSays}},
 	}, agent)
 }
 

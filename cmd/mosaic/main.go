@@ -62,12 +62,13 @@ func (a *app) root() *cobra.Command {
 		commands []*cobra.Command
 	}{
 		{"Work", []*cobra.Command{a.initCommand(), a.runCommand(), a.taskCommands(), a.execCommand(), a.undoCommand(), a.recoverCommands(), a.auditCommands()}},
+		{"Conversations", []*cobra.Command{a.agentCommands(), a.executionCommands(), a.sessionCommands(), a.messageCommands(), a.contextCommands()}},
 		{"Teams and permissions", []*cobra.Command{
 			a.configCommands(), a.explainCommand(), a.accountCommands(), a.projectCommands(), a.workspaceCommands(), a.registrationCommands(),
 			a.missionCommands(), a.assignmentCommands(), a.decisionCommands(),
 		}},
 		{"Single operations", []*cobra.Command{
-			a.agentCommands(), a.executionCommands(), a.sessionCommands(), a.messageCommands(), a.fileCommands(), a.recordCommands(), a.requestCommand(),
+			a.fileCommands(), a.recordCommands(), a.requestCommand(),
 		}},
 		{"This machine", []*cobra.Command{a.setupCommand(), a.doctorCommand(), a.daemonCommands(), a.pruneCommand(), a.backupCommand(), a.restoreCommand()}},
 	} {

@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"fmt"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -85,20 +86,27 @@ func (a *app) workspaceCommands() *cobra.Command {
 	for _, cmd := range []*cobra.Command{create, change} {
 		cmd.Flags().StringVar(&name, "name", "", "its display name")
 	}
-	move := func(verb, short string, operation schemas.Operation) *cobra.Command {
-		return a.command(verb+" [ID]", short+unsupportedNote, "workspace "+verb+" spike", onWorkspace(func(w schemas.Typed[schemas.Workspace]) error {
-			return a.announce(a.publish(on(operation, w.Scope, w.Ref()), schemas.MoveWorkspace{}))
-		}))
-	}
+	retire := a.command("retire [ID]", "Close a workspace and stop its work; its files and history stay", "workspace retire spike", onWorkspace(a.retire))
+	reopen := a.command("reopen [ID]", "Open a retired workspace again; nothing starts, and no grant comes back", "workspace reopen spike", onWorkspace(func(w schemas.Typed[schemas.Workspace]) error {
+		return a.announce(a.publish(on(schemas.OpWorkspaceReopen, w.Scope, w.Ref()), schemas.MoveWorkspace{}))
+	}))
 	return group("workspace", "Manage the private copies of a project", create, change,
 		lister(a, a.widestScope, "STATUS COMMIT NAME", func(w schemas.Workspace) []string {
 			return []string{string(w.Status), fmt.Sprintf("%.8s", cmp.Or(w.Source, &schemas.Source{}).Commit), string(w.DisplayName)}
 		}),
-		move("retire", "Close a workspace to new work", schemas.OpWorkspaceRetire), move("reopen", "Open a retired workspace again", schemas.OpWorkspaceReopen))
+		retire, reopen)
 }
 
-// unsupportedNote marks a command whose operation the daemon authorizes, and then refuses.
-const unsupportedNote = " (refused as unsupported in this version)"
+func (a *app) retire(w schemas.Typed[schemas.Workspace]) error {
+	answer, err := ask[schemas.Retirement](a, on(schemas.OpWorkspaceRetire, w.Scope, w.Ref()), schemas.MoveWorkspace{})
+	if err == nil {
+		err = a.result(answer, func() { a.out.line("Workspace %s is %s.", w.Scope, answer.Status) })
+	}
+	if err == nil && answer.Status == schemas.WorkspaceRetiring {
+		return &exit{exitNeedsPerson, "its retirement is pending: " + strings.Join(answer.Pending, ", ") + "; see `mosaic recover list`"}
+	}
+	return err
+}
 
 func (a *app) registrationCommands() *cobra.Command {
 	var role string

@@ -89,7 +89,7 @@ func (a *app) recordCommands() *cobra.Command {
 // lister makes the list command of one record kind.
 func lister[P schemas.Payload](a *app, scope func() (schemas.Scope, error), header string, columns func(P) []string) *cobra.Command {
 	var payload P
-	kind := strings.TrimSuffix(string(payload.RecordKind()), "-definition")
+	kind, _, _ := strings.Cut(string(payload.RecordKind()), "-")
 	return a.command("list", "List "+kind+"s", kind+" list", inScope(scope, func(scope schemas.Scope, _ []string) error {
 		found, err := recordsOf[P](a, scope, "")
 		if err != nil {

@@ -29,7 +29,7 @@ func TestAnAgentIsHeldToItsPathsAndExplainSaysWhy(t *testing.T) {
 	view := r.run(0, "document it", "--agent", "writer")
 	last := r.model.Requests()[3]
 	mentions(t, last.System, "You write documentation.", "Use short sentences.", "docs (write)")
-	equal(t, "tools", fmt.Sprint(slices.Sorted(slices.Values(last.Tools))), "[bash edit find grep ls read work_propose work_read write]")
+	equal(t, "tools", fmt.Sprint(slices.Sorted(slices.Values(last.Tools))), "[bash edit find grep ls message_receive read work_propose work_read write]")
 	mentions(t, last.Messages[2].Text, "project registration", "main.go")
 	mentions(t, last.Messages[4].Text, "Read-only file system")
 	equal(t, "changed", fmt.Sprint(view.Result.FileCount, view.Result.Files[0].Path), "1docs/b.md")
@@ -112,7 +112,7 @@ func TestEveryOtherVerbReachesItsOperation(t *testing.T) {
 	t.Parallel()
 	r := ready(t, greeter, scripted.Steps(scripted.Say("Hello.")))
 	r.ok("agent fresh coder -p hello")
-	execution, session := lines[schemas.Execution](r, "execution list --all")[0], lines[schemas.Record](r, "session list")[0]
+	execution := lines[schemas.Execution](r, "execution list --all")[0]
 	equal(t, "configuration", r.ok("execution config-check", string(execution.ID)), "matching\n")
 	r.appendTo("policy/agents/coder/SOUL.md", "Be brief.\n")
 	mentions(t, r.ok("config apply"), "+Be brief.")
@@ -125,12 +125,6 @@ func TestEveryOtherVerbReachesItsOperation(t *testing.T) {
 		"file delete test.sh", "decision revoke " + decision, "execution stop " + string(execution.ID),
 	} {
 		r.ok(line)
-	}
-	for _, line := range []string{
-		"workspace retire", "workspace reopen", "session show " + string(session.ID), "session adopt coder greet.sh " + decision,
-		"execution connect " + string(execution.ID), "execution transfer --to-connection c " + string(execution.ID), "message send coder hello --for 1h",
-	} {
-		r.exits(3, words(line), "unsupported-capability")
 	}
 
 	const read = `{"requestVersion": 1, "requestId": "%s", "operation": "work.read", "scope": {"kind": "project", "projectId": "repo"},

@@ -66,6 +66,13 @@ func namedPoints(t *testing.T) (points []string) {
 	return points
 }
 
+// testedApart are the families of crash points that a plain run does not pass. Each has a test that asks pointsOf for them.
+var testedApart = []string{"prune", "transfer", "delivery", "retirement"}
+
+func pointsOf(t *testing.T, family string, composed ...string) []string {
+	return append(slices.DeleteFunc(namedPoints(t), func(point string) bool { return !strings.HasPrefix(point, family+".") }), composed...)
+}
+
 // composedPoints are those whose names are put together at run time.
 var composedPoints = strings.Fields(`admitted.workspace.create admitted.task.create admitted.run.submit admitted.execution.launch
 	admitted.execution.control admitted.command.execute admitted.file.read admitted.file.change admitted.result.submit
@@ -92,7 +99,10 @@ func diligent(_ context.Context, request scripted.Request) scripted.Reply {
 
 func TestAKillAtEveryCrashPointLosesAndRepeatsNothing(t *testing.T) {
 	t.Parallel()
-	points := slices.DeleteFunc(append(namedPoints(t), composedPoints...), func(point string) bool { return strings.HasPrefix(point, "prune.") })
+	points := slices.DeleteFunc(append(namedPoints(t), composedPoints...), func(point string) bool {
+		family, _, _ := strings.Cut(point, ".")
+		return slices.Contains(testedApart, family)
+	})
 	for half := range slices.Chunk(points, len(points)/2+1) {
 		t.Run("from "+half[0], func(t *testing.T) {
 			t.Parallel()

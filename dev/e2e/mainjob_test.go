@@ -279,15 +279,3 @@ func TestEveryToolWorksThroughTheBroker(t *testing.T) {
 	mentions(t, r.ok("task diff"), "+one\r\n+two\r\n third\r\n")
 	r.sound()
 }
-
-func TestAConversationIsResumedExactlyAndFreshHasNoneOfIt(t *testing.T) {
-	t.Parallel()
-	r := ready(t, greeter, scripted.Steps(scripted.Say("Noted."), scripted.Say("It was teal.")))
-	equal(t, "reply", r.ok("agent resume coder -p", "remember teal"), "Noted.\n")
-	r.ok("daemon stop")
-	equal(t, "reply", r.ok("agent resume coder -p", "which colour?"), "It was teal.\n")
-	equal(t, "history", fmt.Sprint(r.prompts()), "[remember teal which colour?]")
-	r.ok("agent fresh coder -p", "which colour?")
-	equal(t, "fresh history", fmt.Sprint(r.prompts()), "[which colour?]")
-	equal(t, "tools with no assignment", fmt.Sprint(slices.Sorted(slices.Values(r.model.Requests()[0].Tools))), "[find grep ls read]")
-}

@@ -66,7 +66,7 @@ func (a *editArguments) serve(ctx context.Context, backend Backend) (Answer, err
 		return Answer{}, err
 	}
 	outcome := fmt.Sprintf("+%d -%d", added, removed)
-	return success(fmt.Sprintf("Edited %s at line %s (%s).", file, strings.Join(places, ", "), outcome), outcome), nil
+	return success(fmt.Sprintf("Edited %s at line %s (%s).", file, strings.Join(places, ", "), outcome), outcome).withDiff(file, content, string(edited)), nil
 }
 
 // plan locates every edit, and returns them in the file's order. It reports

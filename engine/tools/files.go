@@ -86,7 +86,11 @@ func (a *writeArguments) serve(ctx context.Context, backend Backend) (Answer, er
 		return Answer{}, errors.New(`content is missing; give "" for an empty file`)
 	}
 	verb := "Replaced"
-	digest, err := backend.Digest(ctx, file)
+	before, digest, err := backend.Read(ctx, file)
+	known := err == nil || errors.Is(err, fs.ErrNotExist)
+	if !known { // a file too large to read can still be replaced
+		digest, err = backend.Digest(ctx, file)
+	}
 	if errors.Is(err, fs.ErrNotExist) {
 		verb, digest, err = "Created", "", nil
 	}
@@ -97,5 +101,9 @@ func (a *writeArguments) serve(ctx context.Context, backend Backend) (Answer, er
 		return Answer{}, err
 	}
 	lines := count(len(splitLines(*a.Content)), "line", "lines")
-	return success(fmt.Sprintf("%s %s (%s).", verb, file, lines), lines), nil
+	answer := success(fmt.Sprintf("%s %s (%s).", verb, file, lines), lines)
+	if known {
+		answer = answer.withDiff(file, string(before), *a.Content)
+	}
+	return answer, nil
 }

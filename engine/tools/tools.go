@@ -10,6 +10,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/aymanbagabas/go-udiff"
+
 	"github.com/mosaic-agents/mosaic/engine"
 )
 
@@ -60,12 +62,36 @@ type Line struct {
 	Match  bool
 }
 
-// Answer is a result for the model, and two labels for a person. All three are
+// Answer is a result for the model, and what a person is shown of it. All of it is
 // valid UTF-8, and none is safe to print on a terminal as it is.
 type Answer struct {
 	engine.Result
 	Subject string // the command, path or pattern
 	Outcome string // a few words, such as "exit 1", "120 lines" or "+3 -1"
+	Diff    string // what a write or an edit changed
+}
+
+// Subject returns the command, path or pattern of a call, or "" if the tool is none of these.
+func Subject(tool string, encoded []byte) string {
+	for _, t := range table {
+		if args := t.arguments(); t.name == tool && json.Unmarshal(encoded, args) == nil {
+			return args.subject()
+		}
+	}
+	return ""
+}
+
+// maxDiffed bounds the files that are compared, and maxDiff the diff that is kept.
+const (
+	maxDiffed = 256 << 10
+	maxDiff   = 32 << 10
+)
+
+func (a Answer) withDiff(file, before, after string) Answer {
+	if len(before) <= maxDiffed && len(after) <= maxDiffed {
+		a.Diff = clip(udiff.Unified("a/"+file, "b/"+file, before, after), maxDiff)
+	}
+	return a
 }
 
 // Serve answers one call. Whatever goes wrong is an answer with IsError.
@@ -76,7 +102,7 @@ func Serve(ctx context.Context, backend Backend, call engine.Call) Answer {
 			answer = serve(ctx, backend, t.arguments(), call.Arguments)
 		}
 	}
-	for _, text := range []*string{&answer.Text, &answer.Subject, &answer.Outcome} {
+	for _, text := range []*string{&answer.Text, &answer.Subject, &answer.Outcome, &answer.Diff} {
 		*text = strings.ToValidUTF8(*text, "\uFFFD")
 	}
 	return answer

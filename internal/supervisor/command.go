@@ -8,6 +8,7 @@ import (
 
 	"github.com/mosaic-agents/mosaic/internal/crashpoint"
 	"github.com/mosaic-agents/mosaic/records"
+	"github.com/mosaic-agents/mosaic/records/policy"
 	"github.com/mosaic-agents/mosaic/sandbox"
 	"github.com/mosaic-agents/mosaic/sandbox/egress"
 	"github.com/mosaic-agents/mosaic/schemas"
@@ -52,6 +53,7 @@ type job struct {
 	schemas.CommandReport
 	execution schemas.Execution
 	profile   schemas.SandboxProfile
+	skills    []schemas.Skill
 	requester *Requester
 
 	stdout, stderr *sandbox.Capture
@@ -64,6 +66,10 @@ func (s *Supervisor) runCommand(ctx context.Context, id schemas.ID, requester *R
 			j.CommandReport = v.Report(j.Command)
 			j.execution, _ = v.Execution(j.ExecutionID)
 			j.profile = v.Profile(j.Limits)
+			if started := j.execution.Started; started != nil {
+				agent, _ := policy.Exact[schemas.AgentDefinition](v, started.AgentRef)
+				j.skills = agent.Payload.Skills
+			}
 		}
 		return nil
 	})

@@ -42,8 +42,13 @@ func (s *Supervisor) build(ctx context.Context, j *job) (*sandbox.Cohort, error)
 	if err != nil {
 		return nil, err
 	}
+	skills, err := s.skillMounts(ctx, j.skills)
+	if err != nil {
+		return nil, err
+	}
 	spec := sandbox.Spec{
-		Argv: j.Spec.Argv, Env: environment(j.profile), Dir: path.Join(sandbox.WorkspacePath, string(orZero(j.Spec.Cwd))),
+		Mounts: skills,
+		Argv:   j.Spec.Argv, Env: environment(j.profile), Dir: path.Join(sandbox.WorkspacePath, string(orZero(j.Spec.Cwd))),
 		System: true, Listen: proxyPort,
 		Limits: sandbox.Limits{
 			Wall: time.Duration(j.Limits.WallTimeMs) * time.Millisecond, ScratchBytes: j.Limits.ScratchBytes,

@@ -85,10 +85,10 @@ func (s *Supervisor) live(ctx context.Context, e schemas.Execution) error {
 	if err != nil {
 		return err
 	}
-	talk := &conversation{Supervisor: s, execution: e, account: inputs.account, model: inputs.config.Model}
+	talk := &conversation{Supervisor: s, execution: e, account: inputs.account, model: inputs.config.Model, skills: inputs.skills, untold: inputs.untold}
 	inputs.config.Handler = talk
 	if talk.engine, err = engine.Prepare(ctx, s.Sandbox, inputs.config); err != nil {
-		return sessionRefusal(err)
+		return sessionRefusal(e, err)
 	}
 	ctx, exited := context.WithCancelCause(ctx)
 	go func() {
@@ -98,7 +98,7 @@ func (s *Supervisor) live(ctx context.Context, e schemas.Execution) error {
 	defer func() {
 		talk.engine.Kill()
 		_, _ = talk.engine.Wait() // the proof that counts is taken from the recorded cohort
-		s.setDraft(e.Scope, Draft{})
+		s.setDraft(e.ID, Draft{})
 	}()
 	defer context.AfterFunc(ctx, talk.engine.Kill)()
 

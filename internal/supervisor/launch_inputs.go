@@ -4,69 +4,19 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"path/filepath"
 	"slices"
 
 	"github.com/mosaic-agents/mosaic/engine"
 	"github.com/mosaic-agents/mosaic/engine/install"
 	"github.com/mosaic-agents/mosaic/engine/relay"
 	"github.com/mosaic-agents/mosaic/engine/session"
+	"github.com/mosaic-agents/mosaic/internal/briefing"
+	"github.com/mosaic-agents/mosaic/internal/durable"
 	"github.com/mosaic-agents/mosaic/records"
 	"github.com/mosaic-agents/mosaic/records/policy"
 	"github.com/mosaic-agents/mosaic/schemas"
 )
-
-// Harness names the engine that this build runs.
-var Harness = schemas.RegistryRef{Registry: schemas.Harnesses, ID: "pi", Revision: 1, Digest: schemas.DigestOf([]byte("pi " + install.Version))}
-
-// configuration is an agent with the policy in force for it in one workspace.
-type configuration struct {
-	agent    schemas.Typed[schemas.AgentDefinition]
-	settings schemas.Settings
-	account  schemas.Account
-	policy   []schemas.RegistryRef
-	base     schemas.BaseProjection
-}
-
-func configure(v *records.View, e schemas.Execution, image string) (c configuration, err error) {
-	if c.agent, err = policy.Find[schemas.AgentDefinition](v, schemas.System(), e.AgentID); err != nil {
-		return c, err
-	}
-	agent := c.agent.Payload
-	place, placeRef, err := policy.PlacePolicy(v, e.Scope)
-	if err != nil {
-		return c, err
-	}
-	settings, settingsRef, noSettings := policy.Defined[schemas.Settings](v, schemas.ModelSettings, cmp.Or(orZero(agent.SettingsRef).ID, place.Settings))
-	account, accountRef, noAccount := policy.Defined[schemas.Account](v, schemas.Accounts, settings.Account)
-	_, ceilingRef, noCeiling := policy.Defined[schemas.Role](v, schemas.Roles, agent.CeilingRef.ID)
-	c.settings, c.account, c.policy = settings, account, []schemas.RegistryRef{agent.SourceRef, ceilingRef, placeRef, settingsRef, accountRef}
-	c.base = schemas.BaseProjection{
-		HashScopeVersion: 1, AgentID: e.AgentID, SoulDigest: agent.SoulRef.Digest,
-		Harness:             schemas.Component{ID: Harness.ID, Version: install.Version, Digest: schemas.Digest(image)},
-		ModelSettingsDigest: settingsRef.Digest, RoleConfigDigest: ceilingRef.Digest,
-	}
-	for _, instruction := range agent.Instructions {
-		c.base.Instructions = append(c.base.Instructions, schemas.Component{ID: instruction.ID, Digest: instruction.ContentRef.Digest})
-	}
-	for _, skill := range agent.Skills {
-		c.base.Skills = append(c.base.Skills, schemas.Component{ID: skill.ID, Version: skill.Version, Digest: skill.ContentRef.Digest})
-	}
-	slices.SortFunc(c.base.Skills, func(a, b schemas.Component) int { return cmp.Compare(a.ID, b.ID) })
-	return c, cmp.Or(noSettings, noAccount, noCeiling)
-}
-
-// ConfigHash fingerprints the configuration that an execution would get if it were launched now.
-func (s *Supervisor) ConfigHash(v *records.View, e schemas.Execution) (schemas.Digest, error) {
-	installation, err := install.Find(s.CacheDir)
-	if err != nil {
-		return "", err
-	}
-	c, err := configure(v, e, engine.Image(installation))
-	if err != nil {
-		return "", err
-	}
-	return schemas.Fingerprint(c.base)
-}
 
 // inputs are all that an engine is started with, read from one state of the journal.
 type inputs struct {
@@ -74,6 +24,11 @@ type inputs struct {
 	manifest schemas.Manifest
 	account  account
 	opened   schemas.Checkpoint
+	skills   []schemas.Skill
+	untold   string
+	private  bool
+	// adopted is the conversation's file, if it was adopted and has never been opened.
+	adopted []byte
 }
 
 func (s *Supervisor) resolve(ctx context.Context, e schemas.Execution) (in inputs, err error) {
@@ -91,12 +46,24 @@ func (s *Supervisor) resolve(ctx context.Context, e schemas.Execution) (in input
 			return err
 		}
 		grant := policy.ForAgent(v, policy.BindingOf(e), e.Scope, false).Effective()
-		prompt, sources := systemPrompt(v, e, c.agent.Payload, grant)
-		at := v.Checkpoint(e.SessionID).Checkpoint
+		system, known := briefing.SystemFor(v, e, c.agent.Payload, grant), v.Checkpoint(e.SessionID)
+		at := known.Checkpoint
+		if tools, in.skills = append(tools, receiveTool), c.agent.Payload.Skills; len(in.skills) > 0 {
+			tools = append(tools, skillTool)
+		}
+		if in.private = system.Private(); e.RunID == "" && cutShort(v, e) {
+			in.untold = briefing.Missed(v, e.Scope, known.Seq)
+		}
+		if entry, adopted := v.Adoption(e.SessionID); adopted && entry.Seq == known.Seq {
+			in.adopted = v.Content(records.BodyOf[schemas.SessionAdoption](v, entry).FileRef)
+		}
 		in.account = account{id: c.settings.Account, Account: c.account}
 		in.manifest = schemas.Manifest{
 			ExecutionID: e.ID, Launch: e.Launch, AgentRef: c.agent.Ref(), Base: c.base, Policy: c.policy,
-			Account: c.settings.Account, Model: c.settings.Model, Context: sources, Effective: grant,
+			Account: c.settings.Account, Model: c.settings.Model, Effective: grant,
+		}
+		for _, source := range system.Sources {
+			in.manifest.Context = append(in.manifest.Context, source.Ref())
 		}
 		if at.Bytes > 0 {
 			in.manifest.Resumed = &at
@@ -110,19 +77,36 @@ func (s *Supervisor) resolve(ctx context.Context, e schemas.Execution) (in input
 				}
 				return s.Key(c.settings.Account)
 			}},
-			SystemPrompt: prompt, Tools: tools, SessionDir: s.dir("sessions", e.SessionID),
+			SystemPrompt: system.Prompt, Tools: tools, SessionDir: s.dir("sessions", e.SessionID),
 			Resume: session.Checkpoint{Bytes: at.Bytes, Digest: string(at.Digest), NativeID: at.NativeID, Leaf: at.Leaf, Entries: at.Entries},
 		}
 		return nil
 	})
+	if err == nil && in.adopted != nil {
+		err = cmp.Or(durable.MkdirAll(in.config.SessionDir, 0o700), durable.WriteFile(filepath.Join(in.config.SessionDir, engine.SessionFile), in.adopted, 0o600))
+	}
 	return in, err
 }
 
-func sessionRefusal(err error) error {
-	if errors.Is(err, session.ErrMissing) || errors.Is(err, session.ErrDamaged) {
-		return schemas.Refuse(schemas.ReasonMissingState, "%s; `mosaic task retry --fresh` starts a new conversation on the same files", Printable(err.Error()))
+// cutShort reports whether the last turn of an execution's conversation never settled.
+func cutShort(v *records.View, e schemas.Execution) bool {
+	for _, id := range slices.Backward(v.Launches(e.SessionID)) {
+		if earlier, _ := v.Execution(id); earlier.TurnID != "" {
+			return earlier.Turn == nil
+		}
 	}
-	return err
+	return false
+}
+
+func sessionRefusal(e schemas.Execution, err error) error {
+	if !errors.Is(err, session.ErrMissing) && !errors.Is(err, session.ErrDamaged) {
+		return err
+	}
+	way := "`mosaic agent fresh " + string(e.AgentID) + "`"
+	if e.RunID != "" {
+		way = "`mosaic task retry --fresh`"
+	}
+	return schemas.Refuse(schemas.ReasonMissingState, "%s; put it back from a backup, or start a new conversation on the same files with %s", Printable(err.Error()), way)
 }
 
 // publish binds the session and records the manifest. Only then may the relay open.
@@ -139,10 +123,15 @@ func (in inputs) publish(tx *records.Tx, e schemas.Execution, verified engine.Ve
 		in.manifest.SessionRef = tx.Publish(schemas.RecordRef{ID: e.SessionID, Scope: e.Scope}, record)
 	}
 	in.manifest.Tools = verified.Tools
-	in.manifest.SystemPromptRef = tx.PutText(schemas.ArtifactPrompt, in.config.SystemPrompt)
-	hash, err := schemas.Fingerprint(in.manifest.Base)
+	promptKind, manifestKind := schemas.ArtifactPrompt, schemas.ArtifactManifest
+	if in.private { // the manifest names the private sources
+		promptKind, manifestKind = schemas.ArtifactPrivate, schemas.ArtifactPrivate
+	}
+	in.manifest.SystemPromptRef = tx.PutText(promptKind, in.config.SystemPrompt)
+	hash, err := in.manifest.Base.Hash()
 	tx.OnExecution(e, schemas.EntryExecutionStarted, schemas.ExecutionStarted{
-		ManifestRef: tx.PutJSON(schemas.ArtifactManifest, in.manifest), AgentConfigHash: hash, Checkpoint: in.opened,
+		ManifestRef: tx.PutJSON(manifestKind, in.manifest), AgentConfigHash: hash, Checkpoint: in.opened,
+		AgentRef: in.manifest.AgentRef, Model: in.manifest.Model,
 	})
 	return err
 }

@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"os"
 	"sync"
 	"time"
 
@@ -56,14 +57,14 @@ type Supervisor struct {
 	flights    map[string]*flight
 	workspaces map[schemas.ID]*workspace.Workspace
 	requesters map[schemas.ID]*Requester
-	drafts     map[schemas.Scope]Draft
+	drafts     map[schemas.ID]Draft
 }
 
 // New makes a supervisor that supervises nothing yet.
 func New(config Config) (s *Supervisor, err error) {
 	s = &Supervisor{
 		Config: config, flights: map[string]*flight{}, workspaces: map[schemas.ID]*workspace.Workspace{},
-		requesters: map[schemas.ID]*Requester{}, drafts: map[schemas.Scope]Draft{},
+		requesters: map[schemas.ID]*Requester{}, drafts: map[schemas.ID]Draft{},
 	}
 	s.life, s.end = context.WithCancel(context.Background())
 	if s.bootID, err = sandbox.BootID(); err != nil {
@@ -71,7 +72,8 @@ func New(config Config) (s *Supervisor, err error) {
 	}
 	s.bootID = crashpoint.Boot(s.bootID)
 	s.store, err = workspace.OpenStore(s.dir("objects", ""))
-	return s, err
+	// Nothing there is flushed, so none of it is trusted after a restart.
+	return s, errors.Join(err, os.RemoveAll(s.dir("skills", "")))
 }
 
 // BootID identifies this boot of the host.

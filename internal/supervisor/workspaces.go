@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/mosaic-agents/mosaic/internal/briefing"
 	"github.com/mosaic-agents/mosaic/internal/crashpoint"
 	"github.com/mosaic-agents/mosaic/records"
 	"github.com/mosaic-agents/mosaic/records/policy"
@@ -82,9 +83,6 @@ func (s *Supervisor) storage(ctx context.Context, id schemas.ID) (records.Storag
 	})
 }
 
-// RepositoryInstructions is the ID of the context source that holds a repository's AGENTS.md.
-const RepositoryInstructions schemas.ID = "agents.md"
-
 const maxInstructionBytes = 256 << 10
 
 func (s *Supervisor) seed(ctx context.Context, record schemas.Typed[schemas.Workspace], files *workspace.Workspace) error {
@@ -120,7 +118,7 @@ func (s *Supervisor) seed(ctx context.Context, record schemas.Typed[schemas.Work
 			StorageID: record.Payload.StorageID, Snapshot: schemas.Digest(snapshot), BootID: s.bootID,
 		}})
 		if len(instructions) > 0 {
-			tx.Publish(schemas.RecordRef{ID: RepositoryInstructions, Scope: record.Scope}, schemas.ContextSource{
+			tx.Publish(schemas.RecordRef{ID: briefing.RepositoryInstructions, Scope: record.Scope}, schemas.ContextSource{
 				DisplayName: "AGENTS.md", Category: schemas.ContextProject, Owner: record.CreatedBy,
 				ContentRef: tx.PutText(schemas.ArtifactContext, strings.TrimPrefix(string(instructions), "\uFEFF")),
 				Scopes:     []schemas.Scope{record.Scope}, Sharing: schemas.SharingScoped,

@@ -67,6 +67,12 @@ var (
 		"":         {"approved", "rejected"},
 		"approved": {"revoked"},
 	}}
+	MessageLife = Life[schemas.MessageStatus]{"message", map[schemas.MessageStatus][]schemas.MessageStatus{
+		"":        {"queued", "refused"},
+		"queued":  {"offered", "expired", "refused"},
+		"offered": {"queued", "handed", "expired", "refused"},
+		"handed":  {"delivered", "unknown"},
+	}}
 	RunLife = Life[schemas.RunStatus]{"run", map[schemas.RunStatus][]schemas.RunStatus{
 		"":              {"queued"},
 		"queued":        {"running", "failed", "cancelled"},

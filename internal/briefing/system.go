@@ -1,9 +1,8 @@
-package supervisor
+package briefing
 
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
@@ -12,34 +11,43 @@ import (
 	"github.com/mosaic-agents/mosaic/schemas"
 )
 
-// systemPrompt joins the agent's own texts, the facts of its sandbox and the context that its
-// workspace may be given. It returns the context sources that it used.
-func systemPrompt(v *records.View, e schemas.Execution, agent schemas.AgentDefinition, grant schemas.Grant) (prompt string, used []schemas.RecordRef) {
+// System is a launch's system prompt, with the context sources that went into it.
+type System struct {
+	Prompt  string
+	Sources []schemas.Typed[schemas.ContextSource]
+}
+
+// SystemFor joins the agent's own texts, the facts of its sandbox, its skills, and the context that this
+// launch may be given.
+func SystemFor(v *records.View, e schemas.Execution, agent schemas.AgentDefinition, grant schemas.Grant) System {
 	parts := []string{v.Text(&agent.SoulRef)}
 	for _, instruction := range agent.Instructions {
 		parts = append(parts, v.Text(&instruction.ContentRef))
 	}
-	parts = append(parts, surroundings(e, grant))
-	for _, skill := range agent.Skills {
-		files := records.Document[map[string]string](v, skill.ContentRef)
-		for _, name := range slices.Sorted(maps.Keys(files)) {
-			parts = append(parts, fmt.Sprintf("<skill name=%q file=%q>\n%s\n</skill>", skill.ID, name, strings.TrimSpace(files[name])))
-		}
-	}
-	source, err := policy.Find[schemas.ContextSource](v, e.Scope, RepositoryInstructions)
-	if err == nil && policy.Covers(grant.Paths, schemas.PathGrant{Path: new(schemas.Path("AGENTS.md")), Access: schemas.ReadAccess}) {
-		parts = append(parts, "# The repository's instructions\n\nIts AGENTS.md follows. Follow it where it does not conflict with the task.",
-			"<agents_md>\n"+strings.TrimSpace(v.Text(&source.Payload.ContentRef))+"\n</agents_md>")
-		used = append(used, source.Ref())
+	parts = append(parts, surroundings(e, grant), skillIndex(v, agent.Skills), workContext(v, e, grant))
+	system := System{Sources: Sources(v, e, grant)}
+	for _, source := range system.Sources {
+		parts = append(parts, quoted(source, v.Text(&source.Payload.ContentRef)))
 	}
 	for i := range parts {
 		parts[i] = strings.TrimSpace(parts[i])
 	}
-	return strings.Join(parts, "\n\n"), used
+	system.Prompt = strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), "\n\n")
+	return system
+}
+
+// Private reports whether the prompt holds anyone's private context.
+func (s System) Private() bool {
+	return slices.ContainsFunc(s.Sources, func(source schemas.Typed[schemas.ContextSource]) bool {
+		return source.Payload.Sharing == schemas.SharingPrivate
+	})
 }
 
 func surroundings(e schemas.Execution, grant schemas.Grant) string {
 	facts := []string{"The repository is at /workspace. It is a private copy, and every action in it is recorded."}
+	if e.RunID == "" {
+		facts = append(facts, "This is a conversation, not an unattended task. A person reads your replies and can answer, and nothing is submitted when you reply.")
+	}
 	if !slices.Contains(grant.Operations, schemas.OpFileChange) && !slices.Contains(grant.Operations, schemas.OpCommandExecute) {
 		facts = append(facts, "You can look, but not change files or run commands.")
 	} else if !policy.Covers(grant.Paths, schemas.PathGrant{Access: schemas.WriteAccess}) {
@@ -52,7 +60,7 @@ func surroundings(e schemas.Execution, grant schemas.Grant) string {
 	if slices.Contains(grant.Operations, schemas.OpCommandExecute) {
 		network := "Commands have no network, so use the dependencies that are already here."
 		if len(e.Endpoints) > 0 {
-			network = "Commands can reach only " + strings.Join(endpointNames(e.Endpoints), ", ") + ", through the proxy in HTTPS_PROXY."
+			network = fmt.Sprintf("Commands can reach only %s, through the proxy in HTTPS_PROXY.", e.Endpoints)
 		}
 		facts = append(facts, network,
 			"Each command starts in /workspace in a new sandbox, with no terminal and no root. Only /workspace and your home folder last between commands.",

@@ -1,0 +1,96 @@
+package broker
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/mosaic-agents/mosaic/engine/session"
+	"github.com/mosaic-agents/mosaic/internal/inert"
+	"github.com/mosaic-agents/mosaic/internal/supervisor"
+	"github.com/mosaic-agents/mosaic/internal/transcript"
+	"github.com/mosaic-agents/mosaic/records"
+	"github.com/mosaic-agents/mosaic/records/policy"
+	"github.com/mosaic-agents/mosaic/schemas"
+)
+
+// maxAdoptedBytes bounds a session file.
+const maxAdoptedBytes = 64 << 20
+
+// adoptSession takes effect in one transaction, so before that there is nothing to roll back but the
+// upload. An approved file that turns out unfit leaves a receipt of its failure.
+func adoptSession(ctx context.Context, c *call, p schemas.AdoptSession) (any, error) {
+	if err := c.preflight(ctx); err != nil {
+		return nil, err
+	}
+	var original []byte
+	var imported session.Imported
+	var unfit, err error
+	if !c.replayed {
+		if original, err = c.Journal.ReadBody(c.Actor, p.Snapshot, maxAdoptedBytes); err != nil {
+			return nil, err
+		}
+		imported, unfit = session.Import(original)
+	}
+	answer, err := c.admit(ctx, func(tx *records.Tx) (any, error) {
+		adoption := schemas.Adoption{AgentID: p.AgentID, Snapshot: schemas.DigestOf(original)}
+		if err := c.mayAdopt(tx.View, p.DecisionRef, adoption); err != nil {
+			return nil, err
+		} else if unfit != nil {
+			failed := schemas.AdoptionFailed{Adoption: adoption, Refusal: schemas.Refusal{Reason: schemas.ReasonInvalidRequest, Message: supervisor.Printable(unfit.Error())}}
+			tx.Append(records.Event{Type: schemas.EntryAdoptionFailed, Scope: c.Scope, Body: failed})
+			return failed, nil
+		}
+		return c.adopt(tx, p, original, imported), nil
+	})
+	var failed schemas.AdoptionFailed
+	if err == nil && json.Unmarshal(answer, &failed) == nil && failed.Refusal.Reason != "" {
+		return nil, &failed.Refusal
+	}
+	return answer, err
+}
+
+func (c *call) mayAdopt(v *records.View, ref schemas.RecordRef, adoption schemas.Adoption) error {
+	if err := cmp.Or(c.visible(v, ref), policy.Member(v, schemas.Actor{Kind: schemas.Agent, ID: adoption.AgentID}, c.Scope)); err != nil {
+		return err
+	}
+	decision, err := policy.Approval(v, &ref, schemas.DecideAdoption)
+	if err != nil {
+		return err
+	}
+	approved := records.Document[schemas.DecisionBasis](v, decision.Payload.BasisRef).Adoption
+	if approved == nil || *approved != adoption || !slices.ContainsFunc(decision.Payload.Subjects, func(subject schemas.RecordRef) bool { return subject.Scope == c.Scope }) {
+		return forbidden("decision %s did not approve this file for agent %s in %s", ref.ID.Short(), adoption.AgentID, c.Scope)
+	}
+	for _, earlier := range records.Own[schemas.Session](v, c.Scope) {
+		if sameOwner(earlier.Payload.AdoptionRef, &ref) {
+			return conflict("decision %s was used already, for session %s", ref.ID.Short(), earlier.ID.Short())
+		}
+	}
+	if holder, held := v.Claim(c.Scope, adoption.AgentID); held {
+		return schemas.Refuse(schemas.ReasonUnsafeReplacement, "agent %s is active here; `mosaic execution stop %s` first", adoption.AgentID, holder.ID.Short())
+	}
+	return nil
+}
+
+func (c *call) adopt(tx *records.Tx, p schemas.AdoptSession, original []byte, imported session.Imported) schemas.SessionAdoption {
+	id, at := schemas.NewID(), imported.At
+	record := schemas.Session{
+		AgentID: p.AgentID, Mode: schemas.SessionAdopted, HarnessRef: supervisor.Harness, StorageID: id, AdoptionRef: &p.DecisionRef,
+		NativeID: schemas.Label(inert.Line(at.NativeID, 256)),
+	}
+	if earlier, ok := tx.CurrentSession(c.Scope, p.AgentID); ok {
+		record.PredecessorRef = new(earlier.Ref())
+	}
+	tx.Publish(schemas.RecordRef{ID: id, Scope: c.Scope}, record)
+	adoption := schemas.SessionAdoption{
+		SessionID: id, AgentID: p.AgentID, Version: imported.Version, LeftOut: imported.LeftOut,
+		OriginalRef: tx.Put(schemas.ArtifactSessionFile, original), FileRef: tx.Put(schemas.ArtifactSessionFile, imported.File),
+		Checkpoint:    schemas.Checkpoint{Bytes: at.Bytes, Digest: schemas.Digest(at.Digest), NativeID: at.NativeID, Leaf: at.Leaf, Entries: at.Entries},
+		TranscriptRef: tx.PutJSON(schemas.ArtifactTranscript, transcript.Adopted(imported.Transcript)),
+	}
+	tx.Append(records.Event{Type: schemas.EntrySessionAdopted, Scope: c.Scope, Body: adoption})
+	return adoption
+}

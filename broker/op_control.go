@@ -1,0 +1,101 @@
+package broker
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/mosaic-agents/mosaic/records"
+	"github.com/mosaic-agents/mosaic/records/policy"
+	"github.com/mosaic-agents/mosaic/schemas"
+)
+
+// maxQueuedInput bounds the prompts that wait for one turn to end.
+const maxQueuedInput = 32
+
+func staleControl(e schemas.Execution, named int64) error {
+	return conflict("control of execution %s is at generation %d, not %d; it has been transferred", e.ID.Short(), e.Control.Generation, named)
+}
+
+// mayOverrule reports whether the requester may act against an execution's controller.
+func (c *call) mayOverrule() bool { return c.principal() == policy.Owner || c.delegation.Ref() != nil }
+
+// inControl checks that input comes from the one connection and generation that may give it.
+func (c *call) inControl(v *records.View, e schemas.Execution, p schemas.ControlExecution) error {
+	control, from := e.Control, schemas.Connection{ID: cmp.Or(p.ConnectionID, e.ID), Actor: c.principal()}
+	switch generation := cmp.Or(p.ControlGeneration, 1); {
+	case !e.Open():
+		return stopRefusal(v, e)
+	case generation != control.Generation:
+		return staleControl(e, generation)
+	case !e.Engine || e.Phase != schemas.ExecutionIsRunning || control.Transfer != nil || control.Holder != from || e.RunID != c.RunID:
+		return conflict("execution %s has no running engine under your control", e.ID.Short())
+	}
+	return v.MayControl(c.stack, from.Actor, e)
+}
+
+// control admits one input, and returns the turn that it started, if any.
+func (c *call) control(tx *records.Tx, p schemas.ControlExecution) (turn schemas.ID, err error) {
+	e, err := c.ownExecution(tx.View, p.ExecutionID, p.Generation)
+	if err == nil && p.Action != schemas.ControlStop {
+		err = c.inControl(tx.View, e, p)
+	}
+	switch busy := e.Working() || len(e.Queue) > 0; {
+	case err != nil:
+		return "", err
+	case p.Action == schemas.ControlStop && p.ControlGeneration != 0 && p.ControlGeneration != e.Control.Generation:
+		return "", staleControl(e, p.ControlGeneration)
+	case p.Action == schemas.ControlStop && c.replacing:
+		tx.Stop(e, schemas.ExecutionStopping{Reason: schemas.StopReplaced})
+	case p.Action == schemas.ControlStop:
+		tx.Stop(e, schemas.ExecutionStopping{Reason: schemas.StopRequested})
+	case p.Action == schemas.ControlInterrupt:
+		if tx.DropInput(e, e.Queue); e.Working() && !e.Interrupting {
+			tx.OnExecution(e, schemas.EntryTurnInterrupted, schemas.TurnInterrupted{TurnID: e.TurnID})
+		}
+	case !busy:
+		started := schemas.TurnStarted{PromptRef: tx.PutText(schemas.ArtifactPrompt, string(p.Text)), From: new(c.principal())}
+		return tx.OnExecution(e, schemas.EntryTurnStarted, started).ID, nil
+	case p.Action == schemas.ControlPrompt:
+		return "", conflict("execution %s is still answering the last prompt", e.ID.Short())
+	case len(e.Queue) >= maxQueuedInput:
+		return "", conflict("%d prompts are waiting already; wait, or interrupt the turn", maxQueuedInput)
+	default:
+		tx.OnExecution(e, schemas.EntryInputQueued, schemas.Input{ID: tx.AuthorizationRef, From: c.principal(), PromptRef: tx.PutText(schemas.ArtifactPrompt, string(p.Text))})
+	}
+	return "", nil
+}
+
+func controlExecution(ctx context.Context, c *call, p schemas.ControlExecution) (any, error) {
+	turn, err := c.admitted(ctx, func(tx *records.Tx) (schemas.ID, error) { return c.control(tx, p) })
+	if err != nil {
+		return nil, err
+	}
+	var answer schemas.Controlled
+	err = c.Journal.Await(ctx, c.Scope, func(v *records.View) (bool, error) {
+		e, _ := v.Execution(p.ExecutionID)
+		switch answer.Execution = e; {
+		case p.Action == schemas.ControlStop && e.Phase != schemas.ExecutionIsStopped && v.Undecided(c.Scope) != "" && v.Busy(e.ID):
+			return true, &uncertain{data: answer, Refusal: schemas.Refusal{
+				Reason: schemas.ReasonUnknownEffects, Message: "it keeps its claim until an interrupted command is settled; see `mosaic recover list`",
+			}}
+		case p.Action == schemas.ControlStop:
+			return e.Phase == schemas.ExecutionIsStopped, nil
+		case p.Action != schemas.ControlPrompt:
+			return true, nil
+		case e.TurnID == turn && e.Turn == nil && e.Open():
+			return false, nil
+		}
+		// A message may have started another turn already, so the answer is read from the entries.
+		started, _ := v.Entry(turn)
+		ends := v.Entries(records.EntryFilter{Scope: c.Scope, After: started.Seq, ExecutionID: e.ID, Types: []schemas.EntryType{schemas.EntryTurnSettled}, Limit: 1})
+		if len(ends) == 0 {
+			return true, stopRefusal(v, e)
+		}
+		answer.Execution.TurnID, answer.Execution.Turn = turn, new(records.BodyOf[schemas.TurnSettled](v, ends[0]))
+		if c.may(v, schemas.OpConversationRead, c.Scope) || c.may(v, schemas.OpConversationObserve, c.Scope) {
+			answer.Text = v.Text(&answer.Execution.Turn.TextRef)
+		}
+		return true, nil
+	})
+	return answer, err
+}

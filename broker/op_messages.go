@@ -1,0 +1,92 @@
+package broker
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/mosaic-agents/mosaic/records"
+	"github.com/mosaic-agents/mosaic/records/policy"
+	"github.com/mosaic-agents/mosaic/schemas"
+)
+
+// A message waits for at most maxMessageLife. A chain of messages that answer each other ends at
+// maxHops in a row or maxChain in all, so that agents cannot keep each other busy for ever.
+const (
+	maxMessageLife = 30 * 24 * time.Hour
+	maxHops        = 8
+	maxChain       = 64
+	maxUndelivered = 256
+)
+
+func sendMessage(ctx context.Context, c *call, p schemas.SendMessage) (any, error) {
+	id, err := c.admitted(ctx, func(tx *records.Tx) (schemas.ID, error) {
+		m, err := c.messageOf(tx.View, p)
+		if err != nil {
+			return "", err
+		}
+		m.AuthorizationRef, m.TextRef = tx.AuthorizationRef, tx.PutText(schemas.ArtifactMessage, string(p.Text))
+		chain := tx.Chain(m.Chain)
+		if m.Hops <= maxHops && chain.Messages < maxChain {
+			tx.MoveMessage(m, schemas.MessageQueued)
+			return m.ID, nil
+		}
+		limit := forbidden("the message was not sent: agents have passed this exchange on %d times with no word from a person, which is the limit", m.Hops-1)
+		if tx.RefuseMessage(m, limit); !chain.Ended {
+			sender, _ := tx.Execution(c.ExecutionID)
+			tx.Notice(sender, fmt.Sprintf("A chain of messages between agents reached its hop limit, and was ended. It began with message %s.", m.Chain.Short()))
+		}
+		return m.ID, nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	return records.Get(ctx, c.Journal, func(v *records.View) (any, error) {
+		m, _ := v.Message(id)
+		if m.Status == schemas.MessageRefused {
+			return nil, m.Refusal
+		}
+		return pending{m}, nil
+	})
+}
+
+// messageOf checks a message as its delivery will, so that its sender hears of a lack at once.
+func (c *call) messageOf(v *records.View, p schemas.SendMessage) (m schemas.Message, err error) {
+	now := time.Now()
+	m = schemas.Message{
+		ID: schemas.NewID(), From: c.principal(), FromScope: c.Scope, Recipient: p.Recipient, Class: p.Class, Subjects: p.Subjects,
+		DecisionRef: p.DecisionRef, ReplyTo: p.ReplyTo, SentAt: schemas.At(now), ExpiresAt: p.ExpiresAt,
+	}
+	sender, _ := v.Execution(c.ExecutionID)
+	m.Chain, m.Hops = cmp.Or(sender.Chain, m.ID), sender.Hops+1
+	answered, _ := v.Message(p.ReplyTo)
+	session, _ := policy.Find[schemas.Session](v, p.Scope, p.SessionID)
+	switch {
+	case p.Scope.Kind != schemas.WorkspaceScope:
+		return m, invalid("a message goes to an agent in one workspace")
+	case !c.may(v, c.Operation, p.Scope):
+		return m, forbidden("%s may not send messages to %s", c.principal().ID, p.Scope)
+	case p.ExpiresAt.Time().Sub(now) > maxMessageLife:
+		return m, invalid("a message may wait for 30 days at most")
+	case p.SessionID != "" && session.Payload.AgentID != p.AgentID:
+		return m, missing("agent %s has no session %s in %s", p.AgentID, p.SessionID, p.Scope)
+	case p.ReplyTo != "" && (answered.Scope != c.Scope || c.Actor.Kind == schemas.Agent && answered.AgentID != c.Actor.ID):
+		return m, missing("you were sent no message %s here", p.ReplyTo)
+	case len(v.Messages(records.Filter{Scope: p.Scope, Unsettled: true, Limit: maxUndelivered})) == maxUndelivered:
+		return m, conflict("%d messages are waiting in %s already", maxUndelivered, p.Scope)
+	}
+	if err := c.resolvable(v, append(present(p.DecisionRef), p.Subjects...)...); err != nil {
+		return m, err
+	}
+	_, err = v.Receiver(m, now)
+	return m, err
+}
+
+func (c *call) messageView(v *records.View, m schemas.Message) schemas.MessageView {
+	view := schemas.MessageView{Message: m}
+	if m.From == c.principal() || c.may(v, schemas.OpConversationRead, m.Scope) {
+		view.Text = v.Text(&m.TextRef)
+	}
+	return view
+}

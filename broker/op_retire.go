@@ -1,0 +1,81 @@
+package broker
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/mosaic-agents/mosaic/records"
+	"github.com/mosaic-agents/mosaic/records/policy"
+	"github.com/mosaic-agents/mosaic/schemas"
+)
+
+// retireWorkspace closes admission and stops all work in one transaction. It answers when the workspace
+// is retired, or at once when only a person can settle what is left.
+func retireWorkspace(ctx context.Context, c *call, p schemas.MoveWorkspace) (any, error) {
+	if _, err := c.admit(ctx, func(tx *records.Tx) (any, error) { return struct{}{}, c.closeWorkspace(tx, p) }); err != nil {
+		return nil, err
+	}
+	var answer schemas.Retirement
+	err := c.Journal.Await(ctx, c.Scope, func(v *records.View) (bool, error) {
+		workspace, err := policy.Find[schemas.Workspace](v, c.Scope, c.Scope.WorkspaceID)
+		answer = schemas.Retirement{Ref: workspace.Ref(), Status: workspace.Payload.Status, Pending: v.Outstanding(c.Scope)}
+		return answer.Status != schemas.WorkspaceRetiring || v.Undecided(c.Scope) != "", err
+	})
+	if answer.Status == schemas.WorkspaceRetiring {
+		return pending{answer}, err
+	}
+	return answer, err
+}
+
+func (c *call) closeWorkspace(tx *records.Tx, p schemas.MoveWorkspace) error {
+	workspace, err := expected[schemas.Workspace](c, tx.View, c.Scope.WorkspaceID)
+	if err != nil || workspace.Payload.Status == schemas.WorkspaceRetiring {
+		return err
+	} else if err := policy.WorkspaceLife.Check(workspace.Payload.Status, schemas.WorkspaceRetiring); err != nil {
+		return err
+	}
+	noteReason(tx, p.Reason)
+	workspace.Payload.Status = schemas.WorkspaceRetiring
+	tx.Publish(workspace.Ref(), workspace.Payload)
+	for _, run := range tx.Runs(records.Filter{Scope: c.Scope, Unsettled: true}) {
+		run.Status, run.Reason, run.NotBefore = schemas.RunCancelled, schemas.ReasonRetired, ""
+		run.NoteRef = new(tx.PutText(schemas.ArtifactNote, "its workspace was retired"))
+		if err := tx.EndRun(run); err != nil {
+			return err
+		}
+	}
+	// So that reopening sets nothing going again.
+	for _, assignment := range records.Own[schemas.Assignment](tx.View, c.Scope) {
+		if a := assignment.Payload; a.Status == schemas.AssignmentSelected {
+			a.Status = schemas.AssignmentPaused
+			tx.Publish(assignment.Ref(), a)
+		}
+	}
+	return nil
+}
+
+func noteReason(tx *records.Tx, reason schemas.Text) {
+	if reason != "" {
+		tx.PutText(schemas.ArtifactNote, string(reason))
+	}
+}
+
+func reopenWorkspace(c *call, tx *records.Tx, p schemas.MoveWorkspace) (any, error) {
+	workspace, err := expected[schemas.Workspace](c, tx.View, c.Scope.WorkspaceID)
+	_, _, closed := policy.OpenPlace(tx, c.Scope.Project())
+	switch storage, _ := tx.Storage(workspace.Payload.StorageID); {
+	case cmp.Or(err, closed) != nil:
+		return nil, cmp.Or(err, closed)
+	case workspace.Payload.Status == schemas.WorkspaceRetiring:
+		return nil, schemas.Refuse(schemas.ReasonUnsafeReplacement, "workspace %s is still retiring; see `mosaic recover list`", c.Scope)
+	case workspace.Payload.Status != schemas.WorkspaceRetired:
+		return nil, invalid("workspace %s is not retired", c.Scope)
+	case storage.Pruned:
+		return nil, missing("the files of %s were pruned; `mosaic workspace create` makes a new workspace", c.Scope)
+	}
+	noteReason(tx, p.Reason)
+	workspace.Payload.Status = schemas.WorkspaceActive
+	ref := tx.Publish(workspace.Ref(), workspace.Payload)
+	_, _, err = policy.PlacePolicy(tx, c.Scope)
+	return schemas.Published{Ref: ref}, err
+}

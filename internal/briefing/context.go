@@ -1,0 +1,80 @@
+package briefing
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/mosaic-agents/mosaic/records"
+	"github.com/mosaic-agents/mosaic/records/policy"
+	"github.com/mosaic-agents/mosaic/schemas"
+)
+
+// RepositoryInstructions is the ID of the context source that holds a repository's AGENTS.md.
+const RepositoryInstructions schemas.ID = "agents.md"
+
+// Sources picks the context sources for a launch, widest scope first.
+func Sources(v *records.View, e schemas.Execution, grant schemas.Grant) (picked []schemas.Typed[schemas.ContextSource]) {
+	for _, scope := range []schemas.Scope{schemas.System(), e.Scope.Project(), e.Scope} {
+		for _, source := range records.Own[schemas.ContextSource](v, scope) {
+			hidden := source.ID == RepositoryInstructions && !policy.Covers(grant.Paths, schemas.PathGrant{Path: new(schemas.Path("AGENTS.md")), Access: schemas.ReadAccess})
+			if policy.Receives(e, source) && !hidden {
+				picked = append(picked, source)
+			}
+		}
+	}
+	return picked
+}
+
+func quoted(source schemas.Typed[schemas.ContextSource], text string) string {
+	s, text := source.Payload, strings.TrimSpace(text)
+	if source.ID == RepositoryInstructions {
+		return "# The repository's instructions\n\nIts AGENTS.md follows. Follow it where it does not conflict with the task.\n\n<agents_md>\n" + text + "\n</agents_md>"
+	}
+	return fmt.Sprintf("<context name=%q category=%q from=%q>\n%s\n</context>", s.DisplayName, s.Category, s.Owner, text)
+}
+
+// workContext projects the records around an assignment. Each keeps the label that says how far it can be relied on.
+func workContext(v *records.View, e schemas.Execution, grant schemas.Grant) string {
+	assignment, _ := policy.Find[schemas.Assignment](v, e.Scope, policy.BindingOf(e).Assignment)
+	task, err := policy.Latest[schemas.Task](v, assignment.Payload.TaskRef)
+	if err != nil || task.Payload.AdHoc {
+		return ""
+	}
+	var lines []string
+	if e.RunID == "" { // a run is given its task as a prompt
+		lines = append(lines, fmt.Sprintf("Your task (%s): %s", label(v, task), Statement(task.Payload)))
+	}
+	for ref := task.Payload.MissionRef; ref != nil; {
+		mission, _ := policy.Latest[schemas.Mission](v, *ref)
+		lines, ref = append(lines, fmt.Sprintf("It serves the mission (approved): %s", mission.Payload.Objective)), mission.Payload.ParentRef
+	}
+	for _, ref := range task.Payload.Dependencies {
+		prerequisite, _ := policy.Latest[schemas.Task](v, ref)
+		lines = append(lines, fmt.Sprintf("It builds on the task (%s): %s", label(v, prerequisite), Clip(string(prerequisite.Payload.Purpose), 2000)))
+	}
+	if slices.Contains(grant.Operations, schemas.OpWorkRead) {
+		for _, proposal := range v.Proposals(records.Filter{Scope: e.Scope, Limit: 10}) {
+			lines = append(lines, fmt.Sprintf("Suggested by %s (proposed, not approved): %s", proposal.Proposer, Clip(string(proposal.Proposal), 1000)))
+		}
+	}
+	if lines == nil {
+		return ""
+	}
+	return "# Your work, from the records\n\n" + strings.Join(lines, "\n\n")
+}
+
+func label(v *records.View, task schemas.Typed[schemas.Task]) string {
+	result, submitted := v.Result(task.Ref())
+	switch status := task.Payload.Status; {
+	case status == schemas.WorkProposed:
+		return "proposed, not approved"
+	case status == schemas.WorkAccepted, status == schemas.WorkCanceled:
+		return string(status)
+	case !submitted:
+		return "approved"
+	case policy.Verify(task.Payload.Criteria, &result) == schemas.ChecksPassed:
+		return "approved; its result passed its checks, and is not accepted"
+	}
+	return "approved; its result is unverified"
+}

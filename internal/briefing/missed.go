@@ -1,0 +1,69 @@
+package briefing
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"github.com/mosaic-agents/mosaic/records"
+	"github.com/mosaic-agents/mosaic/schemas"
+)
+
+// Missed tells an agent of what its conversation does not show, or returns "" if there is nothing.
+func Missed(v *records.View, scope schemas.Scope, after int64) string {
+	events := missed(v, scope, after)
+	if events == nil {
+		return ""
+	}
+	return "This conversation does not show the following, which did happen. None of it will be repeated for you, so look before you do any of it again.\n\n" +
+		Clip(strings.Join(events, "\n\n"), MaxPrompt/2)
+}
+
+// missed describes every command and file change in the workspace after an entry, finished or not.
+func missed(v *records.View, scope schemas.Scope, after int64) (events []string) {
+	for _, entry := range v.Entries(records.EntryFilter{Scope: scope, After: after}) {
+		switch entry.Type {
+		case schemas.EntryCommandIntent:
+			command, _ := v.Command(entry.CommandID)
+			if command.Requester.Kind == schemas.Service {
+				continue // the set-up and the checks are reported in their own words
+			}
+			report := v.Report(command)
+			events = append(events, Describe(report)+changed(report.Files))
+		case schemas.EntryFileIntent:
+			change, _ := v.FileChange(entry.ID)
+			finished, outcome := cmp.Or(change.Finished, &schemas.FileFinished{}), "not completed"
+			if finished.Applied {
+				outcome = "applied"
+			}
+			events = append(events, fmt.Sprintf("File change (%s %s): %s.%s", change.Action, change.Path, outcome, changed(v.Listed(finished.Effects).Files)))
+		case schemas.EntryCommandRecovered:
+			if note := v.Text(records.BodyOf[schemas.CommandRecovered](v, entry).NoteRef); note != "" {
+				events = append(events, entry.Actor.String()+" looked into the interrupted command and noted: "+note)
+			}
+		case schemas.EntryWorkspaceRepaired:
+			events = append(events, "The machine restarted. The files are as last recorded; ignored files and your home folder may be gone.")
+		}
+	}
+	return events
+}
+
+// Describe gives a command with its outcome and output.
+func Describe(report schemas.CommandReport) string {
+	text := fmt.Sprintf("$ %s\nResult: %s.", Clip(report.Spec.Line(), 2000), report.Describe())
+	if output := strings.TrimSpace(string(report.Output)); output != "" {
+		text += "\n<output>\n" + Clip(output, MaxExcerpt) + "\n</output>"
+	}
+	return text
+}
+
+func changed(files []schemas.FileEffect) string {
+	if len(files) == 0 {
+		return "\nNo file changed."
+	}
+	var names []string
+	for _, file := range files {
+		names = append(names, fmt.Sprintf("%s (%s)", file.Path, file.Kind))
+	}
+	return "\nFiles: " + Clip(strings.Join(names, ", "), 4000)
+}

@@ -1,0 +1,39 @@
+package briefing
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/mosaic-agents/mosaic/internal/inert"
+	"github.com/mosaic-agents/mosaic/records"
+	"github.com/mosaic-agents/mosaic/schemas"
+)
+
+// SkillsPath is where a command finds its agent's skills, each in a read-only folder.
+const SkillsPath = "/skills"
+
+// skillIndex names each skill with its description. The model reads one only when it has a use for it.
+func skillIndex(v *records.View, skills []schemas.Skill) string {
+	if len(skills) == 0 {
+		return ""
+	}
+	index := "# Your skills\n\nWhen one fits what you are doing, read it with the skill tool first. Commands find its files under " + SkillsPath + "/NAME.\n"
+	for _, skill := range skills {
+		index += fmt.Sprintf("\n- %s: %s", skill.ID, description(records.Document[map[string]string](v, skill.ContentRef)["SKILL.md"]))
+	}
+	return index
+}
+
+// description is the one that a skill declares, or else the start of its text.
+func description(text string) string {
+	var declared struct{ Description string }
+	if rest, ok := strings.CutPrefix(text, "---\n"); ok {
+		var front string
+		front, text, _ = strings.Cut(rest, "\n---")
+		_ = yaml.Unmarshal([]byte(front), &declared)
+	}
+	return inert.Line(cmp.Or(declared.Description, text), 1024)
+}

@@ -1,0 +1,65 @@
+package records
+
+import "github.com/mosaic-agents/mosaic/schemas"
+
+// post puts in the outbox whatever an entry sets in motion, so that no writer can forget to.
+func (tx *Tx) post(entry schemas.Entry) {
+	start := func(workflow Workflow, subject schemas.ID) { tx.mail(Letter{entry.Seq, workflow, subject, false}) }
+	wake := func(workflow Workflow, subject schemas.ID) { tx.mail(Letter{entry.Seq, workflow, subject, true}) }
+	open := Filter{Scope: entry.Scope, Unsettled: true}
+	wakeDeliveries := func() {
+		for _, m := range tx.Messages(open) {
+			wake(DeliveryWorkflow, m.ID)
+		}
+	}
+	wakeRetirement := func() {
+		for _, workspace := range tx.Retirements(entry.Scope) {
+			wake(RetirementWorkflow, workspace.Payload.StorageID)
+		}
+	}
+	switch entry.Type {
+	case schemas.EntryCommandIntent:
+		start(CommandWorkflow, entry.CommandID)
+	case schemas.EntryExecutionAdmitted:
+		if BodyOf[schemas.Launch](tx.View, entry).Engine {
+			start(LaunchWorkflow, entry.ExecutionID)
+		}
+	case schemas.EntryExecutionStarted:
+		wakeDeliveries()
+	case schemas.EntryExecutionStopping:
+		wake(LaunchWorkflow, entry.ExecutionID)
+	case schemas.EntryExecutionStopped:
+		wakeDeliveries()
+		wakeRetirement()
+	case schemas.EntryFileFinished:
+		wakeRetirement()
+	case schemas.EntryTransferRequested:
+		wake(TransferWorkflow, entry.ExecutionID)
+	case schemas.EntryMessageChanged:
+		if m := BodyOf[schemas.Message](tx.View, entry); m.Status.Settled() || entry.Producer == broker {
+			wake(DeliveryWorkflow, m.ID)
+		}
+	case schemas.EntryRecordPublished:
+		if record := BodyOf[schemas.RecordPublished](tx.View, entry).Record; record.Kind == schemas.KindWorkspace && record.Revision > 1 {
+			wakeDeliveries()
+			wakeRetirement()
+		}
+	case schemas.EntryCommandRecovered:
+		wake(CommandWorkflow, entry.CommandID)
+		if e, _ := tx.Execution(entry.ExecutionID); e.Phase == schemas.ExecutionIsStopping {
+			wake(LaunchWorkflow, e.ID)
+		}
+		for _, run := range tx.Runs(open) {
+			wake(RunWorkflow, run.ID)
+		}
+	case schemas.EntryRunChanged:
+		if entry.Producer == broker {
+			wake(RunWorkflow, BodyOf[schemas.Run](tx.View, entry).ID)
+		}
+	}
+}
+
+func (tx *Tx) mail(l Letter) {
+	tx.exec(`INSERT INTO outbox VALUES ($1, $2, $3, $4) ON CONFLICT DO NOTHING`, l.Seq, l.Workflow, l.Subject, flag(l.Signal))
+	tx.mailed = true
+}

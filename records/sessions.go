@@ -1,0 +1,107 @@
+package records
+
+import (
+	"errors"
+
+	"github.com/mosaic-agents/mosaic/records/policy"
+	"github.com/mosaic-agents/mosaic/schemas"
+)
+
+const (
+	checkpoints     table[Checkpoint]    = "checkpoint"
+	usage           table[schemas.Usage] = "usage"
+	currentSessions table[schemas.ID]    = "current-session"
+	// launches lists the executions of each session, and adoptions names the entry that adopted one.
+	launches  table[schemas.ID] = "launch"
+	adoptions table[schemas.ID] = "adoption"
+)
+
+// Checkpoint is the last durable state of a conversation, which knows nothing of the entries after Seq.
+type Checkpoint struct {
+	schemas.Checkpoint
+	Seq int64 `json:"seq"`
+}
+
+// CurrentSession returns the conversation that an agent last opened, or was given, in a workspace.
+func (v *View) CurrentSession(scope schemas.Scope, agent schemas.ID) (schemas.Typed[schemas.Session], bool) {
+	id, ok := currentSessions.get(v, join(scope, agent))
+	session, _ := policy.Find[schemas.Session](v, scope, id)
+	return session, ok
+}
+
+// Checkpoint returns a session's last checkpoint, or the zero value before its first launch.
+func (v *View) Checkpoint(session schemas.ID) Checkpoint {
+	checkpoint, _ := checkpoints.get(v, string(session))
+	return checkpoint
+}
+
+// Launches lists the executions of a session, oldest first.
+func (v *View) Launches(session schemas.ID) []schemas.ID {
+	return launches.list(v, Filter{Parent: session})
+}
+
+// Usage sums the model usage of a run or of a session.
+func (v *View) Usage(id schemas.ID) schemas.Usage {
+	sum, _ := usage.get(v, string(id))
+	return sum
+}
+
+// Adoption returns the entry that adopted a session.
+func (v *View) Adoption(session schemas.ID) (schemas.Entry, bool) {
+	id, _ := adoptions.get(v, string(session))
+	return v.Entry(id)
+}
+
+func sessionAdopted(v *View, entry schemas.Entry, adoption schemas.SessionAdoption) error {
+	if _, held := v.Claim(entry.Scope, adoption.AgentID); held || v.Checkpoint(adoption.SessionID).Bytes > 0 {
+		return errors.New("it needs a new session, and an agent that is not active")
+	}
+	// The agent is told of nothing that happened here before.
+	checkpoints.put(v, entry.Seq, row{name: string(adoption.SessionID)}, Checkpoint{Checkpoint: adoption.Checkpoint, Seq: entry.Seq})
+	currentSessions.put(v, entry.Seq, row{name: join(entry.Scope, adoption.AgentID)}, adoption.SessionID)
+	adoptions.put(v, entry.Seq, row{name: string(adoption.SessionID)}, entry.ID)
+	return nil
+}
+
+func turnStarted(_ *View, entry schemas.Entry, e *schemas.Execution, started schemas.TurnStarted) error {
+	if !e.Engine || e.Phase != schemas.ExecutionIsRunning || e.Working() {
+		return errors.New("it needs an idle, running engine")
+	}
+	switch {
+	case started.InputID != "":
+		if len(e.Queue) == 0 || e.Queue[0].ID != started.InputID || e.Queue[0].PromptRef != started.PromptRef {
+			return errors.New("that input is not first in the queue")
+		}
+		e.Queue = e.Queue[1:]
+	case started.From != nil && entry.Producer != broker:
+		return errors.New("only the broker admits a prompt")
+	}
+	if started.From != nil {
+		e.Chain, e.Hops = "", 0
+	}
+	e.TurnID, e.Turn, e.Interrupting = entry.ID, nil, false
+	return nil
+}
+
+func modelReplied(v *View, entry schemas.Entry, e *schemas.Execution, reply schemas.ModelReplied) error {
+	for _, id := range []schemas.ID{e.RunID, e.SessionID} {
+		if id != "" {
+			usage.put(v, entry.Seq, row{name: string(id)}, v.Usage(id).Plus(reply.Usage))
+		}
+	}
+	return checkpoint(v, entry, e, reply.Checkpoint)
+}
+
+func turnSettled(v *View, entry schemas.Entry, e *schemas.Execution, settled schemas.TurnSettled) error {
+	err := checkpoint(v, entry, e, settled.Checkpoint)
+	e.Turn, e.Interrupting = &settled, false
+	return err
+}
+
+func checkpoint(v *View, entry schemas.Entry, e *schemas.Execution, at schemas.Checkpoint) error {
+	if e.TurnID == "" || e.Turn != nil {
+		return errors.New("no turn is open")
+	}
+	checkpoints.put(v, entry.Seq, row{name: string(e.SessionID)}, Checkpoint{Checkpoint: at, Seq: entry.Seq})
+	return nil
+}

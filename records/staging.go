@@ -1,0 +1,99 @@
+package records
+
+import (
+	"crypto/sha256"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/mosaic-agents/mosaic/internal/durable"
+	"github.com/mosaic-agents/mosaic/schemas"
+)
+
+func (j *Journal) stagedPath(owner schemas.Actor, digest schemas.Digest) string {
+	return filepath.Join(j.dir, "staging", owner.String()+"."+digest.Hex())
+}
+
+// dropStaged is best effort: whatever stays goes at the next start.
+func (j *Journal) dropStaged(unwanted func(fs.FileInfo) bool) {
+	entries, _ := os.ReadDir(filepath.Join(j.dir, "staging"))
+	for _, entry := range entries {
+		if info, err := entry.Info(); err == nil && info.Mode().IsRegular() && unwanted(info) {
+			_ = os.Remove(filepath.Join(j.dir, "staging", entry.Name()))
+		}
+	}
+}
+
+// Stage keeps an upload for its owner for an hour at least, unless the daemon restarts. It grants nothing.
+func (j *Journal) Stage(owner schemas.Actor, content io.Reader) (upload schemas.Upload, err error) {
+	j.dropStaged(func(info fs.FileInfo) bool { return time.Since(info.ModTime()) > time.Hour })
+	file, err := os.CreateTemp(filepath.Join(j.dir, "staging"), "upload")
+	if err != nil {
+		return upload, err
+	}
+	defer os.Remove(file.Name())
+	defer file.Close()
+	hash := sha256.New()
+	if upload.Bytes, err = io.Copy(io.MultiWriter(file, hash), content); err != nil {
+		return upload, err
+	}
+	if err := file.Sync(); err != nil {
+		return upload, err
+	}
+	upload.Staged = schemas.DigestFromSum(hash.Sum(nil))
+	return upload, os.Rename(file.Name(), j.stagedPath(owner, upload.Staged))
+}
+
+func (j *Journal) staged(owner schemas.Actor, digest schemas.Digest, limit int64) (path string, size int64, err error) {
+	path = j.stagedPath(owner, digest)
+	info, err := os.Stat(path)
+	if err != nil {
+		return "", 0, schemas.Refuse(schemas.ReasonMissingState, "you have no upload with the digest %s; upload it again", digest)
+	} else if info.Size() > limit {
+		return "", 0, schemas.Refuse(schemas.ReasonInvalidRequest, "the upload has %d bytes, and the limit here is %d", info.Size(), limit)
+	}
+	return path, info.Size(), nil
+}
+
+// ReadBody returns the content that a request carries or names, without storing it.
+func (j *Journal) ReadBody(owner schemas.Actor, body schemas.Body, limit int64) ([]byte, error) {
+	if body.Text != nil {
+		return []byte(*body.Text), nil
+	} else if body.Staged == "" {
+		return body.Base64, nil
+	}
+	path, _, err := j.staged(owner, body.Staged, limit)
+	if err != nil {
+		return nil, err
+	}
+	return os.ReadFile(path)
+}
+
+// PutBody stores the content that a request carries or names, for the next entry to publish.
+func (tx *Tx) PutBody(kind schemas.ArtifactKind, body schemas.Body, limit int64) (schemas.ArtifactRef, error) {
+	if body.Text != nil {
+		return tx.Put(kind, []byte(*body.Text)), nil
+	} else if body.Staged == "" {
+		return tx.Put(kind, body.Base64), nil
+	}
+	staged, size, err := tx.journal.staged(tx.Actor, body.Staged, limit)
+	ref := schemas.ArtifactRef{Kind: kind, Digest: body.Staged, Bytes: size}
+	if err != nil {
+		return ref, err
+	}
+	if inline(ref) {
+		content, err := os.ReadFile(staged)
+		tx.check(err)
+		return tx.Put(kind, content), nil
+	}
+	// A link leaves the upload in place for a retry, or for a second request that names it.
+	path := tx.journal.ArtifactPath(ref.Digest)
+	if err := os.Link(staged, path); !errors.Is(err, fs.ErrExist) {
+		tx.check(err)
+	}
+	tx.check(durable.SyncDir(filepath.Dir(path)))
+	return tx.attach(ref), nil
+}
