@@ -79,7 +79,7 @@ func start(t *testing.T, width, height int, events ...schemas.Event) *rig {
 	r.resize(width, height)
 	r.emit(events...)
 	go func() { _, _ = io.Copy(r, r.keys) }()
-	go func() { _, _ = io.Copy(io.Discard, r.screen) }()
+	go func() { _, _ = io.Copy(r.keys, r.screen) }()
 	var ctx context.Context
 	ctx, r.leave = context.WithCancel(t.Context())
 	go func() {
