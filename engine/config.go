@@ -1,4 +1,4 @@
-// Package engine runs the pinned Pi in a sandbox that holds nothing: no key, no
+// Package engine runs a version of Pi in a sandbox that holds nothing: no key, no
 // network, no workspace and no tool of its own. Model requests leave through a
 // relay, and tool calls through a bridge to a Handler. Whatever Pi reports is an
 // observation, never a permission. The package knows no journal, and is not API.
@@ -35,7 +35,7 @@ type Config struct {
 	Account                  relay.Account
 	// Backoff replaces the relay's pauses between retries, unless it is nil.
 	Backoff []time.Duration
-	// SystemPrompt is followed by one line of Pi's, naming the working directory.
+	// SystemPrompt is followed by one line that names the working directory.
 	SystemPrompt string
 	Tools        []Tool
 	// SessionDir is made if it is missing. The engine sees only SessionFile.

@@ -1,6 +1,7 @@
 package engine_test
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -28,12 +29,13 @@ const (
 	systemPrompt = "You are under test."
 )
 
+// installation is the version that MOSAIC_TEST_PI names, or the default.
 var installation install.Installation
 
 func TestMain(m *testing.M) {
 	cache, err := os.UserCacheDir()
 	if err == nil {
-		installation, err = install.Ensure(context.Background(), filepath.Join(cache, "mosaic"), os.Stderr)
+		installation, err = install.EnsureVersion(context.Background(), filepath.Join(cache, "mosaic"), cmp.Or(os.Getenv("MOSAIC_TEST_PI"), install.Version), os.Stderr)
 	}
 	if err != nil {
 		fmt.Fprintln(os.Stderr, err)

@@ -5,10 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/mosaic-agents/mosaic/engine/session"
-	"github.com/mosaic-agents/mosaic/sandbox"
 )
 
 const startLimit = 2 * time.Minute
@@ -121,7 +121,8 @@ func (o observation) check(c Config, m model) error {
 	expect("API", o.state.Model.API, m.API)
 	expect("base URL", o.state.Model.BaseURL, m.BaseURL)
 	expect("context window", o.state.Model.ContextWindow, m.ContextWindow)
-	if o.report.SystemPrompt != c.systemPrompt()+"\nCurrent working directory: "+sandbox.WorkspacePath+"\n" {
+	// What Pi puts after it differs by version, and the bridge replaces that at each turn.
+	if !strings.HasPrefix(o.report.SystemPrompt, c.systemPrompt()) {
 		problems = append(problems, errors.New("its system prompt is not the configured one"))
 	}
 

@@ -15,7 +15,7 @@ import { Socket } from "node:net";
  * @typedef {{ name: string, description: string, parameters: object }} Tool
  * @typedef {{ text: string, isError: boolean }} Result
  * @typedef {{ getSystemPrompt(): string, sessionManager: { getEntries(): unknown[] } }} Context
- * @typedef {{ session_start: {}, input: { text: string }, message_end: { message: { role: string } } }} Events
+ * @typedef {{ session_start: {}, before_agent_start: {}, input: { text: string }, message_end: { message: { role: string } } }} Events
  * @typedef {Tool & {
  *   label: string,
  *   executionMode: "sequential",
@@ -34,6 +34,7 @@ import { Socket } from "node:net";
 export default function bridge(pi) {
   /** @type {Tool[]} */
   const tools = JSON.parse(readFileSync("/mosaic/tools.json", "utf8"));
+  const systemPrompt = readFileSync("/mosaic/system-prompt.md", "utf8") + `\nCurrent working directory: ${process.cwd()}\n`;
   const host = connect();
   let messages = 0;
 
@@ -61,6 +62,9 @@ export default function bridge(pi) {
       },
     });
   });
+
+  // Left to itself, Pi 1 adds sections of its own, and replays the prompts of earlier launches from the session.
+  pi.on("before_agent_start", () => ({ systemPrompt }));
 
   // The host puts one character before each prompt, so that none is taken for a command.
   pi.on("input", ({ text }) => ({ action: "transform", text: text.slice(1) }));

@@ -31,7 +31,7 @@ type Model struct {
 func (i Installation) Providers() ([]string, error) {
 	entries, err := os.ReadDir(i.catalogueDir())
 	if err != nil {
-		return nil, fmt.Errorf("read Pi's model catalogue: %w; remove %s and run `mosaic setup`", err, i.Dir)
+		return nil, fmt.Errorf("read Pi's model catalogue: %w; remove %s and run `%s`", err, i.Dir, setupCommand(i.Version))
 	}
 	var names []string
 	for _, entry := range entries {
@@ -50,17 +50,17 @@ func (i Installation) Lookup(provider, model string) (m Model, providerKnown boo
 		return Model{}, false, nil, err
 	}
 	data, err := os.ReadFile(filepath.Join(i.catalogueDir(), provider+".json"))
-	var byAPI map[string]map[string]Model
+	var byAPI map[string]map[string]listing
 	if err == nil {
 		err = json.Unmarshal(data, &byAPI)
 	}
 	if err != nil {
-		return Model{}, false, nil, fmt.Errorf("read Pi's models for %s: %w; remove %s and run `mosaic setup`", provider, err, i.Dir)
+		return Model{}, false, nil, fmt.Errorf("read Pi's models for %s: %w; remove %s and run `%s`", provider, err, i.Dir, setupCommand(i.Version))
 	}
 	var ids []string
 	most := 0
 	for _, api := range slices.Sorted(maps.Keys(byAPI)) {
-		models := byAPI[api]
+		models := chatModels(byAPI[api])
 		if found, ok := models[model]; ok {
 			found.Known = true
 			return found, true, nil, nil
@@ -72,6 +72,22 @@ func (i Installation) Lookup(provider, model string) (m Model, providerKnown boo
 		ids = append(ids, own...)
 	}
 	return m, true, nearest(model, ids), nil
+}
+
+// listing is an entry of the catalogue. Since Pi 1, some are of other types than chat, and a key is not an ID.
+type listing struct {
+	Model
+	ID, Type string
+}
+
+func chatModels(listings map[string]listing) map[string]Model {
+	models := map[string]Model{}
+	for _, l := range listings {
+		if l.Type == "" || l.Type == "chat" {
+			models[l.ID] = l.Model
+		}
+	}
+	return models
 }
 
 func (i Installation) catalogueDir() string {

@@ -13,26 +13,32 @@ import (
 	"github.com/mosaic-agents/mosaic/internal/durable"
 )
 
-// Ensure returns the installation in cacheDir, making it first if need be and
-// saying so on progress, which may be nil. Concurrent callers, in any process,
-// install once; after an interruption the next caller starts over.
+// Ensure is EnsureVersion for the default version.
 func Ensure(ctx context.Context, cacheDir string, progress io.Writer) (Installation, error) {
-	if found, err := Find(cacheDir); !errors.Is(err, ErrNotInstalled) {
+	return EnsureVersion(ctx, cacheDir, Version, progress)
+}
+
+// EnsureVersion returns the installation of an exact version in cacheDir, making it first if
+// need be and saying so on progress, which may be nil. Concurrent callers, in any process,
+// install once; after an interruption the next caller starts over. A version that is not pinned
+// keeps the lockfile that npm resolved when it was installed. No package's scripts are run.
+func EnsureVersion(ctx context.Context, cacheDir, version string, progress io.Writer) (Installation, error) {
+	if found, err := FindVersion(cacheDir, version); !errors.Is(err, ErrNotInstalled) {
 		return found, err
 	}
 	if progress == nil {
 		progress = io.Discard
 	}
-	dir, err := engineDir(cacheDir)
+	r, err := locate(cacheDir, version)
 	if err != nil {
 		return Installation{}, err
 	}
-	in, err := lockCache(ctx, filepath.Dir(dir), progress)
+	in, err := lockCache(ctx, filepath.Dir(r.dir), progress)
 	if err != nil {
 		return Installation{}, err
 	}
 	defer in.lock.Close()
-	if found, err := Find(cacheDir); !errors.Is(err, ErrNotInstalled) {
+	if found, err := FindVersion(cacheDir, version); !errors.Is(err, ErrNotInstalled) {
 		return found, err
 	}
 
@@ -40,32 +46,40 @@ func Ensure(ctx context.Context, cacheDir string, progress io.Writer) (Installat
 	if err != nil {
 		return Installation{}, err
 	}
-	fmt.Fprintf(progress, "Installing Pi %s in %s, with Node %s\n", Version, dir, n.Version)
-	installation := newInstallation(dir, n)
-	if err := in.installPi(ctx, installation, npm); err != nil {
-		return Installation{}, fmt.Errorf("install Pi in %s: %w", dir, err)
+	fmt.Fprintf(progress, "Installing Pi %s in %s, with Node %s\n", version, r.dir, n.Version)
+	if err := in.installPi(ctx, r, n, npm); err != nil {
+		return Installation{}, fmt.Errorf("install Pi in %s: %w", r.dir, err)
 	}
-	if err := seal(dir, n); err != nil {
+	if err := seal(r.dir, n); err != nil {
 		return Installation{}, err
 	}
-	return installation, nil
+	return FindVersion(cacheDir, version)
 }
 
-func (in *installer) installPi(ctx context.Context, i Installation, npm string) error {
+func (in *installer) installPi(ctx context.Context, r release, n node, npm string) error {
+	i := newInstallation(r, n)
 	if err := emptyDir(i.Dir); err != nil {
 		return err
 	}
-	for name, content := range map[string][]byte{"package.json": manifest, "package-lock.json": lockfile} {
+	files := map[string][]byte{"package.json": r.manifest()}
+	action, check := []string{"install", "--package-lock", "--omit-lockfile-registry-resolved"}, "is reachable and has this version"
+	if r.lockfile != nil {
+		files[lockfileName], action, check = r.lockfile, []string{"ci"}, "is reachable"
+	}
+	for name, content := range files {
 		if err := os.WriteFile(filepath.Join(i.Dir, name), content, 0o644); err != nil {
 			return err
 		}
 	}
 	// npm finds its interpreter on PATH, where an older Node may come first.
 	path := "PATH=" + filepath.Dir(i.Node) + string(os.PathListSeparator) + os.Getenv("PATH")
-	err := in.run(ctx, i.Dir, append(os.Environ(), path), npm, "ci",
-		"--ignore-scripts", "--no-audit", "--no-fund", "--no-update-notifier", "--loglevel=error")
+	err := in.run(ctx, i.Dir, append(os.Environ(), path), npm,
+		append(action, "--ignore-scripts", "--no-audit", "--no-fund", "--no-update-notifier", "--loglevel=error")...)
 	if err != nil {
-		return fmt.Errorf("%w\nCheck that the npm registry is reachable, then run `mosaic setup` again", err)
+		return fmt.Errorf("%w\nCheck that the npm registry %s, then run `%s` again", err, check, setupCommand(r.version))
+	}
+	if _, err := os.Stat(i.Entry()); err != nil {
+		return fmt.Errorf("this version has no program where Mosaic starts it (%w): use one such as %s", err, Version)
 	}
 	// Starting Pi once proves that it runs, and fills the compile cache.
 	return in.run(ctx, i.Dir, []string{

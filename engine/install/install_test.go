@@ -126,11 +126,40 @@ func TestAnOldNodeIsReplacedFromCondaForgeOrExplained(t *testing.T) {
 	}
 }
 
-func TestTheLockfilePinsTheVersionAndNamesNoRegistry(t *testing.T) {
-	for _, file := range [][]byte{manifest, lockfile} {
-		if text := string(file); !strings.Contains(text, `pi-coding-agent": "`+Version+`"`) || strings.Contains(text, `"resolved"`) {
-			t.Errorf("%.200s", text)
+func TestEachLockfilePinsItsVersionAndNamesNoRegistry(t *testing.T) {
+	if pinned := Pinned(); len(pinned) != 2 || pinned[Version] == "" {
+		t.Errorf("pinned: %v", pinned)
+	}
+	for version := range Pinned() {
+		r, err := locate("", version)
+		if text := string(r.lockfile); err != nil || !strings.Contains(text, `pi-coding-agent": "`+version+`"`) || strings.Contains(text, `"resolved"`) {
+			t.Errorf("%.200s, %v", text, err)
 		}
+	}
+}
+
+func TestVersionsLiveSideBySideAndOnlyAnExactOneIsInstalled(t *testing.T) {
+	m := newMachine(t)
+	m.node("node", "24.0.0")
+	m.program("npm", `case "$*" in *--ignore-scripts*) ;; *) exit 1;; esac; test $1 = ci || cp package.json package-lock.json; `+workingNPM)
+	for _, version := range []string{"", "latest", "^1.10.0", "1.10", "../1.10.0", "1.10.0 || 2.0.0", "1.10.0\n"} {
+		if _, err := EnsureVersion(t.Context(), m.cache, version, nil); err == nil || !strings.Contains(err.Error(), "exact version") {
+			t.Errorf("%q: %v", version, err)
+		}
+	}
+	images := map[string]bool{}
+	for _, version := range []string{"1.10.0", "2.0.0", "2.0.0-rc.1"} {
+		if _, err := FindVersion(m.cache, version); !errors.Is(err, ErrNotInstalled) || !strings.Contains(err.Error(), "mosaic engine verify "+version) {
+			t.Errorf("before installing: %v", err)
+		}
+		got, err := EnsureVersion(t.Context(), m.cache, version, nil)
+		if err != nil || got.Version != version || images[got.Image] || (got.Lockfile == Pinned()[version]) != (version == "1.10.0") {
+			t.Errorf("got %+v, %v", got, err)
+		}
+		images[got.Image] = true
+	}
+	if _, err := Find(m.cache); !errors.Is(err, ErrNotInstalled) || m.ran("npm ci") != 1 || m.ran("npm install") != 2 {
+		t.Errorf("%v, after %d runs of npm", err, m.ran("npm"))
 	}
 }
 
