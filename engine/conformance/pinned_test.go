@@ -16,7 +16,7 @@ import (
 
 var update = flag.Bool("update", false, "rewrite the built-in reports")
 
-func TestPinnedVersionsPassOutsideAsTheirReportsSay(t *testing.T) {
+func TestPinnedVersionsPassAsTheirReportsSay(t *testing.T) {
 	for version := range install.Pinned() {
 		t.Run(version, func(t *testing.T) {
 			t.Parallel()
@@ -35,5 +35,23 @@ func TestPinnedVersionsPassOutsideAsTheirReportsSay(t *testing.T) {
 				t.Errorf("%s is stale: once the suite passes, run this test with -update", path)
 			}
 		})
+	}
+}
+
+func TestAConversationSurvivesAChangeOfVersion(t *testing.T) {
+	older, newer := installed(t, "0.84.4"), installed(t, "1.10.0")
+	err := attempt(t.Context(), sandboxtest.Host(t), older, func(tr *trial) {
+		var history []string
+		for _, i := range []install.Installation{older, newer, older, newer} {
+			tr.config.Installation, tr.config.SystemPrompt = i, tr.config.SystemPrompt+" Again."
+			tr.launch()
+			tr.say(i.Version)
+			tr.requireHistory(append(history, "user: "+i.Version)...)
+			tr.requireConfiguration()
+			history, tr.config.Resume = append(history, "user: "+i.Version, "assistant: ok"), tr.checkpoint()
+		}
+	})
+	if err != nil {
+		t.Error(err)
 	}
 }

@@ -102,6 +102,8 @@ func TestEscAndCtrlCInterruptAndOnlyASecondCtrlCDetaches(t *testing.T) {
 	r.see("1 queued", "↳ later")
 	r.press(escape)
 	r.wantRequests("say later", "interrupt")
+	r.emit(schemas.Event{Kind: schemas.EventSettled, Outcome: string(schemas.TurnAborted)})
+	r.see("■ Interrupted", "!failed")
 	r.press("text" + ctrlC + ctrlC)
 	r.see("Ctrl+C again", "!text")
 	r.wantRequests("interrupt")

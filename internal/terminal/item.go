@@ -84,7 +84,7 @@ func (it *item) paintEnd(width int) []string {
 	return hang(bad.on("✗ "), wrap(width, span{bad + bold, heading}, span{plain, cmp.Or(strings.TrimSpace(it.Text), "No cause was given.")}))
 }
 
-func (it *item) interrupted() bool { return it.Outcome == "interrupted" }
+func (it *item) interrupted() bool { return it.Outcome == string(schemas.TurnAborted) }
 
 // name says what kind of actor it is unless it is a person, so that no agent passes for one.
 func name(a schemas.Actor) string {
