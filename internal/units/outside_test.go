@@ -84,3 +84,19 @@ func TestOutsideTimersFireAtTheNominalTimesAcrossBothClockChanges(t *testing.T) 
 		}
 	}
 }
+
+func TestOutsideSystemdAcceptsTheHelpersUnits(t *testing.T) {
+	if dump := verify(t, must(HelperUnits("/bin/true", ""))...); !strings.Contains(dump, "ListenStream: /run/mosaic-priv.sock") {
+		t.Error("systemd did not read the socket's path")
+	}
+}
+
+func TestOutsideLogrotateMovesTheAuditLogAside(t *testing.T) {
+	dir, file := t.TempDir(), HelperLogrotate()
+	file.Content = strings.ReplaceAll(file.Content, "/var/log/mosaic-priv", dir)
+	must(Write(dir, file, File{"audit.jsonl", "{}\n"}))
+	out, err := exec.Command("/usr/sbin/logrotate", "--force", "--state", dir+"/state", filepath.Join(dir, file.Name)).CombinedOutput()
+	if logs := must(filepath.Glob(dir + "/audit.jsonl*")); err != nil || len(out) > 0 || len(logs) != 1 || !strings.Contains(logs[0], ".jsonl-2") {
+		t.Errorf("logrotate left %v: %v\n%s", logs, err, out)
+	}
+}
