@@ -3,7 +3,7 @@ export CGO_ENABLED = 0
 export PATH := $(CURDIR)/.tools/bin:$(PATH)
 
 PREFIX ?= /usr/local
-PROGRAMS = mosaic mosaicd mosaic-init
+PROGRAMS = mosaic mosaicd mosaic-init mosaic-priv
 TEST_BIN = $(CURDIR)/.tools/test-bin
 TEST = MOSAIC_TEST_BIN=$(TEST_BIN) go test -count=1 -timeout 30m
 ALL_TAGS = crashpoints,outside,toolchains,ceilings,systemd,root,fixtures

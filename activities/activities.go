@@ -65,6 +65,12 @@ func (a *Activities) FinishRetirement(ctx context.Context, id schemas.ID) (super
 	return attend(ctx, a, id, func() (supervisor.Progress, error) { return a.Supervisor.FinishRetirement(ctx, id) })
 }
 
+// FireDue fires a schedule if a nominal time has come that has not fired. So it is safe under any workflow ID.
+func (a *Activities) FireDue(ctx context.Context, id schemas.ID) error {
+	_, err := beating(ctx, a, id, func() (struct{}, error) { return struct{}{}, a.Runner.FireDue(ctx, id) })
+	return err
+}
+
 // NextStep reads from the journal what a run does next.
 func (a *Activities) NextStep(ctx context.Context, id schemas.ID) (runner.Next, error) {
 	return attend(ctx, a, id, func() (runner.Next, error) { return a.Runner.Next(ctx, id) })
@@ -91,16 +97,23 @@ func (a *Activities) Review(ctx context.Context, id schemas.ID) error {
 }
 
 func (a *Activities) step(ctx context.Context, id schemas.ID, step schemas.RunStep) error {
+	beats := &a.Runner.Broker.Heartbeats
+	beats.Store(id, time.Now())
+	defer beats.Delete(id)
 	return attendOnly(ctx, a, id, func() error { return a.Runner.Take(ctx, id, step) })
 }
 
-// attend heartbeats while work runs, and reduces its error to a code: the words stay in the log.
 func attend[T any](ctx context.Context, a *Activities, id schemas.ID, work func() (T, error)) (none T, err error) {
 	// Only its subject's own workflow is ever woken, so any other would wait for ever.
 	info := activity.GetInfo(ctx)
 	if info.WorkflowType == nil || info.WorkflowExecution.ID != a.Supervisor.Journal.WorkflowID(records.Workflow(info.WorkflowType.Name), id) {
 		return none, temporal.NewNonRetryableApplicationError(Unadmitted, Unadmitted, nil)
 	}
+	return beating(ctx, a, id, work)
+}
+
+// beating heartbeats while work runs, and reduces its error to a code: the words stay in the log.
+func beating[T any](ctx context.Context, a *Activities, id schemas.ID, work func() (T, error)) (T, error) {
 	done := make(chan struct{})
 	defer close(done)
 	go func() {
@@ -110,6 +123,9 @@ func attend[T any](ctx context.Context, a *Activities, id schemas.ID, work func(
 			select {
 			case <-beat.C:
 				activity.RecordHeartbeat(ctx)
+				if last, isRun := a.Runner.Broker.Heartbeats.Load(id); isRun {
+					a.Runner.Broker.Heartbeats.CompareAndSwap(id, last, time.Now())
+				}
 			case <-done:
 				return
 			}
@@ -121,7 +137,7 @@ func attend[T any](ctx context.Context, a *Activities, id schemas.ID, work func(
 	} else if ctx.Err() != nil {
 		return result, ctx.Err()
 	}
-	a.Log.Warn("activity failed", "activity", info.ActivityType.Name, "error", err)
+	a.Log.Warn("activity failed", "activity", activity.GetInfo(ctx).ActivityType.Name, "error", err)
 	code := string(cmp.Or(schemas.ReasonOf(err), "failed"))
 	return result, temporal.NewApplicationError(code, code)
 }

@@ -62,7 +62,8 @@ func (c *call) identify(v *records.View) error {
 		c.binding = policy.BindingOf(e)
 	}
 	if c.RunID != "" {
-		if run, _ := v.Run(c.RunID); run.Scope != c.Scope || run.Status.Ended() && c.Operation != schemas.OpExecutionControl {
+		if run, _ := v.Run(c.RunID); run.Scope != c.Scope && (c.Operation != schemas.OpTaskChange || run.TaskRef.Scope != c.Scope) ||
+			run.Status.Ended() && c.Operation != schemas.OpExecutionControl {
 			return conflict("the run has ended")
 		}
 	}
@@ -103,10 +104,8 @@ func (c *call) rightsIn(v *records.View, scope schemas.Scope) (stack policy.Stac
 		stack = policy.ForPerson(v, who, scope, delegated)
 	case schemas.Agent:
 		stack = policy.ForAgent(v, c.binding, scope, delegated)
-	default:
-		return nil
 	}
-	return append(stack, delegation...)
+	return append(stack, delegation...) // a service has no rights but those delegated to it
 }
 
 type rightIn struct {

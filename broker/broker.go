@@ -4,16 +4,17 @@ package broker
 
 import (
 	"context"
-	"errors"
 	"io"
 	"log/slog"
 	"sync"
+	"time"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/mosaic-agents/mosaic/internal/crashpoint"
 	"github.com/mosaic-agents/mosaic/internal/home"
+	"github.com/mosaic-agents/mosaic/internal/settings"
 	"github.com/mosaic-agents/mosaic/internal/supervisor"
 	"github.com/mosaic-agents/mosaic/records"
 	"github.com/mosaic-agents/mosaic/records/policy"
@@ -30,7 +31,13 @@ type Broker struct {
 	Private []string
 	// History tells a person where to see a workflow's history.
 	History func(workflowID string) string
-	Log     *slog.Logger
+	// SignIn mints a link to the console.
+	SignIn   func(who schemas.Actor, page string) (schemas.ConsoleLink, error)
+	Log      *slog.Logger
+	Settings settings.Settings
+	// StartedAt is when this daemon started, and Heartbeats has the last of each run that it is at work on.
+	StartedAt  time.Time
+	Heartbeats sync.Map
 
 	// upkeep keeps a prune from deleting what a backup has yet to copy.
 	upkeep      sync.Mutex
@@ -80,7 +87,9 @@ type call struct {
 	binding    policy.Binding // of an agent that is asking
 	allowed    map[rightIn]bool
 
-	receipt *schemas.Receipt
+	// composed is true for a request that another is made of.
+	composed bool
+	receipt  *schemas.Receipt
 	// replayed is true when an earlier request with this ID was admitted.
 	replayed bool
 }
@@ -118,30 +127,9 @@ func (c *call) preflight(ctx context.Context) error {
 // request that was admitted before, it runs nothing and returns the answer given then.
 func (c *call) admit(ctx context.Context, write func(*records.Tx) (any, error)) (answer jsontext.Value, err error) {
 	var admission schemas.Entry
-	origin := records.Origin{Actor: c.Actor, Producer: schemas.ByBroker, AuthorizationRef: schemas.NewID()}
-	err = c.Journal.Write(ctx, origin, func(tx *records.Tx) (err error) {
-		if admission, err = c.authorize(tx.View); err != nil || c.replayed {
-			return err
-		}
-		body := schemas.RequestAdmitted{
-			RequestID: c.RequestID, Operation: c.Operation, RequestDigest: c.digest,
-			OnBehalfOf: c.OnBehalfOf, AssignmentRef: c.AssignmentRef, Delegations: c.delegation.Refs,
-		}
-		if write != nil {
-			result, err := write(tx)
-			if err != nil {
-				return err
-			}
-			if body.Answer, err = json.Marshal(result); err != nil {
-				return err
-			}
-			enforce(tx, tx.Revised)
-		}
-		admission = tx.Append(records.Event{
-			ID: origin.AuthorizationRef, Type: schemas.EntryRequestAdmitted, Scope: c.Scope, ExecutionID: c.ExecutionID,
-			Quiet: write == nil && c.Actor.Kind == schemas.Human, Body: body,
-		})
-		return nil
+	err = c.Journal.Write(ctx, records.Origin{Actor: c.Actor, Producer: schemas.ByBroker}, func(tx *records.Tx) (err error) {
+		admission, err = c.record(tx, write)
+		return err
 	})
 	if err != nil {
 		return nil, err
@@ -153,74 +141,31 @@ func (c *call) admit(ctx context.Context, write func(*records.Tx) (any, error)) 
 	return body.Answer, err
 }
 
-// pending is the result of a request that was admitted, and whose work goes on.
-type pending struct{ data any }
-
-// uncertain is the result of a request whose effects are not known.
-type uncertain struct {
-	schemas.Refusal
-	data any
-}
-
-func (u *uncertain) Error() string { return u.Message }
-
-func (c *call) respond(ctx context.Context, data any, err error) schemas.Response {
-	response := schemas.Response{ResponseVersion: schemas.RequestVersion, Outcome: schemas.Succeeded, Reason: schemas.ReasonAllowed}
-	unknown, isUnknown := errors.AsType[*uncertain](err)
-	interrupted := ctx.Err() != nil || errors.Is(err, supervisor.ErrClosed)
-	switch p, isPending := data.(pending); {
-	case err == nil && isPending:
-		response.Outcome, data = schemas.Accepted, p.data
-	case err == nil:
-	case isUnknown:
-		response.Outcome, response.Reason, response.Message, data = schemas.Unknown, unknown.Reason, unknown.Message, unknown.data
-	case c.receipt != nil && interrupted:
-		response.Outcome, response.Message, data = schemas.Accepted, "the daemon stopped before it had the answer; start it again with `mosaic daemon start`", nil
-	default:
-		response, data = refused(err), nil
-		if schemas.ReasonOf(err) == "" && !interrupted {
-			c.Log.Error("request failed", "operation", c.Operation, "request", c.RequestID, "error", err)
+func (c *call) record(tx *records.Tx, write func(*records.Tx) (any, error)) (admission schemas.Entry, err error) {
+	if admission, err = c.authorize(tx.View); err != nil || c.replayed {
+		return admission, err
+	}
+	body := schemas.RequestAdmitted{
+		RequestID: c.RequestID, Operation: c.Operation, RequestDigest: c.digest, PartOf: tx.AuthorizationRef,
+		OnBehalfOf: c.OnBehalfOf, AssignmentRef: c.AssignmentRef, Delegations: c.delegation.Refs,
+	}
+	tx.AuthorizationRef = schemas.NewID()
+	defer func() { tx.AuthorizationRef = body.PartOf }()
+	if write != nil {
+		result, err := write(tx)
+		if err != nil {
+			return admission, err
 		}
-		if c.receipt == nil {
-			c.noteRefusal(ctx, response.Reason)
+		if body.Answer, err = json.Marshal(result); err != nil {
+			return admission, err
 		}
+		enforce(tx, tx.Revised)
+		tx.Revised = nil
 	}
-	response.RequestID, response.Receipt = &c.RequestID, c.receipt
-	if execution, ok := data.(schemas.Execution); ok {
-		response.ExecutionID = execution.ID
-	}
-	if data != nil {
-		if response.Data, err = json.Marshal(data, jsontext.AllowInvalidUTF8(true)); err != nil {
-			return refused(err)
-		}
-	}
-	return response
-}
-
-// noteRefusal is best effort: a refusal has no effect, so it stands whether or not it is recorded.
-func (c *call) noteRefusal(ctx context.Context, reason schemas.Reason) {
-	_ = c.Journal.Write(ctx, records.Origin{Actor: c.Actor, Producer: schemas.ByBroker}, func(tx *records.Tx) error {
-		tx.Append(records.Event{
-			Type: schemas.EntryRequestRefused, Scope: c.Scope, ExecutionID: c.ExecutionID,
-			Body: schemas.RequestRefused{RequestID: c.RequestID, Operation: c.Operation, Reason: reason},
-		})
-		return nil
-	})
-}
-
-func refused(err error) schemas.Response {
-	response := schemas.Response{
-		ResponseVersion: schemas.RequestVersion, Outcome: schemas.Refused, Reason: schemas.ReasonMissingState, Message: supervisor.Printable(err.Error()),
-	}
-	if refusal, ok := errors.AsType[*schemas.Refusal](err); ok {
-		if response.Reason = refusal.Reason; refusal.ExecutionID != "" {
-			response.Outcome, response.ExecutionID = schemas.AlreadyActive, refusal.ExecutionID
-		}
-	} else if supervisor.Passing(err) || errors.Is(err, records.ErrRejected) {
-		response.Reason = schemas.ReasonAuditUnavailable
-		response.Message += "; nothing is done unrecorded, so check the disk that holds Mosaic's data"
-	}
-	return response
+	return tx.Append(records.Event{
+		ID: tx.AuthorizationRef, Type: schemas.EntryRequestAdmitted, Scope: c.Scope, ExecutionID: c.ExecutionID,
+		Quiet: write == nil && c.Actor.Kind == schemas.Human, Body: body,
+	}), nil
 }
 
 // Ask sends a typed request through the same door as any other, and reads its data as an A.

@@ -27,7 +27,7 @@ func enforce(tx *records.Tx, revised []schemas.RecordRef) {
 }
 
 func enforceIn(tx *records.Tx, scope schemas.Scope) {
-	for _, assignment := range records.All[schemas.Assignment](tx.View, records.Filter{Scope: scope}) {
+	for _, assignment := range records.All[schemas.Assignment](tx.View, records.Filter{Scope: scope, Unsettled: true}) {
 		if a := assignment.Payload; a.Status == schemas.AssignmentSelected && policy.Plan(tx, a).Broken() != nil {
 			a.Status = schemas.AssignmentPaused
 			tx.Publish(assignment.Ref(), a)

@@ -25,7 +25,7 @@ func TestExplainAgreesWithEnforcement(t *testing.T) {
 			{schemas.OpFileChange, "docs/a", put("docs/a")}, {schemas.OpFileChange, "src/a", put("src/a")},
 			{schemas.OpFileRead, "docs/a", contents("docs/a")}, {schemas.OpCommandExecute, "", schemas.Shell(agent.execution(), "true")},
 			{schemas.OpWorkRead, "", allRecords}, {schemas.OpWorkPropose, "", schemas.ProposeWork{Proposal: "More"}},
-			{schemas.OpRunSubmit, "", schemas.SubmitRun{MaxAttempts: 1}},
+			{schemas.OpRunSubmit, "", schemas.SubmitRun{Terms: schemas.Terms{MaxAttempts: 1}}},
 		} {
 			e := get[schemas.Explanation](r.owner, schemas.OpPolicyExplain, schemas.Explain{AgentID: agent.Actor.ID, ExecutionID: agent.ExecutionID, Operation: c.operation, Path: c.path})
 			got := agent.send(c.operation, c.parameters)

@@ -16,9 +16,6 @@ import (
 	"github.com/mosaic-agents/mosaic/schemas"
 )
 
-// maxAdoptedBytes bounds a session file.
-const maxAdoptedBytes = 64 << 20
-
 // adoptSession takes effect in one transaction, so before that there is nothing to roll back but the
 // upload. An approved file that turns out unfit leaves a receipt of its failure.
 func adoptSession(ctx context.Context, c *call, p schemas.AdoptSession) (any, error) {
@@ -29,7 +26,7 @@ func adoptSession(ctx context.Context, c *call, p schemas.AdoptSession) (any, er
 	var imported session.Imported
 	var unfit, err error
 	if !c.replayed {
-		if original, err = c.Journal.ReadBody(c.Actor, p.Snapshot, maxAdoptedBytes); err != nil {
+		if original, err = c.Journal.ReadBody(c.Actor, p.Snapshot, session.MaxImportBytes); err != nil {
 			return nil, err
 		}
 		imported, unfit = session.Import(original)
@@ -64,7 +61,7 @@ func (c *call) mayAdopt(v *records.View, ref schemas.RecordRef, adoption schemas
 	if approved == nil || *approved != adoption || !slices.ContainsFunc(decision.Payload.Subjects, func(subject schemas.RecordRef) bool { return subject.Scope == c.Scope }) {
 		return forbidden("decision %s did not approve this file for agent %s in %s", ref.ID.Short(), adoption.AgentID, c.Scope)
 	}
-	for _, earlier := range records.Own[schemas.Session](v, c.Scope) {
+	for _, earlier := range records.All[schemas.Session](v, records.Filter{Scope: c.Scope}) {
 		if sameOwner(earlier.Payload.AdoptionRef, &ref) {
 			return conflict("decision %s was used already, for session %s", ref.ID.Short(), earlier.ID.Short())
 		}

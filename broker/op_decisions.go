@@ -79,7 +79,7 @@ func (c *call) decisionBasis(tx *records.Tx, p schemas.IssueDecision) (ref schem
 			return ref, err
 		}
 		if !c.may(tx.View, c.Operation, subject.Scope) {
-			return ref, forbidden("%s may not decide in %s", c.Actor.ID, subject.Scope)
+			return ref, forbidden("%s may not decide in %s", c.principal().ID, subject.Scope)
 		}
 		if c.Actor.Kind == schemas.Agent && wrote(tx.View, c.Actor, subject) {
 			return ref, forbidden("an agent cannot approve a plan that it wrote")
@@ -90,7 +90,7 @@ func (c *call) decisionBasis(tx *records.Tx, p schemas.IssueDecision) (ref schem
 			return ref, err
 		}
 	}
-	return tx.PutJSON(schemas.ArtifactDecisionBasis, schemas.DecisionBasis{Subjects: p.Subjects, Reason: p.Reason, Evidence: p.Evidence, Adoption: p.Adoption, Reviewer: c.Actor}), nil
+	return tx.PutJSON(schemas.ArtifactDecisionBasis, schemas.DecisionBasis{Subjects: p.Subjects, Reason: p.Reason, Evidence: p.Evidence, Adoption: p.Adoption, Reviewer: c.principal()}), nil
 }
 
 // wrote reports whether an actor published any revision up to ref.
@@ -111,7 +111,7 @@ func (c *call) delegationBasis(tx *records.Tx, p schemas.IssueDecision) (ref sch
 	if used := c.delegation.Ref(); used != nil && !sameOwner(used, basis.ParentRef) {
 		return ref, forbidden("a delegation issued under another must name it as its parent")
 	}
-	if basis.Grantee == c.Actor || basis.Grantee == policy.Owner || basis.Grantee.Kind == schemas.Service {
+	if basis.Grantee == c.Actor || basis.Grantee == policy.Owner || basis.Grantee.Kind == schemas.Service && !c.composed {
 		return ref, invalid("the grantee must be another agent or person")
 	}
 	if basis.ParentRef != nil && !sameOwner(c.delegation.Ref(), basis.ParentRef) {
@@ -121,7 +121,7 @@ func (c *call) delegationBasis(tx *records.Tx, p schemas.IssueDecision) (ref sch
 		return ref, err
 	}
 	registry := map[schemas.ActorKind]schemas.Registry{schemas.Agent: schemas.Agents, schemas.Human: schemas.Principals}[basis.Grantee.Kind]
-	if _, _, err := policy.Defined[struct{}](tx, registry, basis.Grantee.ID); err != nil {
+	if _, _, err := policy.Defined[struct{}](tx, registry, basis.Grantee.ID); err != nil && registry != "" {
 		return ref, err
 	}
 	for _, scope := range basis.Scopes {

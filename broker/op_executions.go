@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/mosaic-agents/mosaic/internal/briefing"
 	"github.com/mosaic-agents/mosaic/records"
@@ -78,6 +79,7 @@ func (c *call) launchOf(v *records.View, p schemas.LaunchExecution) (launch sche
 			return launch, conflict("a run has agent %s here; `mosaic task attach %s` talks to it, and `mosaic task cancel %[2]s` ends it", p.AgentID, run.TaskRef.ID.Short())
 		}
 	}
+	launch.SettingsID, _ = v.Route(c.Scope, p.AgentID, time.Now())
 	given := briefing.Sources(v, schemas.Execution{Scope: c.Scope, Launch: launch}, schemas.Grant{})
 	for _, id := range p.Context {
 		if !slices.ContainsFunc(given, func(source schemas.Typed[schemas.ContextSource]) bool { return source.ID == id }) {

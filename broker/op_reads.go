@@ -30,7 +30,7 @@ func page[T any](c *call, v *records.View, f records.Filter, list func(records.F
 
 func readWork(c *call, v *records.View, p schemas.ReadWork) (any, error) {
 	work := schemas.Work{Reader: c.principal()}
-	f := records.Filter{Scope: c.Scope, ID: p.ID, Prefix: p.Prefix, After: p.After, Limit: cmp.Or(p.Limit, defaultPage), Next: &work.Next}
+	f := records.Filter{Scope: c.Scope, ID: p.ID, Prefix: p.Prefix, After: p.After, Limit: cmp.Or(p.Limit, defaultPage), Latest: p.Latest, Next: &work.Next}
 	switch p.View {
 	case schemas.ViewRecords:
 		f.Parent = schemas.ID(p.Kind)
@@ -49,7 +49,11 @@ func readWork(c *call, v *records.View, p schemas.ReadWork) (any, error) {
 		work.Tasks = []schemas.TaskView{}
 		tasks := func(f records.Filter) []schemas.Typed[schemas.Task] { return records.All[schemas.Task](v, f) }
 		for _, task := range page(c, v, f, tasks, func(t schemas.Typed[schemas.Task]) schemas.Scope { return t.Scope }) {
-			work.Tasks = append(work.Tasks, c.taskView(v, task))
+			view := c.taskView(v, task)
+			if view.Run != nil && (p.ID != "" || p.Prefix != "") {
+				view.Run.Events = eventsOf(v, task.Ref())
+			}
+			work.Tasks = append(work.Tasks, view)
 		}
 	case schemas.ViewExecutions:
 		f.Unsettled = p.Open
@@ -70,6 +74,11 @@ func readWork(c *call, v *records.View, p schemas.ReadWork) (any, error) {
 				work.Definitions = append(work.Definitions, ref)
 			}
 		}
+	case schemas.ViewTriggers:
+		work.Triggers, f.Unsettled = []schemas.TriggerView{}, p.Open
+		for _, t := range page(c, v, f, v.Triggers, func(t schemas.TriggerView) schemas.Scope { return t.Scope }) {
+			work.Triggers = append(work.Triggers, withNext(t))
+		}
 	case schemas.ViewMessages:
 		work.Messages = []schemas.MessageView{}
 		f.Unsettled = p.Open
@@ -88,29 +97,6 @@ func readWork(c *call, v *records.View, p schemas.ReadWork) (any, error) {
 		}
 	}
 	return work, nil
-}
-
-func (c *call) taskView(v *records.View, task schemas.Typed[schemas.Task]) schemas.TaskView {
-	view := schemas.TaskView{
-		ID: task.ID, Status: task.Payload.Status, Project: task.Scope.ProjectID, Workspace: task.Scope.WorkspaceID,
-		Purpose: task.Payload.Purpose, Criteria: task.Payload.Criteria, Ref: task.Ref(), AdHoc: task.Payload.AdHoc,
-	}
-	created, _ := v.Record(schemas.RecordRef{Kind: task.Kind, ID: task.ID, Scope: task.Scope, Revision: 1})
-	view.CreatedAt = created.CreatedAt
-	if result, ok := v.Result(task.Ref()); ok && c.may(v, c.Operation, result.Scope) {
-		view.Result, view.Workspace = &result, result.Scope.WorkspaceID
-	}
-	view.Verification = policy.Verify(task.Payload.Criteria, view.Result)
-	if run, ok := v.RunOf(task.Ref()); ok && c.may(v, c.Operation, run.Scope) {
-		id := c.Journal.WorkflowID(records.RunWorkflow, run.ID)
-		view.Workspace, view.Run = run.Scope.WorkspaceID, &schemas.RunView{
-			Status: run.Status, Step: run.Step, Attempts: run.Attempts, MaxAttempts: run.MaxAttempts, Agent: run.AgentID, Reviewer: run.ReviewerID,
-			Priority: run.Priority, NotBefore: run.NotBefore, Note: v.Text(run.NoteRef), Reason: run.Reason, Usage: v.Usage(run.ID),
-			Interrupted: len(v.Interrupted(records.Filter{Scope: run.Scope})), BlockedBy: v.Undecided(run.Scope),
-			WorkflowID: id, History: c.History(id),
-		}
-	}
-	return view
 }
 
 // readable returns the index entry of an artifact that the requester may read. A missing artifact and

@@ -45,7 +45,7 @@ func (c *call) closeWorkspace(tx *records.Tx, p schemas.MoveWorkspace) error {
 		}
 	}
 	// So that reopening sets nothing going again.
-	for _, assignment := range records.Own[schemas.Assignment](tx.View, c.Scope) {
+	for _, assignment := range records.All[schemas.Assignment](tx.View, records.Filter{Scope: c.Scope}) {
 		if a := assignment.Payload; a.Status == schemas.AssignmentSelected {
 			a.Status = schemas.AssignmentPaused
 			tx.Publish(assignment.Ref(), a)

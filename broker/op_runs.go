@@ -12,18 +12,7 @@ import (
 
 func submitRun(ctx context.Context, c *call, p schemas.SubmitRun) (any, error) {
 	id, err := c.admitted(ctx, func(tx *records.Tx) (schemas.ID, error) {
-		if c.AssignmentRef == nil || c.Actor.Kind != schemas.Human {
-			return "", forbidden("a run is submitted by a person, for an assignment")
-		}
-		a := c.assignment.Payload
-		if _, exists := tx.RunOf(a.TaskRef); exists {
-			return "", conflict("task %s has a run already; `mosaic task retry` queues it again", a.TaskRef.ID)
-		}
-		run := schemas.Run{
-			ID: schemas.NewID(), TaskRef: a.TaskRef, Scope: c.Scope, AssignmentID: c.assignment.ID, AgentID: a.AgentID, ReviewerID: p.ReviewerID,
-			Priority: p.Priority, Endpoints: p.Endpoints, MaxAttempts: p.MaxAttempts,
-		}
-		return a.TaskRef.ID, c.queue(tx, run)
+		return c.newRun(tx, p, schemas.Run{Source: schemas.RunSource{Kind: schemas.FromPerson}})
 	})
 	if err != nil {
 		return nil, err
@@ -32,9 +21,52 @@ func submitRun(ctx context.Context, c *call, p schemas.SubmitRun) (any, error) {
 	return pending{view}, err
 }
 
+// newRun completes and queues a run, and returns the ID of its task.
+func (c *call) newRun(tx *records.Tx, p schemas.SubmitRun, run schemas.Run) (schemas.ID, error) {
+	if (c.AssignmentRef == nil) == (p.Deferred == nil) || c.principal().Kind != schemas.Human {
+		return "", forbidden("a run is submitted by a person, for an assignment or else for a deferred task")
+	}
+	run.ID, run.Scope, run.Terms = schemas.NewID(), c.Scope, p.Terms
+	run.TaskRef, run.AssignmentID, run.AgentID = c.assignment.Payload.TaskRef, c.assignment.ID, c.assignment.Payload.AgentID
+	if d := p.Deferred; d != nil {
+		run.TaskRef, run.AssignmentID, run.AgentID, run.IntentRef = d.TaskRef, schemas.NewID(), d.AgentID, &d.IntentRef
+		if err := cmp.Or(c.current(tx.View, d.TaskRef), c.visible(tx.View, d.IntentRef), policy.Approves(tx, &d.IntentRef, d.TaskRef)); err != nil {
+			return "", err
+		} else if d.TaskRef.Kind != schemas.KindTask || !d.TaskRef.Scope.Contains(c.Scope) {
+			return "", invalid("the task must be one of this workspace or of its project")
+		}
+	}
+	if _, exists := tx.RunOf(run.TaskRef); exists {
+		return "", conflict("task %s has a run already; `mosaic task retry` queues it again", run.TaskRef.ID)
+	}
+	run.Budget = run.Budget.Or(c.Settings.TaskBudget)
+	if limit := c.Settings.TimeLimit; run.TimeLimit == "" && limit > 0 {
+		run.TimeLimit = schemas.DurationOf(limit)
+	}
+	return run.TaskRef.ID, cmp.Or(c.priced(tx.View, run, p.Budget), c.queue(tx, run))
+}
+
+// priced refuses a budget in money that was asked for, and that could not be held to.
+func (c *call) priced(v *records.View, run schemas.Run, asked schemas.Budget) error {
+	own := v.OwnSettings(c.Scope, run.AgentID)
+	settings, _, _ := policy.Defined[schemas.Settings](v, schemas.ModelSettings, own)
+	for _, id := range append(settings.Alternatives, own) {
+		if asked.USD > 0 && c.Supervisor.Prices(v, id) == nil {
+			return schemas.Refuse(schemas.ReasonUnsupportedCapability,
+				"the price of the model is not known, so a budget in money cannot hold; add prices to policy/settings/%s.yaml, or bound its tokens or turns", id)
+		}
+	}
+	return nil
+}
+
 // queue checks now all that a run will ask for later, so that its requester hears of a lack at once.
 func (c *call) queue(tx *records.Tx, run schemas.Run) error {
 	binding := policy.Binding{Agent: run.AgentID, Workspace: c.Scope, Assignment: run.AssignmentID}
+	asked := []schemas.Operation{schemas.OpExecutionLaunch, schemas.OpExecutionControl}
+	if tx.Unstarted(run) {
+		binding.Assignment, binding.Supposed = "", true
+		asked = append(asked, schemas.OpWorkspaceRebase, schemas.OpTaskChange, schemas.OpAssignmentChange)
+	}
 	_, err := c.endpointsOf(tx.View, binding, run.Endpoints)
 	task, noTask := policy.Latest[schemas.Task](tx, run.TaskRef)
 	if err := cmp.Or(noTask, err); err != nil {
@@ -44,9 +76,9 @@ func (c *call) queue(tx *records.Tx, run schemas.Run) error {
 	if policy.Verify(task.Payload.Criteria, nil) != schemas.Unchecked {
 		performed = append(performed, schemas.OpCommandExecute)
 	}
-	for _, operation := range slices.Concat(performed, []schemas.Operation{schemas.OpExecutionLaunch, schemas.OpExecutionControl}) {
+	for _, operation := range slices.Concat(performed, asked) {
 		action := policy.Action{Operation: operation}
-		if err = policy.ForPerson(tx, c.Actor, c.Scope, false).Check(action); err == nil && slices.Contains(performed, operation) {
+		if err = policy.ForPerson(tx, c.principal(), c.Scope, false).Check(action); err == nil && slices.Contains(performed, operation) {
 			err = policy.ForAgent(tx, binding, c.Scope, false).Check(action)
 		}
 		if err != nil {
@@ -60,12 +92,16 @@ func (c *call) queue(tx *records.Tx, run schemas.Run) error {
 			return err
 		}
 	}
-	run.Requester, run.AuthorizationRef, run.Status, run.Step = c.Actor, tx.AuthorizationRef, schemas.RunQueued, schemas.StepWork
-	if err := tx.MoveTask(run.TaskRef, schemas.WorkActive); err != nil {
-		return err
+	run.Requester, run.AuthorizationRef, run.Status, run.Step = c.principal(), tx.AuthorizationRef, schemas.RunQueued, schemas.StepWork
+	if !binding.Supposed {
+		err = tx.MoveTask(run.TaskRef, schemas.WorkActive)
+	} else if task.Payload.Status == schemas.WorkCanceled {
+		err = invalid("task %s is canceled", task.ID.Short())
 	}
-	tx.SaveRun(run)
-	return nil
+	if err == nil {
+		tx.SaveRun(run)
+	}
+	return err
 }
 
 // run finds the run, in the request's workspace, of a task of that workspace or its project.
@@ -111,12 +147,32 @@ func retryRun(c *call, tx *records.Tx, p schemas.RetryRun) (any, error) {
 	task, err := policy.Latest[schemas.Task](tx, run.TaskRef)
 	if err != nil {
 		return nil, err
+	}
+	run.Budget = p.Budget.Or(run.Budget)
+	if field, standing := run.Budget.Spent(tx.Usage(run.ID)); field != "" {
+		return nil, invalid("its budget is spent (%s); give it a larger one with --budget-%s", standing, field)
+	} else if err := c.priced(tx.View, run, p.Budget); err != nil {
+		return nil, err
 	} else if !policy.SamePlan(tx, run.TaskRef, task.Ref()) {
 		run.TaskRef, run.PromptedAt, run.PromptRef = task.Ref(), 0, nil // so that the agent is told the new plan
 	} else if run.Status == schemas.RunCompleted || run.Step != schemas.StepWork {
 		run.PromptedAt, run.PromptRef = 0, new(tx.PutText(schemas.ArtifactPrompt, tx.SentBack(run.TaskRef)))
 	}
 	run.Attempts, run.Resumes, run.FalseStarts, run.Fresh, run.ExecutionID, run.NoteRef, run.Reason = 0, 0, 0, p.Fresh, "", nil, ""
-	run.Endpoints = union(run.Endpoints, p.Endpoints...)
+	run.CutShort, run.Endpoints = 0, union(run.Endpoints, p.Endpoints...)
 	return struct{}{}, c.queue(tx, run)
+}
+
+func resumeAccount(_ *call, tx *records.Tx, p schemas.ResumeAccount) (any, error) {
+	if _, _, err := policy.Defined[struct{}](tx, schemas.Accounts, p.Account); err != nil || tx.AccountWait(p.Account).Until == "" {
+		return struct{}{}, err
+	}
+	tx.SaveWait(schemas.AccountWait{Account: p.Account})
+	for _, run := range tx.Runs(records.Filter{Unsettled: true}) {
+		if run.Status == schemas.RunWaitingQuota {
+			run.Status, run.NotBefore, run.NoteRef = schemas.RunQueued, "", nil
+			tx.SaveRun(run)
+		}
+	}
+	return struct{}{}, nil
 }

@@ -1,8 +1,10 @@
 package broker
 
 import (
+	"bytes"
 	"cmp"
 	"context"
+	"time"
 
 	"github.com/mosaic-agents/mosaic/internal/supervisor"
 	"github.com/mosaic-agents/mosaic/records"
@@ -17,23 +19,7 @@ func submitResult(ctx context.Context, c *call, p schemas.SubmitResult) (any, er
 	if err := c.preflight(ctx); err != nil {
 		return nil, err
 	}
-	var storageID schemas.ID
-	var snapshot schemas.Digest
-	var frozen workfiles.Submission
-	if !c.replayed {
-		files, id, err := c.Supervisor.Workspace(ctx, c.Scope)
-		if err == nil {
-			snapshot, err = c.settledSnapshot(ctx, id)
-		}
-		if err == nil {
-			defer c.Supervisor.Storing()()
-			frozen, err = files.Freeze(ctx, string(snapshot))
-		}
-		if storageID = id; err != nil {
-			return nil, supervisor.FileRefusal(err)
-		}
-	}
-	return c.admit(ctx, func(tx *records.Tx) (any, error) {
+	return c.withFrozen(ctx, true, func(tx *records.Tx, storageID schemas.ID, snapshot schemas.Digest, frozen workfiles.Submission) (any, error) {
 		task, noTask := policy.Latest[schemas.Task](tx, c.assignment.Payload.TaskRef)
 		_, place, noPlace := policy.OpenPlace(tx, c.Scope)
 		storage, _ := tx.Storage(storageID)
@@ -46,8 +32,13 @@ func submitResult(ctx context.Context, c *call, p schemas.SubmitResult) (any, er
 			return nil, invalid("task %s is %s; only an active task takes a result", task.ID.Short(), task.Payload.Status)
 		case running && c.RunID != run.ID:
 			return nil, conflict("the task has a run, which submits for itself; cancel it first")
-		case storage.Snapshot != snapshot:
+		case storage.Snapshot != snapshot || place.Payload.StorageID != storageID:
 			return nil, schemas.Refuse(schemas.ReasonStaleRevision, "the workspace changed while it was being frozen; submit again")
+		}
+		for _, file := range storage.Conflicts {
+			if stillConflicted(frozen.Patch, file) {
+				return nil, invalid("%s still has conflict markers", file)
+			}
 		}
 		submission := schemas.Submission{
 			TaskRef: task.Ref(), Tree: schemas.Digest(frozen.Tree), GitTree: schemas.GitObject(frozen.GitTree),
@@ -56,6 +47,12 @@ func submitResult(ctx context.Context, c *call, p schemas.SubmitResult) (any, er
 		}
 		if source := place.Payload.Source; source != nil {
 			submission.Base = source.Commit
+		}
+		submission.SubmittedAt = schemas.At(time.Now())
+		for _, layer := range place.Payload.Layers {
+			if submission.Authors = union(submission.Authors, layer.Authors...); layer.TaskRef != nil {
+				submission.BuildsOn = append(submission.BuildsOn, layer)
+			}
 		}
 		if p.Summary != "" {
 			submission.SummaryRef = new(tx.PutText(schemas.ArtifactNote, string(p.Summary)))
@@ -75,6 +72,27 @@ func submitResult(ctx context.Context, c *call, p schemas.SubmitResult) (any, er
 	})
 }
 
+// withFrozen admits a request that rests on the workspace's files as git would carry them. If they are not wanted, write gets zero values.
+func (c *call) withFrozen(ctx context.Context, wanted bool, write func(*records.Tx, schemas.ID, schemas.Digest, workfiles.Submission) (any, error)) (any, error) {
+	var storageID schemas.ID
+	var snapshot schemas.Digest
+	var frozen workfiles.Submission
+	if wanted && !c.replayed {
+		files, id, err := c.Supervisor.Workspace(ctx, c.Scope)
+		if err == nil {
+			snapshot, err = c.settledSnapshot(ctx, id)
+		}
+		if err == nil {
+			defer c.Supervisor.Storing()()
+			frozen, err = files.Freeze(ctx, string(snapshot))
+		}
+		if storageID = id; err != nil {
+			return nil, supervisor.FileRefusal(err)
+		}
+	}
+	return c.admit(ctx, func(tx *records.Tx) (any, error) { return write(tx, storageID, snapshot, frozen) })
+}
+
 // settledSnapshot waits until no writer holds or awaits a storage's lease, and returns its snapshot.
 func (c *call) settledSnapshot(ctx context.Context, id schemas.ID) (schemas.Digest, error) {
 	if err := c.Supervisor.AwaitLease(ctx, c.Scope, id, "", false); err != nil {
@@ -84,4 +102,16 @@ func (c *call) settledSnapshot(ctx context.Context, id schemas.ID) (schemas.Dige
 		storage, _ := v.Storage(id)
 		return storage.Snapshot, nil
 	})
+}
+
+// stillConflicted reports whether a patch adds a conflict marker to a file.
+func stillConflicted(patch []byte, file string) bool {
+	for part := range bytes.SplitSeq(patch, []byte("\ndiff --git ")) {
+		header, _, _ := bytes.Cut(part, []byte("\n"))
+		// git quotes a name that is not plain, and such a one cannot be told from another.
+		if named := bytes.HasSuffix(header, []byte(" b/"+file)) || bytes.HasSuffix(header, []byte(`"`)); named && bytes.Contains(part, []byte("\n+<<<<<<< HEAD")) {
+			return true
+		}
+	}
+	return false
 }

@@ -1,6 +1,7 @@
 package broker
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -95,13 +96,27 @@ func entomb(tx *records.Tx, w schemas.Typed[schemas.Workspace]) {
 			schemas.WorkspaceActive: schemas.WorkspaceRetiring, schemas.WorkspaceRetiring: schemas.WorkspaceRetired,
 		}[w.Payload.Status]
 	}
-	tombstone := schemas.WorkspacePruned{StorageID: w.Payload.StorageID}
-	if source := w.Payload.Source; source != nil && !slices.ContainsFunc(tx.Publications(schemas.System(), source.BundleRef), func(a schemas.Artifact) bool {
-		other, _ := policy.Find[schemas.Workspace](tx, a.Scope, a.Scope.WorkspaceID)
-		storage, _ := tx.Storage(other.Payload.StorageID)
-		return a.Scope != w.Scope && !storage.Pruned
-	}) {
-		tombstone.BundleRef = &source.BundleRef
+	var bundles []schemas.ArtifactRef
+	for ref := w.Ref(); ref.Revision > 0; ref.Revision-- {
+		then, _ := policy.Exact[schemas.Workspace](tx, ref)
+		for _, source := range append(sourcesOf(then.Payload.Layers), *cmp.Or(then.Payload.Source, &schemas.Source{})) {
+			if source.BundleRef.Digest != "" && !neededElsewhere(tx.View, w.Scope, source.BundleRef) {
+				bundles = union(bundles, source.BundleRef)
+			}
+		}
 	}
-	tx.Append(records.Event{Type: schemas.EntryWorkspacePruned, Scope: w.Scope, Body: tombstone})
+	for _, storage := range tx.Storages(w.Scope) {
+		if storage.ID != w.Payload.StorageID {
+			tx.Append(records.Event{Type: schemas.EntryWorkspacePruned, Scope: w.Scope, Body: schemas.WorkspacePruned{StorageID: storage.ID}})
+		}
+	}
+	tx.Append(records.Event{Type: schemas.EntryWorkspacePruned, Scope: w.Scope, Body: schemas.WorkspacePruned{StorageID: w.Payload.StorageID, BundleRefs: bundles}})
+}
+
+func neededElsewhere(v *records.View, scope schemas.Scope, bundle schemas.ArtifactRef) bool {
+	return slices.ContainsFunc(v.Publications(schemas.System(), bundle), func(a schemas.Artifact) bool {
+		other, _ := policy.Find[schemas.Workspace](v, a.Scope, a.Scope.WorkspaceID)
+		storage, _ := v.Storage(other.Payload.StorageID)
+		return a.Scope != scope && !storage.Pruned
+	})
 }

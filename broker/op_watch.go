@@ -50,7 +50,7 @@ func watchRun(ctx context.Context, c *call, p schemas.WatchRun) (any, error) {
 		if err == nil {
 			err = s.flush()
 		}
-		if err != nil || !more && (!p.Follow || view.Run.Status.Ended() || view.Run.BlockedBy != "") {
+		if err != nil || !more && (!p.Follow || view.Run.Status.Ended() || view.Run.Need != nil) {
 			return view, err
 		}
 		for !more {
@@ -191,10 +191,10 @@ func purposeOf(e schemas.Execution) string {
 
 func stateOf(run schemas.Run) string {
 	switch {
-	case run.Status == schemas.RunQueued:
-		return "queued"
 	case run.Status == schemas.RunWaitingQuota:
-		return "waiting for the provider until " + run.NotBefore.Time().Local().Format(time.TimeOnly)
+		return "waiting until " + run.NotBefore.Time().Local().Format(time.DateTime)
+	case run.Status == schemas.RunQueued, strings.HasPrefix(string(run.Status), "waiting"):
+		return strings.Replace(string(run.Status), "_", " for ", 1)
 	case run.Step == schemas.StepSubmit, run.Step == schemas.StepCheck:
 		return "submitting the result"
 	case run.Step == schemas.StepReview:

@@ -74,6 +74,15 @@ func init() {
 		schemas.OpSessionAdopt:        {workspace, openPlace, decoded(adoptSession)},
 		schemas.OpContextChange:       {anywhere, grantOnly, changes(changeContext)},
 
+		schemas.OpWorkspaceRebase: {workspace, openPlace, decoded(rebaseWorkspace)},
+		schemas.OpRunOrder:        {project, openPlace, decoded(orderRun)},
+		schemas.OpPlanPropose:     {project, openPlace, changes(proposePlan)},
+		schemas.OpPlanApprove:     {project, openPlace, changes(approvePlan)},
+		schemas.OpTriggerChange:   {project, grantOnly, changes(changeTrigger)},
+		schemas.OpTriggerFire:     {project, grantOnly, decoded(fireTrigger)},
+		schemas.OpAccountResume:   {system, grantOnly, changes(resumeAccount)},
+		schemas.OpConsoleOpen:     {system, grantOnly, decoded(openConsole)},
+		schemas.OpStatusRead:      {anywhere, grantOnly, reads(readStatus)},
 		schemas.OpRunSubmit:       {workspace, openPlace, decoded(submitRun)},
 		schemas.OpRunCancel:       {workspace, grantOnly, changes(cancelRun)},
 		schemas.OpRunRetry:        {workspace, openPlace, changes(retryRun)},
@@ -95,6 +104,7 @@ var concerns = map[schemas.Operation][]schemas.RecordKind{
 	schemas.OpProjectChange:      {schemas.KindProject},
 	schemas.OpWorkspaceCreate:    {schemas.KindProject},
 	schemas.OpWorkspaceChange:    {schemas.KindWorkspace},
+	schemas.OpWorkspaceRebase:    {schemas.KindWorkspace},
 	schemas.OpWorkspaceRetire:    {schemas.KindWorkspace},
 	schemas.OpWorkspaceReopen:    {schemas.KindWorkspace},
 	schemas.OpRegistrationManage: {schemas.KindRegistration},
@@ -150,11 +160,12 @@ func reads[P any](handle func(*call, *records.View, P) (any, error)) func(contex
 	})
 }
 
+type subject struct {
+	ID schemas.ID `json:"id"`
+}
+
 // admitted admits a request whose answer is one ID: that of the work that it sets going.
 func (c *call) admitted(ctx context.Context, write func(*records.Tx) (schemas.ID, error)) (schemas.ID, error) {
-	type subject struct {
-		ID schemas.ID `json:"id"`
-	}
 	answer, err := c.admit(ctx, func(tx *records.Tx) (any, error) {
 		id, err := write(tx)
 		return subject{id}, err

@@ -65,7 +65,12 @@ func samples(r *rig) map[schemas.Operation]any {
 		"audit.read":       schemas.ReadAudit{View: schemas.ViewEntries},
 		"session.adopt":    schemas.AdoptSession{AgentID: "able", DecisionRef: ref, Snapshot: schemas.Body{Text: new("")}},
 		"context.change":   schemas.ChangeContext{ID: "absent", Withdraw: true},
-		"run.submit":       schemas.SubmitRun{MaxAttempts: 1},
+		"workspace.rebase": none, "status.read": none, "console.open": none, "account.resume": schemas.ResumeAccount{Account: "local"},
+		"run.order":      schemas.OrderRun{Template: schemas.Template{Purpose: "Do", Criteria: schemas.Criteria(nil, nil), AgentID: "able", Terms: schemas.Terms{MaxAttempts: 1}}},
+		"plan.propose":   schemas.ProposePlan{Objective: "Do", Tasks: []schemas.PlannedTask{{Key: "a", Purpose: "Do"}}},
+		"plan.approve":   schemas.ApprovePlan{MissionRef: ref, TaskRefs: []schemas.RecordRef{ref}, AgentID: "able", Terms: schemas.Terms{MaxAttempts: 1}},
+		"trigger.change": schemas.ChangeTrigger{Name: "absent", Status: schemas.TriggerPaused}, "trigger.fire": schemas.FireTrigger{Name: "absent"},
+		"run.submit":       schemas.SubmitRun{Terms: schemas.Terms{MaxAttempts: 1}},
 		"recovery.resolve": schemas.ResolveRecovery{CommandID: "absent"},
 		"policy.explain":   schemas.Explain{AgentID: "able", Operation: schemas.OpFileRead},
 	}

@@ -60,6 +60,9 @@ func (Agents) Tools(v *records.View, e schemas.Execution) (offered []engine.Tool
 		}
 		offered = append(offered, engine.Tool{Name: profileTool + string(id), Description: string(profile.Description), Parameters: profile.Parameters})
 	}
+	if run, _ := v.Run(e.RunID); run.Planning != nil && run.AgentID == e.AgentID {
+		offered = append(offered, planTool())
+	}
 	if !lacks(schemas.OpMessageSend) {
 		offered = append(offered, sendTool)
 	}
@@ -77,8 +80,11 @@ func (a Agents) Serve(ctx context.Context, e schemas.Execution, call engine.Call
 		Actor: schemas.Actor{Kind: schemas.Agent, ID: e.AgentID}, ExecutionID: e.ID, ToolCallID: call.ID,
 	}}
 	name, subject := call.Tool, ""
-	if name == sendTool.Name {
+	switch name {
+	case sendTool.Name:
 		return ch.send(ctx, call)
+	case planToolName:
+		return ch.plan(ctx, call)
 	}
 	if i := slices.IndexFunc(workTools(), func(t workTool) bool { return t.Name == name }); i >= 0 {
 		return ch.serveWork(ctx, workTools()[i], call)

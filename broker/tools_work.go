@@ -16,13 +16,24 @@ type workTool struct {
 	operation schemas.Operation
 }
 
-var workTools = sync.OnceValue(func() (offered []workTool) {
+var definitions = sync.OnceValue(func() map[string]map[string]any {
 	var document struct {
 		Defs map[string]map[string]any `json:"$defs"`
 	}
 	if err := json.Unmarshal([]byte(schemas.Document), &document); err != nil {
 		panic(err) // the document is embedded, and tested
 	}
+	return document.Defs
+})
+
+const planToolName = "plan_propose"
+
+var planTool = sync.OnceValue(func() engine.Tool {
+	parameters, _ := json.Marshal(forModel(definitions(), definitions()["ProposePlan"]))
+	return engine.Tool{Name: planToolName, Description: "Propose a mission and its graph of tasks, once. Nothing runs until a person approves it.", Parameters: parameters}
+})
+
+var workTools = sync.OnceValue(func() (offered []workTool) {
 	for _, tool := range []struct {
 		operation         schemas.Operation
 		parameters, about string
@@ -43,11 +54,11 @@ var workTools = sync.OnceValue(func() (offered []workTool) {
 		{schemas.OpProjectChange, "ChangeProject", "Revise the project's record. Name its current revision in expectedRefs."},
 		{schemas.OpAuditRead, "ReadAudit", "Read the journal's entries, or one artifact that they name. Content comes in base64."},
 	} {
-		schema := forModel(document.Defs, document.Defs[tool.parameters])
+		schema := forModel(definitions(), definitions()[tool.parameters])
 		properties := schema["properties"].(map[string]any)
 		properties["inProject"] = map[string]any{"type": "boolean", "description": "Act in the project's scope, not this workspace's."}
 		properties["expectedRefs"] = map[string]any{
-			"type": "array", "items": forModel(document.Defs, document.Defs["RecordRef"]),
+			"type": "array", "items": forModel(definitions(), definitions()["RecordRef"]),
 			"description": "The current revision of the record to change, and a delegation to use, if any.",
 		}
 		parameters, _ := json.Marshal(schema)

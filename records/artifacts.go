@@ -42,10 +42,11 @@ func (tx *Tx) Put(kind schemas.ArtifactKind, content []byte) schemas.ArtifactRef
 	} else if tx.err == nil {
 		tx.check(durable.WriteFile(tx.journal.ArtifactPath(ref.Digest), content, 0o600))
 	}
-	return tx.attach(ref)
+	return tx.Attach(ref)
 }
 
-func (tx *Tx) attach(ref schemas.ArtifactRef) schemas.ArtifactRef {
+// Attach has the next entry publish an artifact that is stored already.
+func (tx *Tx) Attach(ref schemas.ArtifactRef) schemas.ArtifactRef {
 	if !slices.Contains(tx.artifacts, ref) {
 		tx.artifacts = append(tx.artifacts, ref)
 	}

@@ -19,6 +19,9 @@ const (
 	TransferWorkflow   Workflow = "Transfer"
 	DeliveryWorkflow   Workflow = "Delivery"
 	RetirementWorkflow Workflow = "Retirement"
+	FiringWorkflow     Workflow = "Firing"
+	// TemporalSchedule is no workflow: its letter brings the Temporal Schedule of a trigger in line with the journal.
+	TemporalSchedule Workflow = "Schedule"
 )
 
 // Letter asks that a workflow be running, and perhaps that it be woken. Delivering one twice is harmless.

@@ -17,7 +17,16 @@ func (tx *Tx) post(entry schemas.Entry) {
 			wake(RetirementWorkflow, workspace.Payload.StorageID)
 		}
 	}
+	wakeDependants := func(task schemas.RecordRef) {
+		for _, dependant := range dependants.list(tx.View, Filter{Parent: taskKey(task)}) {
+			if run, ok := tx.RunOf(dependant); ok && run.Status == schemas.RunQueued {
+				wake(RunWorkflow, run.ID)
+			}
+		}
+	}
 	switch entry.Type {
+	case schemas.EntryTriggerChanged:
+		start(TemporalSchedule, BodyOf[schemas.Trigger](tx.View, entry).ID)
 	case schemas.EntryCommandIntent:
 		start(CommandWorkflow, entry.CommandID)
 	case schemas.EntryExecutionAdmitted:
@@ -43,6 +52,8 @@ func (tx *Tx) post(entry schemas.Entry) {
 		if record := BodyOf[schemas.RecordPublished](tx.View, entry).Record; record.Kind == schemas.KindWorkspace && record.Revision > 1 {
 			wakeDeliveries()
 			wakeRetirement()
+		} else if record.Kind == schemas.KindTask && record.Revision > 1 {
+			wakeDependants(record.Ref())
 		}
 	case schemas.EntryCommandRecovered:
 		wake(CommandWorkflow, entry.CommandID)
@@ -53,8 +64,12 @@ func (tx *Tx) post(entry schemas.Entry) {
 			wake(RunWorkflow, run.ID)
 		}
 	case schemas.EntryRunChanged:
+		run := BodyOf[schemas.Run](tx.View, entry)
 		if entry.Producer == broker {
-			wake(RunWorkflow, BodyOf[schemas.Run](tx.View, entry).ID)
+			wake(RunWorkflow, run.ID)
+		}
+		if run.Status == schemas.RunCompleted {
+			wakeDependants(run.TaskRef)
 		}
 	}
 }

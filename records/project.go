@@ -77,6 +77,9 @@ var projectors = map[schemas.EntryType]projector{
 	schemas.EntryFileFinished:      on(supervisor, fileFinished),
 	schemas.EntryResultSubmitted:   on(broker, resultSubmitted),
 	schemas.EntryResultChecked:     on(supervisor, resultChecked),
+	schemas.EntryAccountChanged:    on(either, accountChanged),
+	schemas.EntryTriggerChanged:    on(either, triggerChanged),
+	schemas.EntryTriggerFired:      on(broker, triggerFired),
 	schemas.EntryRunChanged:        on(either, runChanged),
 }
 

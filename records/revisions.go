@@ -42,11 +42,31 @@ func recordPublished(v *View, entry schemas.Entry, body schemas.RecordPublished)
 	if exists {
 		revisions.put(v, entry.Seq, row{name: join(record.Kind, record.Scope, record.ID, current.Revision)}, current)
 	}
-	heads.put(v, entry.Seq, row{name: join(record.Kind, record.Scope, record.ID), id: record.ID, scope: record.Scope, parent: schemas.ID(record.Kind)}, record)
-	if record.Kind == schemas.KindWorkspace && exists {
-		return trackRetirement(v, entry.Seq, record)
+	unsettled, err := track(v, entry.Seq, record)
+	heads.put(v, entry.Seq, row{name: join(record.Kind, record.Scope, record.ID), id: record.ID, scope: record.Scope, parent: schemas.ID(record.Kind), unsettled: unsettled}, record)
+	return err
+}
+
+// track keeps the indexes that a record feeds, and reports whether it is among those of its kind that
+// are looked for often: a selected assignment, context that people wrote, and work that waits for a person.
+func track(v *View, seq int64, record schemas.Record) (unsettled bool, err error) {
+	switch record.Kind {
+	case schemas.KindWorkspace:
+		return false, trackRetirement(v, seq, record)
+	case schemas.KindAssignment:
+		assignment, err := schemas.As[schemas.Assignment](record)
+		return assignment.Payload.Status == schemas.AssignmentSelected, err
+	case schemas.KindContextSource:
+		source, err := schemas.As[schemas.ContextSource](record)
+		return !source.Payload.Generated && !source.Payload.Withdrawn, err
+	case schemas.KindTask:
+		task, err := schemas.As[schemas.Task](record)
+		for _, prerequisite := range task.Payload.Dependencies {
+			dependants.put(v, seq, row{name: join(taskKey(prerequisite), taskKey(task.Ref())), parent: taskKey(prerequisite)}, task.Ref())
+		}
+		return task.Payload.Status == schemas.WorkBlocked || task.Payload.Status == schemas.WorkReadyForReview, err
 	}
-	return nil
+	return false, nil
 }
 
 // Current returns the latest revision of a record.
@@ -74,13 +94,8 @@ func All[P schemas.Payload](v *View, f Filter) []schemas.Typed[P] {
 	return table[schemas.Typed[P]](heads).list(v, f)
 }
 
-// Own lists the latest revisions of P's kind in exactly this scope, and in none inside it.
-func Own[P schemas.Payload](v *View, scope schemas.Scope) []schemas.Typed[P] {
-	var payload P
-	return documents[schemas.Typed[P]](v, `SELECT state FROM projections
-		WHERE kind = $1 AND id <> '' AND project = $2 AND workspace = $3 AND parent = $4 ORDER BY seq`,
-		string(heads), scope.ProjectID, scope.WorkspaceID, payload.RecordKind())
-}
+// Count counts the records that a filter picks. Its parent is a record kind.
+func (v *View) Count(f Filter) int { return heads.count(v, f) }
 
 func policyPublished(v *View, entry schemas.Entry, body schemas.PolicyPublished) error {
 	for _, d := range body.Published {

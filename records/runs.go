@@ -3,6 +3,7 @@ package records
 import (
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/mosaic-agents/mosaic/records/policy"
 	"github.com/mosaic-agents/mosaic/schemas"
@@ -11,14 +12,57 @@ import (
 const (
 	runs    table[schemas.Run]    = "run"
 	results table[schemas.Result] = "result"
+	// dependants lists, under each task, those that have ever named it as a prerequisite.
+	dependants table[schemas.RecordRef] = "dependant"
+	// ordered names the task that was made for each keyed source.
+	ordered table[schemas.RecordRef] = "ordered"
 )
+
+func taskKey(task schemas.RecordRef) schemas.ID { return schemas.ID(join(task.Scope, task.ID)) }
+
+func sourceKey(project schemas.ID, source schemas.RunSource) string {
+	return fmt.Sprintf("%s %s %q %q", project, source.Kind, source.Name, source.Key)
+}
+
+// Ordered finds the task that a project has for a keyed source.
+func (v *View) Ordered(project schemas.ID, source schemas.RunSource) (schemas.RecordRef, bool) {
+	return ordered.get(v, sourceKey(project, source))
+}
+
+// Prerequisites lists those of a task's that have no result to start from yet. If one of them, or one
+// that they wait for in turn, will have none until a person acts, that is stuck.
+func (v *View) Prerequisites(task schemas.Task) (waiting []schemas.ID, stuck schemas.ID) {
+	seen := map[schemas.ID]bool{}
+	for queue, direct := task.Dependencies, len(task.Dependencies); len(queue) > 0 && stuck == ""; queue, direct = queue[1:], direct-1 {
+		prerequisite, _ := policy.Latest[schemas.Task](v, queue[0])
+		run, hasRun := v.RunOf(queue[0])
+		status, working := prerequisite.Payload.Status, hasRun && !run.Status.Ended()
+		if seen[taskKey(queue[0])] || !working && (status == schemas.WorkReadyForReview || status == schemas.WorkAccepted) {
+			continue
+		}
+		if seen[taskKey(queue[0])] = true; direct > 0 {
+			waiting = append(waiting, prerequisite.ID)
+		}
+		if hasRun && !working || status == schemas.WorkCanceled {
+			stuck = prerequisite.ID
+		}
+		queue = append(slices.Clip(queue), prerequisite.Payload.Dependencies...)
+	}
+	return waiting, stuck
+}
+
+// Unstarted reports whether a run has yet to assign its task.
+func (v *View) Unstarted(run schemas.Run) bool {
+	_, assigned := v.Current(schemas.KindAssignment, run.Scope, run.AssignmentID)
+	return !assigned
+}
 
 // Run finds a run.
 func (v *View) Run(id schemas.ID) (schemas.Run, bool) { return runs.get(v, string(id)) }
 
 // RunOf finds the run of a task.
 func (v *View) RunOf(task schemas.RecordRef) (schemas.Run, bool) {
-	return first(runs.list(v, Filter{Parent: schemas.ID(join(task.Scope, task.ID))}))
+	return first(runs.list(v, Filter{Parent: taskKey(task)}))
 }
 
 // Runs lists runs.
@@ -37,36 +81,13 @@ func runChanged(v *View, entry schemas.Entry, run schemas.Run) error {
 	if err := policy.RunLife.Check(before.Status, run.Status); err != nil {
 		return err
 	}
-	runs.put(v, entry.Seq, row{name: string(run.ID), id: run.ID, scope: run.Scope, parent: schemas.ID(join(run.TaskRef.Scope, run.TaskRef.ID)), unsettled: !run.Status.Ended()}, run)
-	return nil
-}
-
-// Result finds the latest submission for a task.
-func (v *View) Result(task schemas.RecordRef) (schemas.Result, bool) {
-	return results.get(v, join(task.Scope, task.ID))
-}
-
-func resultSubmitted(v *View, entry schemas.Entry, submission schemas.Submission) error {
-	name := join(submission.TaskRef.Scope, submission.TaskRef.ID)
-	results.put(v, entry.Seq, row{name: name, id: submission.TaskRef.ID, scope: submission.TaskRef.Scope}, schemas.Result{Scope: entry.Scope, Submission: submission})
-	return nil
-}
-
-// resultChecked takes a verdict only from the journal's own account of a command on that very tree.
-func resultChecked(v *View, entry schemas.Entry, checked schemas.ResultChecked) error {
-	result, ok := v.Result(checked.TaskRef)
-	if !ok || result.Tree != checked.Tree {
-		return errors.New("that tree is not the task's latest submission")
-	}
-	for _, check := range checked.Checks {
-		c, _ := v.Command(check.CommandID)
-		e, _ := v.Execution(c.ExecutionID)
-		if c.Finished == nil || e.CopyOf != checked.Tree || check.Passed != (c.Finished.Outcome == schemas.CommandSucceeded) {
-			return errors.New("a check does not match a finished command on that tree")
+	if !exists && run.Source.Key != "" {
+		if _, taken := v.Ordered(run.Scope.ProjectID, run.Source); taken {
+			return errors.New("its source has a run already")
 		}
+		ordered.put(v, entry.Seq, row{name: sourceKey(run.Scope.ProjectID, run.Source)}, run.TaskRef)
 	}
-	result.Checks = checked.Checks
-	results.put(v, entry.Seq, row{name: join(checked.TaskRef.Scope, checked.TaskRef.ID)}, result)
+	runs.put(v, entry.Seq, row{name: string(run.ID), id: run.ID, scope: run.Scope, parent: taskKey(run.TaskRef), unsettled: !run.Status.Ended()}, run)
 	return nil
 }
 

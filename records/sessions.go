@@ -89,6 +89,8 @@ func modelReplied(v *View, entry schemas.Entry, e *schemas.Execution, reply sche
 			usage.put(v, entry.Seq, row{name: string(id)}, v.Usage(id).Plus(reply.Usage))
 		}
 	}
+	day := Day(entry.Time.Time())
+	days.put(v, entry.Seq, row{name: day}, v.SpentOn(day).Plus(reply.Usage))
 	return checkpoint(v, entry, e, reply.Checkpoint)
 }
 

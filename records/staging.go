@@ -95,5 +95,5 @@ func (tx *Tx) PutBody(kind schemas.ArtifactKind, body schemas.Body, limit int64)
 		tx.check(err)
 	}
 	tx.check(durable.SyncDir(filepath.Dir(path)))
-	return tx.attach(ref), nil
+	return tx.Attach(ref), nil
 }

@@ -1,6 +1,7 @@
 package records
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 
@@ -19,20 +20,22 @@ type Storage struct {
 	ID    schemas.ID    `json:"id"`
 	Scope schemas.Scope `json:"scope"`
 	Host  schemas.ID    `json:"host"`
-	// Seed is its first snapshot, and Snapshot its last.
+	// Seed is the snapshot of its commit, and Snapshot its last.
 	Seed     schemas.Digest `json:"seed"`
 	Snapshot schemas.Digest `json:"snapshot"`
 	// BootID is the boot during which the files were last known to match the snapshot.
 	BootID  string          `json:"bootId"`
 	Authors []schemas.Actor `json:"authors"`
-	Pruned  bool            `json:"pruned"`
+	// Conflicts lists the files that it was seeded with conflict markers in.
+	Conflicts []string `json:"conflicts,omitzero"`
+	Pruned    bool     `json:"pruned"`
 }
 
 // Storage finds a workspace's files. They do not exist until first used.
 func (v *View) Storage(id schemas.ID) (Storage, bool) { return storages.get(v, string(id)) }
 
-// Storages lists them all.
-func (v *View) Storages() []Storage { return storages.list(v, Filter{}) }
+// Storages lists those in a scope. A workspace gets a new one each time that it is rebased.
+func (v *View) Storages(scope schemas.Scope) []Storage { return storages.list(v, Filter{Scope: scope}) }
 
 // Holder is a command or file change that holds a lease, or waits for it.
 type Holder struct {
@@ -70,7 +73,7 @@ func workspaceSeeded(v *View, entry schemas.Entry, seeded schemas.WorkspaceSeede
 		return errors.New("the workspace was seeded before")
 	}
 	storages.put(v, entry.Seq, row{name: string(seeded.StorageID), id: seeded.StorageID, scope: entry.Scope}, Storage{
-		ID: seeded.StorageID, Seed: seeded.Snapshot, Scope: entry.Scope, Host: entry.Host, Snapshot: seeded.Snapshot, BootID: seeded.BootID,
+		ID: seeded.StorageID, Seed: cmp.Or(seeded.Base, seeded.Snapshot), Scope: entry.Scope, Host: entry.Host, Snapshot: seeded.Snapshot, BootID: seeded.BootID, Conflicts: seeded.Conflicts,
 	})
 	return nil
 }

@@ -42,15 +42,16 @@ type Filter struct {
 	// Parent is the owner that each listing names.
 	Parent    schemas.ID
 	Unsettled bool
-	After     int64
-	Limit     int
+	// Exact leaves out the scopes inside Scope, and Latest lists the newest first.
+	Exact, Latest bool
+	After         int64
+	Limit         int
 	// Next, if set, receives the After of the following page, or 0 at the end.
 	Next *int64
 }
 
-func (t table[T]) list(v *View, f Filter) []T {
+func (t table[T]) where(f Filter) (w where) {
 	// The constant terms let the database use its partial indexes.
-	var w where
 	switch w.add("kind = ?", string(t)); {
 	case f.Parent != "":
 		w.add("parent <> '' AND parent = ?", f.Parent)
@@ -61,22 +62,37 @@ func (t table[T]) list(v *View, f Filter) []T {
 		w.terms = append(w.terms, "unsettled = 1")
 	}
 	w.within(f.Scope)
+	w.addIf(f.Exact && f.Scope.ProjectID == "", "project = ?", "")
+	w.addIf(f.Exact && f.Scope.WorkspaceID == "", "workspace = ?", "")
 	w.addIf(f.ID != "", "id = ?", f.ID)
 	w.addIf(f.Prefix != "", "id >= ?", f.Prefix)
 	w.addIf(f.Prefix != "", "id < ?", f.Prefix+"~")
 	w.addIf(f.After > 0, "seq > ?", f.After)
+	return w
+}
 
+func (t table[T]) count(v *View, f Filter) (n int) {
+	w := t.where(f)
+	v.each("SELECT count(*) FROM projections WHERE "+w.String(), w.args, []any{&n}, func() {})
+	return n
+}
+
+func (t table[T]) list(v *View, f Filter) []T {
+	w, order := t.where(f), " ORDER BY seq, name"
+	if f.Latest {
+		order = " ORDER BY seq DESC"
+	}
 	found := []T{}
 	var seq int64
 	var text []byte
-	v.each("SELECT seq, state FROM projections WHERE "+w.String()+" ORDER BY seq, name"+limit(f.Limit), w.args, []any{&seq, &text}, func() {
+	v.each("SELECT seq, state FROM projections WHERE "+w.String()+order+limit(f.Limit), w.args, []any{&seq, &text}, func() {
 		var state T
 		if v.check(json.Unmarshal(text, &state)) {
 			found = append(found, state)
 		}
 	})
 	if f.Next != nil {
-		if *f.Next = 0; f.Limit > 0 && len(found) == f.Limit {
+		if *f.Next = 0; f.Limit > 0 && len(found) == f.Limit && !f.Latest {
 			*f.Next = seq
 		}
 	}

@@ -21,8 +21,8 @@ func workspacePruned(v *View, entry schemas.Entry, pruned schemas.WorkspacePrune
 	storages.put(v, entry.Seq, row{name: string(pruned.StorageID), id: pruned.StorageID, scope: entry.Scope}, Storage{
 		ID: pruned.StorageID, Scope: entry.Scope, Host: entry.Host, Authors: storage.Authors, Pruned: true,
 	})
-	if ref := pruned.BundleRef; ref != nil {
-		tombstones.put(v, entry.Seq, row{name: string(ref.Digest), id: schemas.ID(ref.Digest)}, *ref)
+	for _, ref := range pruned.BundleRefs {
+		tombstones.put(v, entry.Seq, row{name: string(ref.Digest), id: schemas.ID(ref.Digest)}, ref)
 	}
 	return nil
 }
@@ -52,7 +52,7 @@ func (j *Journal) RemovePruned(ctx context.Context) error {
 // Snapshots lists every snapshot that a workspace which is not pruned may still need.
 func (v *View) Snapshots() (all []string) {
 	live := map[schemas.Scope]bool{}
-	for _, storage := range v.Storages() {
+	for _, storage := range v.Storages(schemas.System()) {
 		if live[storage.Scope] = !storage.Pruned; !storage.Pruned {
 			all = append(all, string(storage.Seed), string(storage.Snapshot))
 			for _, step := range v.Steps(Filter{Parent: storage.ID}) {
@@ -90,7 +90,8 @@ func (j *Journal) CopyTo(ctx context.Context, path string) error {
 }
 
 // BeginEpoch turns a journal that was copied from a backup into a new one. Nothing that was unfinished
-// at the backup is resumed, since it may have gone on since: commands become unknown, and runs fail.
+// at the backup is resumed, since it may have gone on since: commands become unknown, runs fail,
+// and triggers are paused.
 // Open the journal again afterwards.
 func (j *Journal) BeginEpoch(ctx context.Context) (epoch schemas.ID, err error) {
 	epoch = schemas.NewID()
@@ -107,6 +108,18 @@ func (j *Journal) BeginEpoch(ctx context.Context) (epoch schemas.ID, err error) 
 		}
 		for _, e := range tx.Executions(open) {
 			tx.Stop(e, schemas.ExecutionStopping{Reason: schemas.StopInterrupted})
+		}
+		for _, m := range tx.Messages(open) {
+			if m.Status == schemas.MessageHanded {
+				tx.MoveMessage(m, schemas.MessageUnknown)
+			} else {
+				tx.RefuseMessage(m, errors.New("it was undelivered in the backup that was restored, and may have been read since"))
+			}
+		}
+		for _, t := range tx.Triggers(open) {
+			delegation, _ := tx.Record(t.DelegationRef)
+			tx.AuthorizationRef, t.Status = delegation.AuthorizationRef, schemas.TriggerPaused
+			tx.SaveTrigger(t.Trigger)
 		}
 		for _, run := range tx.Runs(open) {
 			tx.AuthorizationRef = run.AuthorizationRef
@@ -131,7 +144,7 @@ func journalRestored(v *View, entry schemas.Entry, _ schemas.JournalRestored) er
 		putExecution(v, entry.Seq, e)
 	}
 	// A backup holds snapshots and no files, so each workspace is made again from its last one.
-	for _, storage := range v.Storages() {
+	for _, storage := range v.Storages(schemas.System()) {
 		storage.BootID = ""
 		storages.put(v, entry.Seq, row{name: string(storage.ID)}, storage)
 	}

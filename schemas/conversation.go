@@ -16,6 +16,9 @@ type Usage struct {
 	CacheReadTokens  int64   `json:"cacheReadTokens"`
 	CacheWriteTokens int64   `json:"cacheWriteTokens"`
 	CostUSD          float64 `json:"costUsd"`
+	// Turns counts the model's answers, and Compactions those that summarized a conversation.
+	Turns       int64 `json:"turns,omitzero"`
+	Compactions int64 `json:"compactions,omitzero"`
 }
 
 // Plus returns the sum of both.
@@ -26,6 +29,8 @@ func (u Usage) Plus(more Usage) Usage {
 		CacheReadTokens:  u.CacheReadTokens + more.CacheReadTokens,
 		CacheWriteTokens: u.CacheWriteTokens + more.CacheWriteTokens,
 		CostUSD:          u.CostUSD + more.CostUSD,
+		Turns:            u.Turns + more.Turns,
+		Compactions:      u.Compactions + more.Compactions,
 	}
 }
 
@@ -90,11 +95,23 @@ type ToolResult struct {
 // TurnEnd says how a turn ended.
 type TurnEnd string
 
-// The ends of a turn. All but the first three are failures of the provider or the account.
+// The ends of a turn that are nobody's failure.
 const (
-	TurnCompleted   TurnEnd = "completed"
-	TurnCutShort    TurnEnd = "output-limit"
-	TurnAborted     TurnEnd = "interrupted"
+	TurnCompleted TurnEnd = "completed"
+	TurnCutShort  TurnEnd = "output-limit"
+	TurnAborted   TurnEnd = "interrupted"
+)
+
+// The ends of a turn at a limit of Mosaic's own.
+const (
+	TurnOverBudget TurnEnd = "budget"
+	TurnOverDay    TurnEnd = "daily-budget"
+	TurnOverTime   TurnEnd = "time-limit"
+	TurnLooping    TurnEnd = "looping"
+)
+
+// The ends of a turn that are failures of the provider or the account.
+const (
 	TurnBadKey      TurnEnd = "auth"
 	TurnNoKey       TurnEnd = "no-key"
 	TurnBadModel    TurnEnd = "model"

@@ -47,6 +47,9 @@ const (
 	EntryFileFinished      EntryType = "file.finished"
 	EntryResultSubmitted   EntryType = "result.submitted"
 	EntryResultChecked     EntryType = "result.checked"
+	EntryAccountChanged    EntryType = "account.changed"
+	EntryTriggerChanged    EntryType = "trigger.changed"
+	EntryTriggerFired      EntryType = "trigger.fired"
 	EntryRunChanged        EntryType = "run.changed"
 )
 
@@ -92,7 +95,9 @@ type RequestAdmitted struct {
 	Operation     Operation `json:"operation"`
 	RequestDigest Digest    `json:"requestDigest"`
 	// OnBehalfOf is the person whose authority a service used.
-	OnBehalfOf    *Actor      `json:"onBehalfOf,omitzero"`
+	OnBehalfOf *Actor `json:"onBehalfOf,omitzero"`
+	// PartOf is the admission of the request that this one was made for, in the same transaction.
+	PartOf        ID          `json:"partOf,omitzero"`
 	AssignmentRef *RecordRef  `json:"assignmentRef,omitzero"`
 	Delegations   []RecordRef `json:"delegations,omitzero"`
 	// Answer is what a retry is told. A read stores none, and is answered anew.
@@ -137,6 +142,10 @@ type WorkspaceSeeded struct {
 	StorageID ID     `json:"storageId"`
 	Snapshot  Digest `json:"snapshot"`
 	BootID    string `json:"bootId"`
+	// Base is the snapshot of the bare commit, if layers were merged into it.
+	Base Digest `json:"base,omitzero"`
+	// Conflicts lists the files in which its source's layers left conflict markers.
+	Conflicts []string `json:"conflicts,omitzero"`
 }
 
 // WorkspaceRepaired says that the files were compared with their snapshot after a reboot.

@@ -39,6 +39,15 @@ const (
 // Operations on context, unattended runs, recovery and upkeep.
 const (
 	OpContextChange   Operation = "context.change"
+	OpWorkspaceRebase Operation = "workspace.rebase"
+	OpRunOrder        Operation = "run.order"
+	OpPlanPropose     Operation = "plan.propose"
+	OpPlanApprove     Operation = "plan.approve"
+	OpTriggerChange   Operation = "trigger.change"
+	OpTriggerFire     Operation = "trigger.fire"
+	OpAccountResume   Operation = "account.resume"
+	OpConsoleOpen     Operation = "console.open"
+	OpStatusRead      Operation = "status.read"
 	OpRunSubmit       Operation = "run.submit"
 	OpRunCancel       Operation = "run.cancel"
 	OpRunRetry        Operation = "run.retry"

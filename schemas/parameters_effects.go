@@ -141,44 +141,6 @@ type ResolveRecovery struct {
 	Note Text `json:"note,omitzero"`
 }
 
-// SubmitRun queues the request's assignment for unattended work.
-//
-//schema:parameters run.submit
-type SubmitRun struct {
-	Priority    int        `json:"priority" schema:"minimum=0,maximum=4"`
-	MaxAttempts int        `json:"maxAttempts" schema:"minimum=1,maximum=100"`
-	Endpoints   []Endpoint `json:"endpoints,omitzero" schema:"uniqueItems=true"`
-	ReviewerID  ID         `json:"reviewerId,omitzero"`
-}
-
-// CancelRun stops a run. Its task and files stay.
-//
-//schema:parameters run.cancel
-type CancelRun struct {
-	TaskID ID `json:"taskId"`
-}
-
-// RetryRun queues an ended run again, with its attempts renewed.
-//
-//schema:parameters run.retry
-type RetryRun struct {
-	TaskID ID `json:"taskId"`
-	// Endpoints are granted in addition to those that the run had.
-	Endpoints []Endpoint `json:"endpoints,omitzero" schema:"uniqueItems=true"`
-	// Fresh starts a new conversation, on the files as they are.
-	Fresh bool `json:"fresh,omitzero"`
-}
-
-// WatchRun streams a run's progress, and answers with its TaskView.
-//
-//schema:parameters run.watch
-type WatchRun struct {
-	TaskID ID    `json:"taskId"`
-	After  int64 `json:"after,omitzero" schema:"minimum=0"`
-	// Follow waits until the run ends or needs a person.
-	Follow bool `json:"follow,omitzero"`
-}
-
 // The command profiles that every installation starts with.
 const (
 	ShellProfile ID = "shell"

@@ -11,6 +11,7 @@ const (
 	ViewConfiguration WorkView = "configuration"
 	ViewStanding      WorkView = "standing"
 	ViewMessages      WorkView = "messages"
+	ViewTriggers      WorkView = "triggers"
 	ViewDefinitions   WorkView = "definitions"
 	ViewProposals     WorkView = "proposals"
 	ViewSteps         WorkView = "steps"
@@ -28,8 +29,10 @@ type ReadWork struct {
 	Prefix ID `json:"prefix,omitzero"`
 	// Revision picks an earlier revision of one record.
 	Revision Revision `json:"revision,omitzero"`
-	// Open leaves out executions that have stopped, and messages that are settled.
+	// Open leaves out executions that have stopped, messages that are settled and triggers that were removed.
 	Open bool `json:"open,omitzero"`
+	// Latest starts from the newest, and gives one page.
+	Latest bool `json:"latest,omitzero"`
 	Page
 }
 
@@ -59,6 +62,7 @@ type Work struct {
 	Configuration *ConfigCheck  `json:"configuration,omitzero"`
 	Standing      *Standing     `json:"standing,omitzero"`
 	Messages      []MessageView `json:"messages,omitzero"`
+	Triggers      []TriggerView `json:"triggers,omitzero"`
 	Definitions   []RegistryRef `json:"definitions,omitzero"`
 	Proposals     []Proposal    `json:"proposals,omitzero"`
 	Steps         []Step        `json:"steps,omitzero"`

@@ -38,6 +38,25 @@ type ChangeWorkspace struct {
 	PolicyRef   *RegistryRef `json:"policyRef"`
 }
 
+// RebaseWorkspace gives the workspace named in expectedRefs new files: a commit, with its own work and
+// other tasks' results merged in. What git ignores is left behind. Its conversations go on.
+//
+//schema:parameters workspace.rebase
+type RebaseWorkspace struct {
+	// Onto is the new commit. Without it, that is the latest that the workspace or a merged task started from.
+	Onto *Seed `json:"onto,omitzero"`
+	// Merge names tasks whose results are to be merged in.
+	Merge []RecordRef `json:"merge,omitzero" schema:"uniqueItems=true"`
+}
+
+// Rebased answers workspace.rebase.
+type Rebased struct {
+	Ref    RecordRef `json:"ref"`
+	Commit GitObject `json:"commit"`
+	// Conflicts lists the files that now hold conflict markers.
+	Conflicts []string `json:"conflicts"`
+}
+
 // MoveWorkspace retires or reopens the workspace named in expectedRefs.
 //
 //schema:parameters workspace.retire workspace.reopen

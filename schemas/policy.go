@@ -57,6 +57,23 @@ type Settings struct {
 	Thinking      string `json:"thinking,omitzero" schema:"pattern=^(off|minimal|low|medium|high|xhigh|max)$"`
 	ContextWindow int    `json:"contextWindow,omitzero" schema:"minimum=1024"`
 	MaxTokens     int    `json:"maxTokens,omitzero" schema:"minimum=1"`
+	// Prices stand in for the catalogue's, and let a budget in money hold for a model that it lacks.
+	Prices *Prices `json:"prices,omitzero"`
+	// Alternatives are other settings, tried in order while this one's account has to wait.
+	Alternatives []ID `json:"alternatives,omitzero" schema:"uniqueItems=true"`
+}
+
+// Prices are in US dollars for a million tokens.
+type Prices struct {
+	Input      float64 `json:"input" schema:"minimum=0"`
+	Output     float64 `json:"output" schema:"minimum=0"`
+	CacheRead  float64 `json:"cacheRead,omitzero" schema:"minimum=0"`
+	CacheWrite float64 `json:"cacheWrite,omitzero" schema:"minimum=0"`
+}
+
+// Of prices a usage's tokens.
+func (p Prices) Of(u Usage) float64 {
+	return (p.Input*float64(u.InputTokens) + p.Output*float64(u.OutputTokens) + p.CacheRead*float64(u.CacheReadTokens) + p.CacheWrite*float64(u.CacheWriteTokens)) / 1e6
 }
 
 // Setup prepares a workspace, and each copy that is checked.

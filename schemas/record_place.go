@@ -40,6 +40,8 @@ type Workspace struct {
 	StorageID ID `json:"storageId"`
 	// Source is null for a workspace that starts empty.
 	Source *Source `json:"source"`
+	// Layers come each after those that it includes.
+	Layers []Layer `json:"layers,omitzero"`
 }
 
 // GitObject is the name of a git commit or tree.
@@ -61,6 +63,20 @@ type Origin struct {
 type Source struct {
 	Origin
 	BundleRef ArtifactRef `json:"bundleRef"`
+}
+
+// Layer is work that a workspace starts with, on top of its source's commit: another task's result, or
+// its own files from before it was rebased.
+type Layer struct {
+	// TaskRef is absent for the workspace's own files.
+	TaskRef *RecordRef `json:"taskRef,omitzero"`
+	// PatchRef leads from the commit of Source to GitTree. It includes the earlier layers that After names.
+	Source      Source      `json:"source"`
+	PatchRef    ArtifactRef `json:"patchRef"`
+	GitTree     GitObject   `json:"gitTree"`
+	After       []GitObject `json:"after,omitzero"`
+	SubmittedAt Time        `json:"submittedAt"`
+	Authors     []Actor     `json:"authors"`
 }
 
 // RegistrationStatus is the lifecycle of a registration.

@@ -111,6 +111,8 @@ type Status struct {
 	Host    ID     `json:"host,omitzero"`
 	// Temporal is "embedded" or the address of an outside server.
 	Temporal string `json:"temporal,omitzero"`
+	// Webhooks is the address at which it takes signed webhooks, if any.
+	Webhooks string `json:"webhooks,omitzero"`
 	// Unenforced lists the ceilings that the daemon cannot enforce here, and Fix says how to change that.
 	Unenforced []Ceiling `json:"unenforced,omitzero"`
 	Fix        string    `json:"fix,omitzero"`

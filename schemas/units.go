@@ -1,6 +1,7 @@
 package schemas
 
 import (
+	"fmt"
 	"strconv"
 	"strings"
 	"time"
@@ -30,4 +31,15 @@ func Slot(word string) (name string, ok bool) {
 	name, opens := strings.CutPrefix(word, "{")
 	name, closes := strings.CutSuffix(name, "}")
 	return name, opens && closes && name != ""
+}
+
+// DurationOf spells a time of at least a millisecond.
+func DurationOf(d time.Duration) (spelled Duration) {
+	for _, unit := range []string{"h", "m", "s", "ms"} {
+		size, _ := time.ParseDuration("1" + unit)
+		if d >= size {
+			spelled, d = spelled+Duration(fmt.Sprint(int64(d/size), unit)), d%size
+		}
+	}
+	return spelled
 }

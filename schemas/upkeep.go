@@ -19,8 +19,8 @@ type Pruned struct {
 //schema:body workspace.pruned
 type WorkspacePruned struct {
 	StorageID ID `json:"storageId"`
-	// BundleRef is its source, when no other workspace needs that.
-	BundleRef *ArtifactRef `json:"bundleRef"`
+	// BundleRefs are those of its sources that no other workspace needs.
+	BundleRefs []ArtifactRef `json:"bundleRefs"`
 }
 
 // Backup copies all but the keys into a new folder, while work goes on. Only the owner may ask.

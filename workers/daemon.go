@@ -12,6 +12,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/coreos/go-systemd/v22/daemon"
+
 	"github.com/mosaic-agents/mosaic/activities"
 	"github.com/mosaic-agents/mosaic/activities/runner"
 	"github.com/mosaic-agents/mosaic/broker"
@@ -37,8 +39,8 @@ type Config struct {
 	Ready func()
 }
 
-// Serve runs a daemon until ctx ends. Stopping kills what is running and records that it did; runs
-// resume at the next start.
+// Serve runs a daemon until ctx ends. Stopping gives running commands a moment to finish, then kills what
+// is left and records that it did; runs resume at the next start.
 func Serve(ctx context.Context, config Config) (err error) {
 	var undo []func()
 	defer func() {
@@ -69,13 +71,14 @@ func Serve(ctx context.Context, config Config) (err error) {
 	}
 	undo = append(undo, link.close)
 
-	live, err := supervisor.New(supervisor.Config{Journal: journal, Sandbox: host, DataDir: h.Data, CacheDir: h.Cache, Key: h.Key, Log: config.Log})
+	live, err := supervisor.New(supervisor.Config{Journal: journal, Sandbox: host, DataDir: h.Data, CacheDir: h.Cache, Key: h.Key, Log: config.Log, DayBudget: config.Settings.DayBudget, EngineVersion: config.Settings.EngineVersion})
 	if err != nil {
 		return err
 	}
 	undo = append(undo, live.Close)
 	door := &broker.Broker{
 		Journal: journal, Supervisor: live, Home: h, Private: []string{h.Config, h.Data}, History: link.history, Log: config.Log,
+		Settings: config.Settings, StartedAt: time.Now(),
 	}
 	if path := config.Settings.SocketPath; path != "" {
 		door.Private = append(door.Private, path)
@@ -85,13 +88,13 @@ func Serve(ctx context.Context, config Config) (err error) {
 		return err
 	}
 
-	post := &postman{journal: journal, supervisor: live, link: link, log: config.Log}
+	post := &postman{journal: journal, supervisor: live, runner: &runner.Runner{Broker: door}, link: link, log: config.Log}
 	left, err := records.Get(ctx, journal, func(v *records.View) ([]records.Letter, error) { return post.unsettled(v, true), nil })
 	if err != nil {
 		return err
 	}
 	stopWorkers, err := link.work(post.queues(), config.Settings.Concurrency, &activities.Activities{
-		Supervisor: live, Runner: &runner.Runner{Broker: door}, Log: config.Log,
+		Supervisor: live, Runner: post.runner, Log: config.Log,
 	})
 	if err != nil {
 		return err
@@ -102,6 +105,18 @@ func Serve(ctx context.Context, config Config) (err error) {
 	if err != nil {
 		return err
 	}
+	if address := config.Settings.WebhookListen; address != "" {
+		stop, err := serveLoopback(address, door.Ingress())
+		if err != nil {
+			return fmt.Errorf("take webhooks: %w; choose another address in webhook.listen", err)
+		}
+		undo = append(undo, stop)
+	}
+	closeConsole, err := serveConsole(config, door, link)
+	if err != nil {
+		return err
+	}
+	undo = append(undo, closeConsole)
 	requests, endRequests := context.WithCancel(context.WithoutCancel(ctx))
 	defer endRequests()
 	server := door.Server(requests, statusOf(config, journal, host))
@@ -112,13 +127,19 @@ func Serve(ctx context.Context, config Config) (err error) {
 	}
 	background.Go(func() { post.deliver(requests) })
 	background.Go(func() { post.sweep(requests, left, config.Settings.SweepInterval) })
+	background.Go(func() { watchdog(requests, journal) })
 	config.Log.Info("ready", "pid", os.Getpid(), "epoch", journal.Epoch(), "temporal", link.Address)
 	config.Ready()
+	_, _ = daemon.SdNotify(false, daemon.SdNotifyReady) // only systemd listens
 
 	select {
 	case <-ctx.Done():
 	case err = <-failed:
 	}
+	_, _ = daemon.SdNotify(false, daemon.SdNotifyStopping)
+	draining, drained := context.WithTimeout(requests, config.Settings.Drain)
+	live.Drain(draining)
+	drained()
 	// The supervisor goes first, so that whoever waits for a command still hears how it ended.
 	closed := time.AfterFunc(5*time.Second, endRequests)
 	live.Close()
@@ -143,7 +164,7 @@ func Name(h home.Home) string {
 func statusOf(config Config, journal *records.Journal, host *sandbox.Host) schemas.Status {
 	status := schemas.Status{
 		PID: os.Getpid(), Ready: true, Socket: config.Home.Socket(), Version: buildinfo.Version(),
-		Epoch: journal.Epoch(), Host: journal.Host(), Temporal: config.Settings.TemporalAddress,
+		Epoch: journal.Epoch(), Host: journal.Host(), Temporal: config.Settings.TemporalAddress, Webhooks: config.Settings.WebhookListen,
 	}
 	if status.Temporal == "" {
 		status.Temporal = "embedded"

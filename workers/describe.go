@@ -38,6 +38,9 @@ func (p *postman) describe(v *records.View, letter records.Letter, options *clie
 		m, _ := v.Message(id)
 		settled, scope = m.Status.Settled(), m.Scope
 		options.StaticSummary = fmt.Sprintf("Message from %s to %s in %s", m.From, m.AgentID, scope)
+	case records.FiringWorkflow:
+		t, _ := v.Trigger(id)
+		scope, options.StaticSummary = t.Scope, fmt.Sprintf("Schedule %s of %s", t.Name, t.Scope)
 	case records.RetirementWorkflow:
 		workspace, retiring := v.Retiring(id)
 		settled, scope = !retiring, workspace.Scope

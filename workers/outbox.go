@@ -9,6 +9,7 @@ import (
 	"go.temporal.io/api/serviceerror"
 	"go.temporal.io/sdk/client"
 
+	"github.com/mosaic-agents/mosaic/activities/runner"
 	"github.com/mosaic-agents/mosaic/internal/crashpoint"
 	"github.com/mosaic-agents/mosaic/internal/supervisor"
 	"github.com/mosaic-agents/mosaic/records"
@@ -19,6 +20,7 @@ import (
 type postman struct {
 	journal    *records.Journal
 	supervisor *supervisor.Supervisor
+	runner     *runner.Runner
 	link       *link
 	log        *slog.Logger
 }
@@ -63,6 +65,11 @@ func (p *postman) deliver(ctx context.Context) {
 
 // send makes sure that a letter's workflow is running, and wakes it if the letter says so.
 func (p *postman) send(ctx context.Context, letter records.Letter) error {
+	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
+	defer cancel()
+	if letter.Workflow == records.TemporalSchedule {
+		return p.syncSchedule(ctx, letter.Subject)
+	}
 	options := client.StartWorkflowOptions{
 		ID: p.journal.WorkflowID(letter.Workflow, letter.Subject), TaskQueue: p.queues().host,
 		// A workflow task that a dead daemon held is handed out again after this long.
@@ -77,8 +84,6 @@ func (p *postman) send(ctx context.Context, letter records.Letter) error {
 	if err != nil {
 		return err
 	}
-	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
-	defer cancel()
 	defer crashpoint.At("outbox.sent." + string(letter.Workflow))
 	switch temporal := p.link.client; {
 	case settled && letter.Signal:

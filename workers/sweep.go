@@ -2,8 +2,10 @@ package workers
 
 import (
 	"context"
+	"slices"
 	"time"
 
+	"github.com/mosaic-agents/mosaic/broker"
 	"github.com/mosaic-agents/mosaic/records"
 	"github.com/mosaic-agents/mosaic/schemas"
 )
@@ -30,10 +32,41 @@ func (p *postman) unsettled(v *records.View, wake bool) (letters []records.Lette
 	for _, workspace := range v.Retirements(schemas.System()) {
 		letters = append(letters, records.Letter{Workflow: records.RetirementWorkflow, Subject: workspace.Payload.StorageID, Signal: wake})
 	}
-	for _, run := range v.Runs(open) {
-		letters = append(letters, records.Letter{Workflow: records.RunWorkflow, Subject: run.ID, Signal: wake})
+	var schedules []records.Letter
+	for _, t := range v.Triggers(open) {
+		// One that is overdue has a Temporal Schedule that was lost, or paused by hand.
+		_, overdue := records.Due(t, time.Now().Add(-30*time.Second))
+		if _, due := records.Due(t, time.Now()); due && broker.Lapsed(v, t.Trigger) == nil && (wake || overdue) {
+			letters = append(letters, records.Letter{Workflow: records.FiringWorkflow, Subject: t.ID})
+		} else if !wake {
+			continue
+		}
+		schedules = append(schedules, records.Letter{Workflow: records.TemporalSchedule, Subject: t.ID})
 	}
-	return letters
+	return slices.Concat(letters, p.dueRuns(v, wake), schedules)
+}
+
+// queuedPerSweep bounds how many of the runs that wait for a slot are looked at in one sweep.
+const queuedPerSweep = 50
+
+// dueRuns lists the runs that have a step to take, in the order in which they should get a slot. One that
+// waits needs no workflow until its time has come, and then a later sweep finds it.
+func (p *postman) dueRuns(v *records.View, wake bool) (letters []records.Letter) {
+	runs := v.Runs(records.Filter{Unsettled: true})
+	slices.SortStableFunc(runs, func(a, b schemas.Run) int { return a.Priority - b.Priority })
+	var queued []records.Letter
+	for _, run := range runs {
+		letter := records.Letter{Workflow: records.RunWorkflow, Subject: run.ID, Signal: wake}
+		if next := p.runner.NextOf(v, run); next.UnderWay {
+			letters = append(letters, letter)
+		} else if next.Step != "" {
+			queued = append(queued, letter)
+		}
+	}
+	if !wake {
+		queued = queued[:min(len(queued), queuedPerSweep)]
+	}
+	return append(letters, queued...)
 }
 
 // sweep first wakes what an earlier daemon left, and then at each interval recreates any workflow that

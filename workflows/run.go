@@ -24,7 +24,7 @@ type RunInput struct {
 func Run(ctx workflow.Context, in RunInput) (schemas.RunStatus, error) {
 	wake := newWaker(ctx)
 	inSlot := once
-	inSlot.TaskQueue, inSlot.Priority = in.SlotQueue, temporal.Priority{PriorityKey: in.Priority + 1}
+	inSlot.TaskQueue = in.SlotQueue
 	steps := map[schemas.RunStep]any{schemas.StepWork: a.Work, schemas.StepSubmit: a.Submit, schemas.StepCheck: a.Check, schemas.StepReview: a.Review}
 
 	for setbacks := 0; ctx.Err() == nil; {
@@ -41,10 +41,13 @@ func Run(ctx workflow.Context, in RunInput) (schemas.RunStatus, error) {
 		case next.Ended != "":
 			return next.Ended, nil
 		case next.Blocked:
-			wake.sleep(ctx, patience)
+			wake.sleep(ctx, 12*patience) // there may be thousands of these
 		case next.Wait > 0:
 			wake.sleep(ctx, next.Wait)
 		default:
+			if inSlot.Priority = (temporal.Priority{PriorityKey: in.Priority + 1}); next.UnderWay {
+				inSlot.Priority.PriorityKey = 1
+			}
 			if err := wake.do(ctx, inSlot, steps[next.Step], in.RunID, nil); err == nil || errors.Is(err, errWoken) {
 				setbacks = 0
 			} else {

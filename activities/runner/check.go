@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/mosaic-agents/mosaic/internal/crashpoint"
 	"github.com/mosaic-agents/mosaic/records"
@@ -37,7 +38,13 @@ func (e *effort) check(ctx context.Context) error {
 			tx.Append(records.Event{Type: schemas.EntryResultChecked, Scope: e.Scope, Body: schemas.ResultChecked{TaskRef: e.TaskRef, Tree: result.Tree, Checks: checks}})
 		}
 		if len(failures) > 0 {
-			e.sendBack(tx, checkSummary(failures[0]), checkFeedback(failures))
+			class, _ := classOf(failures[0])
+			e.Failure = &schemas.Failure{Class: class, CommandID: failures[0].ID}
+			// A network that is down needs time. One that is not granted does not come back by itself.
+			pause := e.broker.Settings.Backoff * time.Duration(e.Attempts)
+			if e.sendBack(tx, checkSummary(failures[0]), checkFeedback(failures)); !e.Status.Ended() && class == schemas.FailedNetwork && len(failures[0].Result.Refused) == 0 {
+				e.NotBefore = schemas.At(time.Now().Add(pause))
+			}
 			return nil
 		}
 		if e.moveOn(schemas.StepReview); e.ReviewerID == "" {
@@ -58,11 +65,12 @@ func (e *effort) runChecks(ctx context.Context, tree schemas.Digest) (checks []s
 	}
 	passes := func(script schemas.Text, endpoints []schemas.Endpoint) (schemas.CheckResult, error) {
 		report, err := e.shell(ctx, execution, script, endpoints)
-		passed := err == nil && report.Finished.Outcome == schemas.CommandSucceeded
-		if !passed {
+		check := schemas.CheckResult{Script: script, CommandID: report.ID, Passed: err == nil && report.Finished.Outcome == schemas.CommandSucceeded}
+		if err == nil && !check.Passed {
+			check.Class, _ = classOf(report)
 			failures = append(failures, report)
 		}
-		return schemas.CheckResult{Script: script, CommandID: report.ID, Passed: passed}, err
+		return check, err
 	}
 	criteria := slices.DeleteFunc(slices.Clone(e.task.Payload.Criteria), func(c schemas.Criterion) bool { return c.Check == "" })
 	if setup != nil {

@@ -4,12 +4,10 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"time"
 
 	"github.com/mosaic-agents/mosaic/internal/briefing"
 	"github.com/mosaic-agents/mosaic/internal/crashpoint"
 	"github.com/mosaic-agents/mosaic/records"
-	"github.com/mosaic-agents/mosaic/records/policy"
 	"github.com/mosaic-agents/mosaic/schemas"
 )
 
@@ -109,28 +107,6 @@ func (e *effort) turn(ctx context.Context, execution schemas.Execution, prompt s
 	return answer.Execution.Turn, e.stop(ctx, execution)
 }
 
-// stumble handles a turn that did not complete: it goes on, waits for the provider, or fails the run.
-func (e *effort) stumble(ctx context.Context, turn *schemas.TurnSettled) error {
-	return e.save(ctx, func(tx *records.Tx) error {
-		// A provider that has never answered this run is more likely mistyped than down.
-		transient := turn.End == schemas.TurnQuota || turn.End == schemas.TurnOutage || turn.End == schemas.TurnUnreachable && tx.Usage(e.ID).Tokens() > 0
-		switch e.ExecutionID = ""; {
-		case turn.End == schemas.TurnCutShort:
-			e.Resumes++
-			return nil
-		case transient && time.Until(turn.RetryAt.Time()) > 0:
-			e.Status, e.NotBefore = schemas.RunWaitingQuota, turn.RetryAt
-		case transient && e.Resumes+1 < maxResumes:
-			e.Status, e.NotBefore = schemas.RunWaitingQuota, schemas.At(time.Now().Add(min(15*time.Second<<e.Resumes, 15*time.Minute)))
-			e.Resumes++
-		default:
-			e.Status = schemas.RunFailed
-		}
-		e.NoteRef = new(tx.PutText(schemas.ArtifactNote, tx.Text(&turn.TextRef)))
-		return nil
-	})
-}
-
 // shell runs a script to its end. One that was fenced, or cut off from outside, gives an error, not a verdict.
 func (e *effort) shell(ctx context.Context, execution schemas.Execution, script schemas.Text, endpoints []schemas.Endpoint) (schemas.CommandReport, error) {
 	p := schemas.Shell(execution, string(script))
@@ -143,12 +119,4 @@ func (e *effort) shell(ctx context.Context, execution schemas.Execution, script 
 		err = e.classify(ctx, execution.ID, err)
 	}
 	return report, err
-}
-
-// setup returns the project's set-up, or nil if it has none.
-func (e *effort) setup(ctx context.Context) (*schemas.Setup, error) {
-	return records.Get(ctx, e.broker.Journal, func(v *records.View) (*schemas.Setup, error) {
-		place, _, err := policy.PlacePolicy(v, e.Scope)
-		return place.Setup, err
-	})
 }

@@ -7,7 +7,9 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/mosaic-agents/mosaic/internal/briefing"
+	"github.com/mosaic-agents/mosaic/internal/knowledge"
 	"github.com/mosaic-agents/mosaic/records"
+	"github.com/mosaic-agents/mosaic/records/policy"
 	"github.com/mosaic-agents/mosaic/schemas"
 )
 
@@ -21,12 +23,19 @@ func (e *effort) workPrompt(v *records.View, execution schemas.Execution) string
 	if known == 0 {
 		parts = append(parts, briefing.Statement(e.task.Payload))
 	}
-	if known > e.PromptedAt {
+	if known > e.PromptedAt && e.CutShort > 0 {
+		parts = append(parts, "Your last answer ran out of output tokens, and any tool call in it was not made. Go on from there, in smaller pieces.")
+	} else if known > e.PromptedAt {
 		parts = append(parts, "You were interrupted before you finished. Go on with the task from where you were.")
 	} else if e.PromptRef != nil {
 		parts = append(parts, v.Text(e.PromptRef))
 	} else if known > 0 {
 		parts = append(parts, "Your task is now this:", briefing.Statement(e.task.Payload))
+	}
+	place, _ := policy.Find[schemas.Workspace](v, e.Scope, e.Scope.WorkspaceID)
+	if storage, _ := v.Storage(place.Payload.StorageID); storage.Conflicts != nil && known <= e.PromptedAt && e.Attempts == 1 {
+		parts = append(parts, "Merging earlier work left conflicts in these files. Resolve them first, keeping what both sides meant, and leave no marker:\n- "+
+			briefing.Clip(strings.Join(storage.Conflicts, "\n- "), briefing.MaxExcerpt))
 	}
 	if missed := briefing.Missed(v, e.Scope, known); missed != "" {
 		parts = append(parts, missed)
@@ -36,7 +45,8 @@ func (e *effort) workPrompt(v *records.View, execution schemas.Execution) string
 
 // checkSummary tells a person which check failed and, if the sandbox is the likely cause, what to change.
 func checkSummary(failure schemas.CommandReport) string {
-	causes := []string{failure.Describe()}
+	class, _ := classOf(failure)
+	causes := []string{failure.Describe() + ", a " + string(class) + " failure"}
 	if refused := failure.Result.Refused; len(refused) > 0 {
 		causes = append(causes, "it was refused a connection, which `mosaic task retry --allow-net "+strings.Join(refused[:min(len(refused), 4)], ",")+"` allows")
 	} else if code := failure.Finished.ExitCode; code != nil && *code == 127 {
@@ -48,7 +58,8 @@ func checkSummary(failure schemas.CommandReport) string {
 func checkFeedback(failures []schemas.CommandReport) string {
 	parts := []string{"Your work was checked on a fresh copy, which has no ignored files and nothing from your home folder. This failed:"}
 	for _, failure := range failures {
-		parts = append(parts, briefing.Describe(failure))
+		class, _ := classOf(failure)
+		parts = append(parts, briefing.Describe(failure)+"\n"+knowledge.Class(class).Advice())
 	}
 	return strings.Join(append(parts, "Find the cause and fix it, then finish as before."), "\n\n")
 }

@@ -8,7 +8,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"time"
 
 	"github.com/mosaic-agents/mosaic/broker"
 	"github.com/mosaic-agents/mosaic/internal/crashpoint"
@@ -20,36 +19,6 @@ import (
 // Runner is safe for concurrent use.
 type Runner struct{ Broker *broker.Broker }
 
-// Next is what a run's workflow should do.
-type Next struct {
-	// Ended is the run's final status, once it has one.
-	Ended schemas.RunStatus `json:"ended,omitzero"`
-	// Blocked means that a person must first settle an interrupted command.
-	Blocked bool            `json:"blocked,omitzero"`
-	Wait    time.Duration   `json:"wait,omitzero"`
-	Step    schemas.RunStep `json:"step,omitzero"`
-}
-
-// Next reads the journal. A run that was never admitted counts as cancelled.
-func (r *Runner) Next(ctx context.Context, id schemas.ID) (Next, error) {
-	return records.Get(ctx, r.Broker.Journal, func(v *records.View) (Next, error) { return next(v, id), nil })
-}
-
-func next(v *records.View, id schemas.ID) Next {
-	run, ok := v.Run(id)
-	switch wait := time.Until(run.NotBefore.Time()); {
-	case !ok:
-		return Next{Ended: schemas.RunCancelled}
-	case run.Status.Ended():
-		return Next{Ended: run.Status}
-	case v.Undecided(run.Scope) != "":
-		return Next{Blocked: true}
-	case wait > 0:
-		return Next{Wait: wait}
-	}
-	return Next{Step: run.Step}
-}
-
 var steps = map[schemas.RunStep]func(*effort, context.Context) error{
 	schemas.StepWork: (*effort).work, schemas.StepSubmit: (*effort).submit, schemas.StepCheck: (*effort).check, schemas.StepReview: (*effort).review,
 }
@@ -60,14 +29,18 @@ func (r *Runner) Take(ctx context.Context, id schemas.ID, step schemas.RunStep) 
 	return r.Broker.Supervisor.Do(ctx, "run "+string(id), func(ctx context.Context) error {
 		e, due := &effort{broker: r.Broker}, false
 		err := r.Broker.Journal.Read(ctx, func(v *records.View) (err error) {
-			if due = next(v, id).Step == step; due {
-				e.Run, _ = v.Run(id)
+			if e.Run, due = v.Run(id); due && r.NextOf(v, e.Run).Step != step {
+				due = false
+			} else if due {
 				e.task, err = policy.Latest[schemas.Task](v, e.TaskRef)
 			}
 			return err
 		})
 		if err != nil || !due {
 			return err
+		}
+		if waits, err := e.postpone(ctx); waits || err != nil {
+			return e.conclude(ctx, err)
 		}
 		if err = e.begin(ctx); err == nil {
 			crashpoint.At("run." + string(step) + ".begun")
@@ -94,16 +67,19 @@ var (
 // maxResumes bounds how often one attempt goes on after an interruption.
 const maxResumes = 25
 
-// begin marks the run as running, and waits until all that it launched before is proven stopped.
+// begin claims the run, waits until all that it launched before is proven stopped, and marks it as running.
 func (e *effort) begin(ctx context.Context) error {
-	if e.Status != schemas.RunRunning {
-		err := e.save(ctx, func(*records.Tx) error {
-			e.Status, e.Attempts, e.NotBefore, e.NoteRef = schemas.RunRunning, max(1, e.Attempts), "", nil
+	become := func(status schemas.RunStatus) error {
+		if e.Status == schemas.RunRunning {
+			return nil
+		}
+		return e.save(ctx, func(*records.Tx) error {
+			e.Status, e.Attempts, e.NotBefore, e.NoteRef, e.Reason = status, max(1, e.Attempts), "", nil, ""
 			return nil
 		})
-		if err != nil {
-			return err
-		}
+	}
+	if err := become(schemas.RunClaimed); err != nil {
+		return err
 	}
 	earlier, err := records.Get(ctx, e.broker.Journal, func(v *records.View) ([]schemas.Execution, error) {
 		return v.Executions(records.Filter{Parent: e.ID, Unsettled: true}), nil
@@ -111,7 +87,10 @@ func (e *effort) begin(ctx context.Context) error {
 	for _, execution := range earlier {
 		err = cmp.Or(err, e.stop(ctx, execution))
 	}
-	return err
+	if err != nil {
+		return err
+	}
+	return become(schemas.RunRunning)
 }
 
 // conclude fails the run on a refusal that trying again would not change.
@@ -142,6 +121,7 @@ func (e *effort) save(ctx context.Context, change func(*records.Tx) error) error
 		if err := change(tx); err != nil {
 			return err
 		} else if e.Status.Ended() {
+			e.learn(tx)
 			return tx.EndRun(e.Run)
 		}
 		tx.SaveRun(e.Run)
@@ -167,7 +147,7 @@ func (e *effort) moveOn(step schemas.RunStep) { e.Step, e.ExecutionID, e.Prompte
 // kept either way, for a retry.
 func (e *effort) sendBack(tx *records.Tx, why, feedback string) {
 	e.moveOn(schemas.StepWork)
-	if e.Resumes = 0; e.Attempts >= e.MaxAttempts {
+	if e.Resumes, e.CutShort = 0, 0; e.Attempts >= e.MaxAttempts {
 		e.Status, why = schemas.RunDeadLetter, fmt.Sprintf("%s, on attempt %d of %d", why, e.Attempts, e.MaxAttempts)
 	} else {
 		e.Status, e.Attempts = schemas.RunRetrying, e.Attempts+1
@@ -186,5 +166,9 @@ func ask[A any](ctx context.Context, e *effort, operation schemas.Operation, ass
 			return answer, err
 		}
 	}
+	return send[A](ctx, e, request, parameters)
+}
+
+func send[A any](ctx context.Context, e *effort, request schemas.Request, parameters any) (A, error) {
 	return broker.Ask[A](ctx, e.broker, broker.Caller{Actor: actor, RunID: e.ID, OnBehalfOf: &e.Requester}, request, parameters)
 }

@@ -1,7 +1,6 @@
 package runner
 
 import (
-	"cmp"
 	"context"
 	"strings"
 
@@ -25,15 +24,22 @@ func (e *effort) work(ctx context.Context) error {
 	} else if turn.End != schemas.TurnCompleted {
 		return e.stumble(ctx, turn)
 	}
-	return e.save(ctx, func(*records.Tx) error {
+	return e.save(ctx, func(tx *records.Tx) error {
 		e.moveOn(schemas.StepSubmit)
-		e.SummaryRef = &turn.TextRef
+		e.SummaryRef, e.CutShort = &turn.TextRef, 0
+		if e.Planning != nil {
+			if _, proposed := tx.Current(schemas.KindMission, e.Scope.Project(), e.Planning.MissionID); !proposed {
+				e.sendBack(tx, "it proposed no plan", "You have not proposed a plan. Call plan_propose, then finish.")
+			}
+		}
 		return nil
 	})
 }
 
 func (e *effort) converse(ctx context.Context) (*schemas.TurnSettled, error) {
-	if err := e.prepare(ctx); err != nil {
+	if err := e.commission(ctx); err != nil {
+		return nil, err
+	} else if err := e.prepare(ctx); err != nil {
 		return nil, err
 	}
 	launch := schemas.LaunchExecution{AgentID: e.AgentID, Mode: schemas.LaunchResume}
@@ -49,30 +55,6 @@ func (e *effort) converse(ctx context.Context) (*schemas.TurnSettled, error) {
 		return nil, err
 	}
 	return e.turn(ctx, execution, prompt)
-}
-
-// prepare runs the project's set-up in the workspace, once in each boot.
-func (e *effort) prepare(ctx context.Context) error {
-	setup, err := e.setup(ctx)
-	boot := e.broker.Supervisor.BootID()
-	if err != nil || setup == nil || e.SetUpIn == boot {
-		return err
-	}
-	execution, err := e.launch(ctx, schemas.LaunchExecution{AgentID: e.AgentID, Mode: schemas.LaunchNoEngine})
-	if err != nil {
-		return err
-	}
-	report, err := e.shell(ctx, execution, setup.Script, setup.Endpoints)
-	if err != nil {
-		return err
-	} else if report.Finished.Outcome != schemas.CommandSucceeded {
-		return schemas.Refuse(schemas.ReasonMissingState, "the project's set-up failed (%s), so no model was asked; `mosaic task log %s` shows its output", report.Describe(), e.TaskRef.ID.Short())
-	}
-	err = e.save(ctx, func(*records.Tx) error {
-		e.SetUpIn, e.ExecutionID = boot, ""
-		return nil
-	})
-	return cmp.Or(err, e.stop(ctx, execution))
 }
 
 func (e *effort) submit(ctx context.Context) error {

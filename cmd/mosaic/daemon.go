@@ -168,8 +168,8 @@ func (a *app) daemonEnvironment() []string {
 	needed := []string{"HOME", "USER", "LOGNAME", "PATH", "TZ", "TMPDIR", "DBUS_SESSION_BUS_ADDRESS", "HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "SSL_CERT_FILE", "SSL_CERT_DIR"}
 	env := slices.DeleteFunc(os.Environ(), func(pair string) bool {
 		name, _, _ := strings.Cut(pair, "=")
-		setting := slices.ContainsFunc([]string{"XDG_", "MOSAIC_TEMPORAL_", "MOSAIC_RUNS_", "MOSAIC_SWEEP_", "MOSAIC_SOCKET_", "MOSAIC_LOG_", "MOSAIC_CRASH_"},
-			func(prefix string) bool { return strings.HasPrefix(name, prefix) })
+		section, _, isSetting := strings.Cut(strings.TrimPrefix(name, "MOSAIC_"), "_")
+		setting := strings.HasPrefix(name, "XDG_") || isSetting && strings.HasPrefix(name, "MOSAIC_"+section)
 		return !setting && !slices.Contains(needed, strings.ToUpper(name))
 	})
 	if os.Getenv("MOSAIC_HOME") != "" {

@@ -124,7 +124,14 @@ func (a *app) establish(c checkout.Checkout, commit string, id schemas.ID) error
 	}
 	workspace, err := recordAt[schemas.Workspace](a, scope, defaultWorkspace)
 	if err == nil && workspace.Revision == 0 {
-		_, err = a.createWorkspace(scope, string(defaultWorkspace), &c, commit)
+		bundle, unbundled := c.Bundle(a.ctx, commit)
+		var source *schemas.Seed
+		if err = unbundled; err == nil {
+			source, err = a.uploadBundle(bundle)
+		}
+		if err == nil {
+			_, err = a.createWorkspace(scope, string(defaultWorkspace), source)
+		}
 	}
 	if err != nil {
 		return err

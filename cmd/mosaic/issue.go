@@ -3,13 +3,11 @@ package main
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"io"
 	"slices"
 	"strings"
 
 	"github.com/mosaic-agents/mosaic/broker/client"
-	"github.com/mosaic-agents/mosaic/internal/checkout"
 	"github.com/mosaic-agents/mosaic/internal/inert"
 	"github.com/mosaic-agents/mosaic/sandbox/egress"
 	"github.com/mosaic-agents/mosaic/schemas"
@@ -27,24 +25,13 @@ func (a *app) createProject(scope schemas.Scope, name string, policy schemas.ID)
 	return a.publish(on(schemas.OpProjectCreate, scope), schemas.CreateProject{Project: schemas.Project{DisplayName: label(name), PolicyRef: ref, Status: schemas.ProjectActive}})
 }
 
-// createWorkspace makes a workspace from a commit of c, or an empty one if c is nil.
-func (a *app) createWorkspace(scope schemas.Scope, name string, c *checkout.Checkout, commit string) (ref schemas.RecordRef, err error) {
+// createWorkspace makes a workspace, which is empty if it has no source.
+func (a *app) createWorkspace(scope schemas.Scope, name string, source *schemas.Seed) (ref schemas.RecordRef, err error) {
 	project, err := existing[schemas.Project](a, scope.Project(), scope.ProjectID)
 	if err != nil {
 		return ref, err
 	}
-	p := schemas.CreateWorkspace{ID: scope.WorkspaceID, DisplayName: label(name)}
-	if c != nil {
-		bundle, err := c.Bundle(a.ctx, commit)
-		if err != nil {
-			return ref, err
-		}
-		upload, err := a.upload(func(w io.Writer) error { return bundle.Write(a.ctx, w) })
-		if p.Source = (&schemas.Seed{Origin: bundle.Origin, Bundle: schemas.Body{Staged: upload.Staged}}); err != nil {
-			return ref, err
-		}
-	}
-	return a.publish(on(schemas.OpWorkspaceCreate, scope.Project(), project.Ref()), p)
+	return a.publish(on(schemas.OpWorkspaceCreate, scope.Project(), project.Ref()), schemas.CreateWorkspace{ID: scope.WorkspaceID, DisplayName: label(name), Source: source})
 }
 
 func (a *app) upload(write func(io.Writer) error) (schemas.Upload, error) {
@@ -155,21 +142,11 @@ func (a *app) assign(scope schemas.Scope, id schemas.ID, task, decision schemas.
 	}})
 }
 
-// criteriaOf numbers the checks, then the criteria that a reviewer judges.
 func criteriaOf(checks, judged []string) (criteria []schemas.Criterion, err error) {
 	if slices.ContainsFunc(slices.Concat(checks, judged), func(text string) bool { return strings.TrimSpace(text) == "" }) {
 		return nil, usage("a check or criterion is empty; give it text, or leave it out")
 	}
-	for i, check := range checks {
-		criteria = append(criteria, schemas.Criterion{ID: schemas.ID(fmt.Sprint("check-", i+1)), Text: "The check passes.", Check: schemas.Text(check)})
-	}
-	for i, text := range judged {
-		criteria = append(criteria, schemas.Criterion{ID: schemas.ID(fmt.Sprint("criterion-", i+1)), Text: schemas.Text(text)})
-	}
-	if criteria == nil {
-		criteria = []schemas.Criterion{{ID: "purpose", Text: schemas.DoesWhatItSays}}
-	}
-	return criteria, nil
+	return schemas.Criteria(as[schemas.Text](checks), as[schemas.Text](judged)), nil
 }
 
 // endpointsOf expands what --allow-net was given.

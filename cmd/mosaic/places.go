@@ -7,7 +7,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/mosaic-agents/mosaic/internal/checkout"
 	"github.com/mosaic-agents/mosaic/schemas"
 )
 
@@ -44,21 +43,17 @@ func (a *app) projectCommands() *cobra.Command {
 func (a *app) workspaceCommands() *cobra.Command {
 	var name, policy string
 	var empty bool
+	var from sourceFlags
 	create := a.command("create ID", "Make a workspace from HEAD, with the default agent registered in it", "workspace create spike",
 		inScope(a.workspaceScope, func(scope schemas.Scope, args []string) (err error) {
 			scope.WorkspaceID = schemas.ID(args[0])
-			var from *checkout.Checkout
-			var commit string
+			var source *schemas.Seed
 			if !empty {
-				c, err := checkout.Find(a.ctx)
-				if from = &c; err == nil {
-					commit, err = a.startingPoint(c)
-				}
-				if err != nil {
+				if source, err = a.seed(from); err != nil {
 					return err
 				}
 			}
-			ref, err := a.createWorkspace(scope, cmp.Or(name, args[0]), from, commit)
+			ref, err := a.createWorkspace(scope, cmp.Or(name, args[0]), source)
 			if err == nil {
 				if unenrolled := a.enrol(scope, defaultAgent, ""); unenrolled != nil {
 					a.err.styled(yellow, "No agent is registered in it: %s", unenrolled)
@@ -66,6 +61,7 @@ func (a *app) workspaceCommands() *cobra.Command {
 			}
 			return a.announce(ref, err)
 		}))
+	from.declare(create)
 	create.Flags().BoolVar(&empty, "empty", false, "start with no files")
 	onWorkspace := func(run func(schemas.Typed[schemas.Workspace]) error) func([]string) error {
 		return inScope(a.workspaceScope, func(scope schemas.Scope, args []string) error {

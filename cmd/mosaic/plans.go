@@ -119,19 +119,28 @@ func (a *app) assignmentOf(args []string, agent schemas.ID) (schemas.RecordRef, 
 }
 
 func (a *app) taskStart() *cobra.Command {
-	var f runFlags
+	var f termsFlags
+	var detach bool
 	cmd := a.command("start TASK", "Run a task that is already approved and assigned", "task start 3f2a --review reviewer", func(args []string) error {
-		p, err := f.parameters()
+		terms, err := f.terms()
 		if err != nil {
 			return err
 		}
 		assignment, err := a.assignmentOf(args, "")
+		if err == nil {
+			err = a.admitReviewer(assignment.Scope, terms.ReviewerID)
+		}
 		if err != nil {
 			return err
 		}
-		return a.submit(assignment, p, f.detach)
+		view, err := ask[schemas.TaskView](a, under(schemas.OpRunSubmit, assignment), schemas.SubmitRun{Terms: terms})
+		if err != nil {
+			return err
+		}
+		return a.follow(view, detach)
 	})
 	f.declare(cmd)
+	cmd.Flags().BoolVar(&detach, "detach", false, detachUsage)
 	return cmd
 }
 

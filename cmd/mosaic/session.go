@@ -56,14 +56,11 @@ func (a *app) printOriginal(s schemas.Typed[schemas.Session]) error {
 	return cmp.Or(err, usage("session %s was not adopted", s.ID.Short()))
 }
 
-// maxSessionBytes is the daemon's limit, checked here so that a larger file is not read first.
-const maxSessionBytes = 64 << 20
-
 func (a *app) adoptCommand() *cobra.Command {
 	var yes bool
 	cmd := a.command("adopt AGENT FILE", "Make a plain Pi session file the agent's current conversation here", "session adopt coder session.jsonl --yes",
 		inScope(a.workspaceScope, func(scope schemas.Scope, args []string) error {
-			content, err := readAtMost(args[1], maxSessionBytes)
+			content, err := readAtMost(args[1], session.MaxImportBytes)
 			if err != nil {
 				return err
 			}

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -43,17 +44,15 @@ func (a *app) task(args []string) (schemas.TaskView, error) {
 		found, err := a.tasks(args[0])
 		return only("task", args[0], found, func(view schemas.TaskView) schemas.ID { return view.ID }, err)
 	}
-	if _, err := a.namedScope(); err != nil {
-		return schemas.TaskView{}, err // the latest task of some other project is never what was meant
-	}
-	all, err := a.tasks("")
-	if all = slices.DeleteFunc(all, isAdHoc); err == nil && len(all) == 0 {
-		err = schemas.Refuse(schemas.ReasonMissingState, "there is no task yet; `mosaic run` starts one")
-	}
+	scope, err := a.namedScope() // the latest task of some other project is never what was meant
 	if err != nil {
 		return schemas.TaskView{}, err
 	}
-	return all[len(all)-1], nil
+	latest, err := ask[schemas.Work](a, on(schemas.OpWorkRead, scope), schemas.ReadWork{View: schemas.ViewTasks, Latest: true, Page: schemas.Page{Limit: 16}})
+	if all := slices.DeleteFunc(latest.Tasks, isAdHoc); len(all) > 0 {
+		return a.task([]string{string(all[0].ID)})
+	}
+	return schemas.TaskView{}, cmp.Or(err, schemas.Refuse(schemas.ReasonMissingState, "there is no task yet; `mosaic run` starts one"))
 }
 
 func (a *app) onTask(verb, short, example string, run func(schemas.TaskView) error) *cobra.Command {
@@ -176,13 +175,16 @@ func (a *app) taskLog() *cobra.Command {
 func (a *app) taskRetry() *cobra.Command {
 	var fresh bool
 	var allowNet []string
+	var limits budgetFlags
 	cmd := a.onRun("retry", "Queue an ended run again, on the same files and conversation", "retry 3f2a", func(view schemas.TaskView) error {
 		endpoints, err := endpointsOf[schemas.Endpoint](allowNet)
-		if err != nil {
+		budget, badBudget := limits.budget()
+		if err := cmp.Or(err, badBudget); err != nil {
 			return err
 		}
-		return a.thenShow(view, on(schemas.OpRunRetry, scopeOf(view)), schemas.RetryRun{TaskID: view.ID, Fresh: fresh, Endpoints: endpoints})
+		return a.thenShow(view, on(schemas.OpRunRetry, scopeOf(view)), schemas.RetryRun{TaskID: view.ID, Fresh: fresh, Endpoints: endpoints, Budget: budget})
 	})
+	limits.declare(cmd)
 	cmd.Flags().StringSliceVar(&allowNet, "allow-net", nil, allowNetUsage)
 	cmd.Flags().BoolVar(&fresh, "fresh", false, "start a new conversation")
 	return cmd

@@ -1,13 +1,10 @@
 package main
 
 import (
-	"fmt"
 	"strings"
 
 	"github.com/spf13/cobra"
 
-	"github.com/mosaic-agents/mosaic/internal/checkout"
-	"github.com/mosaic-agents/mosaic/internal/inert"
 	"github.com/mosaic-agents/mosaic/schemas"
 )
 
@@ -51,44 +48,6 @@ func (p *printer) diff(patch string) {
 			p.text(bold, line)
 		}
 	}
-}
-
-func (a *app) taskBranch() *cobra.Command {
-	var force bool
-	cmd := a.onResult("branch", "Make the branch mosaic/<task id> in this checkout, with the result as one commit", "branch 3f2a", func(view schemas.TaskView, result schemas.Result) error {
-		c, err := checkout.Find(a.ctx)
-		if err != nil {
-			return err
-		}
-		patch, err := a.artifact(result.Scope, result.PatchRef)
-		if err != nil {
-			return err
-		}
-		name := "mosaic/" + string(view.ID)
-		commit, err := c.Branch(a.ctx, name, checkout.Change{Base: result.Base, Tree: result.GitTree, Patch: patch, Message: commitMessage(view)}, force)
-		if err != nil {
-			return err
-		}
-		if view.Verification == schemas.ChecksFailed || view.Verification == schemas.ChecksPending {
-			a.err.styled(yellow, "This result has not passed its checks.")
-		}
-		return a.result(map[string]string{"branch": name, "commit": commit}, func() {
-			a.out.line("%s", name)
-			a.err.line("Your files and HEAD are as they were. To take the work: git merge %s", name)
-		})
-	})
-	cmd.Flags().BoolVar(&force, "force", false, "replace the branch if it holds something else")
-	return cmd
-}
-
-func commitMessage(view schemas.TaskView) string {
-	purpose := inert.Text(strings.TrimSpace(string(view.Purpose)))
-	first, _, _ := strings.Cut(purpose, "\n")
-	message := inert.Line(first, 72)
-	if message != purpose {
-		message += "\n\n" + purpose
-	}
-	return fmt.Sprintf("%s\n\nMosaic-Task: %s\n", message, view.ID)
 }
 
 func (a *app) taskVerdict(verdict schemas.Judgement) *cobra.Command {

@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -19,8 +20,8 @@ func (a *app) conclusion(view schemas.TaskView) error {
 	switch run := view.Run; {
 	case err != nil:
 		return err
-	case run.BlockedBy != "" && !run.Status.Ended():
-		return &exit{exitNeedsPerson, "the run waits for you to settle an interrupted command: `mosaic recover show " + run.BlockedBy.Short() + "`"}
+	case run.Need != nil:
+		return &exit{exitNeedsPerson, "the run waits for you: " + run.Need.Text + "; see `" + run.Need.Next + "`"}
 	case run.Status != schemas.RunCompleted && a.json:
 		return &exit{exitFailed, strings.TrimSuffix(fmt.Sprintf("the run is %s: %s", run.Status, run.Note), ": ")}
 	case run.Status != schemas.RunCompleted:
@@ -51,7 +52,12 @@ func (a *app) printTask(view schemas.TaskView, whole bool) {
 	if run := view.Run; run != nil {
 		out.field("run", fmt.Sprintf("%s, attempt %d of %d, by %s", run.Status, run.Attempts, run.MaxAttempts, run.Agent))
 		out.field("because", run.Note)
-		if run.Status == schemas.RunWaitingQuota {
+		if run.Need != nil {
+			out.field("needs", run.Need.Text)
+		} else if len(run.WaitsFor) > 0 {
+			out.field("waits for", shortIDs(run.WaitsFor))
+		}
+		if run.NotBefore != "" {
 			out.field("resumes", run.NotBefore.Time().Local().Format(time.DateTime))
 		}
 		if run.Interrupted > 0 {
@@ -59,6 +65,14 @@ func (a *app) printTask(view schemas.TaskView, whole bool) {
 		}
 		out.field("spent", spending(run.Usage))
 		if whole {
+			out.field("budget", fmt.Sprintf("$%g, %d tokens, %d turns", run.Budget.USD, run.Budget.Tokens, run.Budget.Turns))
+			out.field("source", strings.TrimSpace(fmt.Sprint(run.Source.Kind, " ", run.Source.Name)))
+			var events []string
+			for _, event := range slices.DeleteFunc(run.Events, func(event schemas.RunEvent) bool { return event.Status == schemas.RunClaimed }) {
+				state := map[bool]string{true: string(event.Step), false: string(event.Status)}[event.Status == schemas.RunRunning]
+				events = append(events, strings.TrimSpace(fmt.Sprintf("%s  %s  %s", event.Time.Time().Local().Format(time.DateTime), state, inert.Line(event.Note, 100))))
+			}
+			out.field("events", strings.Join(events[max(0, len(events)-20):], "\n"))
 			out.field("history", run.History)
 		}
 	}
@@ -70,7 +84,7 @@ func (a *app) printTask(view schemas.TaskView, whole bool) {
 	}
 	if result := view.Result; result != nil {
 		for _, check := range result.Checks {
-			out.field("", map[bool]string{true: "pass  ", false: "FAIL  "}[check.Passed]+inert.Line(string(check.Script), 100))
+			out.field("", map[bool]string{true: "pass  ", false: "FAIL  "}[check.Passed]+inert.Line(string(check.Script), 100)+"  (command "+check.CommandID.Short()+")")
 		}
 		out.field("changed", count(result.FileCount, "file"))
 		for _, file := range result.Files[:min(len(result.Files), shownFiles)] {
@@ -99,8 +113,10 @@ func statLine(file schemas.FileStat) string {
 func nextCommands(view schemas.TaskView) (commands []string) {
 	var verbs []string
 	switch run := view.Run; {
-	case run != nil && run.BlockedBy != "":
-		return []string{"recover show " + run.BlockedBy.Short()}
+	case run != nil && run.Need != nil:
+		return []string{strings.TrimPrefix(run.Need.Next, "mosaic ")}
+	case run != nil && run.MissionID != "" && view.Status == schemas.WorkReadyForReview:
+		return []string{"plan show " + view.ID.Short(), "plan approve " + view.ID.Short()}
 	case view.Status == schemas.WorkReadyForReview && view.Result != nil && view.Result.FileCount == 0:
 		verbs = []string{"log", "accept", "reject"}
 	case view.Status == schemas.WorkReadyForReview:
@@ -123,10 +139,18 @@ func nextCommands(view schemas.TaskView) (commands []string) {
 
 func taskRow(view schemas.TaskView) []string {
 	run := "-"
-	if view.Run != nil && view.Run.BlockedBy != "" {
+	if view.Run != nil && view.Run.Need != nil {
 		run = "needs you"
 	} else if view.Run != nil {
 		run = string(view.Run.Status)
 	}
 	return []string{view.ID.Short(), string(view.Status), run, string(view.Verification), inert.Line(string(view.Purpose), 60)}
+}
+
+func shortIDs(ids []schemas.ID) string {
+	var short []string
+	for _, id := range ids {
+		short = append(short, id.Short())
+	}
+	return strings.Join(short, ", ")
 }

@@ -74,7 +74,7 @@ func pointsOf(t *testing.T, family string, composed ...string) []string {
 }
 
 // composedPoints are those whose names are put together at run time.
-var composedPoints = strings.Fields(`admitted.workspace.create admitted.task.create admitted.run.submit admitted.execution.launch
+var composedPoints = strings.Fields(`admitted.run.order admitted.execution.launch
 	admitted.execution.control admitted.command.execute admitted.file.read admitted.file.change admitted.result.submit
 	outbox.sent.Run outbox.sent.Launch outbox.sent.Command run.work.begun run.submit.begun run.check.begun run.review.begun`)
 

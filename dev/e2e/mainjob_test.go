@@ -67,7 +67,7 @@ func TestTheMainJobOnEachAPI(t *testing.T) {
 			first := r.model.Requests()[0]
 			equal(t, "API", first.API, api)
 			equal(t, "key", first.Key, harness.Key)
-			equal(t, "tools", fmt.Sprint(slices.Sorted(slices.Values(first.Tools))), "[bash edit find grep ls read write]")
+			equal(t, "tools", fmt.Sprint(slices.Sorted(slices.Values(first.Tools))), "[bash edit find grep ls message_receive read write]")
 			mentions(t, first.System, "software engineer", "Greetings end without a full stop.")
 			mentions(t, r.ok("record list context-source"), "agents.md")
 			order := r.ok("audit log")

@@ -86,7 +86,7 @@ func TestTheTerminalHoldsAConversationFromFirstUseToStop(t *testing.T) {
 	first.press("\x14") // Ctrl+T
 	first.shows("is resumed")
 	first.press(`!printf 'a\033]52;c;aGk=\007b%s' $((6*7))` + "\r")
-	first.shows(`It said: a\x1b]52;c;aGk=\x07b42`)
+	first.shows("It said: ab42")
 	omits(t, first.raw(), "\x1b]52;c;aGk=")
 	first.press("\x04") // Ctrl+D
 	check(t, first.wait())

@@ -56,7 +56,7 @@ func (r *Rig) Command(name string, args ...string) *exec.Cmd {
 	cmd := exec.Command(name, args...)
 	inherited := slices.DeleteFunc(os.Environ(), func(pair string) bool { return strings.HasPrefix(pair, "MOSAIC_") || strings.HasPrefix(pair, "GIT_") })
 	cmd.Dir, cmd.Env = r.Checkout, slices.Concat(inherited, []string{
-		"MOSAIC_HOME=" + r.Home, "MOSAIC_CRASH_DIR=" + r.crashDir(), "SCRIPTED_KEY=" + Key, "PATH=" + r.Bin + ":" + os.Getenv("PATH"),
+		"MOSAIC_HOME=" + r.Home, "MOSAIC_CRASH_DIR=" + r.crashDir(), "MOSAIC_RUNS_DRAIN=0s", "MOSAIC_DISK_RESERVE=1M", "SCRIPTED_KEY=" + Key, "PATH=" + r.Bin + ":" + os.Getenv("PATH"),
 		"GIT_CONFIG_GLOBAL=/dev/null", "GIT_CONFIG_NOSYSTEM=1", "GIT_AUTHOR_NAME=Developer", "GIT_AUTHOR_EMAIL=developer@example.com",
 		"GIT_COMMITTER_NAME=Developer", "GIT_COMMITTER_EMAIL=developer@example.com",
 	}, r.Env)
@@ -183,7 +183,7 @@ func Programs(scratch string) (string, error) {
 		return bin, nil
 	}
 	const module = "github.com/mosaic-agents/mosaic/cmd/"
-	build := exec.Command("go", "build", "-tags", "crashpoints", "-o", scratch+"/", module+"mosaic", module+"mosaicd", module+"mosaic-init")
+	build := exec.Command("go", "build", "-tags", "crashpoints", "-o", scratch+"/", module+"mosaic", module+"mosaicd", module+"mosaic-init", module+"mosaic-priv")
 	build.Env = append(os.Environ(), "CGO_ENABLED=0")
 	if out, err := build.CombinedOutput(); err != nil {
 		return "", fmt.Errorf("build the programs: %w\n%s", err, out)

@@ -29,6 +29,8 @@ type Account struct {
 	// Key is read for each request, so a replaced key takes effect at once. An
 	// empty key, or a nil func, is an account that needs none.
 	Key func() (string, error)
+	// Guard, if set, is asked before each request.
+	Guard Guard
 }
 
 // Endpoint returns the URL that an account's requests go to, or says why it

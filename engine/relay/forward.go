@@ -13,9 +13,9 @@ import (
 )
 
 const (
-	// longestPause is the longest Retry-After that is waited out here. A longer
+	// LongestPause is the longest Retry-After that is waited out here. A longer
 	// one is reported, for the caller to wait durably.
-	longestPause = 20 * time.Second
+	LongestPause = 20 * time.Second
 	// longestSilence allows for a local model that reads a long prompt slowly.
 	longestSilence = 15 * time.Minute
 
@@ -33,17 +33,20 @@ func (r *Relay) forward(ctx context.Context, w http.ResponseWriter, header http.
 		return &fault{Failure: Failure{Class: ClassNoKey, Detail: err.Error()}}
 	}
 	for retries := 0; ; retries++ {
+		done, refusal := r.config.Account.Guard.Admit(ctx)
+		if refusal != nil {
+			return &fault{Failure: *refusal, status: http.StatusForbidden}
+		}
 		f := r.attempt(ctx, w, r.config.Account.headers(header, key), body, key)
-		if f == nil || !f.transient || f.midStream || retries == len(r.config.Backoff) {
+		if f == nil {
+			done(nil, true)
+			return nil
+		}
+		last := !f.transient || f.midStream || retries == len(r.config.Backoff) || time.Until(f.RetryAt) > LongestPause
+		if done(&f.Failure, last); last {
 			return f
 		}
-		pause := r.config.Backoff[retries]
-		if !f.RetryAt.IsZero() {
-			if time.Until(f.RetryAt) > longestPause {
-				return f
-			}
-			pause = max(pause, time.Until(f.RetryAt))
-		}
+		pause := max(r.config.Backoff[retries], time.Until(f.RetryAt))
 		select {
 		case <-ctx.Done():
 			return f
@@ -84,7 +87,7 @@ func (r *Relay) stream(w http.ResponseWriter, response *http.Response, key strin
 	lines := bufio.NewScanner(response.Body)
 	lines.Buffer(nil, maxEventBytes)
 	var held []byte
-	started, hasData := false, false
+	started, hasData, charges := false, false, meter{guard: r.config.Account.Guard}
 	endEvent := func() {
 		if hasData {
 			started = true
@@ -106,6 +109,8 @@ func (r *Relay) stream(w http.ResponseWriter, response *http.Response, key strin
 			f := classify(http.StatusOK, response.Header, data, key)
 			f.midStream = started
 			return f
+		} else if isData {
+			charges.read(data)
 		}
 		held, hasData = append(append(held, lines.Bytes()...), '\n'), hasData || isData
 	}

@@ -45,6 +45,9 @@ func New(config Config) (*Relay, error) {
 	if config.Backoff == nil {
 		config.Backoff = []time.Duration{500 * time.Millisecond, time.Second, 2 * time.Second}
 	}
+	if config.Account.Guard == nil {
+		config.Account.Guard = unguarded{}
+	}
 	r := &Relay{config: config, endpoint: endpoint, transport: &http.Transport{
 		Proxy:               http.ProxyFromEnvironment,
 		DialContext:         (&net.Dialer{Timeout: 15 * time.Second}).DialContext,

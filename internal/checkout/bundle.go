@@ -20,9 +20,16 @@ type Bundle struct {
 	commits  []string
 }
 
-// Bundle describes the bundle of a commit.
-func (c Checkout) Bundle(ctx context.Context, commit string) (Bundle, error) {
-	branch, _ := c.text(ctx, "symbolic-ref", "--quiet", "--short", "HEAD")
+// Bundle describes the bundle of the commit that a ref, such as HEAD, names.
+func (c Checkout) Bundle(ctx context.Context, ref string) (Bundle, error) {
+	commit, err := c.Resolve(ctx, ref)
+	if err != nil {
+		return Bundle{}, err
+	}
+	branch := strings.TrimPrefix(c.FullName(ctx, ref), "refs/heads/")
+	if branch == "HEAD" || strings.HasPrefix(branch, "refs/") {
+		branch = ""
+	}
 	name, email := c.identity(ctx)
 	b := Bundle{checkout: c, Origin: schemas.Origin{
 		Commit: schemas.GitObject(commit), Branch: schemas.Label(cmp.Or(branch, "main")), AuthorName: schemas.Label(name), AuthorEmail: schemas.Label(email),
@@ -48,8 +55,40 @@ func (c Checkout) Bundle(ctx context.Context, commit string) (Bundle, error) {
 	return b, err
 }
 
+// BundleDirty describes the bundle of a new commit on top of HEAD, which holds the working tree without its
+// ignored files. A ref under refs/mosaic keeps it; the index, HEAD and the files stay as they are.
+func (c Checkout) BundleDirty(ctx context.Context) (Bundle, error) {
+	env, done, err := c.scratchIndex(ctx)
+	if err != nil {
+		return Bundle{}, err
+	}
+	defer done()
+	if err := cmp.Or(c.run(ctx, invocation{env: env, args: []string{"read-tree", "HEAD"}}), c.run(ctx, invocation{env: env, args: []string{"add", "--all"}})); err != nil {
+		return Bundle{}, err
+	}
+	tree, err := c.output(ctx, invocation{env: env, args: []string{"write-tree"}})
+	if err != nil {
+		return Bundle{}, err
+	}
+	commit, err := c.output(ctx, invocation{env: env, args: []string{"commit-tree", tree, "-p", "HEAD", "-m", "Uncommitted changes that a task started from"}})
+	if err == nil { // so that git does not collect it before a branch is made on it
+		_, err = c.text(ctx, "update-ref", "refs/mosaic/dirty/"+commit, commit)
+	}
+	if err != nil {
+		return Bundle{}, err
+	}
+	return c.Bundle(ctx, commit)
+}
+
 // exact makes git read objects as they are stored.
 var exact = []string{"GIT_NO_REPLACE_OBJECTS=1"}
+
+// Open streams the bundle.
+func (b Bundle) Open(ctx context.Context) io.ReadCloser {
+	reader, writer := io.Pipe()
+	go func() { writer.CloseWithError(b.Write(ctx, writer)) }()
+	return reader
+}
 
 // Write writes the bundle. git bundle cannot cut history without naming prerequisites, so the header is ours.
 func (b Bundle) Write(ctx context.Context, w io.Writer) error {

@@ -1,5 +1,5 @@
-// Package checkout reads a user's git checkout, and adds a branch to it when asked. Only the CLI uses
-// it: the daemon never sees a checkout. It is not API.
+// Package checkout reads a user's git checkout, and adds a branch to it when asked. The daemon uses it only
+// to read the repository that a trigger names. It is not API.
 package checkout
 
 import (
@@ -67,13 +67,26 @@ func (c Checkout) text(ctx context.Context, args ...string) (string, error) {
 	return c.output(ctx, invocation{args: args})
 }
 
-// Head returns the commit that is checked out.
-func (c Checkout) Head(ctx context.Context) (string, error) {
-	commit, err := c.text(ctx, "rev-parse", "--verify", "--quiet", "HEAD^{commit}")
-	if err != nil {
+// Resolve returns the commit that a ref names.
+func (c Checkout) Resolve(ctx context.Context, ref string) (string, error) {
+	commit, err := c.text(ctx, "rev-parse", "--verify", "--quiet", "--end-of-options", ref+"^{commit}")
+	if _, gone := os.Stat(c.Root); gone != nil {
+		return "", gone
+	} else if err != nil && ref == "HEAD" {
 		return "", errors.New("this checkout has no commit yet, and work starts from one; run `git add -A && git commit --allow-empty -m Start`")
+	} else if err != nil {
+		return "", fmt.Errorf("%q names no commit in this checkout; check the name, or fetch it", ref)
 	}
 	return commit, nil
+}
+
+// Head returns the commit that is checked out.
+func (c Checkout) Head(ctx context.Context) (string, error) { return c.Resolve(ctx, "HEAD") }
+
+// FullName gives a ref as refs/heads/main or the like, and "" for one that is a bare commit.
+func (c Checkout) FullName(ctx context.Context, ref string) string {
+	name, _ := c.text(ctx, "rev-parse", "--verify", "--quiet", "--symbolic-full-name", "--end-of-options", ref)
+	return name
 }
 
 // Uncommitted counts the paths that differ from HEAD or are untracked.

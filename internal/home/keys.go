@@ -16,6 +16,9 @@ func (h Home) keyFile(account schemas.ID) string {
 	return filepath.Join(h.Config, "keys", string(account))
 }
 
+// WebhookKey is the name under which a trigger's secret is kept beside the accounts' keys.
+func WebhookKey(trigger schemas.ID) schemas.ID { return "webhook." + trigger }
+
 // Key reads an account's key, provided that nobody else can.
 func (h Home) Key(account schemas.ID) (string, error) {
 	path := h.keyFile(account)

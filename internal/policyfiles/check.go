@@ -112,7 +112,7 @@ func holds(outer, inner string) bool {
 // mentions lists the fields by which one registry's definitions name another's.
 var mentions = map[schemas.Registry]map[string]schemas.Registry{
 	schemas.Agents:          {"ceiling": schemas.Roles, "settings": schemas.ModelSettings, "commands": schemas.CommandProfiles},
-	schemas.ModelSettings:   {"account": schemas.Accounts},
+	schemas.ModelSettings:   {"account": schemas.Accounts, "alternatives": schemas.ModelSettings},
 	schemas.Principals:      {"role": schemas.Roles},
 	schemas.ProjectPolicies: {"sandbox": schemas.SandboxProfiles, "settings": schemas.ModelSettings},
 }

@@ -3,22 +3,17 @@
 package settings
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
-	"io/fs"
 	"log/slog"
 	"net"
-	"os"
+	"net/netip"
 	"path/filepath"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
 
-	"github.com/spf13/pflag"
-	"github.com/spf13/viper"
-	"go.yaml.in/yaml/v3"
+	"github.com/mosaic-agents/mosaic/schemas"
 )
 
 // Settings are the daemon's.
@@ -27,6 +22,11 @@ type Settings struct {
 	Concurrency                                    int
 	SweepInterval                                  time.Duration
 	SocketPath, SocketGroup                        string
+	TaskBudget, DayBudget                          schemas.Budget
+	TimeLimit, Backoff, Drain                      time.Duration
+	DiskReserve                                    int64
+	EngineVersion                                  string
+	WebhookListen, ConsoleListen, MetricsListen    string
 	LogLevel                                       slog.Level
 }
 
@@ -58,12 +58,29 @@ var all = []setting{
 		}
 		return nil
 	}},
-	{"sweep.interval", "1m", "how often lost workflows are recreated", func(s *Settings, value string) (err error) {
-		if s.SweepInterval, err = time.ParseDuration(value); err != nil || s.SweepInterval < 100*time.Millisecond {
-			return errors.New("a time of at least 100ms, such as 1m")
+	{"runs.stretch", "30m", "how long a run works before it is checkpointed and queued again", duration(time.Second, func(s *Settings) *time.Duration { return &s.TimeLimit })},
+	{"runs.backoff", "30s", "the pause after a check that failed on the network, times the attempts so far", duration(0, func(s *Settings) *time.Duration { return &s.Backoff })},
+	{"runs.drain", "5s", "how long running commands get to finish when the daemon stops", duration(0, func(s *Settings) *time.Duration { return &s.Drain })},
+	{"budget.task.usd", "10", "what a task may spend, unless it is given another budget", money(func(s *Settings) *float64 { return &s.TaskBudget.USD })},
+	{"budget.task.tokens", "50000000", "the same in tokens, cached ones included", number(func(s *Settings) *int64 { return &s.TaskBudget.Tokens })},
+	{"budget.task.turns", "500", "the same in answers of the model", number(func(s *Settings) *int64 { return &s.TaskBudget.Turns })},
+	{"budget.day.usd", "50", "what all runs and conversations may spend in a UTC day", money(func(s *Settings) *float64 { return &s.DayBudget.USD })},
+	{"budget.day.tokens", "500000000", "the same in tokens", number(func(s *Settings) *int64 { return &s.DayBudget.Tokens })},
+	{"budget.day.turns", "20000", "the same in answers", number(func(s *Settings) *int64 { return &s.DayBudget.Turns })},
+	{"engine.version", "", "the exact version of Pi, in place of the default; see `mosaic engine list`", func(s *Settings, value string) error {
+		s.EngineVersion = value
+		return nil
+	}},
+	{"disk.reserve", "200M", "runs wait while the data's disk has less free", func(s *Settings, value string) error {
+		if s.DiskReserve = schemas.Size(strings.ToUpper(value)).Bytes(); s.DiskReserve == 0 {
+			return errors.New("a size, such as 200M or 2G")
 		}
 		return nil
 	}},
+	{"webhook.listen", "", "the loopback address at which signed webhooks are taken", loopback(func(s *Settings) *string { return &s.WebhookListen })},
+	{"console.listen", "127.0.0.1:0", "the loopback address of the console; port 0 is any that is free", loopback(func(s *Settings) *string { return &s.ConsoleListen })},
+	{"metrics.listen", "", "the loopback address at which Prometheus metrics are served", loopback(func(s *Settings) *string { return &s.MetricsListen })},
+	{"sweep.interval", "1m", "how often lost workflows are recreated", duration(100*time.Millisecond, func(s *Settings) *time.Duration { return &s.SweepInterval })},
 	{"socket.path", "", "a second socket, outside the data root, for other users", func(s *Settings, value string) error {
 		if s.SocketPath = value; value != "" && !filepath.IsAbs(value) {
 			return errors.New("an absolute path")
@@ -84,79 +101,39 @@ var all = []setting{
 	}},
 }
 
-func flagOf(key string) string { return strings.ReplaceAll(key, ".", "-") }
-
-// Flags declares a flag for each setting.
-func Flags(flags *pflag.FlagSet) {
-	for _, s := range all {
-		flags.String(flagOf(s.key), s.fallback, s.usage)
+func duration(least time.Duration, field func(*Settings) *time.Duration) func(*Settings, string) error {
+	return func(s *Settings, value string) (err error) {
+		if *field(s), err = time.ParseDuration(value); err != nil || *field(s) < least {
+			return fmt.Errorf("a time of at least %s, such as 1m", least)
+		}
+		return nil
 	}
 }
 
-// Load reads the settings. The file need not exist, and flags must have been declared by [Flags].
-func Load(file string, flags *pflag.FlagSet) (settings Settings, err error) {
-	content, err := os.ReadFile(file)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return settings, err
-	}
-	v := viper.New()
-	v.SetConfigType("yaml")
-	v.SetEnvPrefix("mosaic")
-	v.SetEnvKeyReplacer(strings.NewReplacer(".", "_"))
-	v.AutomaticEnv()
-	var root yaml.Node
-	if err := yaml.Unmarshal(content, &root); err != nil {
-		return settings, fmt.Errorf("%s is not valid YAML: %w; correct it, or remove it to get the defaults", file, err)
-	}
-	lines := map[string]int{}
-	for _, document := range root.Content {
-		if err := index(document, "", lines); err != nil {
-			return settings, fmt.Errorf("%s:%w", file, err)
+func money(field func(*Settings) *float64) func(*Settings, string) error {
+	return func(s *Settings, value string) (err error) {
+		if *field(s), err = strconv.ParseFloat(strings.TrimPrefix(value, "$"), 64); err != nil || !(*field(s) > 0 && *field(s) <= 1e6) {
+			return errors.New("an amount in US dollars above 0, such as 2.50")
 		}
+		return nil
 	}
-	if err := v.ReadConfig(bytes.NewReader(content)); err != nil {
-		return settings, fmt.Errorf("%s: %w", file, err)
-	}
-	for _, s := range all {
-		flag := flags.Lookup(flagOf(s.key))
-		if err := v.BindPFlag(s.key, flag); err != nil {
-			return settings, err
-		}
-		if wanted := s.read(&settings, v.GetString(s.key)); wanted != nil {
-			source, variable := fmt.Sprintf("%s:%d", file, max(1, lines[s.key])), "MOSAIC_"+strings.ToUpper(strings.ReplaceAll(s.key, ".", "_"))
-			if flag.Changed {
-				source = "--" + flag.Name
-			} else if os.Getenv(variable) != "" {
-				source = variable
-			}
-			return settings, fmt.Errorf("%s: %s is %q, and must be %w", source, s.key, v.GetString(s.key), wanted)
-		}
-	}
-	return settings, nil
 }
 
-// index notes the line of each key, and refuses any that is no setting: viper would ignore it.
-func index(node *yaml.Node, key string, lines map[string]int) error {
-	var keys []string
-	for _, s := range all {
-		keys = append(keys, s.key)
-	}
-	isSetting := slices.Contains(keys, key)
-	isSection := key == "" || slices.ContainsFunc(keys, func(k string) bool { return strings.HasPrefix(k, key+".") })
-	switch {
-	case !isSetting && !isSection:
-		return fmt.Errorf("%d: unknown setting %q; the settings are %s", lines[key], key, strings.Join(keys, ", "))
-	case isSetting && node.Kind != yaml.ScalarNode:
-		return fmt.Errorf("%d: %s takes one value", lines[key], key)
-	case isSection && node.Kind != yaml.MappingNode && node.Tag != "!!null":
-		return fmt.Errorf("%d: expected `key: value` lines here; the settings are %s", node.Line, strings.Join(keys, ", "))
-	}
-	for pair := range slices.Chunk(node.Content, 2) {
-		inner := strings.TrimPrefix(key+"."+strings.ToLower(pair[0].Value), ".")
-		lines[inner] = pair[0].Line
-		if err := index(pair[1], inner, lines); err != nil {
-			return err
+func number(field func(*Settings) *int64) func(*Settings, string) error {
+	return func(s *Settings, value string) (err error) {
+		if *field(s), err = strconv.ParseInt(value, 10, 53); err != nil || *field(s) < 1 {
+			return errors.New("a whole number above 0, in digits alone")
 		}
+		return nil
 	}
-	return nil
+}
+
+func loopback(field func(*Settings) *string) func(*Settings, string) error {
+	return func(s *Settings, value string) error {
+		*field(s) = strings.Replace(value, "localhost:", "127.0.0.1:", 1)
+		if address, err := netip.ParseAddrPort(*field(s)); value != "" && (err != nil || !address.Addr().IsLoopback()) {
+			return errors.New("a loopback address with a port, such as 127.0.0.1:7480")
+		}
+		return nil
+	}
 }

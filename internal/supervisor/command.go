@@ -133,7 +133,7 @@ func (s *Supervisor) permit(ctx context.Context, c schemas.Command, cohort *sand
 // cohort and leaves the outcome to be declared unknown.
 func (s *Supervisor) supervise(ctx context.Context, j *job, cohort *sandbox.Cohort) (proof schemas.Proof, started bool, err error) {
 	proxy := egress.Serve(cohort.Listener(), egress.Config{
-		Allowed: endpointNames(j.Limits.Endpoints),
+		Allowed: texts(j.Limits.Endpoints),
 		Record: func(endpoint, address string) error {
 			err := s.note(ctx, j.Command, schemas.EntryCommandConnected, schemas.CommandConnected{Endpoint: schemas.Endpoint(endpoint), Address: address})
 			if err != nil {
@@ -205,11 +205,4 @@ func kept(tx *records.Tx, capture *sandbox.Capture) *schemas.Stream {
 	return &schemas.Stream{
 		ContentRef: tx.Put(schemas.ArtifactOutput, slices.Concat(head, capture.Tail())), HeadBytes: int64(len(head)), OmittedBytes: capture.Omitted(),
 	}
-}
-
-func endpointNames(endpoints []schemas.Endpoint) (names []string) {
-	for _, endpoint := range endpoints {
-		names = append(names, string(endpoint))
-	}
-	return names
 }

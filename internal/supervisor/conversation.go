@@ -15,6 +15,9 @@ import (
 type account struct {
 	id schemas.ID
 	schemas.Account
+	prices schemas.Prices
+	// ownPrices means that they are the owner's, so the engine's figure for the cost does not count.
+	ownPrices bool
 }
 
 // conversation gives an engine its admitted prompts, and records all that it says.
@@ -24,6 +27,7 @@ type conversation struct {
 	engine    *engine.Engine
 	account   account
 	model     string
+	guard     *guard
 	skills    []schemas.Skill
 
 	// untold is what happened during a turn that a crash cut short. It goes before the next prompt.
@@ -51,10 +55,7 @@ func (c *conversation) Text(delta string) {
 
 // Message implements [engine.Handler]. Its failure kills the engine: nothing goes on unrecorded.
 func (c *conversation) Message(m engine.Message) (err error) {
-	replied := schemas.ModelReplied{Usage: schemas.Usage{
-		InputTokens: m.Usage.Input, OutputTokens: m.Usage.Output,
-		CacheReadTokens: m.Usage.CacheRead, CacheWriteTokens: m.Usage.CacheWrite, CostUSD: m.Usage.CostUSD,
-	}}
+	replied := schemas.ModelReplied{Usage: c.guard.due(m)}
 	if replied.Checkpoint, err = checkpointOf(c.engine); err != nil {
 		return err
 	}
@@ -71,6 +72,7 @@ func (c *conversation) Message(m engine.Message) (err error) {
 		}
 		return nil
 	})
+	c.guard.recorded(replied.Usage)
 	c.replyID, c.reply = "", strings.Builder{}
 	c.setDraft(e.ID, Draft{})
 	return err
@@ -88,7 +90,7 @@ func (c *conversation) Call(ctx context.Context, call engine.Call) engine.Result
 	default:
 		result = c.Agents.Serve(ctx, c.execution, call)
 	}
-	result.Subject, result.Text = valid(result.Subject), valid(result.Text)
+	result.Subject, result.Text = valid(result.Subject), valid(result.Text)+c.guard.note(call, result)
 	err := c.observe(ctx, func(tx *records.Tx) error {
 		if waiting := tx.MessagesFor(c.execution, schemas.MessageOffered); len(waiting) > 0 {
 			result.Text += "\n\n[A message is waiting for you. Call " + receiveTool.Name + " before you go on.]"

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"syscall"
+	"time"
 
 	"github.com/mosaic-agents/mosaic/engine"
 	"github.com/mosaic-agents/mosaic/internal/crashpoint"
@@ -86,7 +87,8 @@ func (s *Supervisor) live(ctx context.Context, e schemas.Execution) error {
 		return err
 	}
 	talk := &conversation{Supervisor: s, execution: e, account: inputs.account, model: inputs.config.Model, skills: inputs.skills, untold: inputs.untold}
-	inputs.config.Handler = talk
+	talk.guard = &guard{Supervisor: s, execution: e, account: inputs.account, began: time.Now()}
+	inputs.config.Handler, inputs.config.Account.Guard = talk, talk.guard
 	if talk.engine, err = engine.Prepare(ctx, s.Sandbox, inputs.config); err != nil {
 		return sessionRefusal(e, err)
 	}

@@ -8,7 +8,7 @@ import (
 	"slices"
 
 	"github.com/mosaic-agents/mosaic/engine"
-	"github.com/mosaic-agents/mosaic/engine/install"
+	"github.com/mosaic-agents/mosaic/engine/conformance"
 	"github.com/mosaic-agents/mosaic/engine/relay"
 	"github.com/mosaic-agents/mosaic/engine/session"
 	"github.com/mosaic-agents/mosaic/internal/briefing"
@@ -20,24 +20,30 @@ import (
 
 // inputs are all that an engine is started with, read from one state of the journal.
 type inputs struct {
-	config   engine.Config
-	manifest schemas.Manifest
-	account  account
-	opened   schemas.Checkpoint
-	skills   []schemas.Skill
-	untold   string
-	private  bool
+	config      engine.Config
+	manifest    schemas.Manifest
+	account     account
+	conformance conformance.Report
+	opened      schemas.Checkpoint
+	skills      []schemas.Skill
+	untold      string
+	private     bool
 	// adopted is the conversation's file, if it was adopted and has never been opened.
 	adopted []byte
 }
 
 func (s *Supervisor) resolve(ctx context.Context, e schemas.Execution) (in inputs, err error) {
-	installation, err := install.Find(s.CacheDir)
-	if err != nil {
+	installation, err := s.installation()
+	if err == nil {
+		in.conformance, err = conformance.Admitted(installation)
+	}
+	if errors.Is(err, conformance.ErrNotAdmitted) {
+		return in, schemas.Refuse(schemas.ReasonUnsupportedCapability, "%s", err)
+	} else if err != nil {
 		return in, err
 	}
 	err = s.Journal.Read(ctx, func(v *records.View) error {
-		c, err := configure(v, e, engine.Image(installation))
+		c, err := configure(v, e, installation)
 		if err != nil {
 			return err
 		}
@@ -57,7 +63,7 @@ func (s *Supervisor) resolve(ctx context.Context, e schemas.Execution) (in input
 		if entry, adopted := v.Adoption(e.SessionID); adopted && entry.Seq == known.Seq {
 			in.adopted = v.Content(records.BodyOf[schemas.SessionAdoption](v, entry).FileRef)
 		}
-		in.account = account{id: c.settings.Account, Account: c.account}
+		in.account = account{id: c.settings.Account, Account: c.account, prices: orZero(s.Prices(v, chosen(v, e))), ownPrices: c.settings.Prices != nil}
 		in.manifest = schemas.Manifest{
 			ExecutionID: e.ID, Launch: e.Launch, AgentRef: c.agent.Ref(), Base: c.base, Policy: c.policy,
 			Account: c.settings.Account, Model: c.settings.Model, Effective: grant,
@@ -122,7 +128,7 @@ func (in inputs) publish(tx *records.Tx, e schemas.Execution, verified engine.Ve
 		}
 		in.manifest.SessionRef = tx.Publish(schemas.RecordRef{ID: e.SessionID, Scope: e.Scope}, record)
 	}
-	in.manifest.Tools = verified.Tools
+	in.manifest.Tools, in.manifest.CapabilityRef = verified.Tools, capabilityOf(tx, in.conformance)
 	promptKind, manifestKind := schemas.ArtifactPrompt, schemas.ArtifactManifest
 	if in.private { // the manifest names the private sources
 		promptKind, manifestKind = schemas.ArtifactPrivate, schemas.ArtifactPrivate

@@ -9,7 +9,10 @@ import (
 	"log/slog"
 	"os"
 	"sync"
+	"sync/atomic"
 	"time"
+
+	"golang.org/x/sys/unix"
 
 	"github.com/mosaic-agents/mosaic/engine"
 	"github.com/mosaic-agents/mosaic/internal/crashpoint"
@@ -36,6 +39,10 @@ type Config struct {
 	// Key returns an account's key. Only the relay calls it.
 	Key func(account schemas.ID) (string, error)
 	Log *slog.Logger
+	// EngineVersion is empty for the default.
+	EngineVersion string
+	// DayBudget bounds what all engines together spend in a UTC day.
+	DayBudget schemas.Budget
 }
 
 // Supervisor is safe for concurrent use.
@@ -52,6 +59,10 @@ type Supervisor struct {
 	working sync.WaitGroup
 
 	storing sync.RWMutex
+	// draining holds back model requests while the daemon stops.
+	draining atomic.Bool
+	// trials has a channel of one place for each account, held by the request that tries it after a wait.
+	trials sync.Map
 
 	mu         sync.Mutex
 	flights    map[string]*flight
@@ -102,6 +113,27 @@ func (s *Supervisor) Disown(ctx context.Context) error {
 		}
 		return nil
 	})
+}
+
+// Drain asks no model anything more, and waits until the commands that are under way have ended, or until ctx ends.
+func (s *Supervisor) Drain(ctx context.Context) {
+	s.draining.Store(true)
+	open, _ := records.Get(ctx, s.Journal, func(v *records.View) ([]schemas.Command, error) {
+		return v.Commands(records.Filter{Unsettled: true}), nil
+	})
+	for _, c := range open {
+		_ = s.Journal.Await(ctx, c.Scope, func(v *records.View) (bool, error) {
+			now, _ := v.Command(c.ID)
+			return now.Phase == schemas.CommandIsSettled || now.Phase == schemas.CommandIsUndecided, nil
+		})
+	}
+}
+
+// FreeBytes is the room left on the disk that holds the data.
+func (s *Supervisor) FreeBytes() int64 {
+	var disk unix.Statfs_t
+	_ = unix.Statfs(s.DataDir, &disk) // a disk that does not answer has none
+	return int64(disk.Bavail) * disk.Bsize
 }
 
 // Close stops every cohort, and returns when each has recorded its end.

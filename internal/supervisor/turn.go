@@ -124,6 +124,9 @@ func (c *conversation) judge(turn engine.Turn) (settled schemas.TurnSettled, tex
 			settled.RetryAt = schemas.At(f.RetryAt)
 		}
 	}
+	if failureTexts[settled.End] == "" { // a limit of our own, which explains itself
+		return settled, text
+	}
 	return settled, fmt.Sprintf(failureTexts[settled.End], c.account.id, text, c.model, c.account.BaseURL)
 }
 

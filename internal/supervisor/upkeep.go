@@ -27,7 +27,7 @@ func (s *Supervisor) Reclaim(ctx context.Context) error {
 	var pruned, sessions []schemas.ID
 	var needed []string
 	err := s.Journal.Read(ctx, func(v *records.View) error {
-		for _, storage := range v.Storages() {
+		for _, storage := range v.Storages(schemas.System()) {
 			if storage.Pruned {
 				pruned = append(pruned, storage.ID)
 				for _, e := range v.Executions(records.Filter{Scope: storage.Scope}) {

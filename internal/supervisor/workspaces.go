@@ -2,14 +2,9 @@ package supervisor
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"io/fs"
 	"path/filepath"
-	"strings"
 
-	"github.com/mosaic-agents/mosaic/internal/briefing"
-	"github.com/mosaic-agents/mosaic/internal/crashpoint"
 	"github.com/mosaic-agents/mosaic/records"
 	"github.com/mosaic-agents/mosaic/records/policy"
 	"github.com/mosaic-agents/mosaic/sandbox/workspace"
@@ -80,51 +75,6 @@ func (s *Supervisor) storage(ctx context.Context, id schemas.ID) (records.Storag
 	return records.Get(ctx, s.Journal, func(v *records.View) (records.Storage, error) {
 		storage, _ := v.Storage(id)
 		return storage, nil
-	})
-}
-
-const maxInstructionBytes = 256 << 10
-
-func (s *Supervisor) seed(ctx context.Context, record schemas.Typed[schemas.Workspace], files *workspace.Workspace) error {
-	var source workspace.Source
-	if from := record.Payload.Source; from != nil {
-		source = workspace.Source{
-			Bundle: s.Journal.ArtifactPath(from.BundleRef.Digest), Commit: string(from.Commit),
-			Branch: string(from.Branch), AuthorName: string(from.AuthorName), AuthorEmail: string(from.AuthorEmail),
-		}
-		for _, commit := range from.Shallow {
-			source.Shallow = append(source.Shallow, string(commit))
-		}
-	}
-	snapshot, err := files.Seed(ctx, source)
-	if err != nil {
-		return fmt.Errorf("make the files of workspace %s: %w", record.Scope, err)
-	}
-	// AGENTS.md is taken now, so that no agent can edit what a later one is told.
-	var instructions []byte
-	path, err := files.Resolve("AGENTS.md")
-	if err == nil {
-		instructions, _, err = files.Read(path, maxInstructionBytes)
-	}
-	if errors.Is(err, workspace.ErrTooLarge) {
-		instructions = []byte("AGENTS.md is too long to include here. Read the parts that you need.")
-	} else if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		s.Log.Warn("AGENTS.md is not a readable file of the repository", "workspace", record.Scope, "error", err)
-	}
-	crashpoint.At("workspace.seeded-unrecorded")
-	return s.observe(ctx, func(tx *records.Tx) error {
-		tx.AuthorizationRef = record.AuthorizationRef
-		tx.Append(records.Event{Type: schemas.EntryWorkspaceSeeded, Scope: record.Scope, Body: schemas.WorkspaceSeeded{
-			StorageID: record.Payload.StorageID, Snapshot: schemas.Digest(snapshot), BootID: s.bootID,
-		}})
-		if len(instructions) > 0 {
-			tx.Publish(schemas.RecordRef{ID: briefing.RepositoryInstructions, Scope: record.Scope}, schemas.ContextSource{
-				DisplayName: "AGENTS.md", Category: schemas.ContextProject, Owner: record.CreatedBy,
-				ContentRef: tx.PutText(schemas.ArtifactContext, strings.TrimPrefix(string(instructions), "\uFEFF")),
-				Scopes:     []schemas.Scope{record.Scope}, Sharing: schemas.SharingScoped,
-			})
-		}
-		return nil
 	})
 }
 

@@ -50,7 +50,10 @@ var unassigned = []schemas.Operation{
 }
 
 // personal are the operations that no role can give to an agent.
-var personal = []schemas.Operation{schemas.OpRunSubmit, schemas.OpRunRetry, schemas.OpRecoveryResolve, schemas.OpConfigApply, schemas.OpContextChange, schemas.OpSessionAdopt}
+var personal = []schemas.Operation{
+	schemas.OpConsoleOpen, schemas.OpRunOrder, schemas.OpPlanApprove, schemas.OpTriggerChange, schemas.OpTriggerFire, schemas.OpAccountResume, schemas.OpWorkspaceRebase,
+	schemas.OpRunSubmit, schemas.OpRunRetry, schemas.OpRecoveryResolve, schemas.OpConfigApply, schemas.OpContextChange, schemas.OpSessionAdopt,
+}
 
 // ForAgent resolves the layers of an agent that acts on target. Under a delegation, which the caller
 // adds, its registrations must still stand but their roles do not count.

@@ -131,6 +131,14 @@ func (d Delegation) MayCreate(id schemas.ID) error {
 	return nil
 }
 
+// SetAside lists the IDs that the delegation that was used keeps for new records.
+func (d Delegation) SetAside() []schemas.ID {
+	if len(d.bases) == 0 {
+		return nil
+	}
+	return d.bases[0].TargetIDs
+}
+
 // MayRegister refuses a role that some link does not list.
 func (d Delegation) MayRegister(role schemas.ID) error {
 	for i, basis := range d.bases {

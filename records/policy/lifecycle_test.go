@@ -46,7 +46,7 @@ func TestLifecyclesTakeOnlyTheirSteps(t *testing.T) {
 		ready-for-review!ready-for-review accepted!active accepted!canceled canceled!proposed`)
 	walk(t, AssignmentLife, ">selected selected>paused paused>selected paused>ended selected>ended !paused selected!selected ended!selected")
 	walk(t, DecisionLife, ">approved >rejected approved>revoked !revoked rejected!approved revoked!approved rejected!revoked")
-	walk(t, RunLife, ">queued queued>running running>dead_letter failed>queued !running queued!completed cancelled!running")
+	walk(t, RunLife, ">queued queued>claimed running>dead_letter failed>queued !running queued!completed cancelled!running")
 }
 
 func TestADependencyIsRefusedExactlyWhenItClosesACycle(t *testing.T) {

@@ -1,0 +1,44 @@
+package runner
+
+import (
+	"context"
+
+	"github.com/mosaic-agents/mosaic/records"
+	"github.com/mosaic-agents/mosaic/records/policy"
+	"github.com/mosaic-agents/mosaic/schemas"
+)
+
+// commission starts a deferred run: it merges its prerequisites' results into its workspace, makes its task
+// ready and assigns it. Each request is left out if the journal shows it done.
+func (e *effort) commission(ctx context.Context) (err error) {
+	var place schemas.Typed[schemas.Workspace]
+	var unstarted bool
+	err = e.broker.Journal.Read(ctx, func(v *records.View) (err error) {
+		unstarted = v.Unstarted(e.Run)
+		place, err = policy.Find[schemas.Workspace](v, e.Scope, e.Scope.WorkspaceID)
+		return err
+	})
+	if err != nil || !unstarted {
+		return err
+	}
+	in := func(scope schemas.Scope, operation schemas.Operation, expected ...schemas.RecordRef) schemas.Request {
+		return schemas.Request{Operation: operation, Scope: scope, ExpectedRefs: expected}
+	}
+	task, ref := e.task.Payload, e.task.Ref()
+	if len(task.Dependencies) > 0 && len(place.Payload.Layers) == 0 {
+		if _, err := send[schemas.Rebased](ctx, e, in(e.Scope, schemas.OpWorkspaceRebase, place.Ref()), schemas.RebaseWorkspace{Merge: task.Dependencies}); err != nil {
+			return err
+		}
+	}
+	if task.Status != schemas.WorkReady {
+		task.Status, task.IntentRef = schemas.WorkReady, e.IntentRef
+		ready, err := send[schemas.Published](ctx, e, in(ref.Scope, schemas.OpTaskChange, ref), schemas.PutTask{ID: ref.ID, Task: task})
+		if ref = ready.Ref; err != nil {
+			return err
+		}
+	}
+	_, err = send[schemas.Published](ctx, e, in(e.Scope, schemas.OpAssignmentChange), schemas.ChangeAssignment{ID: e.AssignmentID, Assignment: schemas.Assignment{
+		TaskRef: ref, AgentID: e.AgentID, Status: schemas.AssignmentSelected, DecisionRef: *task.IntentRef,
+	}})
+	return err
+}

@@ -1,0 +1,33 @@
+package runner
+
+import (
+	"context"
+	"time"
+
+	"github.com/mosaic-agents/mosaic/records"
+	"github.com/mosaic-agents/mosaic/schemas"
+)
+
+// clockSlack is how far ahead of the daemon's clock Temporal's may be.
+const clockSlack = 2 * time.Second
+
+// FireDue fires a schedule's latest nominal time, unless that has fired. A refusal is the broker's last
+// word, and shows in the status; any other error means that it should be tried again.
+func (r *Runner) FireDue(ctx context.Context, id schemas.ID) error {
+	return r.Broker.Supervisor.Do(ctx, "fire "+string(id), func(ctx context.Context) error {
+		t, err := records.Get(ctx, r.Broker.Journal, func(v *records.View) (schemas.TriggerView, error) {
+			t, _ := v.Trigger(id)
+			return t, nil
+		})
+		nominal, due := records.Due(t, time.Now().Add(clockSlack))
+		if err != nil || !due {
+			return err
+		}
+		time.Sleep(time.Until(nominal))
+		_, err = r.Broker.Fire(ctx, t.Trigger, schemas.FireTrigger{Due: true})
+		if reason := schemas.ReasonOf(err); reason == schemas.ReasonNotAuthorized || reason == schemas.ReasonExpired || reason == schemas.ReasonMissingState {
+			return nil
+		}
+		return err
+	})
+}

@@ -1,0 +1,99 @@
+package runner
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/mosaic-agents/mosaic/records"
+	"github.com/mosaic-agents/mosaic/records/policy"
+	"github.com/mosaic-agents/mosaic/schemas"
+)
+
+// Next is what a run's workflow should do.
+type Next struct {
+	// Ended is the run's final status, once it has one.
+	Ended schemas.RunStatus `json:"ended,omitzero"`
+	// Blocked means that nothing is due until a person acts, or a prerequisite has a result.
+	Blocked bool            `json:"blocked,omitzero"`
+	Wait    time.Duration   `json:"wait,omitzero"`
+	Step    schemas.RunStep `json:"step,omitzero"`
+	// UnderWay means that the run has not given up its turn, so its step goes before those that wait for one.
+	UnderWay bool `json:"underWay,omitzero"`
+}
+
+// Next reads the journal. A run that was never admitted counts as cancelled.
+func (r *Runner) Next(ctx context.Context, id schemas.ID) (Next, error) {
+	return records.Get(ctx, r.Broker.Journal, func(v *records.View) (Next, error) {
+		run, ok := v.Run(id)
+		if !ok {
+			return Next{Ended: schemas.RunCancelled}, nil
+		}
+		return r.NextOf(v, run), nil
+	})
+}
+
+// diskPatience is how often a run that waits for room looks again.
+const diskPatience = 15 * time.Second
+
+// NextOf says what is due for a run.
+func (r *Runner) NextOf(v *records.View, run schemas.Run) Next {
+	wait := time.Until(run.NotBefore.Time())
+	switch {
+	case run.Status.Ended():
+		return Next{Ended: run.Status}
+	case wait > 0 && !r.dayReopened(v, run):
+		return Next{Wait: wait}
+	case v.Undecided(run.Scope) != "", run.Status == schemas.RunWaitingAnswer:
+		return Next{Blocked: true}
+	case run.Status == schemas.RunWaitingDisk && r.Broker.Supervisor.FreeBytes() < r.Broker.Settings.DiskReserve:
+		return Next{Wait: diskPatience}
+	case run.IntentRef != nil && v.Unstarted(run):
+		task, _ := policy.Latest[schemas.Task](v, run.TaskRef)
+		if waiting, _ := v.Prerequisites(task.Payload); waiting != nil && task.Payload.Status != schemas.WorkCanceled {
+			return Next{Blocked: true}
+		}
+	}
+	return Next{Step: run.Step, UnderWay: run.Status == schemas.RunRunning || run.Status == schemas.RunClaimed || run.Status == schemas.RunRetrying}
+}
+
+// dayReopened reports whether a run waits for a daily budget that has since been raised.
+func (r *Runner) dayReopened(v *records.View, run schemas.Run) bool {
+	if run.Reason != schemas.ReasonExpired {
+		return false
+	}
+	spent, _ := r.Broker.Settings.DayBudget.Spent(v.SpentOn(records.Day(time.Now())))
+	return spent == ""
+}
+
+// postpone makes the run wait if its step could not go through now. It reports whether it did.
+func (e *effort) postpone(ctx context.Context) (bool, error) {
+	var status schemas.RunStatus
+	var until schemas.Time
+	var reason schemas.Reason
+	var note string
+	err := e.broker.Journal.Read(ctx, func(v *records.View) error {
+		agent, now := map[schemas.RunStep]schemas.ID{schemas.StepWork: e.AgentID, schemas.StepReview: e.ReviewerID}[e.Step], time.Now()
+		_, wait := v.Route(e.Scope, agent, now)
+		field, standing := e.broker.Settings.DayBudget.Spent(v.SpentOn(records.Day(now)))
+		last, _ := v.Execution(e.ExecutionID)
+		switch free := e.broker.Supervisor.FreeBytes(); {
+		case free < e.broker.Settings.DiskReserve:
+			status, note = schemas.RunWaitingDisk, fmt.Sprintf("the disk has only %d MB free; `mosaic prune` frees finished workspaces", free>>20)
+		case agent == "" || last.Turn != nil: // it needs no model
+		case wait.Until != "":
+			status, until, note = schemas.RunWaitingQuota, wait.Until, fmt.Sprintf("account %s waits (%s)", wait.Account, wait.Cause)
+		case field != "":
+			status, until, reason = schemas.RunWaitingQuota, schemas.At(records.NextDay(now)), schemas.ReasonExpired
+			note = fmt.Sprintf("today's budget is spent (%s); the setting budget.day.%s raises it", standing, field)
+		}
+		return nil
+	})
+	if err != nil || status == "" || status == schemas.RunWaitingDisk && e.Status == status {
+		return status != "", err
+	}
+	return true, e.save(ctx, func(tx *records.Tx) error {
+		e.Status, e.NotBefore, e.Reason, e.NoteRef = status, until, reason, new(tx.PutText(schemas.ArtifactNote, note))
+		return nil
+	})
+}

@@ -1,0 +1,73 @@
+package broker
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/mosaic-agents/mosaic/records"
+	"github.com/mosaic-agents/mosaic/records/policy"
+	"github.com/mosaic-agents/mosaic/schemas"
+)
+
+func orderRun(ctx context.Context, c *call, p schemas.OrderRun) (any, error) {
+	source := schemas.RunSource{Kind: schemas.FromPerson}
+	if p.Item != nil {
+		source = schemas.RunSource{Kind: schemas.FromBacklog, Name: p.Item.File, Key: p.Item.Key}
+	}
+	answer, err := c.admit(ctx, func(tx *records.Tx) (any, error) {
+		if earlier, ok := tx.Ordered(c.Scope.ProjectID, source); ok {
+			return schemas.Published{Ref: earlier}, c.visible(tx.View, earlier)
+		}
+		m := c.compose(tx)
+		task := m.order(c.Scope, p, source)
+		return schemas.Published{Ref: task}, m.err
+	})
+	var ordered schemas.Published
+	if err := cmp.Or(err, json.Unmarshal(answer, &ordered)); err != nil {
+		return nil, err
+	}
+	return records.Get(ctx, c.Journal, func(v *records.View) (any, error) {
+		task, err := policy.Latest[schemas.Task](v, ordered.Ref)
+		return pending{c.taskView(v, task)}, err
+	})
+}
+
+// A planner may propose maxPlannedTasks tasks, within planningTime.
+const (
+	maxPlannedTasks = 20
+	planningTime    = 7 * 24 * time.Hour
+)
+
+// order makes the requests that take a task from nothing to its run, and returns the task.
+func (m *composition) order(project schemas.Scope, p schemas.OrderRun, source schemas.RunSource) schemas.RecordRef {
+	id, seed := schemas.NewID(), schemas.Run{Source: source}
+	scope := m.workspace(project, id, p.Purpose, p.Source, p.AgentID, p.ReviewerID)
+	put := schemas.PutTask{ID: id, Task: schemas.Task{Purpose: p.Purpose, Criteria: p.Criteria, Restrictions: p.Restrictions, Dependencies: p.After, Status: schemas.WorkProposed}}
+	task := part(m, in(scope, schemas.OpTaskCreate), putTask, put)
+	intent := m.approve(scope, task)
+	if p.Plan {
+		basis := schemas.DelegationBasis{
+			Grantee: schemas.Actor{Kind: schemas.Agent, ID: p.AgentID}, Operations: []schemas.Operation{schemas.OpPlanPropose, schemas.OpMissionCreate, schemas.OpTaskCreate},
+			ExpiresAt: schemas.At(time.Now().Add(planningTime)), MaxUses: maxPlannedTasks + 2,
+		}
+		for range maxPlannedTasks + 1 {
+			basis.TargetIDs = append(basis.TargetIDs, schemas.NewID())
+		}
+		seed.Planning = &schemas.Planning{MissionID: basis.TargetIDs[0], DelegationRef: m.delegate(project, basis)}
+	}
+	request, submit := in(scope, schemas.OpRunSubmit), schemas.SubmitRun{Terms: p.Terms}
+	if len(p.After) > 0 {
+		submit.Deferred = &schemas.Deferred{TaskRef: task, IntentRef: intent, AgentID: p.AgentID}
+	} else {
+		put.Task.Status, put.Task.IntentRef = schemas.WorkReady, &intent
+		task = part(m, in(scope, schemas.OpTaskChange, task), putTask, put)
+		request.AssignmentRef = new(part(m, in(scope, schemas.OpAssignmentChange), changeAssignment, schemas.ChangeAssignment{ID: schemas.NewID(), Assignment: schemas.Assignment{
+			TaskRef: task, AgentID: p.AgentID, Status: schemas.AssignmentSelected, DecisionRef: intent, DelegationRef: m.delegationRef(),
+		}}))
+	}
+	m.submit(request, submit, seed)
+	return task
+}

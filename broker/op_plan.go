@@ -1,0 +1,102 @@
+package broker
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/mosaic-agents/mosaic/engine"
+	"github.com/mosaic-agents/mosaic/records"
+	"github.com/mosaic-agents/mosaic/records/policy"
+	"github.com/mosaic-agents/mosaic/schemas"
+)
+
+func proposePlan(c *call, tx *records.Tx, p schemas.ProposePlan) (any, error) {
+	ids := c.delegation.SetAside()
+	if len(ids) <= len(p.Tasks) {
+		return nil, forbidden("a plan needs a delegation that sets aside an ID for its mission and for each of its %d tasks", len(p.Tasks))
+	}
+	tasks, err := inOrder(p.Tasks)
+	if _, proposed := tx.Current(schemas.KindMission, c.Scope, ids[0]); err != nil || proposed {
+		return nil, cmp.Or(err, conflict("the plan is proposed already, and waits for a person"))
+	}
+	m, refs := c.compose(tx), map[schemas.ID]schemas.RecordRef{}
+	mission := part(m, in(c.Scope, schemas.OpMissionCreate), putMission, schemas.PutMission{ID: ids[0], Mission: schemas.Mission{
+		Objective: p.Objective, Criteria: schemas.Criteria(nil, p.Criteria), Status: schemas.WorkProposed,
+	}})
+	for i, planned := range tasks {
+		task := schemas.Task{Purpose: planned.Purpose, Criteria: schemas.Criteria(planned.Checks, nil), Status: schemas.WorkProposed, MissionRef: &mission}
+		for _, key := range planned.After {
+			task.Dependencies = append(task.Dependencies, refs[key])
+		}
+		refs[planned.Key] = part(m, in(c.Scope, schemas.OpTaskCreate), putTask, schemas.PutTask{ID: ids[i+1], Task: task})
+	}
+	return schemas.Published{Ref: mission}, m.err
+}
+
+// inOrder puts each task after its prerequisites.
+func inOrder(tasks []schemas.PlannedTask) (ordered []schemas.PlannedTask, err error) {
+	placed := map[schemas.ID]bool{}
+	for _, task := range tasks {
+		if _, twice := placed[task.Key]; twice {
+			return nil, invalid("two tasks have the key %s", task.Key)
+		}
+		placed[task.Key] = false
+	}
+	for rest := slices.Clone(tasks); len(rest) > 0; {
+		i := slices.IndexFunc(rest, func(task schemas.PlannedTask) bool {
+			return !slices.ContainsFunc(task.After, func(key schemas.ID) bool { return !placed[key] })
+		})
+		if i < 0 {
+			return nil, invalid("task %s comes after %v, which leads in a circle or to a key that no task has", rest[0].Key, rest[0].After)
+		}
+		placed[rest[i].Key], ordered = true, append(ordered, rest[i])
+		rest = slices.Delete(rest, i, i+1)
+	}
+	return ordered, nil
+}
+
+func approvePlan(c *call, tx *records.Tx, p schemas.ApprovePlan) (any, error) {
+	if p.MissionRef.Scope != c.Scope {
+		return nil, invalid("the mission lies in %s, and the request in %s", p.MissionRef.Scope, c.Scope)
+	}
+	m := c.compose(tx)
+	intent := m.approve(c.Scope, append([]schemas.RecordRef{p.MissionRef}, p.TaskRefs...)...)
+	mission, err := policy.Exact[schemas.Mission](tx, p.MissionRef)
+	if err = cmp.Or(m.err, err); err != nil || mission.Payload.Status != schemas.WorkProposed {
+		return nil, cmp.Or(err, invalid("mission %s is %s, not proposed", mission.ID.Short(), mission.Payload.Status))
+	}
+	mission.Payload.Status, mission.Payload.IntentRef = schemas.WorkActive, &intent
+	ref := part(m, in(c.Scope, schemas.OpMissionChange, p.MissionRef), putMission, schemas.PutMission{ID: mission.ID, Mission: mission.Payload})
+	for _, taskRef := range p.TaskRefs {
+		task, err := policy.Exact[schemas.Task](tx, taskRef)
+		if err != nil || !sameOwner(task.Payload.MissionRef, &p.MissionRef) {
+			return nil, cmp.Or(err, invalid("task %s does not serve that mission", task.ID.Short()))
+		}
+		scope := m.workspace(c.Scope, task.ID, task.Payload.Purpose, p.Source, p.AgentID, p.ReviewerID)
+		m.submit(in(scope, schemas.OpRunSubmit), schemas.SubmitRun{Terms: p.Terms, Deferred: &schemas.Deferred{TaskRef: taskRef, IntentRef: intent, AgentID: p.AgentID}},
+			schemas.Run{Source: schemas.RunSource{Kind: schemas.FromPlan, Name: schemas.Label(mission.ID)}})
+	}
+	return schemas.Published{Ref: ref}, m.err
+}
+
+// plan proposes under the delegation of the run that the agent works for.
+func (ch channel) plan(ctx context.Context, call engine.Call) schemas.ToolResult {
+	run, err := records.Get(ctx, ch.broker.Journal, func(v *records.View) (schemas.Run, error) {
+		run, _ := v.Run(ch.execution.RunID)
+		if run.Planning == nil {
+			return run, forbidden("you were not asked for a plan")
+		}
+		return run, nil
+	})
+	if err == nil {
+		request := in(ch.execution.Scope.Project(), schemas.OpPlanPropose, run.Planning.DelegationRef)
+		_, err = Ask[schemas.Published](ctx, ch.broker, ch.caller, request, jsontext.Value(call.Arguments))
+	}
+	if err != nil {
+		return schemas.ToolResult{Tool: call.Tool, Outcome: "refused", IsError: true, Text: err.Error()}
+	}
+	return schemas.ToolResult{Tool: call.Tool, Outcome: "proposed", Text: "The plan is proposed. A person decides on it; finish with a short summary."}
+}

@@ -1,0 +1,129 @@
+package broker
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/mosaic-agents/mosaic/internal/inert"
+	"github.com/mosaic-agents/mosaic/records"
+	"github.com/mosaic-agents/mosaic/records/policy"
+	"github.com/mosaic-agents/mosaic/schemas"
+)
+
+// shown bounds each list of an overview.
+const shown = 50
+
+func readStatus(c *call, v *records.View, p schemas.ReadStatus) (any, error) {
+	overview := schemas.Overview{Counts: map[string]int{}}
+	open := records.Filter{Scope: c.Scope, Unsettled: true}
+	for _, command := range v.Commands(open) {
+		if command.Phase == schemas.CommandIsUndecided && len(v.Runs(records.Filter{Scope: command.Scope, Unsettled: true})) == 0 {
+			overview.Needs = append(overview.Needs, schemas.Need{
+				Kind: schemas.NeedRecovery, Scope: command.Scope, Subject: command.ID,
+				Text: "a command was interrupted, and what it did elsewhere is unknown", Next: "mosaic recover show " + command.ID.Short(),
+			})
+		}
+	}
+	c.surveyRuns(v, &overview)
+	c.surveyTasks(v, &overview)
+	for _, t := range v.Triggers(open) {
+		need := schemas.Need{Kind: schemas.NeedTrigger, Scope: t.Scope, Subject: t.Name, Next: fmt.Sprintf("mosaic %s list", t.Kind())}
+		if err := Lapsed(v, t.Trigger); err != nil {
+			need.Text = fmt.Sprintf("%s %s no longer fires (%s); add it again", t.Kind(), t.Name, err)
+		} else if t.Last != nil && t.Last.Outcome == schemas.FiringFailed {
+			need.Text = fmt.Sprintf("%s %s failed to fire: %s", t.Kind(), t.Name, t.Last.Problem)
+		}
+		if need.Text != "" && t.Status == schemas.TriggerActive {
+			overview.Needs = append(overview.Needs, need)
+		}
+	}
+	if c.principal() == policy.Owner {
+		c.surveyHost(v, &overview, cmp.Or(p.Days, 1))
+	}
+	overview.Needs = seen(c, v, overview.Needs, func(need schemas.Need) schemas.Scope { return need.Scope })
+	slices.SortStableFunc(overview.Needs, func(a, b schemas.Need) int { return slices.Index(urgency, a.Kind) - slices.Index(urgency, b.Kind) })
+	if more := len(overview.Needs) - 4*shown; more > 0 {
+		overview.Needs, overview.MoreNeeds = overview.Needs[:4*shown], overview.MoreNeeds+more
+	}
+	return overview, nil
+}
+
+var urgency = []schemas.NeedKind{
+	schemas.NeedApproval, schemas.NeedRecovery, schemas.NeedAnswer, schemas.NeedDisk, schemas.NeedRetry,
+	schemas.NeedPrerequisite, schemas.NeedTrigger, schemas.NeedChannel, schemas.NeedPlan, schemas.NeedReview,
+}
+
+func titled(task schemas.Typed[schemas.Task], text string) string {
+	return strings.TrimSuffix(inert.Line(string(task.Payload.Purpose), 60)+": "+text, ": ")
+}
+
+func (c *call) surveyRuns(v *records.View, overview *schemas.Overview) {
+	runs := seen(c, v, v.Runs(records.Filter{Scope: c.Scope, Unsettled: true}), func(run schemas.Run) schemas.Scope { return run.Scope })
+	place := func(run schemas.Run) int {
+		if run.Status == schemas.RunRunning || run.Status == schemas.RunClaimed {
+			return -1
+		}
+		return run.Priority
+	}
+	slices.SortStableFunc(runs, func(a, b schemas.Run) int { return place(a) - place(b) })
+	for i, run := range runs {
+		if overview.Counts[string(run.Status)]++; i >= shown && run.Status == schemas.RunWaitingQuota {
+			continue
+		}
+		task, _ := policy.Latest[schemas.Task](v, run.TaskRef)
+		if need := needOf(v, run, task); need != nil {
+			need.Text = titled(task, need.Text)
+			overview.Needs = append(overview.Needs, *need)
+		}
+		if i < shown {
+			active := schemas.ActiveRun{
+				TaskID: task.ID, Scope: run.Scope, Purpose: titled(task, ""), Status: run.Status, Step: run.Step, Priority: run.Priority, NotBefore: run.NotBefore, Usage: v.Usage(run.ID),
+			}
+			if beat, ok := c.Heartbeats.Load(run.ID); ok {
+				active.Heartbeat = schemas.At(beat.(time.Time))
+			}
+			overview.Runs = append(overview.Runs, active)
+		}
+	}
+}
+
+// surveyTasks finds the tasks that have ended and wait for a person.
+func (c *call) surveyTasks(v *records.View, overview *schemas.Overview) {
+	f := records.Filter{Scope: c.Scope, Unsettled: true, Parent: schemas.ID(schemas.KindTask), Latest: true, Limit: 3 * shown}
+	overview.MoreNeeds = max(v.Count(f)-f.Limit, 0)
+	for _, task := range records.All[schemas.Task](v, f) {
+		run, hasRun := v.RunOf(task.Ref())
+		need := schemas.Need{Kind: schemas.NeedReview, Scope: cmp.Or(run.Scope, task.Scope), Subject: task.ID, TaskID: task.ID, Text: "its result waits for review", Next: "mosaic task diff "}
+		switch {
+		case hasRun && (!run.Status.Ended() || run.Status == schemas.RunCancelled):
+			continue
+		case task.Payload.Status == schemas.WorkBlocked:
+			need.Kind, need.Text, need.Next = schemas.NeedRetry, cmp.Or(string(run.Status), "blocked")+", "+inert.Line(v.Text(run.NoteRef), 300), "mosaic task show "
+		case run.Planning != nil:
+			need.Kind, need.Text, need.Next = schemas.NeedPlan, "its plan waits for approval", "mosaic plan show "
+		}
+		need.Text, need.Next = titled(task, strings.TrimSuffix(need.Text, ", ")), need.Next+task.ID.Short()
+		overview.Needs = append(overview.Needs, need)
+	}
+}
+
+func (c *call) surveyHost(v *records.View, overview *schemas.Overview, days int) {
+	worker := schemas.Worker{Host: c.Journal.Host(), StartedAt: schemas.At(c.StartedAt), Slots: c.Settings.Concurrency, FreeBytes: c.Supervisor.FreeBytes()}
+	for range c.Heartbeats.Range {
+		worker.Busy++
+	}
+	if worker.FreeBytes < c.Settings.DiskReserve {
+		overview.Needs = append(overview.Needs, schemas.Need{
+			Kind: schemas.NeedDisk, Scope: schemas.System(), Text: fmt.Sprintf("the disk has only %d MB free, so runs wait", worker.FreeBytes>>20), Next: "mosaic prune",
+		})
+	}
+	overview.Workers, overview.DailyBudget = []schemas.Worker{worker}, c.Settings.DayBudget
+	overview.Waits = slices.DeleteFunc(v.AccountWaits(), func(wait schemas.AccountWait) bool { return wait.Until.Time().Before(time.Now()) })
+	for ago := days - 1; ago >= 0; ago-- {
+		day := records.Day(time.Now().UTC().AddDate(0, 0, -ago))
+		overview.Spend = append(overview.Spend, schemas.DaySpend{Day: day, Usage: v.SpentOn(day)})
+	}
+}

@@ -1,0 +1,86 @@
+package broker
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	"github.com/mosaic-agents/mosaic/internal/calendar"
+	"github.com/mosaic-agents/mosaic/records"
+	"github.com/mosaic-agents/mosaic/records/policy"
+	"github.com/mosaic-agents/mosaic/schemas"
+)
+
+// changeTrigger binds each standing order to a delegation of its own, and revokes the one before.
+func changeTrigger(c *call, tx *records.Tx, p schemas.ChangeTrigger) (any, error) {
+	before, exists := tx.TriggerNamed(c.Scope, p.Name)
+	t, m := before.Trigger, c.compose(tx)
+	live := exists && t.Status != schemas.TriggerRemoved
+	switch {
+	case c.Actor != policy.Owner:
+		return nil, forbidden("only the owner sets up a trigger, since it reads a repository as the daemon's account")
+	case !live && (p.Order == nil || p.Status == schemas.TriggerRemoved):
+		return nil, missing("there is no schedule or webhook %s in %s", p.Name, c.Scope)
+	case live && p.Order != nil && (p.Order.Timetable == nil) != (t.Timetable == nil):
+		return nil, conflict("%s is the name of a %s; remove that, or choose another name", p.Name, t.Kind())
+	}
+	if _, err := policy.Approval(tx, &t.DelegationRef, schemas.DecideDelegation); live && err == nil && (p.Order != nil || p.Status == schemas.TriggerRemoved) {
+		part(m, in(c.Scope, schemas.OpDecisionIssue, t.DelegationRef), issueDecision, schemas.IssueDecision{ID: t.DelegationRef.ID, DecisionKind: schemas.DecideDelegation, Outcome: schemas.Revoked})
+	}
+	if order := p.Order; order != nil {
+		if err := c.workable(tx.View, *order); err != nil {
+			return nil, err
+		}
+		t = schemas.Trigger{ID: cmp.Or(t.ID, schemas.NewID()), Name: p.Name, Scope: c.Scope, Version: t.Version + 1, StandingOrder: *order, Issuer: c.Actor}
+		t.DelegationRef = m.delegate(c.Scope, schemas.DelegationBasis{
+			Grantee: serviceOf(t), Operations: []schemas.Operation{schemas.OpTriggerFire}, ExpiresAt: order.ExpiresAt, MaxUses: order.MaxFirings,
+		})
+	}
+	if t.Status = p.Status; m.err != nil {
+		return nil, m.err
+	}
+	tx.SaveTrigger(t)
+	view, _ := tx.Trigger(t.ID)
+	return withNext(view), nil
+}
+
+// workable finds now what would fail every firing.
+func (c *call) workable(v *records.View, order schemas.StandingOrder) error {
+	if table := order.Timetable; table != nil {
+		if _, err := calendar.Parse(string(table.Cron), string(table.Timezone)); err != nil {
+			return invalid("%s", err)
+		}
+	}
+	for _, agent := range union([]schemas.ID{order.Template.AgentID}, cmp.Or(order.Template.ReviewerID, order.Template.AgentID)) {
+		if err := policy.Member(v, schemas.Actor{Kind: schemas.Agent, ID: agent}, c.Scope); err != nil {
+			return err
+		}
+	}
+	return c.priced(v, schemas.Run{AgentID: order.Template.AgentID}, order.Template.Budget)
+}
+
+func serviceOf(t schemas.Trigger) schemas.Actor {
+	return schemas.Actor{Kind: schemas.Service, ID: t.ID}
+}
+
+func withNext(t schemas.TriggerView) schemas.TriggerView {
+	if table := t.Timetable; table != nil && t.Status == schemas.TriggerActive {
+		times, _ := calendar.Parse(string(table.Cron), string(table.Timezone))
+		if next := times.Next(time.Now()); next.Before(t.ExpiresAt.Time()) {
+			t.Next = schemas.At(next)
+		}
+	}
+	return t
+}
+
+// Fire asks as a trigger, under its delegation.
+func (b *Broker) Fire(ctx context.Context, t schemas.Trigger, p schemas.FireTrigger) (schemas.Firing, error) {
+	p.Name = t.Name
+	return Ask[schemas.Firing](ctx, b, Caller{Actor: serviceOf(t)}, in(t.Scope, schemas.OpTriggerFire, t.DelegationRef), p)
+}
+
+// Lapsed says why a trigger's delegation no longer lets it fire, or nil.
+func Lapsed(v *records.View, t schemas.Trigger) error {
+	delegation, err := policy.Delegate(v, t.DelegationRef)
+	return cmp.Or(err, delegation.Layers(v, serviceOf(t), t.Scope, time.Now()).Broken(), delegation.Unspent(v))
+}

@@ -1,0 +1,83 @@
+package broker
+
+import (
+	"context"
+	"errors"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/mosaic-agents/mosaic/internal/supervisor"
+	"github.com/mosaic-agents/mosaic/records"
+	"github.com/mosaic-agents/mosaic/schemas"
+)
+
+// pending is the result of a request that was admitted, and whose work goes on.
+type pending struct{ data any }
+
+// uncertain is the result of a request whose effects are not known.
+type uncertain struct {
+	schemas.Refusal
+	data any
+}
+
+func (u *uncertain) Error() string { return u.Message }
+
+func (c *call) respond(ctx context.Context, data any, err error) schemas.Response {
+	response := schemas.Response{ResponseVersion: schemas.RequestVersion, Outcome: schemas.Succeeded, Reason: schemas.ReasonAllowed}
+	unknown, isUnknown := errors.AsType[*uncertain](err)
+	interrupted := ctx.Err() != nil || errors.Is(err, supervisor.ErrClosed)
+	switch p, isPending := data.(pending); {
+	case err == nil && isPending:
+		response.Outcome, data = schemas.Accepted, p.data
+	case err == nil:
+	case isUnknown:
+		response.Outcome, response.Reason, response.Message, data = schemas.Unknown, unknown.Reason, unknown.Message, unknown.data
+	case c.receipt != nil && interrupted:
+		response.Outcome, response.Message, data = schemas.Accepted, "the daemon stopped before it had the answer; start it again with `mosaic daemon start`", nil
+	default:
+		response, data = refused(err), nil
+		if schemas.ReasonOf(err) == "" && !interrupted {
+			c.Log.Error("request failed", "operation", c.Operation, "request", c.RequestID, "error", err)
+		}
+		if c.receipt == nil {
+			c.noteRefusal(ctx, response.Reason)
+		}
+	}
+	response.RequestID, response.Receipt = &c.RequestID, c.receipt
+	if execution, ok := data.(schemas.Execution); ok {
+		response.ExecutionID = execution.ID
+	}
+	if data != nil {
+		if response.Data, err = json.Marshal(data, jsontext.AllowInvalidUTF8(true)); err != nil {
+			return refused(err)
+		}
+	}
+	return response
+}
+
+// noteRefusal is best effort: a refusal has no effect, so it stands whether or not it is recorded.
+func (c *call) noteRefusal(ctx context.Context, reason schemas.Reason) {
+	_ = c.Journal.Write(ctx, records.Origin{Actor: c.Actor, Producer: schemas.ByBroker}, func(tx *records.Tx) error {
+		tx.Append(records.Event{
+			Type: schemas.EntryRequestRefused, Scope: c.Scope, ExecutionID: c.ExecutionID,
+			Body: schemas.RequestRefused{RequestID: c.RequestID, Operation: c.Operation, Reason: reason},
+		})
+		return nil
+	})
+}
+
+func refused(err error) schemas.Response {
+	response := schemas.Response{
+		ResponseVersion: schemas.RequestVersion, Outcome: schemas.Refused, Reason: schemas.ReasonMissingState, Message: supervisor.Printable(err.Error()),
+	}
+	if refusal, ok := errors.AsType[*schemas.Refusal](err); ok {
+		if response.Reason = refusal.Reason; refusal.ExecutionID != "" {
+			response.Outcome, response.ExecutionID = schemas.AlreadyActive, refusal.ExecutionID
+		}
+	} else if supervisor.Passing(err) || errors.Is(err, records.ErrRejected) {
+		response.Reason = schemas.ReasonAuditUnavailable
+		response.Message += "; nothing is done unrecorded, so check the disk that holds Mosaic's data"
+	}
+	return response
+}

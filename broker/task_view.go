@@ -1,0 +1,71 @@
+package broker
+
+import (
+	"cmp"
+
+	"github.com/mosaic-agents/mosaic/records"
+	"github.com/mosaic-agents/mosaic/records/policy"
+	"github.com/mosaic-agents/mosaic/schemas"
+)
+
+func (c *call) taskView(v *records.View, task schemas.Typed[schemas.Task]) schemas.TaskView {
+	view := schemas.TaskView{
+		ID: task.ID, Status: task.Payload.Status, Project: task.Scope.ProjectID, Workspace: task.Scope.WorkspaceID,
+		Purpose: task.Payload.Purpose, Criteria: task.Payload.Criteria, Ref: task.Ref(), AdHoc: task.Payload.AdHoc,
+	}
+	created, _ := v.Record(schemas.RecordRef{Kind: task.Kind, ID: task.ID, Scope: task.Scope, Revision: 1})
+	view.CreatedAt = created.CreatedAt
+	if result, ok := v.Result(task.Ref()); ok && c.may(v, c.Operation, result.Scope) {
+		view.Result, view.Workspace = &result, result.Scope.WorkspaceID
+	}
+	if mission := task.Payload.MissionRef; mission != nil {
+		view.MissionID = mission.ID
+	}
+	for _, prerequisite := range task.Payload.Dependencies {
+		view.After = append(view.After, prerequisite.ID)
+	}
+	view.Verification = policy.Verify(task.Payload.Criteria, view.Result)
+	if run, ok := v.RunOf(task.Ref()); ok && c.may(v, c.Operation, run.Scope) {
+		id := c.Journal.WorkflowID(records.RunWorkflow, run.ID)
+		view.Workspace, view.Run = run.Scope.WorkspaceID, &schemas.RunView{
+			Status: run.Status, Step: run.Step, Attempts: run.Attempts, MaxAttempts: run.MaxAttempts, Agent: run.AgentID, Reviewer: run.ReviewerID,
+			Priority: run.Priority, NotBefore: run.NotBefore, Note: v.Text(run.NoteRef), Reason: run.Reason, Usage: v.Usage(run.ID),
+			Interrupted: len(v.Interrupted(records.Filter{Scope: run.Scope})), BlockedBy: v.Undecided(run.Scope),
+			WorkflowID: id, History: c.History(id), Source: run.Source, Budget: run.Budget, Need: needOf(v, run, task),
+			Class: cmp.Or(run.Failure, &schemas.Failure{}).Class, MissionID: cmp.Or(run.Planning, &schemas.Planning{}).MissionID,
+		}
+		if run.Status == schemas.RunQueued && v.Unstarted(run) {
+			view.Run.WaitsFor, _ = v.Prerequisites(task.Payload)
+		}
+	}
+	return view
+}
+
+// needOf says what a run that has not ended waits for a person to do, or nil.
+func needOf(v *records.View, run schemas.Run, task schemas.Typed[schemas.Task]) *schemas.Need {
+	need := func(kind schemas.NeedKind, subject schemas.ID, text, next string) *schemas.Need {
+		return &schemas.Need{Kind: kind, Scope: run.Scope, Subject: subject, TaskID: task.ID, Text: text, Next: "mosaic " + next + " " + subject.Short()}
+	}
+	if run.Status.Ended() {
+		return nil
+	} else if command := v.Undecided(run.Scope); command != "" {
+		return need(schemas.NeedRecovery, command, "a command was interrupted, and what it did elsewhere is unknown", "recover show")
+	} else if _, stuck := v.Prerequisites(task.Payload); stuck != "" && v.Unstarted(run) {
+		return need(schemas.NeedPrerequisite, stuck, "it waits for task "+stuck.Short()+", which has ended without a result", "task show")
+	}
+	return nil
+}
+
+// eventsOf gives a run's changes of status, step and attempt.
+func eventsOf(v *records.View, task schemas.RecordRef) (events []schemas.RunEvent) {
+	current, _ := v.RunOf(task)
+	var last schemas.RunEvent
+	for _, entry := range v.Entries(records.EntryFilter{Scope: current.Scope, Types: []schemas.EntryType{schemas.EntryRunChanged}, Latest: true, Limit: schemas.MaxListItems}) {
+		run := records.BodyOf[schemas.Run](v, entry)
+		if run.ID == current.ID && (run.Status != last.Status || run.Step != last.Step || run.Attempts != last.Attempt) {
+			last = schemas.RunEvent{Time: entry.Time, Status: run.Status, Step: run.Step, Attempt: run.Attempts, Note: v.Text(run.NoteRef)}
+			events = append(events, last)
+		}
+	}
+	return events
+}

@@ -1,0 +1,92 @@
+package settings
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/spf13/pflag"
+	"github.com/spf13/viper"
+	"go.yaml.in/yaml/v3"
+)
+
+func flagOf(key string) string { return strings.ReplaceAll(key, ".", "-") }
+
+// Flags declares a flag for each setting.
+func Flags(flags *pflag.FlagSet) {
+	for _, s := range all {
+		flags.String(flagOf(s.key), s.fallback, s.usage)
+	}
+}
+
+// Load reads the settings. The file need not exist, and flags must have been declared by [Flags].
+func Load(file string, flags *pflag.FlagSet) (settings Settings, err error) {
+	content, err := os.ReadFile(file)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return settings, err
+	}
+	v := viper.New()
+	v.SetConfigType("yaml")
+	v.SetEnvPrefix("mosaic")
+	v.SetEnvKeyReplacer(strings.NewReplacer(".", "_"))
+	v.AutomaticEnv()
+	var root yaml.Node
+	if err := yaml.Unmarshal(content, &root); err != nil {
+		return settings, fmt.Errorf("%s is not valid YAML: %w; correct it, or remove it to get the defaults", file, err)
+	}
+	lines := map[string]int{}
+	for _, document := range root.Content {
+		if err := index(document, "", lines); err != nil {
+			return settings, fmt.Errorf("%s:%w", file, err)
+		}
+	}
+	if err := v.ReadConfig(bytes.NewReader(content)); err != nil {
+		return settings, fmt.Errorf("%s: %w", file, err)
+	}
+	for _, s := range all {
+		flag := flags.Lookup(flagOf(s.key))
+		if err := v.BindPFlag(s.key, flag); err != nil {
+			return settings, err
+		}
+		if wanted := s.read(&settings, v.GetString(s.key)); wanted != nil {
+			source, variable := fmt.Sprintf("%s:%d", file, max(1, lines[s.key])), "MOSAIC_"+strings.ToUpper(strings.ReplaceAll(s.key, ".", "_"))
+			if flag.Changed {
+				source = "--" + flag.Name
+			} else if os.Getenv(variable) != "" {
+				source = variable
+			}
+			return settings, fmt.Errorf("%s: %s is %q, and must be %w", source, s.key, v.GetString(s.key), wanted)
+		}
+	}
+	return settings, nil
+}
+
+// index notes the line of each key, and refuses any that is no setting: viper would ignore it.
+func index(node *yaml.Node, key string, lines map[string]int) error {
+	var keys []string
+	for _, s := range all {
+		keys = append(keys, s.key)
+	}
+	isSetting := slices.Contains(keys, key)
+	isSection := key == "" || slices.ContainsFunc(keys, func(k string) bool { return strings.HasPrefix(k, key+".") })
+	switch {
+	case !isSetting && !isSection:
+		return fmt.Errorf("%d: unknown setting %q; the settings are %s", lines[key], key, strings.Join(keys, ", "))
+	case isSetting && node.Kind != yaml.ScalarNode:
+		return fmt.Errorf("%d: %s takes one value", lines[key], key)
+	case isSection && node.Kind != yaml.MappingNode && node.Tag != "!!null":
+		return fmt.Errorf("%d: expected `key: value` lines here; the settings are %s", node.Line, strings.Join(keys, ", "))
+	}
+	for pair := range slices.Chunk(node.Content, 2) {
+		inner := strings.TrimPrefix(key+"."+strings.ToLower(pair[0].Value), ".")
+		lines[inner] = pair[0].Line
+		if err := index(pair[1], inner, lines); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,2 @@
+displayName: Coordinator
+ceiling: planner-ceiling

@@ -1,0 +1,36 @@
+package records
+
+import (
+	"errors"
+
+	"github.com/mosaic-agents/mosaic/schemas"
+)
+
+// Result finds the latest submission for a task.
+func (v *View) Result(task schemas.RecordRef) (schemas.Result, bool) {
+	return results.get(v, join(task.Scope, task.ID))
+}
+
+func resultSubmitted(v *View, entry schemas.Entry, submission schemas.Submission) error {
+	name := join(submission.TaskRef.Scope, submission.TaskRef.ID)
+	results.put(v, entry.Seq, row{name: name, id: submission.TaskRef.ID, scope: submission.TaskRef.Scope}, schemas.Result{Scope: entry.Scope, Submission: submission})
+	return nil
+}
+
+// resultChecked takes a verdict only from the journal's own account of a command on that very tree.
+func resultChecked(v *View, entry schemas.Entry, checked schemas.ResultChecked) error {
+	result, ok := v.Result(checked.TaskRef)
+	if !ok || result.Tree != checked.Tree {
+		return errors.New("that tree is not the task's latest submission")
+	}
+	for _, check := range checked.Checks {
+		c, _ := v.Command(check.CommandID)
+		e, _ := v.Execution(c.ExecutionID)
+		if c.Finished == nil || e.CopyOf != checked.Tree || check.Passed != (c.Finished.Outcome == schemas.CommandSucceeded) {
+			return errors.New("a check does not match a finished command on that tree")
+		}
+	}
+	result.Checks = checked.Checks
+	results.put(v, entry.Seq, row{name: join(checked.TaskRef.Scope, checked.TaskRef.ID)}, result)
+	return nil
+}

@@ -1,0 +1,74 @@
+package records
+
+import (
+	"cmp"
+	"errors"
+	"time"
+
+	"github.com/mosaic-agents/mosaic/internal/calendar"
+	"github.com/mosaic-agents/mosaic/schemas"
+)
+
+const (
+	triggers table[schemas.TriggerView] = "trigger"
+	firings  table[schemas.Firing]      = "firing"
+)
+
+// Trigger finds a trigger by the runtime's ID for it.
+func (v *View) Trigger(id schemas.ID) (schemas.TriggerView, bool) { return triggers.get(v, string(id)) }
+
+// TriggerNamed finds a project's trigger, even one that was removed.
+func (v *View) TriggerNamed(project schemas.Scope, name schemas.ID) (schemas.TriggerView, bool) {
+	return first(v.Triggers(Filter{Scope: project, ID: name}))
+}
+
+// Triggers lists triggers by their names. The unsettled ones are those that were not removed.
+func (v *View) Triggers(f Filter) []schemas.TriggerView { return triggers.list(v, f) }
+
+// Firing finds what came of a trigger's key.
+func (v *View) Firing(trigger schemas.ID, key schemas.Label) (schemas.Firing, bool) {
+	return firings.get(v, join(trigger, key))
+}
+
+// SaveTrigger records a trigger's new state.
+func (tx *Tx) SaveTrigger(t schemas.Trigger) {
+	tx.Append(Event{Type: schemas.EntryTriggerChanged, Scope: t.Scope, Body: t})
+}
+
+// Due returns the latest nominal time of an active schedule that has come and has not fired.
+func Due(t schemas.TriggerView, now time.Time) (time.Time, bool) {
+	if t.Status != schemas.TriggerActive || t.Timetable == nil || !now.Before(t.ExpiresAt.Time()) {
+		return time.Time{}, false
+	}
+	times, _ := calendar.Parse(string(t.Timetable.Cron), string(t.Timetable.Timezone)) // it was checked when it was admitted
+	return times.Latest(t.Mark.Time(), now)
+}
+
+func putTrigger(v *View, seq int64, t schemas.TriggerView) {
+	triggers.put(v, seq, row{name: string(t.ID), id: t.Name, scope: t.Scope, unsettled: t.Status != schemas.TriggerRemoved}, t)
+}
+
+func triggerChanged(v *View, entry schemas.Entry, t schemas.Trigger) error {
+	view, _ := v.Trigger(t.ID)
+	if t.Scope != entry.Scope || entry.Producer != broker && t.Status != schemas.TriggerPaused {
+		return errors.New("a trigger stays in its project, and only the broker does more than pause one")
+	}
+	// Nothing fires for the time before a change, or for the time that it was paused.
+	view.Trigger, view.Mark = t, max(view.Mark, entry.Time)
+	if view.Last != nil && view.Last.Outcome == schemas.FiringFailed {
+		view.Last = nil
+	}
+	putTrigger(v, entry.Seq, view)
+	return nil
+}
+
+func triggerFired(v *View, entry schemas.Entry, firing schemas.Firing) error {
+	view, _ := v.Trigger(firing.TriggerID)
+	if _, fired := v.Firing(firing.TriggerID, firing.Key); fired || view.Scope != entry.Scope || firing.Nominal != "" && firing.Nominal <= view.Mark {
+		return errors.New("that has fired already")
+	}
+	view.Last, view.Mark, view.LastTaskRef = &firing, max(view.Mark, firing.Nominal), cmp.Or(firing.TaskRef, view.LastTaskRef)
+	firings.put(v, entry.Seq, row{name: join(firing.TriggerID, firing.Key)}, firing)
+	putTrigger(v, entry.Seq, view)
+	return nil
+}

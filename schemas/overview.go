@@ -1,0 +1,115 @@
+package schemas
+
+// AccountWait closes an account to model requests. Once its time has come, one request tries it first.
+//
+//schema:body account.changed
+type AccountWait struct {
+	Account ID `json:"account"`
+	// Until is absent once the account is open again.
+	Until Time    `json:"until,omitzero"`
+	Cause TurnEnd `json:"cause,omitzero"`
+	// Strikes counts the waits in a row.
+	Strikes int `json:"strikes,omitzero"`
+}
+
+// ResumeAccount ends an account's wait, as after buying credit.
+//
+//schema:parameters account.resume
+type ResumeAccount struct {
+	Account ID `json:"account"`
+}
+
+// ReadStatus asks for the Overview of the request's scope.
+//
+//schema:parameters status.read
+type ReadStatus struct {
+	// Days is how many days of spending to give, today included.
+	Days int `json:"days,omitzero" schema:"minimum=1,maximum=366"`
+}
+
+// NeedKind says why a person is needed.
+type NeedKind string
+
+// The kinds of need, most urgent first.
+const (
+	NeedApproval     NeedKind = "approval"
+	NeedRecovery     NeedKind = "unknown-effect"
+	NeedAnswer       NeedKind = "question"
+	NeedDisk         NeedKind = "disk"
+	NeedRetry        NeedKind = "failed"
+	NeedPrerequisite NeedKind = "blocked"
+	NeedTrigger      NeedKind = "trigger"
+	NeedChannel      NeedKind = "notification"
+	NeedPlan         NeedKind = "plan"
+	NeedReview       NeedKind = "review"
+)
+
+// Need is something that only a person can do. Its text is untrusted.
+type Need struct {
+	Kind  NeedKind `json:"kind"`
+	Scope Scope    `json:"scope"`
+	// Subject is the task, command, call, trigger or channel.
+	Subject ID     `json:"subject,omitzero"`
+	TaskID  ID     `json:"taskId,omitzero"`
+	Text    string `json:"text"`
+	// Next is the command to type.
+	Next string `json:"next"`
+}
+
+// ActiveRun is a run that has not ended.
+type ActiveRun struct {
+	TaskID    ID        `json:"taskId"`
+	Scope     Scope     `json:"scope"`
+	Purpose   string    `json:"purpose"`
+	Status    RunStatus `json:"status"`
+	Step      RunStep   `json:"step"`
+	Priority  int       `json:"priority"`
+	NotBefore Time      `json:"notBefore,omitzero"`
+	Usage     Usage     `json:"usage"`
+	// Heartbeat is the last from the worker that has it.
+	Heartbeat Time `json:"heartbeat,omitzero"`
+}
+
+// DaySpend is what was spent on one day, in UTC.
+type DaySpend struct {
+	Day   string `json:"day"`
+	Usage Usage  `json:"usage"`
+}
+
+// Worker is a daemon that takes runs.
+type Worker struct {
+	Host      ID   `json:"host"`
+	StartedAt Time `json:"startedAt"`
+	Slots     int  `json:"slots"`
+	Busy      int  `json:"busy"`
+	// FreeBytes is what is left on the disk of its data.
+	FreeBytes int64 `json:"freeBytes"`
+}
+
+// Overview answers status.read. Only the owner is told of workers, accounts and spending, which cover all projects.
+type Overview struct {
+	// Needs has the latest of each kind, and MoreNeeds counts the rest.
+	Needs     []Need `json:"needs"`
+	MoreNeeds int    `json:"moreNeeds,omitzero"`
+	// Runs has the first that will work, and Counts all that have not ended, by status.
+	Runs        []ActiveRun    `json:"runs"`
+	Counts      map[string]int `json:"counts"`
+	Workers     []Worker       `json:"workers,omitzero"`
+	Waits       []AccountWait  `json:"waits,omitzero"`
+	Spend       []DaySpend     `json:"spend,omitzero"`
+	DailyBudget Budget         `json:"dailyBudget,omitzero"`
+}
+
+// OpenConsole mints a link that signs one browser in as the caller, once.
+//
+//schema:parameters console.open
+type OpenConsole struct {
+	// Page is where the link leads, such as /tasks/ID.
+	Page string `json:"page,omitzero" schema:"maxLength=512,pattern=^(/[a-z0-9._-]+)*$"`
+}
+
+// ConsoleLink answers console.open.
+type ConsoleLink struct {
+	URL       string `json:"url"`
+	ExpiresAt Time   `json:"expiresAt"`
+}

@@ -1,0 +1,71 @@
+package schemas
+
+// FileStat summarizes one file of a patch.
+type FileStat struct {
+	Path    string     `json:"path"`
+	OldPath string     `json:"oldPath,omitzero"`
+	Kind    ChangeKind `json:"kind"`
+	Added   int        `json:"added"`
+	Deleted int        `json:"deleted"`
+	Binary  bool       `json:"binary,omitzero"`
+}
+
+// Submission freezes one tree. Checks, review, diff, branch and acceptance all bind to it.
+//
+//schema:body result.submitted
+type Submission struct {
+	TaskRef RecordRef `json:"taskRef"`
+	Tree    Digest    `json:"tree"`
+	// Base is absent for a workspace that started empty.
+	Base        GitObject `json:"base,omitzero"`
+	GitTree     GitObject `json:"gitTree"`
+	SubmittedAt Time      `json:"submittedAt"`
+	// BuildsOn lists the results of other tasks that the patch includes.
+	BuildsOn []Layer     `json:"buildsOn,omitzero"`
+	PatchRef ArtifactRef `json:"patchRef"`
+	// Files lists the first 1,024 of the FileCount files in the patch.
+	Files      []FileStat   `json:"files"`
+	FileCount  int          `json:"fileCount"`
+	SummaryRef *ArtifactRef `json:"summaryRef"`
+	// Authors is derived from who changed the workspace. None of them can accept the work.
+	Authors []Actor `json:"authors" schema:"uniqueItems=true"`
+}
+
+// CheckResult is the evidence for one criterion.
+type CheckResult struct {
+	CriterionID ID   `json:"criterionId"`
+	Script      Text `json:"script"`
+	CommandID   ID   `json:"commandId"`
+	Passed      bool `json:"passed"`
+	// Class is what a failure's output suggests.
+	Class FailureClass `json:"class,omitzero"`
+}
+
+// FailureClass is the kind of a failure.
+type FailureClass string
+
+// The classes of failure. The last two are taken to be passing, so nothing is learned from them.
+const (
+	FailedTest     FailureClass = "test"
+	FailedLint     FailureClass = "lint"
+	FailedBuild    FailureClass = "build"
+	FailedRuntime  FailureClass = "runtime"
+	FailedNetwork  FailureClass = "network"
+	FailedProvider FailureClass = "provider"
+)
+
+// ResultChecked records the runtime's checks of a submission.
+//
+//schema:body result.checked
+type ResultChecked struct {
+	TaskRef RecordRef     `json:"taskRef"`
+	Tree    Digest        `json:"tree"`
+	Checks  []CheckResult `json:"checks"`
+}
+
+// Result is a task's latest submission, with its checks.
+type Result struct {
+	Scope Scope `json:"scope"`
+	Submission
+	Checks []CheckResult `json:"checks"`
+}

@@ -1,0 +1,100 @@
+package schemas
+
+// RunView is a run as a person sees it.
+type RunView struct {
+	Status      RunStatus `json:"status"`
+	Step        RunStep   `json:"step"`
+	Attempts    int       `json:"attempts"`
+	MaxAttempts int       `json:"maxAttempts"`
+	Agent       ID        `json:"agent"`
+	Reviewer    ID        `json:"reviewer,omitzero"`
+	Priority    int       `json:"priority"`
+	NotBefore   Time      `json:"notBefore,omitzero"`
+	Note        string    `json:"note,omitzero"`
+	Reason      Reason    `json:"reason,omitzero"`
+	Usage       Usage     `json:"usage"`
+	// Interrupted counts the commands in its workspace that a crash cut short.
+	Interrupted int `json:"interrupted,omitzero"`
+	// BlockedBy is an interrupted command that waits for a person's decision.
+	BlockedBy ID `json:"blockedBy,omitzero"`
+	// Need is what it waits for a person to do, if anything.
+	Need *Need `json:"need,omitzero"`
+	// WaitsFor lists the prerequisites that have no result yet.
+	WaitsFor []ID      `json:"waitsFor,omitzero"`
+	Source   RunSource `json:"source"`
+	Budget   Budget    `json:"budget"`
+	// Class is that of its latest failure.
+	Class FailureClass `json:"class,omitzero"`
+	// MissionID is what a planning run proposes.
+	MissionID ID `json:"missionId,omitzero"`
+	// Events is its history. It is given only when a task is asked for by its ID.
+	Events     []RunEvent `json:"events,omitzero"`
+	WorkflowID string     `json:"workflowId"`
+	// History is the workflow's address in the Temporal UI or, with no UI, the command that prints it.
+	History string `json:"history"`
+}
+
+// RunEvent is one change of a run's status or step.
+type RunEvent struct {
+	Time    Time      `json:"time"`
+	Status  RunStatus `json:"status"`
+	Step    RunStep   `json:"step"`
+	Attempt int       `json:"attempt"`
+	Note    string    `json:"note,omitzero"`
+}
+
+// Verification says what the runtime's checks show.
+type Verification string
+
+// The states of verification.
+const (
+	Unchecked     Verification = "unchecked"
+	ChecksPending Verification = "pending"
+	ChecksPassed  Verification = "passed"
+	ChecksFailed  Verification = "failed"
+)
+
+// TaskView is a task with its run and its result.
+type TaskView struct {
+	ID           ID           `json:"id"`
+	Status       WorkStatus   `json:"status"`
+	Project      ID           `json:"project"`
+	Workspace    ID           `json:"workspace,omitzero"`
+	Purpose      Text         `json:"purpose"`
+	Criteria     []Criterion  `json:"criteria"`
+	CreatedAt    Time         `json:"createdAt"`
+	Ref          RecordRef    `json:"ref"`
+	MissionID    ID           `json:"missionId,omitzero"`
+	After        []ID         `json:"after,omitzero"`
+	AdHoc        bool         `json:"adHoc,omitzero"`
+	Verification Verification `json:"verification"`
+	Run          *RunView     `json:"run"`
+	Result       *Result      `json:"result"`
+}
+
+// ProgressKind says what a line of progress reports.
+type ProgressKind string
+
+// The kinds of progress.
+const (
+	ProgressState   ProgressKind = "state"
+	ProgressText    ProgressKind = "text"
+	ProgressUsage   ProgressKind = "usage"
+	ProgressCall    ProgressKind = "call"
+	ProgressAnswer  ProgressKind = "answer"
+	ProgressCheck   ProgressKind = "check"
+	ProgressWarning ProgressKind = "warning"
+)
+
+// Progress is one event in the life of a run. All its text is untrusted.
+type Progress struct {
+	Kind ProgressKind `json:"kind"`
+	// Seq is the journal entry behind it. Text that is still being written has none.
+	Seq     int64  `json:"seq,omitzero"`
+	Text    string `json:"text,omitzero"`
+	Tool    string `json:"tool,omitzero"`
+	Subject string `json:"subject,omitzero"`
+	Outcome string `json:"outcome,omitzero"`
+	Failed  bool   `json:"failed,omitzero"`
+	Usage   *Usage `json:"usage,omitzero"`
+}
