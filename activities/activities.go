@@ -3,17 +3,12 @@
 package activities
 
 import (
-	"cmp"
 	"context"
 	"log/slog"
 	"time"
 
-	"go.temporal.io/sdk/activity"
-	"go.temporal.io/sdk/temporal"
-
 	"github.com/mosaic-agents/mosaic/activities/runner"
 	"github.com/mosaic-agents/mosaic/internal/supervisor"
-	"github.com/mosaic-agents/mosaic/records"
 	"github.com/mosaic-agents/mosaic/schemas"
 )
 
@@ -65,6 +60,24 @@ func (a *Activities) FinishRetirement(ctx context.Context, id schemas.ID) (super
 	return attend(ctx, a, id, func() (supervisor.Progress, error) { return a.Supervisor.FinishRetirement(ctx, id) })
 }
 
+// AttendCall sees to a privileged call's expiry and recovery, and says when it is ready to start.
+func (a *Activities) AttendCall(ctx context.Context, id schemas.ID) (supervisor.CallProgress, error) {
+	return attend(ctx, a, id, func() (supervisor.CallProgress, error) { return a.Supervisor.AttendCall(ctx, id) })
+}
+
+// RunCall carries out a privileged call if it can win its one permit.
+func (a *Activities) RunCall(ctx context.Context, id schemas.ID) error {
+	return attendOnly(ctx, a, id, func() error { return a.Supervisor.RunCall(ctx, id) })
+}
+
+// Notify makes one attempt at a notice.
+func (a *Activities) Notify(ctx context.Context, id schemas.ID) (supervisor.Progress, error) {
+	return attend(ctx, a, id, func() (supervisor.Progress, error) {
+		wait, err := a.Runner.Broker.Courier.Attempt(ctx, id)
+		return supervisor.Progress{Settled: wait == 0, Wait: wait}, err
+	})
+}
+
 // FireDue fires a schedule if a nominal time has come that has not fired. So it is safe under any workflow ID.
 func (a *Activities) FireDue(ctx context.Context, id schemas.ID) error {
 	_, err := beating(ctx, a, id, func() (struct{}, error) { return struct{}{}, a.Runner.FireDue(ctx, id) })
@@ -101,48 +114,4 @@ func (a *Activities) step(ctx context.Context, id schemas.ID, step schemas.RunSt
 	beats.Store(id, time.Now())
 	defer beats.Delete(id)
 	return attendOnly(ctx, a, id, func() error { return a.Runner.Take(ctx, id, step) })
-}
-
-func attend[T any](ctx context.Context, a *Activities, id schemas.ID, work func() (T, error)) (none T, err error) {
-	// Only its subject's own workflow is ever woken, so any other would wait for ever.
-	info := activity.GetInfo(ctx)
-	if info.WorkflowType == nil || info.WorkflowExecution.ID != a.Supervisor.Journal.WorkflowID(records.Workflow(info.WorkflowType.Name), id) {
-		return none, temporal.NewNonRetryableApplicationError(Unadmitted, Unadmitted, nil)
-	}
-	return beating(ctx, a, id, work)
-}
-
-// beating heartbeats while work runs, and reduces its error to a code: the words stay in the log.
-func beating[T any](ctx context.Context, a *Activities, id schemas.ID, work func() (T, error)) (T, error) {
-	done := make(chan struct{})
-	defer close(done)
-	go func() {
-		beat := time.NewTicker(HeartbeatTimeout / 5)
-		defer beat.Stop()
-		for {
-			select {
-			case <-beat.C:
-				activity.RecordHeartbeat(ctx)
-				if last, isRun := a.Runner.Broker.Heartbeats.Load(id); isRun {
-					a.Runner.Broker.Heartbeats.CompareAndSwap(id, last, time.Now())
-				}
-			case <-done:
-				return
-			}
-		}
-	}()
-	result, err := work()
-	if err == nil {
-		return result, nil
-	} else if ctx.Err() != nil {
-		return result, ctx.Err()
-	}
-	a.Log.Warn("activity failed", "activity", activity.GetInfo(ctx).ActivityType.Name, "error", err)
-	code := string(cmp.Or(schemas.ReasonOf(err), "failed"))
-	return result, temporal.NewApplicationError(code, code)
-}
-
-func attendOnly(ctx context.Context, a *Activities, id schemas.ID, work func() error) error {
-	_, err := attend(ctx, a, id, func() (struct{}, error) { return struct{}{}, work() })
-	return err
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/mosaic-agents/mosaic/internal/courier"
 	"github.com/mosaic-agents/mosaic/internal/crashpoint"
 	"github.com/mosaic-agents/mosaic/internal/home"
 	"github.com/mosaic-agents/mosaic/internal/settings"
@@ -26,6 +27,7 @@ import (
 type Broker struct {
 	Journal    *records.Journal
 	Supervisor *supervisor.Supervisor
+	Courier    *courier.Courier
 	Home       home.Home
 	// Private lists the host folders that no sandbox profile may expose.
 	Private []string

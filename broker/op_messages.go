@@ -35,7 +35,8 @@ func sendMessage(ctx context.Context, c *call, p schemas.SendMessage) (any, erro
 		limit := forbidden("the message was not sent: agents have passed this exchange on %d times with no word from a person, which is the limit", m.Hops-1)
 		if tx.RefuseMessage(m, limit); !chain.Ended {
 			sender, _ := tx.Execution(c.ExecutionID)
-			tx.Notice(sender, fmt.Sprintf("A chain of messages between agents reached its hop limit, and was ended. It began with message %s.", m.Chain.Short()))
+			tx.Notify(schemas.Notice{Event: "message.hop_limit", Scope: c.Scope, Title: "A chain of messages between agents was ended", Next: "mosaic message list"})
+			tx.Remark(sender, fmt.Sprintf("A chain of messages between agents reached its hop limit, and was ended. It began with message %s.", m.Chain.Short()))
 		}
 		return m.ID, nil
 	})

@@ -79,6 +79,11 @@ func readWork(c *call, v *records.View, p schemas.ReadWork) (any, error) {
 		for _, t := range page(c, v, f, v.Triggers, func(t schemas.TriggerView) schemas.Scope { return t.Scope }) {
 			work.Triggers = append(work.Triggers, withNext(t))
 		}
+	case schemas.ViewCalls:
+		work.Calls, f.Unsettled = []schemas.CallView{}, p.Open
+		for _, call := range page(c, v, f, v.Calls, func(call schemas.Call) schemas.Scope { return call.Scope }) {
+			work.Calls = append(work.Calls, c.callView(v, call))
+		}
 	case schemas.ViewMessages:
 		work.Messages = []schemas.MessageView{}
 		f.Unsettled = p.Open

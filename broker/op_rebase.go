@@ -1,6 +1,7 @@
 package broker
 
 import (
+	"cmp"
 	"context"
 	"math"
 	"slices"
@@ -131,4 +132,26 @@ func (c *call) layersOf(v *records.View, task schemas.RecordRef) (layers []schem
 		layer.After = append(layer.After, earlier.GitTree)
 	}
 	return append(slices.Clip(result.BuildsOn), layer), since, nil
+}
+
+func diffWorkspace(ctx context.Context, c *call, p schemas.DiffWorkspace) (any, error) {
+	if err := c.preflight(ctx); err != nil {
+		return nil, err
+	} else if err := c.stack.Check(policy.OnPath(schemas.OpFileRead, "", schemas.ReadAccess)); err != nil {
+		return nil, err
+	}
+	return c.withFrozen(ctx, true, func(tx *records.Tx, storage schemas.ID, _ schemas.Digest, frozen workfiles.Submission) (any, error) {
+		place, err := policy.Find[schemas.Workspace](tx, c.Scope, c.Scope.WorkspaceID)
+		diff := schemas.WorkspaceDiff{
+			Base: cmp.Or(place.Payload.Source, &schemas.Source{}).Commit, GitTree: schemas.GitObject(frozen.GitTree),
+			PatchRef: tx.Put(schemas.ArtifactPatch, frozen.Patch), FileCount: len(frozen.Files), ChangedAt: place.CreatedAt,
+		}
+		if place.Payload.StorageID != storage || p.Base != "" && p.Base != diff.Base {
+			return nil, schemas.Refuse(schemas.ReasonStaleRevision, "the workspace has been rebased; ask again")
+		}
+		for _, step := range tx.Steps(records.Filter{Parent: storage, Latest: true, Limit: 1}) {
+			diff.ChangedAt = step.Time
+		}
+		return diff, err
+	})
 }

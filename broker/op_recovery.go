@@ -17,6 +17,11 @@ func readRecovery(c *call, v *records.View, p schemas.ReadRecovery) (any, error)
 	for _, command := range seen(c, v, v.Interrupted(f), func(c schemas.Command) schemas.Scope { return c.Scope }) {
 		answer.Commands = append(answer.Commands, v.Report(command))
 	}
+	if f.Limit, f.Next = 0, nil; p.After == 0 {
+		for _, call := range seen(c, v, v.InterruptedCalls(f), func(call schemas.Call) schemas.Scope { return call.Scope }) {
+			answer.Calls = append(answer.Calls, c.callView(v, call))
+		}
+	}
 	return answer, nil
 }
 
@@ -25,6 +30,9 @@ func resolveRecovery(ctx context.Context, c *call, p schemas.ResolveRecovery) (a
 		return nil, err
 	}
 	return c.changeFiles(ctx, func(tx *records.Tx) (schemas.ID, error) {
+		if call, ok := tx.Call(p.CommandID); ok {
+			return "", c.resolveCall(tx, call, p)
+		}
 		command, ok := tx.Command(p.CommandID)
 		switch {
 		case !ok || command.Scope != c.Scope || command.Finished == nil || command.Finished.Outcome != schemas.CommandUnknown:

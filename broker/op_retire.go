@@ -3,6 +3,7 @@ package broker
 import (
 	"cmp"
 	"context"
+	"slices"
 
 	"github.com/mosaic-agents/mosaic/records"
 	"github.com/mosaic-agents/mosaic/records/policy"
@@ -19,7 +20,8 @@ func retireWorkspace(ctx context.Context, c *call, p schemas.MoveWorkspace) (any
 	err := c.Journal.Await(ctx, c.Scope, func(v *records.View) (bool, error) {
 		workspace, err := policy.Find[schemas.Workspace](v, c.Scope, c.Scope.WorkspaceID)
 		answer = schemas.Retirement{Ref: workspace.Ref(), Status: workspace.Payload.Status, Pending: v.Outstanding(c.Scope)}
-		return answer.Status != schemas.WorkspaceRetiring || v.Undecided(c.Scope) != "", err
+		return answer.Status != schemas.WorkspaceRetiring || v.Undecided(c.Scope) != "" ||
+			slices.ContainsFunc(v.Calls(records.Filter{Scope: c.Scope, Unsettled: true}), func(call schemas.Call) bool { return call.Status == schemas.CallUnknown }), err
 	})
 	if answer.Status == schemas.WorkspaceRetiring {
 		return pending{answer}, err
@@ -42,6 +44,11 @@ func (c *call) closeWorkspace(tx *records.Tx, p schemas.MoveWorkspace) error {
 		run.NoteRef = new(tx.PutText(schemas.ArtifactNote, "its workspace was retired"))
 		if err := tx.EndRun(run); err != nil {
 			return err
+		}
+	}
+	for _, call := range tx.Calls(records.Filter{Scope: c.Scope, Unsettled: true}) {
+		if call.Outcome = "withdrawn when its workspace was retired"; call.Status == schemas.CallWaiting || call.Status == schemas.CallApproved {
+			_ = tx.MoveCall(call, schemas.CallWithdrawn) // it touches no run
 		}
 	}
 	// So that reopening sets nothing going again.

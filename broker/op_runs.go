@@ -3,6 +3,7 @@ package broker
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
 
 	"github.com/mosaic-agents/mosaic/records"
@@ -85,6 +86,11 @@ func (c *call) queue(tx *records.Tx, run schemas.Run) error {
 			return err
 		}
 	}
+	for _, capability := range task.Payload.Capabilities {
+		if err := tx.RunMayCall(schemas.Run{TaskRef: run.TaskRef, Scope: c.Scope, Requester: c.principal()}, binding, capability); err != nil {
+			return fmt.Errorf("%w; list it under capabilities in that role, run `mosaic config apply`, and grant the registration again", err)
+		}
+	}
 	if run.ReviewerID == run.AgentID {
 		return forbidden("agent %s cannot review its own work", run.AgentID)
 	} else if run.ReviewerID != "" {
@@ -92,7 +98,7 @@ func (c *call) queue(tx *records.Tx, run schemas.Run) error {
 			return err
 		}
 	}
-	run.Requester, run.AuthorizationRef, run.Status, run.Step = c.principal(), tx.AuthorizationRef, schemas.RunQueued, schemas.StepWork
+	run.Requester, run.AuthorizationRef, run.Status, run.Step = c.principal(), tx.AuthorizationRef, schemas.RunQueued, cmp.Or(run.Step, schemas.StepWork)
 	if !binding.Supposed {
 		err = tx.MoveTask(run.TaskRef, schemas.WorkActive)
 	} else if task.Payload.Status == schemas.WorkCanceled {
@@ -121,58 +127,4 @@ func (c *call) runView(v *records.View, id schemas.ID) (schemas.TaskView, error)
 	}
 	task, err := policy.Latest[schemas.Task](v, run.TaskRef)
 	return c.taskView(v, task), err
-}
-
-func cancelRun(c *call, tx *records.Tx, p schemas.CancelRun) (any, error) {
-	run, err := c.run(tx.View, p.TaskID)
-	if err != nil {
-		return nil, err
-	} else if run.Status.Ended() {
-		return nil, invalid("the run of task %s has ended already: it is %s", p.TaskID.Short(), run.Status)
-	}
-	run.Status, run.NotBefore, run.NoteRef = schemas.RunCancelled, "", nil
-	return struct{}{}, tx.EndRun(run)
-}
-
-func retryRun(c *call, tx *records.Tx, p schemas.RetryRun) (any, error) {
-	run, err := c.run(tx.View, p.TaskID)
-	switch {
-	case err != nil:
-		return nil, err
-	case !run.Status.Ended():
-		return nil, conflict("the run of task %s is still %s", p.TaskID.Short(), run.Status)
-	case c.Actor.Kind != schemas.Human:
-		return nil, forbidden("a run is retried by a person")
-	}
-	task, err := policy.Latest[schemas.Task](tx, run.TaskRef)
-	if err != nil {
-		return nil, err
-	}
-	run.Budget = p.Budget.Or(run.Budget)
-	if field, standing := run.Budget.Spent(tx.Usage(run.ID)); field != "" {
-		return nil, invalid("its budget is spent (%s); give it a larger one with --budget-%s", standing, field)
-	} else if err := c.priced(tx.View, run, p.Budget); err != nil {
-		return nil, err
-	} else if !policy.SamePlan(tx, run.TaskRef, task.Ref()) {
-		run.TaskRef, run.PromptedAt, run.PromptRef = task.Ref(), 0, nil // so that the agent is told the new plan
-	} else if run.Status == schemas.RunCompleted || run.Step != schemas.StepWork {
-		run.PromptedAt, run.PromptRef = 0, new(tx.PutText(schemas.ArtifactPrompt, tx.SentBack(run.TaskRef)))
-	}
-	run.Attempts, run.Resumes, run.FalseStarts, run.Fresh, run.ExecutionID, run.NoteRef, run.Reason = 0, 0, 0, p.Fresh, "", nil, ""
-	run.CutShort, run.Endpoints = 0, union(run.Endpoints, p.Endpoints...)
-	return struct{}{}, c.queue(tx, run)
-}
-
-func resumeAccount(_ *call, tx *records.Tx, p schemas.ResumeAccount) (any, error) {
-	if _, _, err := policy.Defined[struct{}](tx, schemas.Accounts, p.Account); err != nil || tx.AccountWait(p.Account).Until == "" {
-		return struct{}{}, err
-	}
-	tx.SaveWait(schemas.AccountWait{Account: p.Account})
-	for _, run := range tx.Runs(records.Filter{Unsettled: true}) {
-		if run.Status == schemas.RunWaitingQuota {
-			run.Status, run.NotBefore, run.NoteRef = schemas.RunQueued, "", nil
-			tx.SaveRun(run)
-		}
-	}
-	return struct{}{}, nil
 }

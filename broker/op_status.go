@@ -27,6 +27,14 @@ func readStatus(c *call, v *records.View, p schemas.ReadStatus) (any, error) {
 			})
 		}
 	}
+	for _, call := range v.Calls(open) {
+		run, _ := v.Run(call.RunID)
+		task, _ := policy.Latest[schemas.Task](v, run.TaskRef)
+		if need := needOfCall(call); need != nil {
+			need.Text = strings.TrimPrefix(titled(task, need.Text), ": ")
+			overview.Needs = append(overview.Needs, *need)
+		}
+	}
 	c.surveyRuns(v, &overview)
 	c.surveyTasks(v, &overview)
 	for _, t := range v.Triggers(open) {
@@ -41,7 +49,7 @@ func readStatus(c *call, v *records.View, p schemas.ReadStatus) (any, error) {
 		}
 	}
 	if c.principal() == policy.Owner {
-		c.surveyHost(v, &overview, cmp.Or(p.Days, 1))
+		c.surveyHost(v, &overview, p)
 	}
 	overview.Needs = seen(c, v, overview.Needs, func(need schemas.Need) schemas.Scope { return need.Scope })
 	slices.SortStableFunc(overview.Needs, func(a, b schemas.Need) int { return slices.Index(urgency, a.Kind) - slices.Index(urgency, b.Kind) })
@@ -74,7 +82,9 @@ func (c *call) surveyRuns(v *records.View, overview *schemas.Overview) {
 			continue
 		}
 		task, _ := policy.Latest[schemas.Task](v, run.TaskRef)
-		if need := needOf(v, run, task); need != nil {
+		if need := c.needOf(v, run, task); need != nil && !slices.ContainsFunc(overview.Needs, func(other schemas.Need) bool {
+			return other.Kind == need.Kind && other.Subject == need.Subject && other.TaskID == need.TaskID
+		}) {
 			need.Text = titled(task, need.Text)
 			overview.Needs = append(overview.Needs, *need)
 		}
@@ -107,23 +117,5 @@ func (c *call) surveyTasks(v *records.View, overview *schemas.Overview) {
 		}
 		need.Text, need.Next = titled(task, strings.TrimSuffix(need.Text, ", ")), need.Next+task.ID.Short()
 		overview.Needs = append(overview.Needs, need)
-	}
-}
-
-func (c *call) surveyHost(v *records.View, overview *schemas.Overview, days int) {
-	worker := schemas.Worker{Host: c.Journal.Host(), StartedAt: schemas.At(c.StartedAt), Slots: c.Settings.Concurrency, FreeBytes: c.Supervisor.FreeBytes()}
-	for range c.Heartbeats.Range {
-		worker.Busy++
-	}
-	if worker.FreeBytes < c.Settings.DiskReserve {
-		overview.Needs = append(overview.Needs, schemas.Need{
-			Kind: schemas.NeedDisk, Scope: schemas.System(), Text: fmt.Sprintf("the disk has only %d MB free, so runs wait", worker.FreeBytes>>20), Next: "mosaic prune",
-		})
-	}
-	overview.Workers, overview.DailyBudget = []schemas.Worker{worker}, c.Settings.DayBudget
-	overview.Waits = slices.DeleteFunc(v.AccountWaits(), func(wait schemas.AccountWait) bool { return wait.Until.Time().Before(time.Now()) })
-	for ago := days - 1; ago >= 0; ago-- {
-		day := records.Day(time.Now().UTC().AddDate(0, 0, -ago))
-		overview.Spend = append(overview.Spend, schemas.DaySpend{Day: day, Usage: v.SpentOn(day)})
 	}
 }

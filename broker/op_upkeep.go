@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"time"
 
 	"github.com/mosaic-agents/mosaic/internal/backup"
 	"github.com/mosaic-agents/mosaic/records"
@@ -32,6 +33,7 @@ func prune(ctx context.Context, c *call, p schemas.Prune) (any, error) {
 	}
 	c.upkeep.Lock()
 	defer c.upkeep.Unlock()
+	freed := false
 	answer, err := c.admit(ctx, func(tx *records.Tx) (any, error) {
 		var pruned schemas.Pruned
 		all := records.All[schemas.Workspace](tx.View, records.Filter{Scope: c.Scope})
@@ -51,25 +53,33 @@ func prune(ctx context.Context, c *call, p schemas.Prune) (any, error) {
 			}
 			if named && needed != nil {
 				return nil, needed
-			} else if needed != nil || !named && tasks == 0 {
+			} else if needed != nil || !named && tasks == 0 || recent(tx.View, w.Scope, p.IdleFor) {
 				continue
 			}
 			if pruned.Workspaces = append(pruned.Workspaces, w.ID); !p.DryRun {
 				entomb(tx, w)
+				freed = true
 			}
 		}
 		return pruned, nil
 	})
-	if err != nil || p.DryRun {
+	if err != nil || p.DryRun || p.IdleFor != "" && !freed {
 		return answer, err
 	}
 	return answer, c.Supervisor.Reclaim(ctx)
 }
 
+// recent reports whether a workspace's records or files changed within a time.
+func recent(v *records.View, scope schemas.Scope, within schemas.Duration) bool {
+	changes := []schemas.EntryType{schemas.EntryRecordPublished, schemas.EntryCommandIntent, schemas.EntryFileIntent, schemas.EntryTurnStarted}
+	last := v.Entries(records.EntryFilter{Scope: scope, Types: changes, Latest: true, Limit: 1})
+	return len(last) > 0 && time.Since(last[0].Time.Time()) < within.Duration()
+}
+
 // neededBy counts a workspace's tasks, and refuses if live or unresolved work needs its files.
 func neededBy(v *records.View, scope schemas.Scope) (tasks int, err error) {
 	open := records.Filter{Scope: scope, Unsettled: true}
-	if len(v.Commands(open))+len(v.FileChanges(open))+len(v.Runs(open)) > 0 ||
+	if len(v.Commands(open))+len(v.FileChanges(open))+len(v.Runs(open))+len(v.Calls(open)) > 0 ||
 		slices.ContainsFunc(v.Executions(open), func(e schemas.Execution) bool { return e.Engine || e.CopyOf != "" }) {
 		return 0, schemas.Refuse(schemas.ReasonUnsafeReplacement, "%s has work that is running or unsettled; see `mosaic task list` and `mosaic recover list`", scope)
 	}
@@ -80,6 +90,9 @@ func neededBy(v *records.View, scope schemas.Scope) (tasks int, err error) {
 		}
 	}
 	for _, task := range work {
+		if v.Awaits(task.Ref()) {
+			return 0, schemas.Refuse(schemas.ReasonUnsafeReplacement, "another task has yet to start from the result of task %s", task.ID.Short())
+		}
 		if t := task.Payload; !t.AdHoc && t.Status != schemas.WorkAccepted && t.Status != schemas.WorkCanceled {
 			return 0, schemas.Refuse(schemas.ReasonUnsafeReplacement, "task %s in %s is %s; accept it or cancel it first", task.ID.Short(), scope, t.Status)
 		} else if !t.AdHoc {

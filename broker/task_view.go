@@ -2,6 +2,8 @@ package broker
 
 import (
 	"cmp"
+	"fmt"
+	"strings"
 
 	"github.com/mosaic-agents/mosaic/records"
 	"github.com/mosaic-agents/mosaic/records/policy"
@@ -31,8 +33,15 @@ func (c *call) taskView(v *records.View, task schemas.Typed[schemas.Task]) schem
 			Status: run.Status, Step: run.Step, Attempts: run.Attempts, MaxAttempts: run.MaxAttempts, Agent: run.AgentID, Reviewer: run.ReviewerID,
 			Priority: run.Priority, NotBefore: run.NotBefore, Note: v.Text(run.NoteRef), Reason: run.Reason, Usage: v.Usage(run.ID),
 			Interrupted: len(v.Interrupted(records.Filter{Scope: run.Scope})), BlockedBy: v.Undecided(run.Scope),
-			WorkflowID: id, History: c.History(id), Source: run.Source, Budget: run.Budget, Need: needOf(v, run, task),
+			WorkflowID: id, History: c.History(id), Source: run.Source, Budget: run.Budget, Need: c.needOf(v, run, task),
 			Class: cmp.Or(run.Failure, &schemas.Failure{}).Class, MissionID: cmp.Or(run.Planning, &schemas.Planning{}).MissionID,
+		}
+		place, _ := policy.Find[schemas.Workspace](v, run.Scope, run.Scope.WorkspaceID)
+		view.Base = cmp.Or(place.Payload.Source, &schemas.Source{}).Commit
+		if run.Status == schemas.RunFailed && run.Failure != nil {
+			view.Run.BadKey = run.Failure.Account
+		} else if q, open := v.Question(run.ID); open && q.AnsweredBy == nil {
+			view.Run.Asked = q.Endpoints
 		}
 		if run.Status == schemas.RunQueued && v.Unstarted(run) {
 			view.Run.WaitsFor, _ = v.Prerequisites(task.Payload)
@@ -42,7 +51,7 @@ func (c *call) taskView(v *records.View, task schemas.Typed[schemas.Task]) schem
 }
 
 // needOf says what a run that has not ended waits for a person to do, or nil.
-func needOf(v *records.View, run schemas.Run, task schemas.Typed[schemas.Task]) *schemas.Need {
+func (c *call) needOf(v *records.View, run schemas.Run, task schemas.Typed[schemas.Task]) *schemas.Need {
 	need := func(kind schemas.NeedKind, subject schemas.ID, text, next string) *schemas.Need {
 		return &schemas.Need{Kind: kind, Scope: run.Scope, Subject: subject, TaskID: task.ID, Text: text, Next: "mosaic " + next + " " + subject.Short()}
 	}
@@ -50,10 +59,41 @@ func needOf(v *records.View, run schemas.Run, task schemas.Typed[schemas.Task]) 
 		return nil
 	} else if command := v.Undecided(run.Scope); command != "" {
 		return need(schemas.NeedRecovery, command, "a command was interrupted, and what it did elsewhere is unknown", "recover show")
+	}
+	for _, call := range v.Calls(records.Filter{Parent: run.ID, Unsettled: true}) {
+		if need := needOfCall(call); need != nil && (run.Status == schemas.RunWaitingApproval || call.Status == schemas.CallUnknown) {
+			return need
+		}
+	}
+	if q, open := v.Question(run.ID); open && q.AnsweredBy == nil && (run.Status == schemas.RunWaitingAnswer || run.Status == schemas.RunWaitingApproval) {
+		asked := need(schemas.NeedAnswer, task.ID, "its agent has a question", "task answer")
+		if asked.Next += " TEXT"; len(q.Endpoints) > 0 {
+			asked.Text, asked.Next = fmt.Sprintf("its agent asks to reach %s", strings.Trim(fmt.Sprint(q.Endpoints), "[]")), "mosaic task allow-net "+task.ID.Short()
+		}
+		if c.may(v, schemas.OpRunAnswer, run.Scope) {
+			asked.Text += ": " + v.Text(q.TextRef)
+		}
+		return asked
 	} else if _, stuck := v.Prerequisites(task.Payload); stuck != "" && v.Unstarted(run) {
 		return need(schemas.NeedPrerequisite, stuck, "it waits for task "+stuck.Short()+", which has ended without a result", "task show")
 	}
 	return nil
+}
+
+func needOfCall(call schemas.Call) *schemas.Need {
+	need := schemas.Need{Scope: call.Scope, Subject: call.ID}
+	if call.RunID != "" {
+		need.TaskID = call.TaskID
+	}
+	switch call.Status {
+	case schemas.CallWaiting:
+		need.Kind, need.Text, need.Next = schemas.NeedApproval, fmt.Sprintf("%s asks for %s", call.Requester.ID, call.Capability), "mosaic approval show "+call.ID.Short()
+	case schemas.CallUnknown:
+		need.Kind, need.Text, need.Next = schemas.NeedRecovery, fmt.Sprintf("a call of %s was interrupted", call.Capability), "mosaic recover show "+call.ID.Short()
+	default:
+		return nil
+	}
+	return &need
 }
 
 // eventsOf gives a run's changes of status, step and attempt.

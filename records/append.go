@@ -60,7 +60,9 @@ func (tx *Tx) Append(event Event) schemas.Entry {
 	if _, taken := tx.Entry(entry.ID); taken {
 		err = fmt.Errorf("the event ID %s is taken", entry.ID)
 	}
+	var news schemas.Notice
 	if err == nil {
+		news = tx.newsOf(entry)
 		err = tx.project(entry)
 	}
 	if err != nil && tx.err == nil {
@@ -73,6 +75,7 @@ func (tx *Tx) Append(event Event) schemas.Entry {
 		tx.regranted = true
 	}
 	tx.post(entry)
+	tx.Notify(news)
 	return entry
 }
 

@@ -113,3 +113,24 @@ func (v *View) admittedRights(admissionID schemas.ID, e schemas.Execution) (stac
 	}
 	return stack, nil
 }
+
+// MayCall checks, as they are now, the rights behind a privileged call: its requester's and, for an agent,
+// those of its assignment and of whoever submitted its run.
+func (v *View) MayCall(call schemas.Call, now time.Time) error {
+	action := policy.Action{Operation: schemas.OpCapabilityCall, Capability: call.Capability}
+	if call.RunID == "" {
+		_, _, closed := policy.OpenPlace(v, call.Scope)
+		return cmp.Or(closed, v.RightsNow(call.AuthorizationRef, call.Scope, now).Check(action))
+	}
+	run, _ := v.Run(call.RunID)
+	return v.RunMayCall(run, policy.Binding{Agent: run.AgentID, Workspace: run.Scope, Assignment: run.AssignmentID}, call.Capability)
+}
+
+// RunMayCall checks that a run's task, its agent's grants and its requester's all name a capability.
+func (v *View) RunMayCall(run schemas.Run, binding policy.Binding, capability schemas.ID) error {
+	if task, _ := policy.Latest[schemas.Task](v, run.TaskRef); !slices.Contains(task.Payload.Capabilities, capability) {
+		return schemas.Refuse(schemas.ReasonNotAuthorized, "the task does not name the capability %s", capability)
+	}
+	rights := append(policy.ForAgent(v, binding, run.Scope, false), policy.ForPerson(v, run.Requester, run.Scope, false)...)
+	return rights.Check(policy.Action{Operation: schemas.OpCapabilityCall, Capability: capability})
+}

@@ -17,7 +17,7 @@ func (v *View) MayControl(rights policy.Stack, who schemas.Actor, e schemas.Exec
 		return err
 	}
 	reach := append(policy.ForAgent(v, policy.BindingOf(e), e.Scope, false), policy.ForExecution(e)...).Effective()
-	if reach.Operations = nil; !policy.Within(reach, rights.Effective()) {
+	if reach.Operations, reach.Capabilities = nil, nil; !policy.Within(reach, rights.Effective()) {
 		return schemas.Refuse(schemas.ReasonNotAuthorized, "agent %s reaches paths or endpoints here that %s does not", e.AgentID, who.ID)
 	}
 	return nil
@@ -34,8 +34,8 @@ func (tx *Tx) DropInput(e schemas.Execution, inputs []schemas.Input) {
 	}
 }
 
-// Notice tells whoever follows a conversation something that the model is not told.
-func (tx *Tx) Notice(e schemas.Execution, text string) {
+// Remark tells whoever follows a conversation something that the model is not told.
+func (tx *Tx) Remark(e schemas.Execution, text string) {
 	tx.OnExecution(e, schemas.EntryExecutionNoticed, schemas.ExecutionNoticed{TextRef: tx.PutText(schemas.ArtifactPrompt, text)})
 }
 

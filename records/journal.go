@@ -32,6 +32,8 @@ type Journal struct {
 	dir            string
 	writer, reader *sql.DB
 	epoch, host    schemas.ID
+	// Audience names the channels that want an event. Set it before the first write, or no notice is made.
+	Audience func(event string) []string
 
 	mu       sync.Mutex
 	watchers map[schemas.Scope]map[chan struct{}]struct{}

@@ -13,13 +13,15 @@ type Workflow string
 
 // The workflows that entries start or signal.
 const (
-	CommandWorkflow    Workflow = "Command"
-	LaunchWorkflow     Workflow = "Launch"
-	RunWorkflow        Workflow = "Run"
-	TransferWorkflow   Workflow = "Transfer"
-	DeliveryWorkflow   Workflow = "Delivery"
-	RetirementWorkflow Workflow = "Retirement"
-	FiringWorkflow     Workflow = "Firing"
+	CommandWorkflow      Workflow = "Command"
+	LaunchWorkflow       Workflow = "Launch"
+	RunWorkflow          Workflow = "Run"
+	TransferWorkflow     Workflow = "Transfer"
+	DeliveryWorkflow     Workflow = "Delivery"
+	RetirementWorkflow   Workflow = "Retirement"
+	FiringWorkflow       Workflow = "Firing"
+	CapabilityWorkflow   Workflow = "Capability"
+	NotificationWorkflow Workflow = "Notification"
 	// TemporalSchedule is no workflow: its letter brings the Temporal Schedule of a trigger in line with the journal.
 	TemporalSchedule Workflow = "Schedule"
 )

@@ -25,6 +25,24 @@ func (tx *Tx) post(entry schemas.Entry) {
 		}
 	}
 	switch entry.Type {
+	case schemas.EntryCallChanged:
+		call := BodyOf[schemas.Call](tx.View, entry)
+		if entry.Producer == broker || call.Status == schemas.CallWithdrawn {
+			wake(CapabilityWorkflow, call.ID)
+		}
+		if run, _ := tx.Run(call.RunID); call.Status.Settled() && !call.Told {
+			if wakeRetirement(); run.Status == schemas.RunWaitingApproval || run.Status == schemas.RunWaitingAnswer {
+				wake(RunWorkflow, run.ID)
+			}
+		}
+	case schemas.EntryQuestionChanged:
+		if q := BodyOf[schemas.Question](tx.View, entry); q.AnsweredBy != nil && !q.Closed {
+			wake(RunWorkflow, q.RunID)
+		}
+	case schemas.EntryNoticeChanged:
+		if n := BodyOf[schemas.Notice](tx.View, entry); n.Status == schemas.NoticePending && n.Problem == "" {
+			start(NotificationWorkflow, n.ID)
+		}
 	case schemas.EntryTriggerChanged:
 		start(TemporalSchedule, BodyOf[schemas.Trigger](tx.View, entry).ID)
 	case schemas.EntryCommandIntent:

@@ -3,6 +3,7 @@ package records
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json"
@@ -80,8 +81,14 @@ var projectors = map[schemas.EntryType]projector{
 	schemas.EntryAccountChanged:    on(either, accountChanged),
 	schemas.EntryTriggerChanged:    on(either, triggerChanged),
 	schemas.EntryTriggerFired:      on(broker, triggerFired),
+	schemas.EntryCallChanged:       on(either, callChanged),
+	schemas.EntryQuestionChanged:   on(either, questionChanged),
+	schemas.EntryNoticeChanged:     on(either, noticeChanged),
 	schemas.EntryRunChanged:        on(either, runChanged),
 }
+
+// unprompted are the entries that no request need have led to.
+var unprompted = []schemas.EntryType{schemas.EntryRequestRefused, schemas.EntryJournalRestored, schemas.EntryNoticeChanged}
 
 func (v *View) project(entry schemas.Entry) error {
 	p, known := projectors[entry.Type]
@@ -90,7 +97,7 @@ func (v *View) project(entry schemas.Entry) error {
 		return errors.New("no such type")
 	case p.producer != either && p.producer != entry.Producer:
 		return fmt.Errorf("only the %s may record it", p.producer)
-	case entry.AuthorizationRef == "" && entry.Type != schemas.EntryRequestRefused && entry.Type != schemas.EntryJournalRestored:
+	case entry.AuthorizationRef == "" && !slices.Contains(unprompted, entry.Type):
 		return errors.New("it cites no authorization")
 	}
 	for _, ref := range entry.Artifacts {

@@ -28,6 +28,9 @@ func (v *View) Outstanding(scope schemas.Scope) (pending []string) {
 	for _, change := range v.FileChanges(open) {
 		pending = append(pending, fmt.Sprintf("file change %s is unfinished", change.ID.Short()))
 	}
+	for _, call := range v.Calls(open) {
+		pending = append(pending, fmt.Sprintf("privileged call %s is %s", call.ID.Short(), call.Status))
+	}
 	for _, e := range v.Executions(open) {
 		pending = append(pending, fmt.Sprintf("execution %s is %s", e.ID.Short(), e.Phase))
 	}

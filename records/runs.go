@@ -51,6 +51,14 @@ func (v *View) Prerequisites(task schemas.Task) (waiting []schemas.ID, stuck sch
 	return waiting, stuck
 }
 
+// Awaits reports whether a run has yet to start from a task's result.
+func (v *View) Awaits(task schemas.RecordRef) bool {
+	return slices.ContainsFunc(dependants.list(v, Filter{Parent: taskKey(task)}), func(dependant schemas.RecordRef) bool {
+		run, ok := v.RunOf(dependant)
+		return ok && !run.Status.Ended() && v.Unstarted(run)
+	})
+}
+
 // Unstarted reports whether a run has yet to assign its task.
 func (v *View) Unstarted(run schemas.Run) bool {
 	_, assigned := v.Current(schemas.KindAssignment, run.Scope, run.AssignmentID)
@@ -108,6 +116,7 @@ func (tx *Tx) MoveTask(ref schemas.RecordRef, status schemas.WorkStatus) error {
 // EndRun records a run's end and stops its executions. A task left without a result is blocked.
 func (tx *Tx) EndRun(run schemas.Run) error {
 	tx.SaveRun(run)
+	tx.withdraw(run)
 	for _, e := range tx.Executions(Filter{Parent: run.ID, Unsettled: true}) {
 		tx.Stop(e, schemas.ExecutionStopping{Reason: schemas.StopRequested})
 	}

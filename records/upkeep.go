@@ -116,6 +116,13 @@ func (j *Journal) BeginEpoch(ctx context.Context) (epoch schemas.ID, err error) 
 				tx.RefuseMessage(m, errors.New("it was undelivered in the backup that was restored, and may have been read since"))
 			}
 		}
+		for _, call := range tx.Calls(open) {
+			if call.Outcome = "it was open in the backup that was restored"; call.Status != schemas.CallUnknown {
+				// The helper knows whether it ran since, so each is made unknown and settled there.
+				call.Proof = ""
+				_ = tx.MoveCall(call, schemas.CallUnknown) // it touches no run
+			}
+		}
 		for _, t := range tx.Triggers(open) {
 			delegation, _ := tx.Record(t.DelegationRef)
 			tx.AuthorizationRef, t.Status = delegation.AuthorizationRef, schemas.TriggerPaused

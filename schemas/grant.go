@@ -41,13 +41,16 @@ type Grant struct {
 	Operations []Operation       `json:"operations" schema:"uniqueItems=true"`
 	Paths      []PathGrant       `json:"paths" schema:"uniqueItems=true"`
 	Endpoints  []EndpointCeiling `json:"endpoints" schema:"uniqueItems=true"`
+	// Capabilities name entries of the privileged helper's registry.
+	Capabilities []ID `json:"capabilities,omitzero" schema:"uniqueItems=true"`
 }
 
 // Restrictions narrow a grant. An absent list leaves its dimension alone; an empty one allows nothing.
 type Restrictions struct {
-	Operations []Operation       `json:"operations,omitzero" schema:"uniqueItems=true"`
-	Paths      []PathGrant       `json:"paths,omitzero" schema:"uniqueItems=true"`
-	Endpoints  []EndpointCeiling `json:"endpoints,omitzero" schema:"uniqueItems=true"`
+	Operations   []Operation       `json:"operations,omitzero" schema:"uniqueItems=true"`
+	Paths        []PathGrant       `json:"paths,omitzero" schema:"uniqueItems=true"`
+	Endpoints    []EndpointCeiling `json:"endpoints,omitzero" schema:"uniqueItems=true"`
+	Capabilities []ID              `json:"capabilities,omitzero" schema:"uniqueItems=true"`
 }
 
 // Verdict is one layer's answer to a permission question.

@@ -50,6 +50,9 @@ const (
 	EntryAccountChanged    EntryType = "account.changed"
 	EntryTriggerChanged    EntryType = "trigger.changed"
 	EntryTriggerFired      EntryType = "trigger.fired"
+	EntryCallChanged       EntryType = "call.changed"
+	EntryQuestionChanged   EntryType = "question.changed"
+	EntryNoticeChanged     EntryType = "notice.changed"
 	EntryRunChanged        EntryType = "run.changed"
 )
 

@@ -25,6 +25,8 @@ type ResumeAccount struct {
 type ReadStatus struct {
 	// Days is how many days of spending to give, today included.
 	Days int `json:"days,omitzero" schema:"minimum=1,maximum=366"`
+	// Disk measures what the data takes up, which reads every folder of it.
+	Disk bool `json:"disk,omitzero"`
 }
 
 // NeedKind says why a person is needed.
@@ -84,6 +86,8 @@ type Worker struct {
 	Busy      int  `json:"busy"`
 	// FreeBytes is what is left on the disk of its data.
 	FreeBytes int64 `json:"freeBytes"`
+	// UsedBytes is what its workspaces, history and caches take up, if that was asked for.
+	UsedBytes map[string]int64 `json:"usedBytes,omitzero"`
 }
 
 // Overview answers status.read. Only the owner is told of workers, accounts and spending, which cover all projects.

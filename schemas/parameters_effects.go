@@ -128,10 +128,12 @@ type ReadRecovery struct {
 // Interrupted answers recovery.read.
 type Interrupted struct {
 	Commands []CommandReport `json:"commands"`
-	Next     int64           `json:"next,omitzero"`
+	// Calls lists the privileged calls that were interrupted, on the first page.
+	Calls []CallView `json:"calls,omitzero"`
+	Next  int64      `json:"next,omitzero"`
 }
 
-// ResolveRecovery settles an interrupted command that is proven gone, on a person's word.
+// ResolveRecovery settles an interrupted command or privileged call that is proven gone, on a person's word.
 //
 //schema:parameters recovery.resolve
 type ResolveRecovery struct {

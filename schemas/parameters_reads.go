@@ -12,6 +12,7 @@ const (
 	ViewStanding      WorkView = "standing"
 	ViewMessages      WorkView = "messages"
 	ViewTriggers      WorkView = "triggers"
+	ViewCalls         WorkView = "calls"
 	ViewDefinitions   WorkView = "definitions"
 	ViewProposals     WorkView = "proposals"
 	ViewSteps         WorkView = "steps"
@@ -29,7 +30,7 @@ type ReadWork struct {
 	Prefix ID `json:"prefix,omitzero"`
 	// Revision picks an earlier revision of one record.
 	Revision Revision `json:"revision,omitzero"`
-	// Open leaves out executions that have stopped, messages that are settled and triggers that were removed.
+	// Open leaves out executions that have stopped, messages and calls that are settled and triggers that were removed.
 	Open bool `json:"open,omitzero"`
 	// Latest starts from the newest, and gives one page.
 	Latest bool `json:"latest,omitzero"`
@@ -62,6 +63,7 @@ type Work struct {
 	Configuration *ConfigCheck  `json:"configuration,omitzero"`
 	Standing      *Standing     `json:"standing,omitzero"`
 	Messages      []MessageView `json:"messages,omitzero"`
+	Calls         []CallView    `json:"calls,omitzero"`
 	Triggers      []TriggerView `json:"triggers,omitzero"`
 	Definitions   []RegistryRef `json:"definitions,omitzero"`
 	Proposals     []Proposal    `json:"proposals,omitzero"`

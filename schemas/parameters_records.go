@@ -49,6 +49,24 @@ type RebaseWorkspace struct {
 	Merge []RecordRef `json:"merge,omitzero" schema:"uniqueItems=true"`
 }
 
+// DiffWorkspace freezes the request's workspace, without submitting it.
+//
+//schema:parameters workspace.diff
+type DiffWorkspace struct {
+	// Base, if given, must be the commit that the workspace stands on.
+	Base GitObject `json:"base,omitzero"`
+}
+
+// WorkspaceDiff answers workspace.diff. Its patch leads from Base to GitTree.
+type WorkspaceDiff struct {
+	Base      GitObject   `json:"base,omitzero"`
+	GitTree   GitObject   `json:"gitTree"`
+	PatchRef  ArtifactRef `json:"patchRef"`
+	FileCount int         `json:"fileCount"`
+	// ChangedAt is when its files last changed.
+	ChangedAt Time `json:"changedAt"`
+}
+
 // Rebased answers workspace.rebase.
 type Rebased struct {
 	Ref    RecordRef `json:"ref"`

@@ -1,45 +1,8 @@
 package schemas
 
 import (
-	"cmp"
 	"fmt"
 )
-
-// Budget bounds what a task, or a day, may spend. A zero field takes the daemon's default.
-type Budget struct {
-	USD    float64 `json:"usd,omitzero" schema:"exclusiveMinimum=0,maximum=1000000"`
-	Tokens int64   `json:"tokens,omitzero" schema:"minimum=1,maximum=9007199254740991"`
-	Turns  int64   `json:"turns,omitzero" schema:"minimum=1,maximum=1000000000"`
-}
-
-// Or fills in the fields that are zero.
-func (b Budget) Or(other Budget) Budget {
-	return Budget{USD: cmp.Or(b.USD, other.USD), Tokens: cmp.Or(b.Tokens, other.Tokens), Turns: cmp.Or(b.Turns, other.Turns)}
-}
-
-// Spent names the first bound that a usage has reached, by its field, and says how it stands. Both are empty if none has.
-func (b Budget) Spent(u Usage) (field, standing string) {
-	switch {
-	case b.USD > 0 && u.CostUSD >= b.USD:
-		return "usd", fmt.Sprintf("$%.4g of $%g", u.CostUSD, b.USD)
-	case b.Tokens > 0 && u.Tokens() >= b.Tokens:
-		return "tokens", fmt.Sprintf("%d of %d tokens", u.Tokens(), b.Tokens)
-	case b.Turns > 0 && u.Turns >= b.Turns:
-		return "turns", fmt.Sprintf("%d of %d turns", u.Turns, b.Turns)
-	}
-	return "", ""
-}
-
-// Terms say how a task is to be run.
-type Terms struct {
-	Priority    int        `json:"priority" schema:"minimum=0,maximum=4"`
-	MaxAttempts int        `json:"maxAttempts" schema:"minimum=1,maximum=100"`
-	Endpoints   []Endpoint `json:"endpoints,omitzero" schema:"uniqueItems=true"`
-	ReviewerID  ID         `json:"reviewerId,omitzero"`
-	Budget      Budget     `json:"budget,omitzero"`
-	// TimeLimit is how long it works at a stretch, before it is checkpointed and queued again.
-	TimeLimit Duration `json:"timeLimit,omitzero"`
-}
 
 // SourceKind says what brought a run about.
 type SourceKind string
@@ -82,6 +45,7 @@ type Template struct {
 	Purpose      Text          `json:"purpose"`
 	Criteria     []Criterion   `json:"criteria" schema:"minItems=1"`
 	Restrictions *Restrictions `json:"restrictions,omitzero"`
+	Capabilities []ID          `json:"capabilities,omitzero" schema:"uniqueItems=true"`
 	AgentID      ID            `json:"agentId"`
 	Terms
 }
@@ -124,6 +88,10 @@ type RetryRun struct {
 	Endpoints []Endpoint `json:"endpoints,omitzero" schema:"uniqueItems=true"`
 	// Budget replaces those of the run's bounds that it sets. What was spent still counts.
 	Budget Budget `json:"budget,omitzero"`
+	// Text tells the agent what to change.
+	Text Text `json:"text,omitzero"`
+	// Recheck submits and checks the files as they are, and asks the agent only if that fails.
+	Recheck bool `json:"recheck,omitzero"`
 	// Fresh starts a new conversation, on the files as they are.
 	Fresh bool `json:"fresh,omitzero"`
 }
@@ -138,39 +106,6 @@ type WatchRun struct {
 	Follow bool `json:"follow,omitzero"`
 }
 
-// ProposePlan creates a mission and its tasks as proposed, with the IDs that the request's delegation set aside.
-//
-//schema:parameters plan.propose
-type ProposePlan struct {
-	Objective Text `json:"objective"`
-	// Criteria say when the whole mission is done.
-	Criteria []Text        `json:"criteria,omitzero"`
-	Tasks    []PlannedTask `json:"tasks" schema:"minItems=1,maxItems=20"`
-}
-
-// PlannedTask is one task of a plan.
-type PlannedTask struct {
-	// Key is a short name in lower case, by which other tasks of the plan refer to this one.
-	Key ID `json:"key"`
-	// Purpose is all that the agent who does it will be told.
-	Purpose Text `json:"purpose"`
-	// Checks are shell commands that must pass on its result.
-	Checks []Text `json:"checks,omitzero"`
-	// After lists the keys of the tasks whose results it starts from.
-	After []ID `json:"after,omitzero" schema:"uniqueItems=true"`
-}
-
-// ApprovePlan approves exact revisions of a proposed mission and its tasks, and queues a run for each task.
-//
-//schema:parameters plan.approve
-type ApprovePlan struct {
-	MissionRef RecordRef   `json:"missionRef"`
-	TaskRefs   []RecordRef `json:"taskRefs" schema:"minItems=1,maxItems=100,uniqueItems=true"`
-	AgentID    ID          `json:"agentId"`
-	Terms
-	Source *Seed `json:"source,omitzero"`
-}
-
 // Criteria numbers a task's checks, then the criteria that a reviewer judges. With neither, it has [DoesWhatItSays].
 func Criteria(checks, judged []Text) (criteria []Criterion) {
 	for i, check := range checks {
@@ -183,4 +118,23 @@ func Criteria(checks, judged []Text) (criteria []Criterion) {
 		criteria = []Criterion{{ID: "purpose", Text: DoesWhatItSays}}
 	}
 	return criteria
+}
+
+// AskOwner has a run wait for a person, once its agent's turn has ended.
+//
+//schema:parameters run.ask
+type AskOwner struct {
+	// Question says what you need to know, or why you need the endpoints.
+	Question Text `json:"question"`
+	// Endpoints are HOST:PORT pairs in lower case that your commands need to reach.
+	Endpoints []Endpoint `json:"endpoints,omitzero" schema:"maxItems=16,uniqueItems=true"`
+}
+
+// AnswerRun answers a run's question, grants it endpoints, or both. The run goes on without using up an attempt.
+//
+//schema:parameters run.answer
+type AnswerRun struct {
+	TaskID    ID         `json:"taskId"`
+	Text      Text       `json:"text,omitzero"`
+	Endpoints []Endpoint `json:"endpoints,omitzero" schema:"uniqueItems=true"`
 }

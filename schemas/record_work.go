@@ -50,6 +50,8 @@ type Task struct {
 	IntentRef    *RecordRef    `json:"intentRef"`
 	Dependencies []RecordRef   `json:"dependencies" schema:"uniqueItems=true"`
 	Restrictions *Restrictions `json:"restrictions"`
+	// Capabilities are the privileged calls that its agent may ask for, if its grants name them too.
+	Capabilities []ID `json:"capabilities,omitzero" schema:"uniqueItems=true"`
 	// AdHoc marks the standing task behind a person's own commands and file changes.
 	AdHoc bool `json:"adHoc,omitzero"`
 }

@@ -60,6 +60,8 @@ type Run struct {
 	Resumes int `json:"resumes"`
 	// FalseStarts counts the launches in a row that did not come up.
 	FalseStarts int `json:"falseStarts,omitzero"`
+	// BriefedOn is the storage that its agent last finished a turn on. Of any other, it has yet to be told.
+	BriefedOn ID `json:"briefedOn,omitzero"`
 	// CutShort counts the answers in a row that ran out of output tokens.
 	CutShort int `json:"cutShort,omitzero"`
 	// Failure is its latest.
@@ -87,6 +89,23 @@ type Failure struct {
 	Class FailureClass `json:"class"`
 	// CommandID is the check that failed, if it was one.
 	CommandID ID `json:"commandId,omitzero"`
+	// Account is the one whose key was missing or refused.
+	Account ID `json:"account,omitzero"`
+}
+
+// Question is a run's latest exchange with a person. Each change records its whole state.
+//
+//schema:body question.changed
+type Question struct {
+	RunID ID `json:"runId"`
+	// TextRef is absent if a person granted endpoints unasked.
+	TextRef    *ArtifactRef `json:"textRef,omitzero"`
+	Endpoints  []Endpoint   `json:"endpoints,omitzero"`
+	AnsweredBy *Actor       `json:"answeredBy,omitzero"`
+	AnswerRef  *ArtifactRef `json:"answerRef,omitzero"`
+	Granted    []Endpoint   `json:"granted,omitzero"`
+	// Closed means that the agent has been given the answer, or that the run has ended.
+	Closed bool `json:"closed,omitzero"`
 }
 
 // Planning is the bounded authority of a run that plans.

@@ -19,6 +19,10 @@ type RunView struct {
 	BlockedBy ID `json:"blockedBy,omitzero"`
 	// Need is what it waits for a person to do, if anything.
 	Need *Need `json:"need,omitzero"`
+	// Asked lists the endpoints that its open question asks for.
+	Asked []Endpoint `json:"asked,omitzero"`
+	// BadKey is the account whose key it failed on.
+	BadKey ID `json:"badKey,omitzero"`
 	// WaitsFor lists the prerequisites that have no result yet.
 	WaitsFor []ID      `json:"waitsFor,omitzero"`
 	Source   RunSource `json:"source"`
@@ -56,16 +60,18 @@ const (
 
 // TaskView is a task with its run and its result.
 type TaskView struct {
-	ID           ID           `json:"id"`
-	Status       WorkStatus   `json:"status"`
-	Project      ID           `json:"project"`
-	Workspace    ID           `json:"workspace,omitzero"`
-	Purpose      Text         `json:"purpose"`
-	Criteria     []Criterion  `json:"criteria"`
-	CreatedAt    Time         `json:"createdAt"`
-	Ref          RecordRef    `json:"ref"`
-	MissionID    ID           `json:"missionId,omitzero"`
-	After        []ID         `json:"after,omitzero"`
+	ID        ID          `json:"id"`
+	Status    WorkStatus  `json:"status"`
+	Project   ID          `json:"project"`
+	Workspace ID          `json:"workspace,omitzero"`
+	Purpose   Text        `json:"purpose"`
+	Criteria  []Criterion `json:"criteria"`
+	CreatedAt Time        `json:"createdAt"`
+	Ref       RecordRef   `json:"ref"`
+	MissionID ID          `json:"missionId,omitzero"`
+	After     []ID        `json:"after,omitzero"`
+	// Base is the commit that its workspace stands on.
+	Base         GitObject    `json:"base,omitzero"`
 	AdHoc        bool         `json:"adHoc,omitzero"`
 	Verification Verification `json:"verification"`
 	Run          *RunView     `json:"run"`

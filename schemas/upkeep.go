@@ -6,7 +6,9 @@ package schemas
 type Prune struct {
 	// Workspaces, if absent, means every workspace that has tasks and whose tasks are all accepted or canceled.
 	Workspaces []ID `json:"workspaces,omitzero" schema:"uniqueItems=true"`
-	DryRun     bool `json:"dryRun,omitzero"`
+	// IdleFor keeps the workspaces in which anything happened more recently than this.
+	IdleFor Duration `json:"idleFor,omitzero"`
+	DryRun  bool     `json:"dryRun,omitzero"`
 }
 
 // Pruned answers storage.prune.

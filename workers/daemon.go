@@ -18,7 +18,9 @@ import (
 	"github.com/mosaic-agents/mosaic/activities/runner"
 	"github.com/mosaic-agents/mosaic/broker"
 	"github.com/mosaic-agents/mosaic/internal/buildinfo"
+	"github.com/mosaic-agents/mosaic/internal/courier"
 	"github.com/mosaic-agents/mosaic/internal/home"
+	"github.com/mosaic-agents/mosaic/internal/privilege"
 	"github.com/mosaic-agents/mosaic/internal/settings"
 	"github.com/mosaic-agents/mosaic/internal/supervisor"
 	"github.com/mosaic-agents/mosaic/records"
@@ -56,6 +58,9 @@ func Serve(ctx context.Context, config Config) (err error) {
 	}
 	undo = append(undo, release)
 
+	notices := &courier.Courier{Journal: journal, Dir: h.Channels()}
+	journal.Audience = notices.Audience
+
 	host, err := sandbox.Open(sandbox.Config{Init: config.Init, Name: Name(h)})
 	if err != nil {
 		return err
@@ -71,15 +76,19 @@ func Serve(ctx context.Context, config Config) (err error) {
 	}
 	undo = append(undo, link.close)
 
-	live, err := supervisor.New(supervisor.Config{Journal: journal, Sandbox: host, DataDir: h.Data, CacheDir: h.Cache, Key: h.Key, Log: config.Log, DayBudget: config.Settings.DayBudget, EngineVersion: config.Settings.EngineVersion})
+	live, err := supervisor.New(supervisor.Config{
+		Journal: journal, Sandbox: host, DataDir: h.Data, CacheDir: h.Cache, Key: h.Key, Log: config.Log, DayBudget: config.Settings.DayBudget,
+		EngineVersion: config.Settings.EngineVersion, Helper: privilege.Client{Socket: config.Settings.PrivilegeSocket},
+	})
 	if err != nil {
 		return err
 	}
 	undo = append(undo, live.Close)
 	door := &broker.Broker{
 		Journal: journal, Supervisor: live, Home: h, Private: []string{h.Config, h.Data}, History: link.history, Log: config.Log,
-		Settings: config.Settings, StartedAt: time.Now(),
+		Settings: config.Settings, StartedAt: time.Now(), Courier: notices,
 	}
+	door.Private = append(door.Private, config.Settings.PrivilegeSocket)
 	if path := config.Settings.SocketPath; path != "" {
 		door.Private = append(door.Private, path)
 	}
@@ -87,6 +96,12 @@ func Serve(ctx context.Context, config Config) (err error) {
 	if err := live.Disown(ctx); err != nil {
 		return err
 	}
+
+	stopped, err := announceStart(ctx, journal, h)
+	if err != nil {
+		return err
+	}
+	undo = append(undo, stopped)
 
 	post := &postman{journal: journal, supervisor: live, runner: &runner.Runner{Broker: door}, link: link, log: config.Log}
 	left, err := records.Get(ctx, journal, func(v *records.View) ([]records.Letter, error) { return post.unsettled(v, true), nil })
@@ -127,6 +142,7 @@ func Serve(ctx context.Context, config Config) (err error) {
 	}
 	background.Go(func() { post.deliver(requests) })
 	background.Go(func() { post.sweep(requests, left, config.Settings.SweepInterval) })
+	background.Go(func() { tidy(requests, door) })
 	background.Go(func() { watchdog(requests, journal) })
 	config.Log.Info("ready", "pid", os.Getpid(), "epoch", journal.Epoch(), "temporal", link.Address)
 	config.Ready()

@@ -38,6 +38,13 @@ func (p *postman) describe(v *records.View, letter records.Letter, options *clie
 		m, _ := v.Message(id)
 		settled, scope = m.Status.Settled(), m.Scope
 		options.StaticSummary = fmt.Sprintf("Message from %s to %s in %s", m.From, m.AgentID, scope)
+	case records.CapabilityWorkflow:
+		call, _ := v.Call(id)
+		settled, scope, runID = call.Status.Settled(), call.Scope, call.RunID
+		options.StaticSummary = fmt.Sprintf("Privileged call of %s in %s", call.Requester, scope)
+	case records.NotificationWorkflow:
+		n, _ := v.Notice(id)
+		settled, scope, options.StaticSummary = n.Status != schemas.NoticePending, n.Scope, "Notice of "+n.Event
 	case records.FiringWorkflow:
 		t, _ := v.Trigger(id)
 		scope, options.StaticSummary = t.Scope, fmt.Sprintf("Schedule %s of %s", t.Name, t.Scope)

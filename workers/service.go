@@ -1,14 +1,22 @@
 package workers
 
 import (
+	"cmp"
 	"context"
 	"net"
 	"net/http"
+	"os"
+	"path/filepath"
 	"time"
 
 	"github.com/coreos/go-systemd/v22/daemon"
 
+	"github.com/mosaic-agents/mosaic/broker"
+	"github.com/mosaic-agents/mosaic/internal/durable"
+	"github.com/mosaic-agents/mosaic/internal/home"
 	"github.com/mosaic-agents/mosaic/records"
+	"github.com/mosaic-agents/mosaic/records/policy"
+	"github.com/mosaic-agents/mosaic/schemas"
 )
 
 // watchdog tells systemd, if that is watching, that the journal's writer is not stuck.
@@ -37,4 +45,46 @@ func serveLoopback(address string, handler http.Handler) (stop func(), err error
 		_ = server.Serve(listener) // it ends only when it is closed
 	}()
 	return func() { server.Close(); <-done }, nil
+}
+
+// announceStart tells the owner of a start and, if the last daemon left its mark behind, of the crash before it.
+func announceStart(ctx context.Context, journal *records.Journal, h home.Home) (stopped func(), err error) {
+	mark := filepath.Join(h.Data, "running")
+	_, clean := os.Stat(mark)
+	err = journal.Write(ctx, records.Supervisor, func(tx *records.Tx) error {
+		tell := func(event, title string) {
+			tx.Notify(schemas.Notice{Event: event, Scope: schemas.System(), Title: title, Next: "mosaic status"})
+		}
+		if clean == nil {
+			tell("worker.crashed", "The daemon ended without being stopped")
+			tell("worker.recovered", "The daemon is back, and takes up its work")
+		}
+		tell("worker.started", "The daemon has started")
+		return nil
+	})
+	_ = durable.WriteFile(mark, nil, 0o600) // a full disk must not stop a start
+	return func() { _ = os.Remove(mark) }, err
+}
+
+// tidy frees finished workspaces, if the settings ask for that, with the owner's authority.
+func tidy(ctx context.Context, door *broker.Broker) {
+	keep := door.Settings.KeepWorkspaces
+	caller := broker.Caller{Actor: schemas.Actor{Kind: schemas.Service, ID: "upkeep"}, OnBehalfOf: &policy.Owner}
+	for keep > 0 {
+		select {
+		case <-time.After(min(max(keep/2, door.Settings.SweepInterval), time.Hour)):
+		case <-ctx.Done():
+			return
+		}
+		projects, err := records.Get(ctx, door.Journal, func(v *records.View) ([]schemas.Typed[schemas.Project], error) {
+			return records.All[schemas.Project](v, records.Filter{}), nil
+		})
+		for _, project := range projects {
+			_, failed := broker.Ask[schemas.Pruned](ctx, door, caller, schemas.Request{Operation: schemas.OpStoragePrune, Scope: project.Scope}, schemas.Prune{IdleFor: schemas.DurationOf(keep)})
+			err = cmp.Or(err, failed)
+		}
+		if err != nil && ctx.Err() == nil {
+			door.Log.Warn("finished workspaces could not be freed", "error", err)
+		}
+	}
 }

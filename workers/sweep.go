@@ -26,6 +26,12 @@ func (p *postman) unsettled(v *records.View, wake bool) (letters []records.Lette
 			letters = append(letters, records.Letter{Workflow: records.LaunchWorkflow, Subject: e.ID, Signal: wake || orphaned})
 		}
 	}
+	for _, call := range v.Calls(open) {
+		letters = append(letters, records.Letter{Workflow: records.CapabilityWorkflow, Subject: call.ID, Signal: wake})
+	}
+	for _, n := range v.PendingNotices() {
+		letters = append(letters, records.Letter{Workflow: records.NotificationWorkflow, Subject: n.ID, Signal: wake})
+	}
 	for _, m := range v.Messages(open) {
 		letters = append(letters, records.Letter{Workflow: records.DeliveryWorkflow, Subject: m.ID, Signal: wake})
 	}

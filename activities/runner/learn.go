@@ -67,5 +67,5 @@ func (e *effort) learn(tx *records.Tx) {
 		body += "\n\n# The agent's own account\n\n" + knowledge.Quote(briefing.Clip(summary, 1500))
 	}
 	entry.Body = body
-	tx.Learn(e.Scope.Project(), entry)
+	tx.Learn(e.Scope.Project(), entry, "")
 }

@@ -44,7 +44,7 @@ func (r *Runner) NextOf(v *records.View, run schemas.Run) Next {
 		return Next{Ended: run.Status}
 	case wait > 0 && !r.dayReopened(v, run):
 		return Next{Wait: wait}
-	case v.Undecided(run.Scope) != "", run.Status == schemas.RunWaitingAnswer:
+	case v.Undecided(run.Scope) != "", (run.Status == schemas.RunWaitingApproval || run.Status == schemas.RunWaitingAnswer) && v.Awaited(run.ID) != "":
 		return Next{Blocked: true}
 	case run.Status == schemas.RunWaitingDisk && r.Broker.Supervisor.FreeBytes() < r.Broker.Settings.DiskReserve:
 		return Next{Wait: diskPatience}

@@ -33,7 +33,11 @@ func (e *effort) workPrompt(v *records.View, execution schemas.Execution) string
 		parts = append(parts, "Your task is now this:", briefing.Statement(e.task.Payload))
 	}
 	place, _ := policy.Find[schemas.Workspace](v, e.Scope, e.Scope.WorkspaceID)
-	if storage, _ := v.Storage(place.Payload.StorageID); storage.Conflicts != nil && known <= e.PromptedAt && e.Attempts == 1 {
+	storage, _ := v.Storage(place.Payload.StorageID)
+	if moved := e.BriefedOn != "" && e.BriefedOn != storage.ID; moved {
+		parts = append(parts, fmt.Sprintf("Your work has been rebased onto commit %.12s, so read files again before you edit them. Ignored files and your home folder are new.", place.Payload.Source.Commit))
+	}
+	if storage.Conflicts != nil && e.BriefedOn != storage.ID {
 		parts = append(parts, "Merging earlier work left conflicts in these files. Resolve them first, keeping what both sides meant, and leave no marker:\n- "+
 			briefing.Clip(strings.Join(storage.Conflicts, "\n- "), briefing.MaxExcerpt))
 	}

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/mosaic-agents/mosaic/records"
+	"github.com/mosaic-agents/mosaic/records/policy"
 	"github.com/mosaic-agents/mosaic/schemas"
 )
 
@@ -42,6 +43,10 @@ func (e *effort) stumble(ctx context.Context, turn *schemas.TurnSettled) error {
 			fallthrough
 		default:
 			e.Status, e.Failure = schemas.RunFailed, &schemas.Failure{Class: schemas.FailedProvider}
+			if last, _ := tx.Execution(execution); turn.End == schemas.TurnBadKey || turn.End == schemas.TurnNoKey {
+				settings, _, _ := policy.Defined[schemas.Settings](tx, schemas.ModelSettings, last.SettingsID)
+				e.Failure.Account = settings.Account
+			}
 		}
 		e.NoteRef = new(tx.PutText(schemas.ArtifactNote, note))
 		return nil

@@ -7,6 +7,7 @@ import (
 	"github.com/mosaic-agents/mosaic/internal/briefing"
 	"github.com/mosaic-agents/mosaic/internal/crashpoint"
 	"github.com/mosaic-agents/mosaic/records"
+	"github.com/mosaic-agents/mosaic/records/policy"
 	"github.com/mosaic-agents/mosaic/schemas"
 )
 
@@ -25,8 +26,12 @@ func (e *effort) work(ctx context.Context) error {
 		return e.stumble(ctx, turn)
 	}
 	return e.save(ctx, func(tx *records.Tx) error {
+		place, _ := policy.Find[schemas.Workspace](tx, e.Scope, e.Scope.WorkspaceID)
+		if e.BriefedOn, e.CutShort = place.Payload.StorageID, 0; e.hold(tx) {
+			return nil
+		}
 		e.moveOn(schemas.StepSubmit)
-		e.SummaryRef, e.CutShort = &turn.TextRef, 0
+		e.SummaryRef = &turn.TextRef
 		if e.Planning != nil {
 			if _, proposed := tx.Current(schemas.KindMission, e.Scope.Project(), e.Planning.MissionID); !proposed {
 				e.sendBack(tx, "it proposed no plan", "You have not proposed a plan. Call plan_propose, then finish.")
@@ -40,6 +45,9 @@ func (e *effort) converse(ctx context.Context) (*schemas.TurnSettled, error) {
 	if err := e.commission(ctx); err != nil {
 		return nil, err
 	} else if err := e.prepare(ctx); err != nil {
+		return nil, err
+	}
+	if err := e.catchUp(ctx); err != nil {
 		return nil, err
 	}
 	launch := schemas.LaunchExecution{AgentID: e.AgentID, Mode: schemas.LaunchResume}

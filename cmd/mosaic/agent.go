@@ -82,8 +82,8 @@ func (a *app) converse(scope schemas.Scope, p schemas.LaunchExecution, f launchF
 	}
 	if !oneTurn && !f.detach {
 		p.ConnectionID = schemas.NewID()
-		a.warnOfOldBase(scope)
 	}
+	a.tellBase(a.baseNote(scope))
 	e, err := ask[schemas.Execution](a, request, p)
 	switch {
 	case err != nil:

@@ -28,7 +28,7 @@ func (a *app) daemonCommands() *cobra.Command {
 			}
 			return a.printStatus(status)
 		}),
-		a.command("stop", "Stop the daemon and what it runs; runs resume at its next start", "daemon stop", func([]string) error {
+		a.command("stop", "Stop the daemon and, after a moment to finish, what it runs; runs resume at its next start", "daemon stop", func([]string) error {
 			if err := a.stopDaemon(); err != nil {
 				return err
 			}

@@ -1,10 +1,10 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"io"
 	"os"
-	"slices"
 	"strings"
 	"time"
 
@@ -13,16 +13,15 @@ import (
 	"golang.org/x/term"
 
 	"github.com/mosaic-agents/mosaic/broker/client"
-	"github.com/mosaic-agents/mosaic/internal/checkout"
 	"github.com/mosaic-agents/mosaic/schemas"
 )
 
 type execFlags struct {
-	readOnly           bool
-	timeout            time.Duration
-	memory, agent, cwd string
-	pids               int64
-	allowNet           []string
+	readOnly                 bool
+	timeout                  time.Duration
+	memory, agent, cwd, task string
+	pids                     int64
+	allowNet                 []string
 }
 
 func (a *app) execCommand() *cobra.Command {
@@ -38,6 +37,7 @@ func (a *app) execCommand() *cobra.Command {
 	flags.Int64Var(&f.pids, "pids", 0, "a lower ceiling on processes and threads")
 	flags.StringSliceVar(&f.allowNet, "allow-net", nil, allowNetUsage)
 	flags.StringVar(&f.agent, "agent", string(defaultAgent), "whose rights bound it, beside your own")
+	flags.StringVar(&f.task, "task", "", "run it in the workspace of this task")
 	flags.StringVar(&f.cwd, "cwd", "", "start in this folder of the workspace")
 	return cmd
 }
@@ -62,6 +62,12 @@ func (a *app) exec(scope schemas.Scope, argv []string, f execFlags) error {
 	if err != nil {
 		return err
 	}
+	if f.task != "" {
+		view, err := a.task([]string{f.task})
+		if scope, a.workspace = scopeOf(view), string(view.Workspace); err != nil || view.Workspace == "" {
+			return cmp.Or(err, schemas.Refuse(schemas.ReasonMissingState, "task %s has no workspace yet", view.ID.Short()))
+		}
+	}
 	execution, err := a.standing(scope, schemas.ID(f.agent))
 	if err != nil {
 		return err
@@ -69,7 +75,13 @@ func (a *app) exec(scope schemas.Scope, argv []string, f execFlags) error {
 	if !f.readOnly {
 		a.warnOfAuthorship(scope)
 	}
-	a.warnOfOldBase(scope)
+	// It is looked up while the command runs, so that it delays nothing.
+	told := make(chan func(), 1)
+	go func(aside *app) {
+		note, moved := aside.baseNote(scope)
+		told <- func() { a.tellBase(note, moved) }
+	}(a.within(a.ctx))
+	defer func() { (<-told)() }()
 	p.ExecutionID, p.Generation = execution.ID, execution.Generation
 	request := under(schemas.OpCommandExecute, *execution.AssignmentRef)
 	if err := a.present(&request); err != nil {
@@ -127,73 +139,4 @@ func (a *app) exitOf(report schemas.CommandReport) error {
 		return &exit{128 + *f.Signal, message}
 	}
 	return &exit{*f.ExitCode, message}
-}
-
-// standing returns the caller's engine-less execution in a workspace. The first use makes it, with an
-// ad-hoc task, and later ones only look it up.
-func (a *app) standing(scope schemas.Scope, agent schemas.ID) (schemas.Execution, error) {
-	work, err := ask[schemas.Work](a, on(schemas.OpWorkRead, scope), schemas.ReadWork{View: schemas.ViewExecutions, Open: true, Page: schemas.Page{Limit: schemas.MaxListItems}})
-	if err != nil {
-		return schemas.Execution{}, err
-	}
-	if i := slices.IndexFunc(work.Executions, func(e schemas.Execution) bool {
-		return e.Open() && !e.Engine && e.AgentID == agent && e.Launcher == work.Reader && e.RunID == "" && e.CopyOf == "" && e.Restrictions == nil
-	}); i >= 0 {
-		return work.Executions[i], nil
-	}
-	assignment, err := a.adHoc(scope, agent)
-	if err != nil {
-		return schemas.Execution{}, err
-	}
-	return ask[schemas.Execution](a, under(schemas.OpExecutionLaunch, assignment), schemas.LaunchExecution{AgentID: agent, Mode: schemas.LaunchNoEngine})
-}
-
-// adHoc returns an agent's selected ad-hoc assignment in a workspace, making one if there is none.
-func (a *app) adHoc(scope schemas.Scope, agent schemas.ID) (ref schemas.RecordRef, err error) {
-	if _, err := existing[schemas.Workspace](a, scope, scope.WorkspaceID); err != nil {
-		return ref, err
-	}
-	tasks, err := recordsOf[schemas.Task](a, scope, "")
-	if err != nil {
-		return ref, err
-	}
-	assignments, err := recordsOf[schemas.Assignment](a, scope, "")
-	if err != nil {
-		return ref, err
-	}
-	for _, assignment := range assignments {
-		if p := assignment.Payload; p.AgentID == agent && p.Status == schemas.AssignmentSelected &&
-			slices.ContainsFunc(tasks, func(t schemas.Typed[schemas.Task]) bool { return t.Payload.AdHoc && t.ID == p.TaskRef.ID }) {
-			return assignment.Ref(), nil
-		}
-	}
-	return a.commission(scope, schemas.NewID(), schemas.Task{
-		Purpose: "Ad-hoc work: a person's own commands and conversations", AdHoc: true, Criteria: []schemas.Criterion{{ID: "purpose", Text: schemas.DoesWhatItSays}},
-	}, agent)
-}
-
-// warnOfOldBase tells a person at a terminal that the checkout's own workspace is not at their HEAD.
-func (a *app) warnOfOldBase(scope schemas.Scope) {
-	if !a.err.terminal || a.project != "" || a.workspace != "" {
-		return
-	}
-	c, _ := checkout.Find(a.ctx)
-	head, _ := c.Head(a.ctx)
-	workspace, _ := recordAt[schemas.Workspace](a, scope, scope.WorkspaceID)
-	if source := workspace.Payload.Source; source != nil && string(source.Commit) != head {
-		a.err.styled(yellow, "mosaic: workspace %s is a copy of %.8s, not of HEAD; `mosaic workspace create NAME` makes a new one.", scope.WorkspaceID, source.Commit)
-	}
-}
-
-// warnOfAuthorship speaks before someone changes files in a workspace whose task they may want to accept.
-func (a *app) warnOfAuthorship(scope schemas.Scope) {
-	if a.workspace == "" {
-		return // a run never uses the checkout's own workspace
-	}
-	tasks, _ := recordsOf[schemas.Task](a, scope, "")
-	for _, task := range tasks {
-		if t := task.Payload; !t.AdHoc && t.Status != schemas.WorkAccepted && t.Status != schemas.WorkCanceled {
-			a.err.styled(yellow, "mosaic: if this changes a file you become an author of task %s, and cannot accept its next result.", task.ID.Short())
-		}
-	}
 }

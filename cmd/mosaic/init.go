@@ -136,5 +136,5 @@ func (a *app) establish(c checkout.Checkout, commit string, id schemas.ID) error
 	if err != nil {
 		return err
 	}
-	return a.enrol(scope, defaultAgent, "contributor")
+	return a.enrol(scope, defaultAgent, "coder")
 }

@@ -8,7 +8,6 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
 	"github.com/mosaic-agents/mosaic/engine/install"
@@ -150,34 +149,4 @@ func (a *app) askKey(account schemas.ID) (string, error) {
 		return key, nil
 	}
 	return "", usage("account %s needs a key; export it, and name the variable with --api-key-env", account)
-}
-
-func (a *app) accountCommands() *cobra.Command {
-	var variable string
-	setKey := a.command("set-key ACCOUNT", "Store or replace an account's key", "account set-key anthropic --api-key-env ANTHROPIC_API_KEY", func(args []string) (err error) {
-		id := schemas.ID(args[0])
-		var key string
-		var account schemas.Account
-		if strings.ContainsRune(args[0], '/') || !a.readPolicy(schemas.Accounts, id, &account) {
-			return usage("there is no account %q under %s; `mosaic init` makes one", id, a.home.Policy())
-		} else if variable != "" {
-			key, err = keyFrom(variable)
-		} else {
-			key, err = a.askKey(id)
-		}
-		if err == nil {
-			err = a.home.SetKey(id, key)
-		}
-		if err == nil && account.Keyless {
-			if err = a.setPolicy(schemas.Accounts, id, "", "keyless", false); err == nil {
-				_, err = ask[schemas.Applied](a, on(schemas.OpConfigApply, schemas.System()), schemas.ApplyConfig{Only: []string{"accounts/" + args[0]}})
-			}
-		}
-		if err == nil {
-			a.err.line("The key of %s is stored, and used from the next request on. `mosaic task retry` queues a run that failed on the old one.", id)
-		}
-		return err
-	})
-	setKey.Flags().StringVar(&variable, "api-key-env", "", "the variable that holds the key; without it, you are asked")
-	return group("account", "Keep provider keys", setKey)
 }

@@ -61,7 +61,10 @@ func (a *app) root() *cobra.Command {
 		title    string
 		commands []*cobra.Command
 	}{
-		{"Work", []*cobra.Command{a.initCommand(), a.runCommand(), a.taskCommands(), a.execCommand(), a.undoCommand(), a.recoverCommands(), a.auditCommands()}},
+		{"Work", []*cobra.Command{a.initCommand(), a.runCommand(), a.taskCommands(), a.statusCommand(), a.execCommand(), a.undoCommand(), a.recoverCommands(), a.auditCommands()}},
+		{"Unattended work", []*cobra.Command{
+			a.planCommand(), a.scheduleCommands(), a.backlogCommands(), a.webhookCommands(), a.knowledgeCommands(), a.notifyCommands(), a.approvalCommands(), a.capabilityCommands(),
+		}},
 		{"Conversations", []*cobra.Command{a.agentCommands(), a.executionCommands(), a.sessionCommands(), a.messageCommands(), a.contextCommands()}},
 		{"Teams and permissions", []*cobra.Command{
 			a.configCommands(), a.explainCommand(), a.accountCommands(), a.projectCommands(), a.workspaceCommands(), a.registrationCommands(),
@@ -70,7 +73,7 @@ func (a *app) root() *cobra.Command {
 		{"Single operations", []*cobra.Command{
 			a.fileCommands(), a.recordCommands(), a.requestCommand(),
 		}},
-		{"This machine", []*cobra.Command{a.setupCommand(), a.doctorCommand(), a.daemonCommands(), a.pruneCommand(), a.backupCommand(), a.restoreCommand()}},
+		{"This machine", []*cobra.Command{a.setupCommand(), a.doctorCommand(), a.daemonCommands(), a.serviceCommands(), a.engineCommands(), a.pruneCommand(), a.backupCommand(), a.restoreCommand()}},
 	} {
 		root.AddGroup(&cobra.Group{ID: section.title, Title: section.title + ":"})
 		for _, cmd := range section.commands {

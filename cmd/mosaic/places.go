@@ -86,11 +86,11 @@ func (a *app) workspaceCommands() *cobra.Command {
 	reopen := a.command("reopen [ID]", "Open a retired workspace again; nothing starts, and no grant comes back", "workspace reopen spike", onWorkspace(func(w schemas.Typed[schemas.Workspace]) error {
 		return a.announce(a.publish(on(schemas.OpWorkspaceReopen, w.Scope, w.Ref()), schemas.MoveWorkspace{}))
 	}))
-	return group("workspace", "Manage the private copies of a project", create, change,
+	return group("workspace", "Manage the private copies of a project", append(a.workspaceFileCommands(onWorkspace), create, change,
 		lister(a, a.widestScope, "STATUS COMMIT NAME", func(w schemas.Workspace) []string {
 			return []string{string(w.Status), fmt.Sprintf("%.8s", cmp.Or(w.Source, &schemas.Source{}).Commit), string(w.DisplayName)}
 		}),
-		retire, reopen)
+		retire, reopen)...)
 }
 
 func (a *app) retire(w schemas.Typed[schemas.Workspace]) error {

@@ -6,32 +6,69 @@ import (
 	"strings"
 	"time"
 
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
 	"github.com/spf13/cobra"
 
 	"github.com/mosaic-agents/mosaic/internal/inert"
 	"github.com/mosaic-agents/mosaic/schemas"
 )
 
-func (a *app) interrupted(prefix string) (all []schemas.CommandReport, err error) {
+// interruption is a command or a privileged call. In JSON it is whichever it is.
+type interruption struct {
+	id      schemas.ID
+	scope   schemas.Scope
+	command *schemas.CommandReport
+	call    *schemas.CallView
+}
+
+func (i interruption) MarshalJSON() ([]byte, error) {
+	if i.call != nil {
+		return json.Marshal(i.call)
+	}
+	return json.Marshal(i.command, jsontext.AllowInvalidUTF8(true))
+}
+
+func (i interruption) row() []string {
+	const layout = "Jan 02 15:04"
+	if call := i.call; call != nil {
+		state := map[bool]string{true: "needs your decision", false: "being reconciled"}[call.Proof != ""]
+		if call.Status == schemas.CallRecovered {
+			state = "settled by a person"
+		}
+		return []string{call.ID.Short(), call.RequestedAt.Time().Local().Format(layout), state, "privileged: " + string(call.Capability), call.Scope.String(), call.Outcome}
+	}
+	r := *i.command
+	return []string{r.ID.Short(), r.AdmittedAt.Time().Local().Format(layout), recoveryState(r), inert.Line(r.Spec.Line(), 60), r.Scope.String(), r.Describe()}
+}
+
+func (a *app) interrupted(prefix string) (all []interruption, err error) {
 	scope, err := a.widestScope()
 	for p := (schemas.ReadRecovery{Prefix: schemas.ID(prefix)}); err == nil; {
 		var page schemas.Interrupted
 		page, err = ask[schemas.Interrupted](a, on(schemas.OpRecoveryRead, scope), p)
-		if all, p.After = append(all, page.Commands...), page.Next; page.Next == 0 {
+		for _, call := range page.Calls {
+			all = append(all, interruption{id: call.ID, scope: call.Scope, call: &call})
+		}
+		for _, command := range page.Commands {
+			all = append(all, interruption{id: command.ID, scope: command.Scope, command: &command})
+		}
+		if p.After = page.Next; page.Next == 0 {
 			break
 		}
 	}
 	return all, err
 }
 
-func (a *app) onInterrupted(run func(schemas.CommandReport) error) func([]string) error {
+func (a *app) onInterrupted(run func(interruption) error) func([]string) error {
 	return func(args []string) error {
 		found, err := a.interrupted(args[0])
-		report, err := only("interrupted command", args[0], found, func(r schemas.CommandReport) schemas.ID { return r.ID }, err)
+		one, err := only("interrupted command", args[0], found, func(i interruption) schemas.ID { return i.id }, err)
 		if err != nil {
 			return err
 		}
-		return run(report)
+		return run(one)
 	}
 }
 
@@ -51,11 +88,11 @@ func (a *app) recoverCommands() *cobra.Command {
 	var keep, undo bool
 	var note string
 	resolve := a.command("resolve COMMAND", "Settle an interrupted command, and let its workspace go on", `recover resolve 9c1e --keep --note "the upload did arrive"`,
-		a.onInterrupted(func(r schemas.CommandReport) error {
-			if keep == undo {
+		a.onInterrupted(func(i interruption) error {
+			if keep == undo && i.call == nil {
 				return usage("say what becomes of the files that it changed: --keep or --undo")
 			}
-			return a.printOutcome(ask[schemas.FileOutcome](a, on(schemas.OpRecoveryResolve, r.Scope), schemas.ResolveRecovery{CommandID: r.ID, Undo: undo, Note: schemas.Text(note)}))
+			return a.printOutcome(ask[schemas.FileOutcome](a, on(schemas.OpRecoveryResolve, i.scope), schemas.ResolveRecovery{CommandID: i.id, Undo: undo, Note: schemas.Text(note)}))
 		}))
 	resolve.Flags().BoolVar(&keep, "keep", false, "keep the files as it left them")
 	resolve.Flags().BoolVar(&undo, "undo", false, "put the files back as they were before it")
@@ -66,12 +103,16 @@ func (a *app) recoverCommands() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return list(a, all, "ID STARTED STATE COMMAND WHERE OUTCOME", func(r schemas.CommandReport) []string {
-				return []string{r.ID.Short(), r.AdmittedAt.Time().Local().Format("Jan 02 15:04"), recoveryState(r), inert.Line(r.Spec.Line(), 60), r.Scope.String(), r.Describe()}
-			})
+			return list(a, all, "ID STARTED STATE COMMAND WHERE OUTCOME", interruption.row)
 		}),
-		a.command("show COMMAND", "Show an interrupted command, its proof, its files and its connections", "recover show 9c1e", a.onInterrupted(func(r schemas.CommandReport) error {
-			return a.result(r, func() { a.printInterrupted(r) })
+		a.command("show COMMAND", "Show an interrupted command, its proof, its files and its connections", "recover show 9c1e", a.onInterrupted(func(i interruption) error {
+			return a.result(i, func() {
+				if i.call == nil {
+					a.printInterrupted(*i.command)
+				} else if a.out.call(*i.call); i.call.Status == schemas.CallUnknown {
+					a.out.line("\nIt is never made again. Find out what it did, then:\n  mosaic recover resolve %s --note \"what you found\"", i.id.Short())
+				}
+			})
 		})), resolve)
 }
 

@@ -28,10 +28,13 @@ func describeFlags(flags *pflag.FlagSet) (lines []string) {
 	return lines
 }
 
+// isGroup tells a mere group from a command that also has verbs, such as plan.
+func isGroup(cmd *cobra.Command) bool { return cmd.HasSubCommands() && cmd.Use == cmd.Name() }
+
 func reference(cmd *cobra.Command) (text string) {
-	if !cmd.HasSubCommands() {
+	if !isGroup(cmd) {
 		cells := []string{"`" + strings.TrimPrefix(strings.TrimSuffix(cmd.UseLine(), " [flags]"), "mosaic ") + "`", cmd.Short, strings.Join(describeFlags(cmd.Flags()), "<br>")}
-		return "| " + strings.ReplaceAll(strings.NewReplacer("|", `\|`, "<task id>", "TASK").Replace(strings.Join(cells, "\x00")), "\x00", " | ") + " |\n"
+		text = "| " + strings.ReplaceAll(strings.NewReplacer("|", `\|`, "<task id>", "TASK", "<workspace>", "WORKSPACE").Replace(strings.Join(cells, "\x00")), "\x00", " | ") + " |\n"
 	}
 	for _, inner := range cmd.Commands() {
 		text += reference(inner)
@@ -89,7 +92,7 @@ func TestEveryCommandInHelpAndDocsParses(t *testing.T) {
 		if err == nil {
 			err = cmd.ValidateArgs(cmd.Flags().Args())
 		}
-		if err != nil || cmd.HasSubCommands() {
+		if err != nil || isGroup(cmd) {
 			t.Errorf("mosaic %s: %v", line[1], err)
 		}
 	}

@@ -2,11 +2,7 @@ package main
 
 import (
 	"cmp"
-	"context"
-	"errors"
-	"fmt"
 	"slices"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -20,6 +16,7 @@ func (a *app) taskCommands() *cobra.Command {
 		}),
 		a.taskWait(), a.taskLog(), a.taskDiff(), a.taskBranch(), a.taskVerdict(schemas.Accept), a.taskVerdict(schemas.Reject),
 		a.onTask("cancel", "Stop a task's run or, if none is going, give the task up for good", "cancel 3f2a", a.cancel),
+		a.taskRevise(), a.taskAnswer(), a.taskAllowNet(), a.taskUpdate(), a.taskAttach(),
 		a.taskRetry(), a.taskCreate(), a.taskChange(), a.taskStart(), a.taskSubmit(), a.taskPropose())
 	cmd.Long = cmd.Short + ".\n\nTASK is any unique start of a task's ID. Without one, the latest task is meant."
 	return cmd
@@ -75,8 +72,13 @@ func (a *app) onRun(verb, short, example string, run func(schemas.TaskView) erro
 }
 
 // thenShow sends a request about a task, and prints the task as it then is.
-func (a *app) thenShow(view schemas.TaskView, request schemas.Request, parameters any) (err error) {
-	if _, err = ask[struct{}](a, request, parameters); err == nil {
+func (a *app) thenShow(view schemas.TaskView, request schemas.Request, parameters any) error {
+	_, err := ask[struct{}](a, request, parameters)
+	return a.showAfter(view, err)
+}
+
+func (a *app) showAfter(view schemas.TaskView, err error) error {
+	if err == nil {
 		view, err = a.task([]string{string(view.ID)})
 	}
 	if err != nil {
@@ -92,11 +94,15 @@ func (a *app) cancel(view schemas.TaskView) error {
 		// The run may have finished a moment ago, and whoever meant to stop it would lose its result.
 		return schemas.Refuse(schemas.ReasonInvalidRequest, "task %[1]s has a result that waits for review; `mosaic task reject %[1]s` first if you do not want it", view.ID.Short())
 	}
+	return a.showAfter(view, a.giveUp(view))
+}
+
+func (a *app) giveUp(view schemas.TaskView) error {
 	task, err := existing[schemas.Task](a, view.Ref.Scope, view.ID)
-	if task.Payload.Status = schemas.WorkCanceled; err != nil {
-		return err
+	if task.Payload.Status = schemas.WorkCanceled; err == nil {
+		_, err = a.publish(on(schemas.OpTaskChange, task.Scope, task.Ref()), schemas.PutTask{ID: task.ID, Task: task.Payload})
 	}
-	return a.thenShow(view, on(schemas.OpTaskChange, task.Scope, task.Ref()), schemas.PutTask{ID: task.ID, Task: task.Payload})
+	return err
 }
 
 func (a *app) taskList() *cobra.Command {
@@ -126,66 +132,5 @@ func (a *app) taskList() *cobra.Command {
 	}))
 	cmd.Flags().BoolVar(&all, "all", false, "include the standing tasks behind exec and file")
 	cmd.Flags().BoolVar(&proposals, "proposals", false, "list suggested work instead")
-	return cmd
-}
-
-func (a *app) taskWait() *cobra.Command {
-	var timeout time.Duration
-	cmd := a.onRun("wait", "Wait until a task's run ends or needs you", "wait 3f2a --timeout 10m", func(view schemas.TaskView) error {
-		ctx := a.ctx
-		if timeout > 0 {
-			var cancel context.CancelFunc
-			ctx, cancel = context.WithTimeout(ctx, timeout)
-			defer cancel()
-		}
-		ended, err := a.watch(ctx, view, schemas.WatchRun{Follow: true}, nil)
-		if err == nil {
-			return a.conclusion(ended)
-		} else if !errors.Is(ctx.Err(), context.DeadlineExceeded) {
-			return err
-		}
-		if view, err = a.task([]string{string(view.ID)}); err != nil {
-			return err
-		} else if view.Run.Status.Ended() {
-			return a.conclusion(view)
-		}
-		return errors.Join(a.result(view, func() {}), &exit{exitNeedsPerson, fmt.Sprintf("the run is still %s after %s", view.Run.Status, timeout)})
-	})
-	cmd.Flags().DurationVar(&timeout, "timeout", 0, "give up after this long, with exit code 4")
-	return cmd
-}
-
-func (a *app) taskLog() *cobra.Command {
-	var follow bool
-	cmd := a.onRun("log", "Show what the agent said and did", "log -f 3f2a", func(view schemas.TaskView) error {
-		show := (&progress{printer: a.out}).show
-		if a.json {
-			show = func(line schemas.Progress) error { return a.out.json(line) }
-		}
-		view, err := a.watch(a.ctx, view, schemas.WatchRun{Follow: follow}, show)
-		if a.out.endLine(); err == nil && !a.json && view.Run.Status.Ended() {
-			return show(schemas.Progress{Kind: schemas.ProgressState, Text: string(view.Run.Status), Outcome: view.Run.Note})
-		}
-		return err
-	})
-	cmd.Flags().BoolVarP(&follow, "follow", "f", false, "go on until the run ends")
-	return cmd
-}
-
-func (a *app) taskRetry() *cobra.Command {
-	var fresh bool
-	var allowNet []string
-	var limits budgetFlags
-	cmd := a.onRun("retry", "Queue an ended run again, on the same files and conversation", "retry 3f2a", func(view schemas.TaskView) error {
-		endpoints, err := endpointsOf[schemas.Endpoint](allowNet)
-		budget, badBudget := limits.budget()
-		if err := cmp.Or(err, badBudget); err != nil {
-			return err
-		}
-		return a.thenShow(view, on(schemas.OpRunRetry, scopeOf(view)), schemas.RetryRun{TaskID: view.ID, Fresh: fresh, Endpoints: endpoints, Budget: budget})
-	})
-	limits.declare(cmd)
-	cmd.Flags().StringSliceVar(&allowNet, "allow-net", nil, allowNetUsage)
-	cmd.Flags().BoolVar(&fresh, "fresh", false, "start a new conversation")
 	return cmd
 }

@@ -30,12 +30,18 @@ func (a *app) taskDiff() *cobra.Command {
 			}{result, string(patch)})
 		case len(patch) == 0:
 			a.err.line("The result changes no file.")
-		case !a.out.terminal:
-			return a.out.content(patch)
 		}
-		a.out.diff(string(patch))
-		return nil
+		return a.out.patch(patch)
 	})
+}
+
+// patch passes a patch on exactly in a pipe, and colours it on a terminal.
+func (p *printer) patch(patch []byte) error {
+	if !p.terminal {
+		return p.content(patch)
+	}
+	p.diff(string(patch))
+	return nil
 }
 
 func (p *printer) diff(patch string) {

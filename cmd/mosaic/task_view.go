@@ -47,6 +47,8 @@ func (a *app) printTask(view schemas.TaskView, whole bool) {
 	if whole {
 		out.field("purpose", string(view.Purpose))
 		out.field("where", scopeOf(view).String())
+		out.field("base", fmt.Sprintf("%.12s", view.Base))
+		out.field("after", shortIDs(view.After))
 		out.field("created", view.CreatedAt.Time().Local().Format(time.DateTime))
 	}
 	if run := view.Run; run != nil {

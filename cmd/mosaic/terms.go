@@ -64,9 +64,9 @@ func (f *termsFlags) terms() (terms schemas.Terms, err error) {
 
 // templateFlags describe a task that is to be run, all but its purpose.
 type templateFlags struct {
-	checks, criteria []string
-	agent            string
-	limits           restrictionFlags
+	checks, criteria, capabilities []string
+	agent                          string
+	limits                         restrictionFlags
 	termsFlags
 }
 
@@ -75,6 +75,7 @@ func (f *templateFlags) declare(cmd *cobra.Command) {
 	f.limits.declare(cmd)
 	cmd.Flags().StringArrayVar(&f.checks, "check", nil, "a command that must pass on the result (repeatable)")
 	cmd.Flags().StringArrayVar(&f.criteria, "criterion", nil, "a condition for the reviewer to judge (repeatable)")
+	cmd.Flags().StringSliceVar(&f.capabilities, "capability", nil, "let the agent ask for this privileged call, if its role names it too (repeatable)")
 	cmd.Flags().StringVar(&f.agent, "agent", string(defaultAgent), "the agent that does the work")
 }
 
@@ -83,6 +84,9 @@ func (f *templateFlags) template(objective string) (t schemas.Template, err erro
 		return t, usage("the objective is empty; say what you want done")
 	}
 	t = schemas.Template{Purpose: schemas.Text(objective), AgentID: schemas.ID(f.agent)}
+	if f.capabilities != nil {
+		t.Capabilities = as[schemas.ID](f.capabilities)
+	}
 	var badCriteria, badLimits error
 	t.Criteria, badCriteria = criteriaOf(f.checks, f.criteria)
 	t.Restrictions, badLimits = f.limits.restrictions()

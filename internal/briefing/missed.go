@@ -3,6 +3,8 @@ package briefing
 import (
 	"cmp"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 
 	"github.com/mosaic-agents/mosaic/records"
@@ -41,6 +43,10 @@ func missed(v *records.View, scope schemas.Scope, after int64) (events []string)
 			if note := v.Text(records.BodyOf[schemas.CommandRecovered](v, entry).NoteRef); note != "" {
 				events = append(events, entry.Actor.String()+" looked into the interrupted command and noted: "+note)
 			}
+		case schemas.EntryCallChanged:
+			if call := records.BodyOf[schemas.Call](v, entry); call.Told && entry.Actor == records.Supervisor.Actor { // in a tool's answer, and not a prompt
+				events = append(events, Call(v, call))
+			}
 		case schemas.EntryWorkspaceRepaired:
 			events = append(events, "The machine restarted. The files are as last recorded; ignored files and your home folder may be gone.")
 		}
@@ -66,4 +72,16 @@ func changed(files []schemas.FileEffect) string {
 		names = append(names, fmt.Sprintf("%s (%s)", file.Path, file.Kind))
 	}
 	return "\nFiles: " + Clip(strings.Join(names, ", "), 4000)
+}
+
+// Call gives a privileged call that has ended, with its outcome and output.
+func Call(v *records.View, call schemas.Call) string {
+	text := fmt.Sprintf("Your call of %s%v: %s.", call.Capability, slices.Sorted(maps.Values(call.Arguments)), call.Outcome)
+	if output := strings.TrimSpace(v.Text(call.OutputRef)); output != "" {
+		text += "\n<output>\n" + Clip(output, MaxExcerpt) + "\n</output>"
+	}
+	if note := v.Text(call.NoteRef); note != "" {
+		text += "\nThe person who decided noted: " + note
+	}
+	return text
 }

@@ -41,6 +41,9 @@ func (h Home) Settings() string { return filepath.Join(h.Config, "config.yaml") 
 // Policy is the folder of reviewed policy.
 func (h Home) Policy() string { return filepath.Join(h.Config, "policy") }
 
+// Channels is the folder of notification channels, which holds their secrets.
+func (h Home) Channels() string { return filepath.Join(h.Config, "channels") }
+
 // Socket is where the daemon listens for its owner.
 func (h Home) Socket() string { return filepath.Join(h.Data, "mosaic.sock") }
 

@@ -25,6 +25,8 @@ type Settings struct {
 	TaskBudget, DayBudget                          schemas.Budget
 	TimeLimit, Backoff, Drain                      time.Duration
 	DiskReserve                                    int64
+	PrivilegeSocket                                string
+	ApprovalTimeout, KeepWorkspaces                time.Duration
 	EngineVersion                                  string
 	WebhookListen, ConsoleListen, MetricsListen    string
 	LogLevel                                       slog.Level
@@ -77,6 +79,14 @@ var all = []setting{
 		}
 		return nil
 	}},
+	{"disk.keep", "0s", "free a workspace this long after its task was accepted or canceled; 0s never does", duration(0, func(s *Settings) *time.Duration { return &s.KeepWorkspaces })},
+	{"privilege.socket", "/run/mosaic-priv.sock", "where the privileged helper listens", func(s *Settings, value string) error {
+		if s.PrivilegeSocket = value; !filepath.IsAbs(value) {
+			return errors.New("an absolute path")
+		}
+		return nil
+	}},
+	{"privilege.timeout", "24h", "how long a privileged call waits for its approval", duration(time.Second, func(s *Settings) *time.Duration { return &s.ApprovalTimeout })},
 	{"webhook.listen", "", "the loopback address at which signed webhooks are taken", loopback(func(s *Settings) *string { return &s.WebhookListen })},
 	{"console.listen", "127.0.0.1:0", "the loopback address of the console; port 0 is any that is free", loopback(func(s *Settings) *string { return &s.ConsoleListen })},
 	{"metrics.listen", "", "the loopback address at which Prometheus metrics are served", loopback(func(s *Settings) *string { return &s.MetricsListen })},

@@ -108,7 +108,7 @@ func (c *conversation) Call(ctx context.Context, call engine.Call) engine.Result
 // Dialog hears of a dialog that the engine opened. None is approved, so each is cancelled, where all can see.
 func (c *conversation) Dialog(kind, title string) {
 	err := c.observe(context.Background(), func(tx *records.Tx) error {
-		tx.Notice(c.execution, fmt.Sprintf("The engine opened a %s dialog, %q. Mosaic supports none, and cancelled it.", kind, briefing.Clip(title, 200)))
+		tx.Remark(c.execution, fmt.Sprintf("The engine opened a %s dialog, %q. Mosaic supports none, and cancelled it.", kind, briefing.Clip(title, 200)))
 		return nil
 	})
 	if err != nil {

@@ -12,10 +12,9 @@ import (
 	"sync/atomic"
 	"time"
 
-	"golang.org/x/sys/unix"
-
 	"github.com/mosaic-agents/mosaic/engine"
 	"github.com/mosaic-agents/mosaic/internal/crashpoint"
+	"github.com/mosaic-agents/mosaic/internal/privilege"
 	"github.com/mosaic-agents/mosaic/records"
 	"github.com/mosaic-agents/mosaic/sandbox"
 	"github.com/mosaic-agents/mosaic/sandbox/workspace"
@@ -39,6 +38,8 @@ type Config struct {
 	// Key returns an account's key. Only the relay calls it.
 	Key func(account schemas.ID) (string, error)
 	Log *slog.Logger
+	// Helper carries out privileged calls.
+	Helper privilege.Client
 	// EngineVersion is empty for the default.
 	EngineVersion string
 	// DayBudget bounds what all engines together spend in a UTC day.
@@ -127,13 +128,6 @@ func (s *Supervisor) Drain(ctx context.Context) {
 			return now.Phase == schemas.CommandIsSettled || now.Phase == schemas.CommandIsUndecided, nil
 		})
 	}
-}
-
-// FreeBytes is the room left on the disk that holds the data.
-func (s *Supervisor) FreeBytes() int64 {
-	var disk unix.Statfs_t
-	_ = unix.Statfs(s.DataDir, &disk) // a disk that does not answer has none
-	return int64(disk.Bavail) * disk.Bsize
 }
 
 // Close stops every cohort, and returns when each has recorded its end.

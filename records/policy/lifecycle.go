@@ -73,6 +73,16 @@ var (
 		"offered": {"queued", "handed", "expired", "refused"},
 		"handed":  {"delivered", "unknown"},
 	}}
+	// A call that has ended may stay as it is, to note that its agent was told. One that was open in a
+	// restored backup is unknown, however far it had come.
+	CallLife = Life[schemas.CallStatus]{"call", map[schemas.CallStatus][]schemas.CallStatus{
+		"":          {"waiting", "approved", "refused"},
+		"waiting":   {"approved", "denied", "expired", "withdrawn", "unknown"},
+		"approved":  {"permitted", "refused", "expired", "withdrawn", "unknown"},
+		"permitted": {"finished", "refused", "unknown"},
+		"unknown":   {"unknown", "recovered"},
+		"finished":  {"finished"}, "recovered": {"recovered"}, "denied": {"denied"}, "expired": {"expired"}, "refused": {"refused"}, "withdrawn": {"withdrawn"},
+	}}
 	RunLife = Life[schemas.RunStatus]{"run", map[schemas.RunStatus][]schemas.RunStatus{
 		"":                 {"queued"},
 		"queued":           {"claimed", "waiting_quota", "waiting_disk", "failed", "cancelled"},
@@ -82,7 +92,7 @@ var (
 		"waiting_quota":    {"queued", "claimed", "waiting_quota", "waiting_disk", "failed", "cancelled"},
 		"waiting_disk":     {"claimed", "waiting_quota", "failed", "cancelled"},
 		"waiting_approval": {"claimed", "waiting_quota", "waiting_disk", "failed", "cancelled"},
-		"waiting_answer":   {"queued", "failed", "cancelled"},
+		"waiting_answer":   {"claimed", "waiting_quota", "waiting_disk", "failed", "cancelled"},
 		"completed":        {"queued"},
 		"failed":           {"queued"},
 		"dead_letter":      {"queued"},

@@ -52,7 +52,7 @@ func passable(w World, actor schemas.Actor) schemas.Grant {
 	if err != nil {
 		return schemas.Grant{}
 	}
-	return schemas.Grant{Operations: role.Delegable, Paths: role.Paths, Endpoints: role.Endpoints}
+	return schemas.Grant{Operations: role.Delegable, Paths: role.Paths, Endpoints: role.Endpoints, Capabilities: role.Capabilities}
 }
 
 // Member refuses a person or an agent who has no standing of their own in scope.

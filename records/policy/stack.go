@@ -25,8 +25,9 @@ type Stack []Layer
 type Action struct {
 	Operation schemas.Operation
 	// Path, if set, needs the access that it gives.
-	Path      *schemas.PathGrant
-	Endpoints []schemas.Endpoint
+	Path       *schemas.PathGrant
+	Endpoints  []schemas.Endpoint
+	Capability schemas.ID
 }
 
 // OnPath is an operation on one path. The empty path is the workspace root.
@@ -40,9 +41,10 @@ func OnPath(operation schemas.Operation, path schemas.Path, access schemas.Acces
 
 func granting(name, source string, grant schemas.Grant) Layer {
 	return Layer{Name: name, Source: source, Limits: schemas.Restrictions{
-		Operations: append([]schemas.Operation{}, grant.Operations...),
-		Paths:      append([]schemas.PathGrant{}, grant.Paths...),
-		Endpoints:  append([]schemas.EndpointCeiling{}, grant.Endpoints...),
+		Operations:   append([]schemas.Operation{}, grant.Operations...),
+		Paths:        append([]schemas.PathGrant{}, grant.Paths...),
+		Endpoints:    append([]schemas.EndpointCeiling{}, grant.Endpoints...),
+		Capabilities: append([]schemas.ID{}, grant.Capabilities...),
 	}}
 }
 
@@ -57,6 +59,9 @@ func (l Layer) objection(a Action) string {
 	}
 	if a.Path != nil && l.Limits.Paths != nil && !Covers(l.Limits.Paths, *a.Path) {
 		return fmt.Sprintf("gives no %s access to %s", a.Path.Access, cmp.Or(a.Path.Root(), "the whole workspace"))
+	}
+	if a.Capability != "" && l.Limits.Capabilities != nil && !slices.Contains(l.Limits.Capabilities, a.Capability) {
+		return fmt.Sprintf("does not name the capability %s", a.Capability)
 	}
 	for _, endpoint := range a.Endpoints {
 		if l.Limits.Endpoints != nil && !Reaches(l.Limits.Endpoints, schemas.EndpointCeiling(endpoint)) {
@@ -125,12 +130,19 @@ func (s Stack) Effective() schemas.Grant {
 		return schemas.Grant{}
 	}
 	grant := schemas.Grant{Paths: []schemas.PathGrant{{Access: schemas.WriteAccess}}, Endpoints: []schemas.EndpointCeiling{schemas.AnyEndpoint}}
+	var capabilities []schemas.ID
 	for _, layer := range s {
 		if limit := layer.Limits.Operations; limit != nil {
 			if grant.Operations == nil {
 				grant.Operations = limit
 			}
 			grant.Operations = meet(grant.Operations, limit, slices.Contains)
+		}
+		if limit := layer.Limits.Capabilities; limit != nil {
+			if capabilities == nil {
+				capabilities = limit
+			}
+			capabilities = slices.DeleteFunc(append([]schemas.ID{}, capabilities...), func(id schemas.ID) bool { return !slices.Contains(limit, id) })
 		}
 		if limit := layer.Limits.Endpoints; limit != nil {
 			grant.Endpoints = meet(grant.Endpoints, limit, Reaches)
@@ -139,6 +151,7 @@ func (s Stack) Effective() schemas.Grant {
 			grant.Paths = meet(withReads(grant.Paths), withReads(limit), Covers)
 		}
 	}
+	grant.Capabilities = append(grant.Capabilities, capabilities...)
 	return grant
 }
 
@@ -177,7 +190,7 @@ func Reaches(ceilings []schemas.EndpointCeiling, endpoint schemas.EndpointCeilin
 // Within reports whether every right of inner is also one of outer.
 func Within(inner, outer schemas.Grant) bool {
 	return every(inner.Operations, outer.Operations, slices.Contains) && every(inner.Paths, outer.Paths, Covers) &&
-		every(inner.Endpoints, outer.Endpoints, Reaches)
+		every(inner.Endpoints, outer.Endpoints, Reaches) && every(inner.Capabilities, outer.Capabilities, slices.Contains)
 }
 
 func every[T any](inner, outer []T, covers func([]T, T) bool) bool {

@@ -1,0 +1,57 @@
+package activities
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	"go.temporal.io/sdk/activity"
+	"go.temporal.io/sdk/temporal"
+
+	"github.com/mosaic-agents/mosaic/records"
+	"github.com/mosaic-agents/mosaic/schemas"
+)
+
+func attend[T any](ctx context.Context, a *Activities, id schemas.ID, work func() (T, error)) (none T, err error) {
+	// Only its subject's own workflow is ever woken, so any other would wait for ever.
+	info := activity.GetInfo(ctx)
+	if info.WorkflowType == nil || info.WorkflowExecution.ID != a.Supervisor.Journal.WorkflowID(records.Workflow(info.WorkflowType.Name), id) {
+		return none, temporal.NewNonRetryableApplicationError(Unadmitted, Unadmitted, nil)
+	}
+	return beating(ctx, a, id, work)
+}
+
+// beating heartbeats while work runs, and reduces its error to a code: the words stay in the log.
+func beating[T any](ctx context.Context, a *Activities, id schemas.ID, work func() (T, error)) (T, error) {
+	done := make(chan struct{})
+	defer close(done)
+	go func() {
+		beat := time.NewTicker(HeartbeatTimeout / 5)
+		defer beat.Stop()
+		for {
+			select {
+			case <-beat.C:
+				activity.RecordHeartbeat(ctx)
+				if last, isRun := a.Runner.Broker.Heartbeats.Load(id); isRun {
+					a.Runner.Broker.Heartbeats.CompareAndSwap(id, last, time.Now())
+				}
+			case <-done:
+				return
+			}
+		}
+	}()
+	result, err := work()
+	if err == nil {
+		return result, nil
+	} else if ctx.Err() != nil {
+		return result, ctx.Err()
+	}
+	a.Log.Warn("activity failed", "activity", activity.GetInfo(ctx).ActivityType.Name, "error", err)
+	code := string(cmp.Or(schemas.ReasonOf(err), "failed"))
+	return result, temporal.NewApplicationError(code, code)
+}
+
+func attendOnly(ctx context.Context, a *Activities, id schemas.ID, work func() error) error {
+	_, err := attend(ctx, a, id, func() (struct{}, error) { return struct{}{}, work() })
+	return err
+}

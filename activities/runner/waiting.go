@@ -1,0 +1,73 @@
+package runner
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/mosaic-agents/mosaic/internal/briefing"
+	"github.com/mosaic-agents/mosaic/records"
+	"github.com/mosaic-agents/mosaic/schemas"
+)
+
+// hold makes the run wait for what its agent has asked for. If that has come already, the agent goes on with it
+// instead. It reports whether either is so, in which case the agent's turn was no submission.
+func (e *effort) hold(tx *records.Tx) bool {
+	if status := tx.Awaited(e.ID); status != "" {
+		e.Status, e.ExecutionID = status, ""
+		return true
+	}
+	return e.relay(tx)
+}
+
+// relay makes the agent's next prompt of the answers and outcomes that it has not been given, if there are any.
+func (e *effort) relay(tx *records.Tx) bool {
+	var news []string
+	for _, call := range tx.Calls(records.Filter{Parent: e.ID}) {
+		if call.Status.Settled() && !call.Told {
+			news, call.Told = append(news, briefing.Call(tx.View, call)), true
+			_ = tx.MoveCall(call, call.Status) // it touches no run
+		}
+	}
+	if q, open := tx.Question(e.ID); open && q.AnsweredBy != nil {
+		if q.AnswerRef != nil {
+			news = append(news, fmt.Sprintf("%s answers your question:\n\n%s", q.AnsweredBy.ID, tx.Text(q.AnswerRef)))
+		}
+		if len(q.Granted) > 0 {
+			news = append(news, fmt.Sprintf("Your commands may now reach %s.", q.Granted))
+		} else if len(q.Endpoints) > 0 {
+			news = append(news, "The endpoints that you asked for were not granted.")
+		}
+		e.Endpoints, q.Closed = slices.Compact(slices.Sorted(slices.Values(slices.Concat(e.Endpoints, q.Granted)))), true
+		tx.SaveQuestion(e.Scope, q)
+	}
+	if news == nil {
+		return false
+	}
+	if e.PromptedAt == 0 && e.PromptRef != nil { // it has not been given that either
+		news = append(news, tx.Text(e.PromptRef))
+	}
+	e.moveOn(schemas.StepWork)
+	e.PromptRef = new(tx.PutText(schemas.ArtifactPrompt, strings.Join(append(news, "Go on with the task."), "\n\n")))
+	return true
+}
+
+// catchUp does the same before the agent is launched, since a turn may have been interrupted while it was asking.
+func (e *effort) catchUp(ctx context.Context) error {
+	err := e.save(ctx, func(tx *records.Tx) error {
+		if !e.hold(tx) {
+			return errNoNews
+		}
+		return nil
+	})
+	if errors.Is(err, errNoNews) {
+		return nil
+	} else if err == nil && e.Status != schemas.RunRunning {
+		return errSuperseded
+	}
+	return err
+}
+
+var errNoNews = errors.New("there is nothing to tell")

@@ -1,0 +1,92 @@
+package broker
+
+import (
+	"context"
+	"time"
+
+	"github.com/mosaic-agents/mosaic/internal/privilege"
+	"github.com/mosaic-agents/mosaic/internal/supervisor"
+	"github.com/mosaic-agents/mosaic/records"
+	"github.com/mosaic-agents/mosaic/schemas"
+)
+
+// decideApproval has the helper check a signature before it is taken, so that a bad one costs nothing. The
+// helper checks it again when the call is made, and trusts nothing that is recorded here.
+func decideApproval(ctx context.Context, c *call, p schemas.DecideApproval) (any, error) {
+	var call schemas.Call
+	undecided := func(v *records.View) error {
+		call, _ = v.Call(p.CallID)
+		switch {
+		case call.Scope != c.Scope:
+			return missing("there is no privileged call %s in %s", p.CallID, c.Scope)
+		case call.DecidedBy != nil:
+			return conflict("call %s was already %s by %s", call.ID.Short(), map[bool]string{true: "approved", false: "denied"}[call.Signature != nil], call.DecidedBy.ID)
+		case call.Status == schemas.CallExpired || call.Status == schemas.CallWaiting && !time.Now().Before(call.ExpiresAt.Time()):
+			return schemas.Refuse(schemas.ReasonExpired, "call %s expired at %s", call.ID.Short(), call.ExpiresAt)
+		case call.Status != schemas.CallWaiting:
+			return conflict("call %s waits for no approval: it is %s", call.ID.Short(), call.Status)
+		}
+		return nil
+	}
+	err := c.Journal.Read(ctx, func(v *records.View) error {
+		if _, err := c.authorize(v); err != nil || c.replayed {
+			return err
+		}
+		return undecided(v)
+	})
+	var signer privilege.Signer
+	if err == nil && !c.replayed && p.Signature != nil {
+		signer, err = askHelper(ctx, c.Broker, func(ctx context.Context, helper privilege.Client) (privilege.Signer, error) {
+			return helper.Check(ctx, supervisor.AsCall(call), *supervisor.AsApproval(call, *p.Signature))
+		})
+	}
+	var answer any
+	if err == nil {
+		answer, err = c.admit(ctx, func(tx *records.Tx) (any, error) {
+			if err := undecided(tx.View); err != nil {
+				return nil, err
+			}
+			status := schemas.CallApproved
+			if call.DecidedBy, call.Signature = new(c.principal()), p.Signature; p.Signature == nil {
+				status, call.Outcome = schemas.CallDenied, "approval denied"
+			} else {
+				call.Signer, call.ExpiresAt = signer.Name+" "+signer.Fingerprint, p.Signature.ExpiresAt
+			}
+			if p.Reason != "" {
+				call.NoteRef = new(tx.PutText(schemas.ArtifactNote, string(p.Reason)))
+			}
+			err := tx.MoveCall(call, status)
+			call.Status = status
+			return call, err
+		})
+	}
+	if late := schemas.ReasonOf(err) == schemas.ReasonControlConflict && call.DecidedBy != nil; late || err == nil && call.Status == schemas.CallDenied {
+		// The journal has it either way.
+		_, _ = askHelper(ctx, c.Broker, func(ctx context.Context, helper privilege.Client) (any, error) {
+			return nil, helper.Note(ctx, supervisor.AsCall(call), map[bool]privilege.Decision{true: privilege.Superseded, false: privilege.Denied}[late], c.principal().String())
+		})
+	}
+	return answer, err
+}
+
+func (c *call) callView(v *records.View, call schemas.Call) schemas.CallView {
+	view := schemas.CallView{Call: call, Note: v.Text(call.NoteRef)}
+	if c.may(v, schemas.OpApprovalDecide, call.Scope) || c.may(v, schemas.OpConversationRead, call.Scope) {
+		view.Rationale, view.Output = v.Text(call.RationaleRef), v.Text(call.OutputRef)
+	}
+	return view
+}
+
+// resolveCall settles an interrupted call on a person's word, once the helper has proven it stopped.
+func (c *call) resolveCall(tx *records.Tx, call schemas.Call, p schemas.ResolveRecovery) error {
+	switch {
+	case call.Scope != c.Scope || call.Status != schemas.CallUnknown:
+		return missing("there is no interrupted call %s in %s", call.ID, c.Scope)
+	case p.Undo:
+		return invalid("a privileged call cannot be undone from here; put right what it did, then use --keep")
+	case call.Proof == "":
+		return schemas.Refuse(schemas.ReasonUnknownEffects, "call %s is not proven stopped yet, and no decision can stand in for that; is mosaic-priv running?", call.ID.Short())
+	}
+	call.NoteRef = new(tx.PutText(schemas.ArtifactNote, string(p.Note)))
+	return tx.MoveCall(call, schemas.CallRecovered)
+}

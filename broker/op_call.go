@@ -1,0 +1,115 @@
+package broker
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/mosaic-agents/mosaic/internal/briefing"
+	"github.com/mosaic-agents/mosaic/internal/privilege"
+	"github.com/mosaic-agents/mosaic/internal/supervisor"
+	"github.com/mosaic-agents/mosaic/records"
+	"github.com/mosaic-agents/mosaic/records/policy"
+	"github.com/mosaic-agents/mosaic/schemas"
+)
+
+// automaticLife is how long a call that needs no approval waits for a helper that is down.
+const automaticLife = 2 * time.Minute
+
+// callCapability has the helper resolve the action and its class, at this call and not before.
+func callCapability(ctx context.Context, c *call, p schemas.CallCapability) (any, error) {
+	call := schemas.Call{ID: schemas.NewID(), Scope: c.Scope, Requester: c.Actor, Host: c.Journal.Host(), Capability: p.Capability, Arguments: p.Arguments}
+	err := c.Journal.Read(ctx, func(v *records.View) error {
+		if _, err := c.authorize(v); err != nil || c.replayed {
+			return err
+		}
+		return c.bindCall(v, &call)
+	})
+	var registry privilege.Registry
+	var action privilege.Action
+	var refused error
+	if err == nil && !c.replayed {
+		if registry, err = c.registry(ctx); err == nil {
+			action, refused = askHelper(ctx, c.Broker, func(ctx context.Context, helper privilege.Client) (privilege.Action, error) {
+				return helper.Resolve(ctx, supervisor.AsCall(call))
+			})
+		}
+	}
+	if err != nil {
+		return nil, err
+	}
+	id, err := c.admitted(ctx, func(tx *records.Tx) (schemas.ID, error) {
+		if err := c.bindCall(tx.View, &call); err != nil {
+			return "", err
+		}
+		c.learnRegistry(tx, registry)
+		return c.intendCall(tx, call, action, refused, p.Rationale)
+	})
+	if err != nil {
+		return nil, err
+	}
+	var view schemas.CallView
+	err = c.Journal.Await(ctx, c.Scope, func(v *records.View) (bool, error) {
+		call, _ := v.Call(id)
+		view = schemas.CallView{Call: call, Output: v.Text(call.OutputRef), Note: v.Text(call.NoteRef)}
+		return call.Status != schemas.CallApproved && call.Status != schemas.CallPermitted, nil
+	})
+	switch {
+	case err != nil || view.Status == schemas.CallFinished:
+		return view, err
+	case view.Status == schemas.CallWaiting:
+		return pending{view}, nil
+	case view.Status == schemas.CallUnknown || view.Status == schemas.CallRecovered:
+		return nil, &uncertain{data: view, Refusal: schemas.Refusal{Reason: schemas.ReasonUnknownEffects, Message: "the call was interrupted; see `mosaic recover show " + id.Short() + "`"}}
+	}
+	return nil, forbidden("%s: %s", view.Capability, view.Outcome)
+}
+
+// bindCall ties an agent's call to its run, and checks that all who stand behind the call name its capability.
+func (c *call) bindCall(v *records.View, call *schemas.Call) error {
+	if call.TaskID = "by-hand"; c.Actor.Kind == schemas.Agent {
+		e, _ := v.Execution(c.ExecutionID)
+		run, _ := v.Run(e.RunID)
+		if call.RunID, call.TaskID = run.ID, run.TaskRef.ID; run.AgentID != c.Actor.ID || run.Scope != c.Scope {
+			return forbidden("an agent makes privileged calls only for the task of its run")
+		} else if err := v.RunMayCall(run, c.binding, call.Capability); err != nil {
+			return err
+		}
+	}
+	return c.stack.Check(policy.Action{Operation: c.Operation, Capability: call.Capability})
+}
+
+// maxOpenCalls bounds what one run can put before a person at once.
+const maxOpenCalls = 8
+
+// intendCall records a new call. Until its agent has been told how an action ended, asking for that action
+// again, in whatever words, is the same call.
+func (c *call) intendCall(tx *records.Tx, call schemas.Call, action privilege.Action, refused error, rationale schemas.Text) (schemas.ID, error) {
+	now, status := time.Now(), schemas.CallApproved
+	call.AuthorizationRef, call.RequestedAt, call.ExpiresAt = tx.AuthorizationRef, schemas.At(now), schemas.At(now.Add(automaticLife))
+	if schemas.ReasonOf(refused) == schemas.ReasonNotAuthorized {
+		call.Outcome = refused.Error()
+		return call.ID, tx.MoveCall(call, schemas.CallRefused)
+	} else if refused != nil {
+		return "", refused
+	}
+	call.Digest, call.Action = schemas.Digest(action.Digest()), &schemas.CallAction{
+		Host: action.Host, Capability: action.Capability, Class: string(action.Class), Argv: action.Argv, User: action.User,
+		UID: action.UID, GID: action.GID, Cwd: action.Cwd, Env: action.Env, TimeoutSeconds: action.TimeoutSeconds,
+	}
+	if call.RunID != "" {
+		untold := slices.DeleteFunc(tx.Calls(records.Filter{Parent: call.RunID}), func(earlier schemas.Call) bool { return earlier.Told })
+		if i := slices.IndexFunc(untold, func(earlier schemas.Call) bool { return earlier.Digest == call.Digest }); i >= 0 {
+			return untold[i].ID, nil
+		} else if len(untold) >= maxOpenCalls {
+			return "", conflict("%d of your calls are open already; end your turn, and you will be told how they went", maxOpenCalls)
+		}
+	}
+	if action.Class == privilege.NeedsApproval {
+		status, call.ExpiresAt = schemas.CallWaiting, schemas.At(now.Add(c.Settings.ApprovalTimeout))
+	}
+	if rationale != "" {
+		call.RationaleRef = new(tx.PutText(schemas.ArtifactPrompt, briefing.Clip(string(rationale), 4000)))
+	}
+	return call.ID, tx.MoveCall(call, status)
+}

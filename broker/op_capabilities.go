@@ -1,0 +1,70 @@
+package broker
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/mosaic-agents/mosaic/internal/buildinfo"
+	"github.com/mosaic-agents/mosaic/internal/knowledge"
+	"github.com/mosaic-agents/mosaic/internal/privilege"
+	"github.com/mosaic-agents/mosaic/internal/supervisor"
+	"github.com/mosaic-agents/mosaic/records"
+	"github.com/mosaic-agents/mosaic/records/policy"
+	"github.com/mosaic-agents/mosaic/schemas"
+)
+
+// askHelper bounds a question to the helper, and words its silence.
+func askHelper[T any](ctx context.Context, b *Broker, ask func(context.Context, privilege.Client) (T, error)) (T, error) {
+	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
+	defer cancel()
+	answer, err := ask(ctx, b.Supervisor.Helper)
+	if _, refused := errors.AsType[*privilege.Refusal](err); err != nil && !refused {
+		err = schemas.Refuse(schemas.ReasonUnsupportedCapability, "the privileged helper does not answer (%s); start mosaic-priv, or name its socket in the setting privilege.socket", err)
+	} else if err != nil {
+		err = forbidden("the helper refused it: %s", supervisor.Printable(err.Error()))
+	}
+	return answer, err
+}
+
+func (b *Broker) registry(ctx context.Context) (privilege.Registry, error) {
+	return askHelper(ctx, b, func(ctx context.Context, helper privilege.Client) (privilege.Registry, error) {
+		return helper.List(ctx)
+	})
+}
+
+func readCapabilities(ctx context.Context, c *call, p schemas.ReadCapabilities) (any, error) {
+	if err := c.preflight(ctx); err != nil {
+		return nil, err
+	}
+	registry, err := c.registry(ctx)
+	if err != nil {
+		return nil, err
+	}
+	answer := schemas.Capabilities{Version: registry.Version}
+	for _, entry := range registry.Capabilities {
+		if p.Name == "" || entry.Name == string(p.Name) {
+			answer.Capabilities = append(answer.Capabilities, schemas.Capability{
+				Name: entry.Name, Description: entry.Description, Class: string(entry.Class), Argv: entry.Argv, Arguments: entry.Arguments, User: entry.User,
+			})
+		}
+	}
+	_, err = c.admit(ctx, func(tx *records.Tx) (any, error) { c.learnRegistry(tx, registry); return struct{}{}, nil })
+	return answer, err
+}
+
+// learnRegistry keeps each state of the registry that a project meets as an entry of its knowledge.
+func (c *call) learnRegistry(tx *records.Tx, registry privilege.Registry) {
+	var lines []string
+	for _, entry := range registry.Capabilities {
+		lines = append(lines, fmt.Sprintf("%s (%s): %s\n  %q", entry.Name, entry.Class, entry.Description, entry.Argv))
+	}
+	if _, _, closed := policy.OpenPlace(tx, c.Scope.Project()); closed == nil {
+		tx.Learn(c.Scope.Project(), knowledge.Entry{
+			Type: "Registry Change", Title: fmt.Sprint("privileged capabilities, version ", registry.Version), By: "mosaic/" + buildinfo.Version(), At: time.Now(),
+			Sources: []knowledge.Source{{ID: "registry", Resource: "mosaic:registry/" + string(registry.Digest)}}, Body: knowledge.Quote(strings.Join(lines, "\n")),
+		}, schemas.Digest(registry.Digest))
+	}
+}

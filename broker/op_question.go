@@ -1,0 +1,88 @@
+package broker
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/mosaic-agents/mosaic/engine"
+	"github.com/mosaic-agents/mosaic/internal/briefing"
+	"github.com/mosaic-agents/mosaic/records"
+	"github.com/mosaic-agents/mosaic/records/policy"
+	"github.com/mosaic-agents/mosaic/sandbox/egress"
+	"github.com/mosaic-agents/mosaic/schemas"
+)
+
+func askOwner(c *call, tx *records.Tx, p schemas.AskOwner) (any, error) {
+	e, _ := tx.Execution(c.ExecutionID)
+	run, _ := tx.Run(e.RunID)
+	if c.Actor.Kind != schemas.Agent || run.AgentID != c.Actor.ID || run.Scope != c.Scope {
+		return nil, forbidden("only the agent of a run asks in this way")
+	} else if _, open := tx.Question(run.ID); open {
+		return nil, conflict("you have a question open already; end your turn, and you will be given the answer")
+	} else if err := c.stack.Check(policy.Action{Operation: c.Operation, Endpoints: p.Endpoints}); err != nil {
+		return nil, err
+	}
+	tx.SaveQuestion(c.Scope, schemas.Question{RunID: run.ID, Endpoints: p.Endpoints, TextRef: new(tx.PutText(schemas.ArtifactPrompt, briefing.Clip(string(p.Question), briefing.MaxExcerpt)))})
+	return struct{}{}, nil
+}
+
+func answerRun(c *call, tx *records.Tx, p schemas.AnswerRun) (any, error) {
+	run, err := c.run(tx.View, p.TaskID)
+	q, open := tx.Question(run.ID)
+	switch {
+	case err != nil:
+		return nil, err
+	case run.Status.Ended():
+		return nil, conflict("the run of task %s is %s; `mosaic task revise` or `task retry` starts it again", p.TaskID.Short(), run.Status)
+	case p.Text == "" && len(p.Endpoints) == 0:
+		return nil, invalid("give an answer, or endpoints to allow")
+	case p.Text != "" && (!open || q.AnswerRef != nil):
+		return nil, conflict("task %s has no open question; `mosaic task attach %[1]s` writes to its agent", p.TaskID.Short())
+	}
+	binding := policy.Binding{Agent: run.AgentID, Workspace: c.Scope, Supposed: true}
+	if !tx.Unstarted(run) {
+		binding.Assignment = run.AssignmentID
+	}
+	if _, err := c.endpointsOf(tx.View, binding, p.Endpoints); err != nil {
+		return nil, err
+	} else if err := policy.ForPerson(tx, run.Requester, c.Scope, false).Check(policy.Action{Operation: schemas.OpExecutionLaunch, Endpoints: p.Endpoints}); err != nil {
+		return nil, err
+	}
+	if q.RunID, q.AnsweredBy, q.Granted = run.ID, new(c.principal()), union(q.Granted, p.Endpoints...); p.Text != "" {
+		q.AnswerRef = new(tx.PutText(schemas.ArtifactPrompt, string(p.Text)))
+	}
+	tx.SaveQuestion(c.Scope, q)
+	return struct{}{}, nil
+}
+
+var askTool = engine.Tool{
+	Name: "ask_owner", Description: "Ask the person who gave you the task something that you cannot settle yourself, or ask for network access. They may take hours.",
+	Parameters: []byte(`{"type": "object", "required": ["question"], "properties": {
+		"question": {"type": "string", "description": "What you need to know, or why you need the endpoints."},
+		"endpoints": {"type": "array", "items": {"type": "string"}, "description": "Each HOST:PORT that your commands need to reach."}}}`),
+}
+
+func (ch channel) askOwner(ctx context.Context, call engine.Call) schemas.ToolResult {
+	var typed struct {
+		Question  schemas.Text `json:"question"`
+		Endpoints []string     `json:"endpoints"`
+	}
+	err := json.Unmarshal(call.Arguments, &typed)
+	p := schemas.AskOwner{Question: typed.Question}
+	for _, name := range typed.Endpoints {
+		expanded, unfit := egress.Expand(name)
+		for _, endpoint := range expanded {
+			p.Endpoints = union(p.Endpoints, schemas.Endpoint(endpoint))
+		}
+		err = cmp.Or(err, unfit)
+	}
+	if err == nil {
+		_, err = ask[struct{}](ctx, ch, schemas.OpRunAsk, p)
+	}
+	if err != nil {
+		return schemas.ToolResult{Tool: call.Tool, Subject: string(p.Question), Outcome: "refused", IsError: true, Text: err.Error()}
+	}
+	return schemas.ToolResult{Tool: call.Tool, Subject: string(p.Question), Outcome: "asked", Text: "Asked. End your turn now; nothing is submitted, and you will be resumed with the answer."}
+}

@@ -1,0 +1,79 @@
+package broker
+
+import (
+	"fmt"
+
+	"github.com/mosaic-agents/mosaic/internal/briefing"
+	"github.com/mosaic-agents/mosaic/records"
+	"github.com/mosaic-agents/mosaic/records/policy"
+	"github.com/mosaic-agents/mosaic/schemas"
+)
+
+func cancelRun(c *call, tx *records.Tx, p schemas.CancelRun) (any, error) {
+	run, err := c.run(tx.View, p.TaskID)
+	if err != nil {
+		return nil, err
+	} else if run.Status.Ended() {
+		return nil, invalid("the run of task %s has ended already: it is %s", p.TaskID.Short(), run.Status)
+	}
+	run.Status, run.NotBefore, run.NoteRef = schemas.RunCancelled, "", nil
+	return struct{}{}, tx.EndRun(run)
+}
+
+func retryRun(c *call, tx *records.Tx, p schemas.RetryRun) (any, error) {
+	run, err := c.run(tx.View, p.TaskID)
+	switch {
+	case err != nil:
+		return nil, err
+	case !run.Status.Ended():
+		return nil, conflict("the run of task %s is still %s; `mosaic task attach %[1]s` steers it", p.TaskID.Short(), run.Status)
+	case c.Actor.Kind != schemas.Human:
+		return nil, forbidden("a run is retried by a person")
+	}
+	task, err := policy.Latest[schemas.Task](tx, run.TaskRef)
+	if err != nil {
+		return nil, err
+	}
+	run.Budget = p.Budget.Or(run.Budget)
+	if field, standing := run.Budget.Spent(tx.Usage(run.ID)); field != "" && !p.Recheck {
+		return nil, invalid("its budget is spent (%s); give it a larger one with --budget-%s", standing, field)
+	} else if err := c.priced(tx.View, run, p.Budget); err != nil {
+		return nil, err
+	} else if task.Payload.Status == schemas.WorkAccepted {
+		return nil, invalid("task %s is accepted, which is final; `mosaic run --after %[1]s` builds on it", task.ID.Short())
+	} else if !policy.SamePlan(tx, run.TaskRef, task.Ref()) {
+		run.TaskRef, run.PromptedAt, run.PromptRef = task.Ref(), 0, nil // so that the agent is told the new plan
+	} else if run.Status == schemas.RunCompleted || run.Step != schemas.StepWork {
+		run.PromptedAt, run.PromptRef = 0, new(tx.PutText(schemas.ArtifactPrompt, tx.SentBack(run.TaskRef)))
+	}
+	if p.Text != "" {
+		change := fmt.Sprintf("%s looked at your work, and asks for this:\n\n%s\n\nDo that, then finish as before.", c.principal().ID, p.Text)
+		if run.PromptRef == nil && run.PromptedAt == 0 {
+			change = "Your task is now this:\n\n" + briefing.Statement(task.Payload) + "\n\n" + change
+		}
+		run.PromptedAt, run.PromptRef = 0, new(tx.PutText(schemas.ArtifactPrompt, change))
+	}
+	if run.Step = schemas.StepWork; p.Recheck && !tx.Unstarted(run) {
+		run.Step = schemas.StepSubmit
+	}
+	if run.Status == schemas.RunCompleted {
+		run.Failure = nil // its lesson was drawn
+	}
+	run.Attempts, run.Resumes, run.FalseStarts, run.Fresh, run.ExecutionID, run.NoteRef, run.Reason = 0, 0, 0, p.Fresh, "", nil, ""
+	run.CutShort, run.Endpoints = 0, union(run.Endpoints, p.Endpoints...)
+	return struct{}{}, c.queue(tx, run)
+}
+
+func resumeAccount(_ *call, tx *records.Tx, p schemas.ResumeAccount) (any, error) {
+	if _, _, err := policy.Defined[struct{}](tx, schemas.Accounts, p.Account); err != nil || tx.AccountWait(p.Account).Until == "" {
+		return struct{}{}, err
+	}
+	tx.SaveWait(schemas.AccountWait{Account: p.Account})
+	for _, run := range tx.Runs(records.Filter{Unsettled: true}) {
+		if run.Status == schemas.RunWaitingQuota {
+			run.Status, run.NotBefore, run.NoteRef = schemas.RunQueued, "", nil
+			tx.SaveRun(run)
+		}
+	}
+	return struct{}{}, nil
+}

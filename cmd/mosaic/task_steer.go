@@ -1,0 +1,145 @@
+package main
+
+import (
+	"bufio"
+	"cmp"
+	"fmt"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/mosaic-agents/mosaic/schemas"
+)
+
+// onWords makes a command that takes a task and a text. With one argument, the latest task is meant.
+func (a *app) onWords(verb, short, example string, run func(schemas.TaskView, schemas.Text) error) *cobra.Command {
+	return a.command(verb+" [TASK] TEXT", short, "task "+verb+" 3f2a "+example, func(args []string) error {
+		text := args[len(args)-1]
+		if strings.TrimSpace(text) == "" {
+			return usage("the text is empty")
+		} else if meant, _ := a.tasks(text); len(args) == 1 && len(text) >= 4 && len(meant) == 1 {
+			return usage("that is a task's ID; give the text after it")
+		}
+		view, err := a.task(args[:len(args)-1])
+		if err != nil {
+			return err
+		}
+		return run(view, schemas.Text(text))
+	})
+}
+
+// requeue queues a run again, and follows it.
+func (a *app) requeue(view schemas.TaskView, p schemas.RetryRun, detach bool) error {
+	var last int64
+	if _, err := a.watch(a.ctx, view, schemas.WatchRun{}, func(line schemas.Progress) error { last = max(last, line.Seq); return nil }); err != nil {
+		return err
+	}
+	p.TaskID = view.ID
+	if _, err := ask[struct{}](a, on(schemas.OpRunRetry, scopeOf(view)), p); err != nil || detach {
+		return a.showAfter(view, err)
+	}
+	view, err := a.watch(a.ctx, view, schemas.WatchRun{Follow: true, After: last}, (&progress{printer: a.err}).show)
+	if err != nil {
+		return err
+	}
+	return a.conclusion(view)
+}
+
+func (a *app) taskRevise() *cobra.Command {
+	var limits budgetFlags
+	var detach bool
+	cmd := a.onWords("revise", "Have the agent change its result, in the same conversation and workspace, and check it again", `"keep the old flag as an alias"`,
+		func(view schemas.TaskView, text schemas.Text) error {
+			budget, err := limits.budget()
+			if err != nil {
+				return err
+			}
+			return a.requeue(view, schemas.RetryRun{Text: text, Budget: budget}, detach)
+		})
+	limits.declare(cmd)
+	cmd.Flags().BoolVar(&detach, "detach", false, detachUsage)
+	return cmd
+}
+
+func (a *app) taskAnswer() *cobra.Command {
+	return a.onWords("answer", "Answer the question that a run waits on", `"use the v2 API"`, func(view schemas.TaskView, text schemas.Text) error {
+		return a.thenShow(view, on(schemas.OpRunAnswer, scopeOf(view)), schemas.AnswerRun{TaskID: view.ID, Text: text})
+	})
+}
+
+func (a *app) taskAllowNet() *cobra.Command {
+	return a.command("allow-net [TASK] [HOST...]", "Let a task's commands reach the endpoints that its agent asked for, or those named, and go on", "task allow-net 3f2a proxy.golang.org", func(args []string) error {
+		view, err := a.task(args[:min(len(args), 1)])
+		if err != nil || view.Run == nil {
+			return cmp.Or(err, schemas.Refuse(schemas.ReasonMissingState, "task %s has no run", view.ID.Short()))
+		}
+		endpoints, err := endpointsOf[schemas.Endpoint](args[min(len(args), 1):])
+		if len(endpoints) == 0 {
+			endpoints = view.Run.Asked
+		}
+		if err != nil || len(endpoints) == 0 {
+			return cmp.Or(err, usage("task %s asks for no endpoint; name those to allow", view.ID.Short()))
+		}
+		a.err.line("Allowing %s.", strings.Trim(fmt.Sprint(endpoints), "[]"))
+		if view.Run.Status.Ended() {
+			return a.thenShow(view, on(schemas.OpRunRetry, scopeOf(view)), schemas.RetryRun{TaskID: view.ID, Endpoints: endpoints})
+		}
+		return a.thenShow(view, on(schemas.OpRunAnswer, scopeOf(view)), schemas.AnswerRun{TaskID: view.ID, Endpoints: endpoints})
+	})
+}
+
+func (a *app) taskUpdate() *cobra.Command {
+	var onto string
+	var detach bool
+	cmd := a.onRun("update", "Rebase a task's work in the sandbox, have its agent resolve any conflict, and check it again", "update 3f2a --onto main", func(view schemas.TaskView) error {
+		if view.Status == schemas.WorkAccepted || view.Status == schemas.WorkCanceled {
+			return schemas.Refuse(schemas.ReasonInvalidRequest, "task %s is %s, which is final; rebase its branch with git", view.ID.Short(), view.Status)
+		}
+		rebased, err := a.rebase(scopeOf(view), onto)
+		if err != nil {
+			return err
+		}
+		// Work that was never finished goes back to its agent too.
+		return a.requeue(view, schemas.RetryRun{Recheck: len(rebased.Conflicts) == 0 && view.Result != nil}, detach)
+	})
+	cmd.Flags().StringVar(&onto, "onto", "HEAD", "the branch, tag or commit to rebase onto")
+	cmd.Flags().BoolVar(&detach, "detach", false, detachUsage)
+	return cmd
+}
+
+// steeringLife is how long a word to a run's agent waits for it.
+const steeringLife = 24 * time.Hour
+
+func (a *app) taskAttach() *cobra.Command {
+	return a.onRun("attach", "Follow a live run, and send each line that you type to its agent", "attach 3f2a", func(view schemas.TaskView) error {
+		if view.Run.Status.Ended() {
+			return schemas.Refuse(schemas.ReasonControlConflict, "the run of task %[1]s is %[2]s; `mosaic task revise %[1]s TEXT` takes it up again", view.ID.Short(), view.Run.Status)
+		}
+		a.err.styled(dim, "The agent reads each line that you type after its next tool call. Ctrl-C leaves the run going.")
+		go func(a *app, warn *printer) {
+			for lines := bufio.NewScanner(os.Stdin); lines.Scan(); {
+				if strings.TrimSpace(lines.Text()) == "" {
+					continue
+				}
+				_, err := ask[schemas.Message](a, on(schemas.OpMessageSend, scopeOf(view)), schemas.SendMessage{
+					Recipient: schemas.Recipient{AgentID: view.Run.Agent, Scope: scopeOf(view), Routing: schemas.ToCurrentSession},
+					Class:     schemas.MessageNotice, Text: schemas.Text(lines.Text()), ExpiresAt: schemas.At(time.Now().Add(steeringLife)),
+				})
+				if err != nil {
+					warn.styled(yellow, "That was not sent: %s", err)
+				}
+			}
+		}(a.within(a.ctx), newPrinter(os.Stderr))
+		ended, err := a.watch(a.ctx, view, schemas.WatchRun{Follow: true}, (&progress{printer: a.err}).show)
+		if err != nil {
+			return err
+		}
+		unread, _ := readAll(a, scopeOf(view), schemas.ReadWork{View: schemas.ViewMessages, Open: true}, func(w schemas.Work) []schemas.MessageView { return w.Messages })
+		if len(unread) > 0 {
+			a.err.styled(yellow, "The agent has not read %s. It will when it next runs, as after `mosaic task revise`.", count(len(unread), "message"))
+		}
+		return a.conclusion(ended)
+	})
+}

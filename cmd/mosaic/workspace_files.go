@@ -1,0 +1,114 @@
+package main
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/mosaic-agents/mosaic/internal/checkout"
+	"github.com/mosaic-agents/mosaic/schemas"
+)
+
+// rebase puts a workspace's work on a commit of the checkout, and says how that went.
+func (a *app) rebase(scope schemas.Scope, onto string) (rebased schemas.Rebased, err error) {
+	workspace, err := existing[schemas.Workspace](a, scope, scope.WorkspaceID)
+	if err != nil {
+		return rebased, err
+	}
+	c, err := checkout.Find(a.ctx)
+	if err != nil {
+		return rebased, err
+	}
+	bundle, err := c.Bundle(a.ctx, onto)
+	if err != nil {
+		return rebased, err
+	}
+	seed, err := a.uploadBundle(bundle)
+	if err == nil {
+		rebased, err = ask[schemas.Rebased](a, on(schemas.OpWorkspaceRebase, scope, workspace.Ref()), schemas.RebaseWorkspace{Onto: seed})
+	}
+	if err == nil && len(rebased.Conflicts) > 0 {
+		a.err.styled(yellow, "Rebased onto %.8s, with conflicts in %s.", rebased.Commit, strings.Join(rebased.Conflicts, ", "))
+	} else if err == nil {
+		a.err.line("Rebased onto %.8s, with no conflict.", rebased.Commit)
+	}
+	return rebased, err
+}
+
+func (a *app) workspaceFileCommands(onWorkspace func(func(schemas.Typed[schemas.Workspace]) error) func([]string) error) []*cobra.Command {
+	var onto string
+	var force bool
+	sync := a.command("sync [ID]", "Move a workspace to your HEAD, and merge its own changes in; ignored files are left behind", "workspace sync", onWorkspace(func(w schemas.Typed[schemas.Workspace]) error {
+		rebased, err := a.rebase(w.Scope, onto)
+		if err == nil {
+			err = a.result(rebased, func() {})
+		}
+		if err == nil && len(rebased.Conflicts) > 0 {
+			return &exit{exitNeedsPerson, "those files hold conflict markers; have the agent resolve them, or use `mosaic exec`"}
+		}
+		return err
+	}))
+	sync.Flags().StringVar(&onto, "onto", "HEAD", "the branch, tag or commit to move to")
+	frozen := func(run func(schemas.Scope, schemas.WorkspaceDiff, []byte) error) func([]string) error {
+		return onWorkspace(func(w schemas.Typed[schemas.Workspace]) error {
+			diff, err := ask[schemas.WorkspaceDiff](a, on(schemas.OpWorkspaceDiff, w.Scope), schemas.DiffWorkspace{})
+			if err != nil {
+				return err
+			}
+			patch, err := a.artifact(w.Scope, diff.PatchRef)
+			if err != nil {
+				return err
+			}
+			a.err.styled(dim, "Workspace %s changes %s of commit %.8s.", w.ID, count(diff.FileCount, "file"), diff.Base)
+			return run(w.Scope, diff, patch)
+		})
+	}
+	branch := a.command("branch [ID]", "Make the branch mosaic/<workspace> in this checkout, with its changes as one commit", "workspace branch",
+		frozen(func(scope schemas.Scope, diff schemas.WorkspaceDiff, patch []byte) error {
+			c, err := checkout.Find(a.ctx)
+			if err != nil {
+				return err
+			}
+			message := fmt.Sprintf("Take the changes of workspace %s\n\nMosaic-Workspace: %s\n", scope.WorkspaceID, scope)
+			commit, err := c.Commit(a.ctx, checkout.Change{Base: diff.Base, Tree: diff.GitTree, Patch: patch, Message: message, At: diff.ChangedAt.Time()})
+			if err != nil {
+				return err
+			}
+			return a.branch(c, "mosaic/"+string(scope.WorkspaceID), commit, force)
+		}))
+	branch.Flags().BoolVar(&force, "force", false, forceUsage)
+	return []*cobra.Command{sync, branch, a.command("diff [ID]", "Print a workspace's changes as a patch for git apply", "workspace diff | git apply",
+		frozen(func(_ schemas.Scope, diff schemas.WorkspaceDiff, patch []byte) error {
+			if a.json {
+				return a.out.json(struct {
+					schemas.WorkspaceDiff
+					Patch string `json:"patch"`
+				}{diff, string(patch)})
+			}
+			return a.out.patch(patch)
+		}))}
+}
+
+// baseNote says which commit a workspace stands on, and whether the checkout has moved on from it.
+func (a *app) baseNote(scope schemas.Scope) (note string, moved bool) {
+	workspace, _ := recordAt[schemas.Workspace](a, scope, scope.WorkspaceID)
+	source := workspace.Payload.Source
+	if source == nil {
+		return "", false
+	}
+	note = fmt.Sprintf("workspace %s is a copy of commit %.8s", scope.WorkspaceID, source.Commit)
+	if head, err := (checkout.Checkout{Root: "."}).Head(a.ctx); err == nil && a.project == "" && a.workspace == "" && string(source.Commit) != head {
+		return fmt.Sprintf("%s, and your HEAD has moved on to %.8s; `mosaic workspace sync` catches up", note, head), true
+	}
+	return note, false
+}
+
+// tellBase warns if the checkout has moved on. On a terminal, it names the commit in any case.
+func (a *app) tellBase(note string, moved bool) {
+	if moved {
+		a.err.styled(yellow, "mosaic: %s.", note)
+	} else if a.err.terminal && note != "" {
+		a.err.styled(dim, "mosaic: %s.", note)
+	}
+}

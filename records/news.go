@@ -1,0 +1,120 @@
+package records
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/mosaic-agents/mosaic/internal/inert"
+	"github.com/mosaic-agents/mosaic/records/policy"
+	"github.com/mosaic-agents/mosaic/schemas"
+)
+
+// newsOf says what, if anything, an entry that is about to be applied has to tell the owner. This is the
+// whole list of what may leave the host: IDs, closed codes, names from policy and the first line of a task.
+// Never output, a note, or anything that a model wrote but a task's title.
+func (v *View) newsOf(entry schemas.Entry) (news schemas.Notice) {
+	if v.journal.Audience == nil {
+		return news
+	}
+	switch entry.Type {
+	case schemas.EntryRunChanged:
+		return v.runNews(BodyOf[schemas.Run](v, entry))
+	case schemas.EntryCallChanged:
+		return v.callNews(BodyOf[schemas.Call](v, entry))
+	case schemas.EntryQuestionChanged:
+		if q := BodyOf[schemas.Question](v, entry); q.AnsweredBy == nil && !q.Closed {
+			return v.about(entry.Scope, q.RunID, "task.waiting_answer", "A task has a question", "task show")
+		}
+	case schemas.EntryExecutionStopping:
+		if e, _ := v.Execution(entry.ExecutionID); e.Engine && e.RunID != "" && BodyOf[schemas.ExecutionStopping](v, entry).Reason == schemas.StopInterrupted {
+			return v.about(e.Scope, e.RunID, "task.recovered", "A task was interrupted, and goes on from its checkpoint", "task log")
+		}
+	case schemas.EntryCommandAccounted:
+		if c, _ := v.Command(entry.CommandID); c.Phase == schemas.CommandIsUnknown && len(v.Unrepeatable(c)) > 0 {
+			e, _ := v.Execution(c.ExecutionID)
+			news = v.about(c.Scope, e.RunID, "effect.unknown", "A command was interrupted, and what it did is unknown", "")
+			news.Next = "mosaic recover show " + c.ID.Short()
+		}
+	case schemas.EntryTriggerFired:
+		if firing := BodyOf[schemas.Firing](v, entry); firing.Outcome == schemas.FiringFailed {
+			t, _ := v.Trigger(firing.TriggerID)
+			news = v.about(t.Scope, "", "trigger.failed", fmt.Sprintf("The %s %s failed to fire", t.Kind(), t.Name), "")
+			news.ID, news.Next = schemas.ID(join(t.ID, Day(time.Now()))), "mosaic status"
+		}
+	}
+	return news
+}
+
+// about starts a notice. With a run, it names the task, and its next command is the verb on that task.
+func (v *View) about(scope schemas.Scope, runID schemas.ID, event, title, verb string) schemas.Notice {
+	run, _ := v.Run(runID)
+	return v.aboutTask(scope, run.TaskRef, event, title, verb)
+}
+
+func (v *View) aboutTask(scope schemas.Scope, ref schemas.RecordRef, event, title, verb string) schemas.Notice {
+	news := schemas.Notice{Event: event, Scope: scope, Title: title, Facts: []schemas.Fact{{Name: "project", Value: string(scope.ProjectID)}}}
+	if task, err := policy.Latest[schemas.Task](v, ref); err == nil {
+		first, _, _ := strings.Cut(strings.TrimSpace(string(task.Payload.Purpose)), "\n")
+		news.Facts = append(news.Facts, schemas.Fact{Name: "task", Value: string(task.ID)}, schemas.Fact{Name: "title", Value: inert.Line(first, 80)})
+		news.Next = fmt.Sprintf("mosaic %s %s --project %s", verb, task.ID.Short(), scope.ProjectID)
+	}
+	return news
+}
+
+var runEvents = map[schemas.RunStatus]struct{ event, title, verb string }{
+	schemas.RunQueued:       {"task.queued", "A task is queued", "task log -f"},
+	schemas.RunClaimed:      {"task.claimed", "A task is being worked on", "task log -f"},
+	schemas.RunWaitingQuota: {"task.waiting_quota", "A task waits for its provider", "task show"},
+	schemas.RunWaitingDisk:  {"disk.low", "The disk is nearly full, so tasks wait", "task show"},
+	schemas.RunCompleted:    {"task.completed", "A task is done", "task show"},
+	schemas.RunFailed:       {"task.failed", "A task has failed", "task show"},
+	schemas.RunDeadLetter:   {"task.dead_lettered", "A task has used up its attempts", "task show"},
+}
+
+func (v *View) runNews(run schemas.Run) (news schemas.Notice) {
+	told, notable := runEvents[run.Status]
+	if before, _ := v.Run(run.ID); !notable || before.Status == run.Status {
+		return news
+	}
+	news = v.aboutTask(run.Scope, run.TaskRef, told.event, told.title, told.verb)
+	spent, _ := run.Budget.Spent(v.Usage(run.ID))
+	switch today := Day(time.Now()); {
+	case run.Status == schemas.RunWaitingDisk:
+		news.ID, news.Next = schemas.ID("disk "+today), "mosaic status"
+	case run.Status == schemas.RunWaitingQuota && run.Reason == schemas.ReasonExpired:
+		news.ID, news.Event, news.Title, news.Next = schemas.ID("budget "+today), "budget.spent", "Today's budget is spent, so tasks wait", "mosaic status"
+	case run.Status == schemas.RunFailed && run.Reason == schemas.ReasonExpired && spent != "":
+		news.Event, news.Title = "budget.spent", "A task has spent its budget"
+	}
+	facts := []schemas.Fact{{Name: "reason", Value: string(run.Reason)}, {Name: "until", Value: string(run.NotBefore)}}
+	if run.Failure != nil && run.Status != schemas.RunCompleted {
+		facts = append(facts, schemas.Fact{Name: "failure", Value: string(run.Failure.Class)})
+	}
+	if run.Status.Ended() {
+		facts = append(facts, schemas.Fact{Name: "cost", Value: fmt.Sprintf("$%.2f", v.Usage(run.ID).CostUSD)})
+	}
+	news.Facts = append(news.Facts, slices.DeleteFunc(facts, func(fact schemas.Fact) bool { return fact.Value == "" })...)
+	return news
+}
+
+func (v *View) callNews(call schemas.Call) (news schemas.Notice) {
+	next := "approval show"
+	switch before, _ := v.Call(call.ID); {
+	case before.Status == call.Status:
+		return news
+	case call.Status == schemas.CallWaiting:
+		news = v.about(call.Scope, call.RunID, "task.waiting_approval", "A privileged call waits for your approval", "")
+		news.Facts = append(news.Facts, schemas.Fact{Name: "expires", Value: string(call.ExpiresAt)})
+	case call.Status == schemas.CallFinished:
+		news = v.about(call.Scope, call.RunID, "audit.privileged_called", "A privileged call was made", "")
+	case call.Status == schemas.CallUnknown:
+		news, next = v.about(call.Scope, call.RunID, "effect.unknown", "A privileged call was interrupted, and what it did is unknown", ""), "recover show"
+	default:
+		return news
+	}
+	news.Facts = append(news.Facts, schemas.Fact{Name: "capability", Value: string(call.Capability)})
+	news.Next = fmt.Sprintf("mosaic %s %s --project %s", next, call.ID.Short(), call.Scope.ProjectID)
+	return news
+}

@@ -1,0 +1,44 @@
+package schemas
+
+// NoticeStatus is how far a notice has come.
+type NoticeStatus string
+
+// The states of a notice.
+const (
+	NoticePending   NoticeStatus = "pending"
+	NoticeDelivered NoticeStatus = "delivered"
+	NoticeFailed    NoticeStatus = "failed"
+)
+
+// Fact is one named value of a notice.
+type Fact struct {
+	Name  string `json:"name"`
+	Value string `json:"value"`
+}
+
+// Notice is one event on its way to one channel. It holds all that leaves the host. Each change records its whole state.
+//
+//schema:body notice.changed
+type Notice struct {
+	// ID is the same at every attempt.
+	ID      ID     `json:"id"`
+	Channel string `json:"channel"`
+	Event   string `json:"event"`
+	Scope   Scope  `json:"scope"`
+	Time    Time   `json:"time"`
+	Title   string `json:"title"`
+	Facts   []Fact `json:"facts"`
+	// Next is the command to type.
+	Next   string       `json:"next,omitzero"`
+	Status NoticeStatus `json:"status"`
+	// Problem is why the last attempt failed, and NotBefore when the service said to try again.
+	Problem   string `json:"problem,omitzero"`
+	NotBefore Time   `json:"notBefore,omitzero"`
+}
+
+// TestNotice makes one attempt at a notice through a channel, and answers with the Notice.
+//
+//schema:parameters notice.test
+type TestNotice struct {
+	Channel Label `json:"channel"`
+}

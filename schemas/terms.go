@@ -1,0 +1,42 @@
+package schemas
+
+import (
+	"cmp"
+	"fmt"
+)
+
+// Budget bounds what a task, or a day, may spend. A zero field takes the daemon's default.
+type Budget struct {
+	USD    float64 `json:"usd,omitzero" schema:"exclusiveMinimum=0,maximum=1000000"`
+	Tokens int64   `json:"tokens,omitzero" schema:"minimum=1,maximum=9007199254740991"`
+	Turns  int64   `json:"turns,omitzero" schema:"minimum=1,maximum=1000000000"`
+}
+
+// Or fills in the fields that are zero.
+func (b Budget) Or(other Budget) Budget {
+	return Budget{USD: cmp.Or(b.USD, other.USD), Tokens: cmp.Or(b.Tokens, other.Tokens), Turns: cmp.Or(b.Turns, other.Turns)}
+}
+
+// Spent names the first bound that a usage has reached, by its field, and says how it stands. Both are empty if none has.
+func (b Budget) Spent(u Usage) (field, standing string) {
+	switch {
+	case b.USD > 0 && u.CostUSD >= b.USD:
+		return "usd", fmt.Sprintf("$%.4g of $%g", u.CostUSD, b.USD)
+	case b.Tokens > 0 && u.Tokens() >= b.Tokens:
+		return "tokens", fmt.Sprintf("%d of %d tokens", u.Tokens(), b.Tokens)
+	case b.Turns > 0 && u.Turns >= b.Turns:
+		return "turns", fmt.Sprintf("%d of %d turns", u.Turns, b.Turns)
+	}
+	return "", ""
+}
+
+// Terms say how a task is to be run.
+type Terms struct {
+	Priority    int        `json:"priority" schema:"minimum=0,maximum=4"`
+	MaxAttempts int        `json:"maxAttempts" schema:"minimum=1,maximum=100"`
+	Endpoints   []Endpoint `json:"endpoints,omitzero" schema:"uniqueItems=true"`
+	ReviewerID  ID         `json:"reviewerId,omitzero"`
+	Budget      Budget     `json:"budget,omitzero"`
+	// TimeLimit is how long it works at a stretch, before it is checkpointed and queued again.
+	TimeLimit Duration `json:"timeLimit,omitzero"`
+}
