@@ -64,6 +64,8 @@ type Caller struct {
 
 	// replacing is set when the broker stops an execution for a launch of this caller's.
 	replacing bool
+	// step is set when the broker asks for a stage of a set-up on this caller's behalf.
+	step *schemas.SetupStep
 }
 
 // principal is whose rights count.

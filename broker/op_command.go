@@ -13,6 +13,9 @@ import (
 )
 
 func executeCommand(ctx context.Context, c *call, p schemas.ExecuteCommand) (any, error) {
+	if err := c.setUpFirst(ctx, p); err != nil {
+		return nil, err
+	}
 	// The requester is known before the intent is, so the command cannot start without it.
 	id := schemas.NewID()
 	waiting, lost := context.WithCancelCause(ctx)
@@ -101,7 +104,7 @@ func (c *call) intendCommand(tx *records.Tx, id schemas.ID, p schemas.ExecuteCom
 		return conflict("execution %s takes commands only from its own agent or launcher", e.ID.Short())
 	case e.AssignmentRef == nil || !e.AssignmentRef.SameObject(*c.AssignmentRef):
 		return forbidden("execution %s is not bound to that assignment", e.ID.Short())
-	case c.Actor.Kind == schemas.Agent && len(p.Endpoints) > 0:
+	case c.Actor.Kind == schemas.Agent && len(p.Endpoints) > 0 && c.step == nil:
 		return forbidden("an agent cannot add endpoints to those of its launch")
 	case !e.Engine:
 		c.stack = append(c.stack, c.performerRights(tx.View, e.Restrictions)...)
@@ -114,14 +117,17 @@ func (c *call) intendCommand(tx *records.Tx, id schemas.ID, p schemas.ExecuteCom
 		return err
 	}
 	limits, err := c.limitsOf(tx.View, e, p)
+	if err == nil && c.step != nil {
+		err = c.shapeStep(tx.View, &spec, &limits)
+	}
 	if err != nil {
 		return err
 	}
 	intent := schemas.CommandIntent{
-		Generation: e.Generation, AssignmentRef: *c.AssignmentRef, ToolCallID: c.ToolCallID, StorageID: e.ID, Attached: !p.Detach,
+		Generation: e.Generation, AssignmentRef: *c.AssignmentRef, ToolCallID: c.ToolCallID, StorageID: e.ID, Attached: !p.Detach, Setup: c.step,
 		Writes: slices.ContainsFunc(limits.Paths, func(g schemas.PathGrant) bool { return g.Access == schemas.WriteAccess }),
 	}
-	if e.CopyOf == "" {
+	if e.CopyOf == "" && (c.step == nil || c.step.Stage != schemas.SetupInstall) {
 		_, place, _ := policy.OpenPlace(tx, c.Scope)
 		intent.StorageID = place.Payload.StorageID
 	}

@@ -81,7 +81,7 @@ func fill(template []string, arguments jsontext.Value) (argv []string, err error
 
 // limitsOf takes the least of what policy allows and the request asks for.
 func (c *call) limitsOf(v *records.View, e schemas.Execution, p schemas.ExecuteCommand) (limits schemas.SandboxLimits, err error) {
-	place, _, err := policy.PlacePolicy(v, c.Scope)
+	place, placeRef, err := policy.PlacePolicy(v, c.Scope)
 	if err != nil {
 		return limits, err
 	}
@@ -92,7 +92,7 @@ func (c *call) limitsOf(v *records.View, e schemas.Execution, p schemas.ExecuteC
 	grant, ceilings, most := c.stack.Effective(), c.Supervisor.Sandbox.Ceilings(), profile.Limits
 	wall := cmp.Or(time.Duration(p.WallTimeMs)*time.Millisecond, most.Time.Duration())
 	limits = schemas.SandboxLimits{
-		ProfileRef: ref, Paths: grant.Paths, WallTimeMs: min(wall, most.MaxTime.Duration()).Milliseconds(),
+		ProfileRef: ref, PolicyRef: &placeRef, Paths: grant.Paths, WallTimeMs: min(wall, most.MaxTime.Duration()).Milliseconds(),
 		ScratchBytes: most.Scratch.Bytes(), OutputBytes: most.Output.Bytes(), Mechanism: ceilings.Mechanism, Credentials: "none", HostControl: "none",
 	}
 	if len(limits.Paths) == 0 {
@@ -101,7 +101,13 @@ func (c *call) limitsOf(v *records.View, e schemas.Execution, p schemas.ExecuteC
 	if p.ReadOnly {
 		limits.Paths = policy.ReadOnly(limits.Paths)
 	}
-	for _, endpoint := range union(e.Endpoints, p.Endpoints...) {
+	endpoints := union(e.Endpoints, p.Endpoints...)
+	for _, forward := range profile.Forwards {
+		if c.step == nil || c.step.Stage == schemas.SetupScript {
+			endpoints = union(endpoints, forward.To)
+		}
+	}
+	for _, endpoint := range endpoints {
 		if policy.Reaches(grant.Endpoints, schemas.EndpointCeiling(endpoint)) {
 			limits.Endpoints = append(limits.Endpoints, endpoint)
 		}

@@ -60,7 +60,10 @@ func (c *call) launchOf(v *records.View, p schemas.LaunchExecution) (launch sche
 		if c.AssignmentRef == nil {
 			return launch, forbidden("an execution with no engine only runs commands, so it needs an assignment")
 		}
-		if result, _ := v.Result(c.assignment.Payload.TaskRef); p.CopyOf != "" && (result.Tree != p.CopyOf || result.Scope != c.Scope) {
+		_, place, _ := policy.OpenPlace(v, c.Scope)
+		storage, _ := v.Storage(place.Payload.StorageID)
+		launch.Baseline = p.CopyOf != "" && p.CopyOf == storage.Snapshot
+		if result, _ := v.Result(c.assignment.Payload.TaskRef); p.CopyOf != "" && !launch.Baseline && (result.Tree != p.CopyOf || result.Scope != c.Scope) {
 			return launch, missing("%s is not the latest submission of this task", p.CopyOf)
 		}
 		return launch, nil

@@ -111,7 +111,11 @@ func (c *call) fetch(ctx context.Context, order schemas.StandingOrder) (*schemas
 	content := bundle.Open(ctx)
 	defer content.Close()
 	upload, err := c.Journal.Stage(c.Actor, content)
-	return &schemas.Seed{Origin: bundle.Origin, Bundle: schemas.Body{Staged: upload.Staged}}, err
+	if err != nil {
+		return nil, err
+	}
+	seed := &schemas.Seed{Origin: bundle.Origin, Bundle: schemas.Body{Staged: upload.Staged}}
+	return seed, c.fetchLocalFiles(ctx, order, seed)
 }
 
 // start orders the run with the rights that the trigger's issuer has now.

@@ -45,6 +45,9 @@ const (
 func (m *composition) order(project schemas.Scope, p schemas.OrderRun, source schemas.RunSource) schemas.RecordRef {
 	id, seed := schemas.NewID(), schemas.Run{Source: source}
 	scope := m.workspace(project, id, p.Purpose, p.Source, p.AgentID, p.ReviewerID)
+	if !p.Plan {
+		p.Criteria = withDefaultChecks(m.tx.View, project, p.Criteria)
+	}
 	put := schemas.PutTask{ID: id, Task: schemas.Task{Purpose: p.Purpose, Criteria: p.Criteria, Restrictions: p.Restrictions, Dependencies: p.After, Capabilities: p.Capabilities, Status: schemas.WorkProposed}}
 	task := part(m, in(scope, schemas.OpTaskCreate), putTask, put)
 	intent := m.approve(scope, task)

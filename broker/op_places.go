@@ -118,6 +118,9 @@ func createWorkspace(c *call, tx *records.Tx, p schemas.CreateWorkspace) (any, e
 			return nil, err
 		}
 		record.Source = &schemas.Source{Origin: p.Source.Origin, BundleRef: bundle}
+		if record.LocalRef, err = c.localFilesOf(tx, p.Source, nil); err != nil {
+			return nil, err
+		}
 	}
 	return published(tx, ref, record)
 }

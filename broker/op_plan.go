@@ -27,7 +27,7 @@ func proposePlan(c *call, tx *records.Tx, p schemas.ProposePlan) (any, error) {
 		Objective: p.Objective, Criteria: schemas.Criteria(nil, p.Criteria), Status: schemas.WorkProposed,
 	}})
 	for i, planned := range tasks {
-		task := schemas.Task{Purpose: planned.Purpose, Criteria: schemas.Criteria(planned.Checks, nil), Status: schemas.WorkProposed, MissionRef: &mission}
+		task := schemas.Task{Purpose: planned.Purpose, Criteria: withDefaultChecks(tx.View, c.Scope, schemas.Criteria(planned.Checks, nil)), Status: schemas.WorkProposed, MissionRef: &mission}
 		for _, key := range planned.After {
 			task.Dependencies = append(task.Dependencies, refs[key])
 		}

@@ -66,6 +66,7 @@ func readWork(c *call, v *records.View, p schemas.ReadWork) (any, error) {
 		}
 		work.Steps = v.Steps(f)
 	case schemas.ViewDefinitions:
+		work.Copy = copiedIn(v, c.Scope)
 		for _, definition := range v.Definitions("") {
 			// Others see the names that they need to refer to, and not the owner's other projects, people or accounts.
 			ref := definition.Ref

@@ -78,6 +78,9 @@ func (c *call) rebase(tx *records.Tx, p schemas.RebaseWorkspace, snapshot schema
 			return nil, err
 		}
 	}
+	if after.LocalRef, err = c.localFilesOf(tx, p.Onto, after.LocalRef); err != nil {
+		return nil, err
+	}
 	if len(frozen.Patch) > 0 {
 		own := schemas.Layer{
 			Source: *before.Payload.Source, PatchRef: tx.Put(schemas.ArtifactPatch, frozen.Patch), GitTree: schemas.GitObject(frozen.GitTree),

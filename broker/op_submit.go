@@ -42,7 +42,7 @@ func submitResult(ctx context.Context, c *call, p schemas.SubmitResult) (any, er
 		}
 		submission := schemas.Submission{
 			TaskRef: task.Ref(), Tree: schemas.Digest(frozen.Tree), GitTree: schemas.GitObject(frozen.GitTree),
-			PatchRef: tx.Put(schemas.ArtifactPatch, frozen.Patch), FileCount: len(frozen.Files),
+			PatchRef: tx.Put(schemas.ArtifactPatch, frozen.Patch), FileCount: len(frozen.Files), Flags: flagsOf(task.Payload, frozen),
 			Authors: union(storage.Authors, schemas.Actor{Kind: schemas.Agent, ID: c.assignment.Payload.AgentID}),
 		}
 		if source := place.Payload.Source; source != nil {

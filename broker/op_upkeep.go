@@ -112,6 +112,9 @@ func entomb(tx *records.Tx, w schemas.Typed[schemas.Workspace]) {
 	var bundles []schemas.ArtifactRef
 	for ref := w.Ref(); ref.Revision > 0; ref.Revision-- {
 		then, _ := policy.Exact[schemas.Workspace](tx, ref)
+		if local := then.Payload.LocalRef; local != nil && !neededElsewhere(tx.View, w.Scope, *local) {
+			bundles = union(bundles, *local)
+		}
 		for _, source := range append(sourcesOf(then.Payload.Layers), *cmp.Or(then.Payload.Source, &schemas.Source{})) {
 			if source.BundleRef.Digest != "" && !neededElsewhere(tx.View, w.Scope, source.BundleRef) {
 				bundles = union(bundles, source.BundleRef)

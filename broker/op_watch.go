@@ -157,14 +157,15 @@ func (s *story) tell(v *records.View, entry schemas.Entry, e schemas.Execution) 
 		result := records.Document[schemas.ToolResult](v, records.BodyOf[schemas.ToolAnswered](v, entry).ResultRef)
 		lines = append(lines, schemas.Progress{Kind: schemas.ProgressAnswer, Tool: result.Tool, Subject: result.Subject, Outcome: result.Outcome, Failed: result.IsError})
 	case schemas.EntryCommandIntent:
-		spec := records.Document[schemas.CommandSpec](v, records.BodyOf[schemas.CommandIntent](v, entry).SpecRef)
-		lines = append(lines, schemas.Progress{Kind: schemas.ProgressCall, Tool: purposeOf(e), Subject: spec.Line()})
+		intent := records.BodyOf[schemas.CommandIntent](v, entry)
+		spec := records.Document[schemas.CommandSpec](v, intent.SpecRef)
+		lines = append(lines, schemas.Progress{Kind: schemas.ProgressCall, Tool: purposeOf(e, intent), Subject: spec.Line()})
 	case schemas.EntryCommandFinished:
 		command, _ := v.Command(entry.CommandID)
 		report := v.Report(command)
 		if unknown := report.Finished.Outcome == schemas.CommandUnknown; unknown || !e.Engine {
 			line := schemas.Progress{
-				Kind: schemas.ProgressCheck, Tool: purposeOf(e), Subject: report.Spec.Line(),
+				Kind: schemas.ProgressCheck, Tool: purposeOf(e, command.CommandIntent), Subject: report.Spec.Line(),
 				Outcome: report.Describe(), Failed: report.Finished.Outcome != schemas.CommandSucceeded,
 			}
 			if line.Failed && !unknown {
@@ -179,14 +180,16 @@ func (s *story) tell(v *records.View, entry schemas.Entry, e schemas.Execution) 
 	return lines
 }
 
-func purposeOf(e schemas.Execution) string {
+func purposeOf(e schemas.Execution, intent schemas.CommandIntent) string {
 	switch {
+	case intent.Setup != nil:
+		return "setup"
+	case e.Baseline:
+		return "baseline"
 	case e.Engine:
 		return "bash"
-	case e.CopyOf != "":
-		return "check"
 	}
-	return "setup"
+	return "check"
 }
 
 func stateOf(run schemas.Run) string {

@@ -43,6 +43,7 @@ func (c *call) taskView(v *records.View, task schemas.Typed[schemas.Task]) schem
 		} else if q, open := v.Question(run.ID); open && q.AnsweredBy == nil {
 			view.Run.Asked = q.Endpoints
 		}
+		view.Run.Baseline = run.Baseline
 		if run.Status == schemas.RunQueued && v.Unstarted(run) {
 			view.Run.WaitsFor, _ = v.Prerequisites(task.Payload)
 		}

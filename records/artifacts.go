@@ -30,7 +30,7 @@ func (j *Journal) ArtifactPath(digest schemas.Digest) string {
 }
 
 func inline(ref schemas.ArtifactRef) bool {
-	return ref.Bytes <= inlineBytes && ref.Kind != schemas.ArtifactSourceBundle
+	return ref.Bytes <= inlineBytes && !ref.Kind.Seeds()
 }
 
 // Put stores content, for the next entry to publish.

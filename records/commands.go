@@ -77,6 +77,15 @@ func (v *View) Profile(limits schemas.SandboxLimits) (profile schemas.SandboxPro
 	return profile
 }
 
+// Place returns the project policy that a command was admitted under.
+func (v *View) Place(limits schemas.SandboxLimits) (place schemas.ProjectPolicy) {
+	if limits.PolicyRef != nil {
+		definition, _ := v.DefinitionAt(*limits.PolicyRef)
+		v.check(json.Unmarshal(definition.Content, &place))
+	}
+	return place
+}
+
 // Unrepeatable lists the endpoints that a command may have acted on, and that are not safe to contact twice.
 func (v *View) Unrepeatable(c schemas.Command) []schemas.Endpoint {
 	limits := Document[schemas.SandboxLimits](v, c.LimitsRef)
@@ -171,6 +180,7 @@ func commandFinished(v *View, entry schemas.Entry, c *schemas.Command, finished 
 	case finished.Outcome == schemas.CommandNotStarted:
 		return advance(&c.Phase, schemas.CommandIsSettled, schemas.CommandIsFenced, schemas.CommandIsPermitted)
 	}
+	setupEnded(v, entry.Seq, c.Setup, finished)
 	return advance(&c.Phase, schemas.CommandIsExited, schemas.CommandIsRunning)
 }
 
@@ -183,7 +193,11 @@ func commandAccounted(v *View, entry schemas.Entry, c *schemas.Command, accounte
 	if err := advance(&c.Phase, next, schemas.CommandIsExited, schemas.CommandIsUnknown); err != nil {
 		return err
 	}
-	return takeStep(v, entry, c.StorageID, schemas.Step{ID: c.ID, Action: "command", Actor: c.Requester}, accounted.Effects)
+	step := schemas.Step{ID: c.ID, Action: "command", Actor: c.Requester}
+	if c.Setup != nil {
+		step.Actor = schemas.Actor{Kind: schemas.Service, ID: "setup"} // it is policy's work, and makes nobody an author
+	}
+	return takeStep(v, entry, c.StorageID, step, accounted.Effects)
 }
 
 // commandRecovered may cite only this command's own earlier entries, so no causal cycle can form.

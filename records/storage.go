@@ -29,6 +29,8 @@ type Storage struct {
 	// Conflicts lists the files that it was seeded with conflict markers in.
 	Conflicts []string `json:"conflicts,omitzero"`
 	Pruned    bool     `json:"pruned"`
+	// SetUp is the plan of the last set-up to end, well or badly, in this boot.
+	SetUp schemas.Digest `json:"setUp,omitzero"`
 }
 
 // Storage finds a workspace's files. They do not exist until first used.
@@ -90,9 +92,20 @@ func workspaceRepaired(v *View, entry schemas.Entry, repaired schemas.WorkspaceR
 			interruptions.put(v, entry.Seq, row{name: string(c.ID), id: c.ID, scope: c.Scope}, c.ID)
 		}
 	}
-	storage.BootID, storage.Snapshot = repaired.BootID, repaired.Snapshot
+	storage.BootID, storage.Snapshot, storage.SetUp = repaired.BootID, repaired.Snapshot, ""
 	storages.put(v, entry.Seq, row{name: string(repaired.StorageID)}, storage)
 	return nil
+}
+
+// setupEnded notes the end of a set-up. One that was cut off from outside has not ended.
+func setupEnded(v *View, seq int64, step *schemas.SetupStep, finished schemas.CommandFinished) {
+	if step == nil || finished.Cutoff == schemas.CutoffCancelled || !step.Last && finished.Outcome == schemas.CommandSucceeded {
+		return
+	}
+	if storage, kept := v.Storage(step.For); kept {
+		storage.SetUp = step.Plan
+		storages.put(v, seq, row{name: string(storage.ID)}, storage)
+	}
 }
 
 // Steps lists the actions that changed files outside .git. The filter's parent is a storage.

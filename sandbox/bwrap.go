@@ -15,7 +15,7 @@ import (
 	"github.com/mosaic-agents/mosaic/sandbox/gate"
 )
 
-const initPath = "/.mosaic-init"
+const initPath = gate.InitPath
 
 // invocation collects bubblewrap's arguments and the descriptors that they name. The first error
 // sticks.
@@ -57,6 +57,7 @@ func (h *Host) plan(spec Spec) gate.Plan {
 	plan := gate.Plan{
 		Argv: spec.Argv, Env: spec.environment(), Dir: cmp.Or(spec.Dir, "/"), Scratch: spec.scratch(),
 		UID: h.user.UID, GID: h.user.GID, Listen: spec.Listen, Channel: spec.Channel != nil,
+		Forwards: spec.Forwards, Services: spec.Services,
 	}
 	if h.rlimit {
 		plan.Processes = int(spec.Limits.Processes)

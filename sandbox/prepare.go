@@ -110,7 +110,7 @@ func (c *Cohort) connect() (*os.File, error) {
 
 func (c *Cohort) awaitReady(ctx context.Context) error {
 	stop := context.AfterFunc(ctx, func() { _ = c.control.SetReadDeadline(time.Now()) })
-	packet, ancillary := make([]byte, gate.ReportSize+1), make([]byte, 128)
+	packet, ancillary := make([]byte, gate.ReportSize+1), make([]byte, 128+4*maxForwards)
 	n, ancillaryLen, _, _, err := c.control.ReadMsgUnix(packet, ancillary)
 	cancelled := !stop()
 	if err != nil {
@@ -128,12 +128,15 @@ func (c *Cohort) awaitReady(ctx context.Context) error {
 	if len(fds) > 0 {
 		c.pidfd = fds[0]
 	}
-	if len(fds) > 1 {
-		socket := os.NewFile(uintptr(fds[1]), "listener")
-		defer socket.Close()
-		if c.listener, err = net.FileListener(socket); err != nil {
-			return err
+	for _, fd := range fds[min(1, len(fds)):] {
+		socket := os.NewFile(uintptr(fd), "listener")
+		listener, unusable := net.FileListener(socket)
+		if err = errors.Join(err, unusable, socket.Close()); unusable == nil {
+			c.listeners = append(c.listeners, listener)
 		}
+	}
+	if err != nil {
+		return err
 	}
 	if cancelled {
 		return ctx.Err()

@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/mosaic-agents/mosaic/sandbox/gate"
 )
 
 // Where a command finds its workspace and its home.
@@ -20,6 +22,9 @@ const (
 
 // DefaultScratchBytes bounds each scratch directory when Limits does not.
 const DefaultScratchBytes = 1 << 30
+
+// maxForwards keeps the init's descriptors within one message.
+const maxForwards = 16
 
 // Spec describes a sandbox and the program to run in it. Everything in it is read-only, except
 // writable mounts and scratch directories.
@@ -47,6 +52,9 @@ type Spec struct {
 	Channel *os.File
 	// Listen, if set, is a port on the sandbox's 127.0.0.1 that Cohort.Listener accepts on.
 	Listen int
+	// Forwards are more such ports, for Cohort.Forwards. They need Listen.
+	Forwards []int
+	Services []gate.Service
 }
 
 // Mount shows a host path inside the sandbox.
@@ -88,6 +96,14 @@ func (s Spec) validate() error {
 	}
 	if s.Listen != 0 && (s.Listen < 1024 || s.Listen > 65535) {
 		return fmt.Errorf("cannot listen on port %d: choose one from 1024 to 65535", s.Listen)
+	}
+	if len(s.Forwards) > maxForwards || len(s.Forwards) > 0 && s.Listen == 0 {
+		return fmt.Errorf("a sandbox takes at most %d forwards, and only beside its proxy", maxForwards)
+	}
+	for _, service := range s.Services {
+		if strings.Contains(service.Name+service.Start+service.Ready, "\x00") {
+			return fmt.Errorf("the service %q holds a NUL byte; remove it", service.Name)
+		}
 	}
 	for _, dir := range s.Scratch {
 		if err := checkTarget(dir, nil); err != nil {

@@ -6,6 +6,7 @@ type ArtifactKind string
 // The kinds of artifact.
 const (
 	ArtifactSourceBundle    ArtifactKind = "source-bundle"
+	ArtifactLocalFiles      ArtifactKind = "local-files"
 	ArtifactInstruction     ArtifactKind = "instruction"
 	ArtifactSkill           ArtifactKind = "skill"
 	ArtifactContext         ArtifactKind = "context"
@@ -49,13 +50,16 @@ func (k ArtifactKind) Visibility() Visibility {
 	case ArtifactInstruction, ArtifactSkill, ArtifactContext, ArtifactManifest, ArtifactPrompt, ArtifactReply, ArtifactToolResult,
 		ArtifactMessage, ArtifactSessionFile, ArtifactTranscript:
 		return VisibleToConversation
-	case ArtifactPrivate:
+	case ArtifactPrivate, ArtifactLocalFiles:
 		return VisibleToPublisher
 	case ArtifactSourceBundle, ArtifactOutput, ArtifactFileContent, ArtifactPatch:
 		return VisibleToFileReaders
 	}
 	return VisibleToAudit
 }
+
+// Seeds reports whether this kind is what workspaces are made from. It is stored apart, so that a prune can delete it, and is never exported.
+func (k ArtifactKind) Seeds() bool { return k == ArtifactSourceBundle || k == ArtifactLocalFiles }
 
 // MediaType returns the format of this kind of content.
 func (k ArtifactKind) MediaType() string {

@@ -14,14 +14,16 @@ type CommandSpec struct {
 
 // SandboxLimits states what a command was held to. A null ceiling was waived, and not enforced.
 type SandboxLimits struct {
-	ProfileRef   RegistryRef `json:"profileRef"`
-	Paths        []PathGrant `json:"paths"`
-	Endpoints    []Endpoint  `json:"endpoints"`
-	WallTimeMs   int64       `json:"wallTimeMs" schema:"minimum=1"`
-	MemoryBytes  *int64      `json:"memoryBytes"`
-	Processes    *int64      `json:"processes"`
-	ScratchBytes int64       `json:"scratchBytes"`
-	OutputBytes  int64       `json:"outputBytes"`
+	ProfileRef RegistryRef `json:"profileRef"`
+	// PolicyRef is the project policy that gave it its variables.
+	PolicyRef    *RegistryRef `json:"policyRef,omitzero"`
+	Paths        []PathGrant  `json:"paths"`
+	Endpoints    []Endpoint   `json:"endpoints"`
+	WallTimeMs   int64        `json:"wallTimeMs" schema:"minimum=1"`
+	MemoryBytes  *int64       `json:"memoryBytes"`
+	Processes    *int64       `json:"processes"`
+	ScratchBytes int64        `json:"scratchBytes"`
+	OutputBytes  int64        `json:"outputBytes"`
 	// Mechanism names what enforced the memory and process ceilings.
 	Mechanism   string `json:"mechanism"`
 	Credentials string `json:"credentials" schema:"const=\"none\""`
@@ -42,6 +44,7 @@ type CommandIntent struct {
 	Attached  bool        `json:"attached"`
 	SpecRef   ArtifactRef `json:"specRef"`
 	LimitsRef ArtifactRef `json:"limitsRef"`
+	Setup     *SetupStep  `json:"setup,omitzero"`
 }
 
 // CommandFenced takes the place of a permit, so that the command can never start.

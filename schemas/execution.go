@@ -64,6 +64,8 @@ type Launch struct {
 	Endpoints []Endpoint `json:"endpoints"`
 	// CopyOf makes its commands run in a fresh copy of this frozen tree, which is then thrown away.
 	CopyOf Digest `json:"copyOf,omitzero"`
+	// Baseline means that CopyOf is a snapshot of the workspace, and no submission.
+	Baseline bool `json:"baseline,omitzero"`
 	// SettingsID is its model: the agent's own or, while that one's account waits, an alternative that the owner listed.
 	SettingsID ID `json:"settingsId,omitzero"`
 	// RunID is the run that launched it.

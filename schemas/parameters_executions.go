@@ -23,7 +23,7 @@ type LaunchExecution struct {
 	SessionID    ID            `json:"sessionId,omitzero"`
 	Restrictions *Restrictions `json:"restrictions,omitzero"`
 	Endpoints    []Endpoint    `json:"endpoints,omitzero" schema:"uniqueItems=true"`
-	// CopyOf runs its commands in a throw-away copy of the task's submitted tree.
+	// CopyOf runs its commands in a throw-away copy of the task's submitted tree, or of the workspace's last snapshot.
 	CopyOf Digest `json:"copyOf,omitzero"`
 	// Replaces is stopped first, and the launch is admitted only once that is proven.
 	Replaces *Replaced `json:"replaces,omitzero"`

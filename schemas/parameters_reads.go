@@ -68,6 +68,8 @@ type Work struct {
 	Definitions   []RegistryRef `json:"definitions,omitzero"`
 	Proposals     []Proposal    `json:"proposals,omitzero"`
 	Steps         []Step        `json:"steps,omitzero"`
+	// Copy comes with the definitions: the ignored files that a new workspace in the scope is to get.
+	Copy []Glob `json:"copy,omitzero"`
 	// Next is set when there may be more.
 	Next int64 `json:"next,omitzero"`
 }

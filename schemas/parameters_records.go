@@ -18,6 +18,8 @@ type ChangeProject struct {
 type Seed struct {
 	Origin
 	Bundle Body `json:"bundle"`
+	// Local holds [LocalFiles].
+	Local *Body `json:"local,omitzero"`
 }
 
 // CreateWorkspace makes a workspace in the request's project, which expectedRefs must name.

@@ -76,13 +76,6 @@ func (p Prices) Of(u Usage) float64 {
 	return (p.Input*float64(u.InputTokens) + p.Output*float64(u.OutputTokens) + p.CacheRead*float64(u.CacheReadTokens) + p.CacheWrite*float64(u.CacheWriteTokens)) / 1e6
 }
 
-// Setup prepares a workspace, and each copy that is checked.
-type Setup struct {
-	Script Text `json:"script"`
-	// Endpoints are open to this script alone.
-	Endpoints []Endpoint `json:"endpoints,omitzero"`
-}
-
 // ProjectPolicy says how work in a project runs.
 type ProjectPolicy struct {
 	Sandbox  ID `json:"sandbox"`
@@ -91,6 +84,13 @@ type ProjectPolicy struct {
 	Endpoints    []Endpoint    `json:"endpoints,omitzero"`
 	Setup        *Setup        `json:"setup,omitzero"`
 	Restrictions *Restrictions `json:"restrictions,omitzero"`
+	// Checks are given to a task that is ordered or planned with none.
+	Checks []Text `json:"checks,omitzero"`
+	// Env overrides the sandbox profile's, and Path goes before its.
+	Env  map[string]string `json:"env,omitzero"`
+	Path []HostPath        `json:"path,omitzero"`
+	// Copy picks the git-ignored files of the checkout that a workspace gets.
+	Copy []Glob `json:"copy,omitzero" schema:"uniqueItems=true"`
 }
 
 // Principal maps another user of this machine to a role.
@@ -148,10 +148,14 @@ type HostPath string
 // SandboxProfile is what a command sees of the host.
 type SandboxProfile struct {
 	// Mounts appear read-only at the same path.
-	Mounts []HostPath        `json:"mounts,omitzero"`
-	Path   []HostPath        `json:"path,omitzero"`
-	Env    map[string]string `json:"env,omitzero"`
-	Limits ProfileLimits     `json:"limits"`
+	Mounts   []HostPath        `json:"mounts,omitzero"`
+	Path     []HostPath        `json:"path,omitzero"`
+	Env      map[string]string `json:"env,omitzero"`
+	Limits   ProfileLimits     `json:"limits"`
+	Caches   []Cache           `json:"caches,omitzero"`
+	Services []Server          `json:"services,omitzero"`
+	// Forwards are open to every command whose other layers allow their endpoints.
+	Forwards []Forward `json:"forwards,omitzero"`
 	// Waive lets commands run where the host cannot enforce these ceilings. Their evidence says so.
 	Waive []Ceiling `json:"waive,omitzero" schema:"uniqueItems=true"`
 	// Repeatable endpoints are safe to contact twice, so an interrupted command that used no others needs no person.

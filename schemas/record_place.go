@@ -42,6 +42,8 @@ type Workspace struct {
 	Source *Source `json:"source"`
 	// Layers come each after those that it includes.
 	Layers []Layer `json:"layers,omitzero"`
+	// LocalRef holds the ignored files that came with its source.
+	LocalRef *ArtifactRef `json:"localRef,omitzero"`
 }
 
 // GitObject is the name of a git commit or tree.

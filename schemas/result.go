@@ -1,5 +1,7 @@
 package schemas
 
+import "slices"
+
 // FileStat summarizes one file of a patch.
 type FileStat struct {
 	Path    string     `json:"path"`
@@ -27,6 +29,8 @@ type Submission struct {
 	Files      []FileStat   `json:"files"`
 	FileCount  int          `json:"fileCount"`
 	SummaryRef *ArtifactRef `json:"summaryRef"`
+	// Flags mark the changes to tests and build files, in the whole patch.
+	Flags []Flag `json:"flags,omitzero"`
 	// Authors is derived from who changed the workspace. None of them can accept the work.
 	Authors []Actor `json:"authors" schema:"uniqueItems=true"`
 }
@@ -68,4 +72,32 @@ type Result struct {
 	Scope Scope `json:"scope"`
 	Submission
 	Checks []CheckResult `json:"checks"`
+}
+
+// Concern is why a reviewer should look at a changed file before believing the checks.
+type Concern string
+
+// The concerns.
+const (
+	ConcernTest  Concern = "test"
+	ConcernBuild Concern = "build file"
+	ConcernCheck Concern = "check script"
+)
+
+// Flag is a change to something that the checks rest on.
+type Flag struct {
+	Path    string     `json:"path"`
+	Kind    ChangeKind `json:"kind"`
+	Concern Concern    `json:"concern"`
+}
+
+// Baseline is how a run's checks went before any work.
+type Baseline struct {
+	Tree   Digest        `json:"tree"`
+	Checks []CheckResult `json:"checks"`
+}
+
+// Passed reports whether a check passed before any work. The baseline may be nil.
+func (b *Baseline) Passed(script Text) bool {
+	return b != nil && slices.ContainsFunc(b.Checks, func(c CheckResult) bool { return c.Script == script && c.Passed })
 }

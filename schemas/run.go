@@ -76,6 +76,8 @@ type Run struct {
 	PromptedAt int64 `json:"promptedAt,omitzero"`
 	// SetUpIn names the storage and the boot for which the project's set-up last ran. A reboot drops what it made.
 	SetUpIn string `json:"setUpIn,omitzero"`
+	// Baseline is absent until it has been taken.
+	Baseline *Baseline `json:"baseline,omitzero"`
 	// SummaryRef is the agent's last reply.
 	SummaryRef *ArtifactRef `json:"summaryRef,omitzero"`
 	NotBefore  Time         `json:"notBefore,omitzero"`

@@ -28,7 +28,8 @@ type RunView struct {
 	Source   RunSource `json:"source"`
 	Budget   Budget    `json:"budget"`
 	// Class is that of its latest failure.
-	Class FailureClass `json:"class,omitzero"`
+	Class    FailureClass `json:"class,omitzero"`
+	Baseline *Baseline    `json:"baseline,omitzero"`
 	// MissionID is what a planning run proposes.
 	MissionID ID `json:"missionId,omitzero"`
 	// Events is its history. It is given only when a task is asked for by its ID.

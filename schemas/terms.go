@@ -39,4 +39,6 @@ type Terms struct {
 	Budget      Budget     `json:"budget,omitzero"`
 	// TimeLimit is how long it works at a stretch, before it is checkpointed and queued again.
 	TimeLimit Duration `json:"timeLimit,omitzero"`
+	// NoBaseline leaves out the run of the checks before any work.
+	NoBaseline bool `json:"noBaseline,omitzero"`
 }

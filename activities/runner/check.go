@@ -3,7 +3,6 @@ package runner
 import (
 	"context"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/mosaic-agents/mosaic/internal/crashpoint"
@@ -54,38 +53,30 @@ func (e *effort) check(ctx context.Context) error {
 	})
 }
 
+// runChecks runs no check if the set-up fails, and that is then the one failure.
 func (e *effort) runChecks(ctx context.Context, tree schemas.Digest) (checks []schemas.CheckResult, failures []schemas.CommandReport, err error) {
-	setup, err := e.setup(ctx)
-	if err != nil {
-		return nil, nil, err
-	}
 	execution, err := e.launch(ctx, schemas.LaunchExecution{AgentID: e.AgentID, Mode: schemas.LaunchNoEngine, CopyOf: tree})
 	if err != nil {
 		return nil, nil, err
 	}
-	passes := func(script schemas.Text, endpoints []schemas.Endpoint) (schemas.CheckResult, error) {
-		report, err := e.shell(ctx, execution, script, endpoints)
-		check := schemas.CheckResult{Script: script, CommandID: report.ID, Passed: err == nil && report.Finished.Outcome == schemas.CommandSucceeded}
-		if err == nil && !check.Passed {
+	if failed, err := e.setUp(ctx, execution); err != nil {
+		return nil, nil, err
+	} else if failed != nil {
+		return nil, []schemas.CommandReport{*failed}, e.stop(ctx, execution)
+	}
+	for _, criterion := range e.task.Payload.Criteria {
+		if criterion.Check == "" {
+			continue
+		}
+		report, err := ask[schemas.CommandReport](ctx, e, schemas.OpCommandExecute, true, schemas.Shell(execution, string(criterion.Check)))
+		if err := e.cutOff(ctx, execution, &report, err); err != nil {
+			return nil, nil, err
+		}
+		check := schemas.CheckResult{CriterionID: criterion.ID, Script: criterion.Check, CommandID: report.ID, Passed: report.Finished.Outcome == schemas.CommandSucceeded}
+		if !check.Passed {
 			check.Class, _ = classOf(report)
 			failures = append(failures, report)
 		}
-		return check, err
-	}
-	criteria := slices.DeleteFunc(slices.Clone(e.task.Payload.Criteria), func(c schemas.Criterion) bool { return c.Check == "" })
-	if setup != nil {
-		if ready, err := passes(setup.Script, setup.Endpoints); err != nil {
-			return nil, nil, err
-		} else if !ready.Passed {
-			criteria = nil
-		}
-	}
-	for _, criterion := range criteria {
-		check, err := passes(criterion.Check, nil)
-		if err != nil {
-			return nil, nil, err
-		}
-		check.CriterionID = criterion.ID
 		checks = append(checks, check)
 	}
 	return checks, failures, e.stop(ctx, execution)

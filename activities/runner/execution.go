@@ -106,17 +106,3 @@ func (e *effort) turn(ctx context.Context, execution schemas.Execution, prompt s
 	crashpoint.At("run.answered")
 	return answer.Execution.Turn, e.stop(ctx, execution)
 }
-
-// shell runs a script to its end. One that was fenced, or cut off from outside, gives an error, not a verdict.
-func (e *effort) shell(ctx context.Context, execution schemas.Execution, script schemas.Text, endpoints []schemas.Endpoint) (schemas.CommandReport, error) {
-	p := schemas.Shell(execution, string(script))
-	p.Endpoints = endpoints
-	report, err := ask[schemas.CommandReport](ctx, e, schemas.OpCommandExecute, true, p)
-	if err == nil && report.Finished.Cutoff == schemas.CutoffCancelled || schemas.ReasonOf(err) == schemas.ReasonControlConflict {
-		err = errInterrupted
-	}
-	if err != nil {
-		err = e.classify(ctx, execution.ID, err)
-	}
-	return report, err
-}

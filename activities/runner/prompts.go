@@ -21,7 +21,9 @@ func (e *effort) workPrompt(v *records.View, execution schemas.Execution) string
 	var parts []string
 	known := v.Checkpoint(execution.SessionID).Seq
 	if known == 0 {
-		parts = append(parts, briefing.Statement(e.task.Payload))
+		if parts = append(parts, briefing.Statement(e.task.Payload)); e.Baseline != nil {
+			parts = append(parts, e.baselinePrompt(v))
+		}
 	}
 	if known > e.PromptedAt && e.CutShort > 0 {
 		parts = append(parts, "Your last answer ran out of output tokens, and any tool call in it was not made. Go on from there, in smaller pieces.")
@@ -60,7 +62,7 @@ func checkSummary(failure schemas.CommandReport) string {
 }
 
 func checkFeedback(failures []schemas.CommandReport) string {
-	parts := []string{"Your work was checked on a fresh copy, which has no ignored files and nothing from your home folder. This failed:"}
+	parts := []string{"Your work was checked on a fresh copy, which has none of your ignored files and nothing from your home folder. This failed:"}
 	for _, failure := range failures {
 		class, _ := classOf(failure)
 		parts = append(parts, briefing.Describe(failure)+"\n"+knowledge.Class(class).Advice())
@@ -79,5 +81,5 @@ func (e *effort) reviewPrompt(v *records.View) (string, error) {
 		checks = "The checks passed."
 	}
 	return fmt.Sprintf("Review this work by %s. %s\n\n<task>\n%s\n</task>\n\n<summary>\n%s\n</summary>\n\n<patch>\n%s\n</patch>\n\nCall task_accept with your verdict, your reason and exactly these values:\n%s",
-		e.AgentID, checks, briefing.Clip(briefing.Statement(e.task.Payload), 2*briefing.MaxExcerpt), v.Text(result.SummaryRef), briefing.Clip(string(v.Content(result.PatchRef)), maxPatch), subject), err
+		e.AgentID, checks+e.doubts(result), briefing.Clip(briefing.Statement(e.task.Payload), 2*briefing.MaxExcerpt), v.Text(result.SummaryRef), briefing.Clip(string(v.Content(result.PatchRef)), maxPatch), subject), err
 }

@@ -4,15 +4,21 @@ import (
 	"cmp"
 	"context"
 
+	"github.com/mosaic-agents/mosaic/broker"
 	"github.com/mosaic-agents/mosaic/records"
 	"github.com/mosaic-agents/mosaic/records/policy"
 	"github.com/mosaic-agents/mosaic/schemas"
 )
 
-// prepare runs the project's set-up in the workspace, once in each boot.
+// prepare takes the baseline, and then sets the workspace up, once in each boot.
 func (e *effort) prepare(ctx context.Context) error {
-	setup, err := e.setup(ctx)
-	if err != nil || setup == nil || e.Planning != nil {
+	if e.Planning != nil {
+		return nil
+	} else if err := e.baseline(ctx); err != nil {
+		return err
+	}
+	wanted, err := records.Get(ctx, e.broker.Journal, func(v *records.View) (bool, error) { return broker.HasSetup(v, e.Scope) })
+	if err != nil || !wanted {
 		return err
 	}
 	_, storage, err := e.broker.Supervisor.Workspace(ctx, e.Scope)
@@ -24,11 +30,10 @@ func (e *effort) prepare(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	report, err := e.shell(ctx, execution, setup.Script, setup.Endpoints)
-	if err != nil {
+	if failed, err := e.setUp(ctx, execution); err != nil {
 		return err
-	} else if report.Finished.Outcome != schemas.CommandSucceeded {
-		return schemas.Refuse(schemas.ReasonMissingState, "the project's set-up failed (%s), so no model was asked; `mosaic task log %s` shows its output", report.Describe(), e.TaskRef.ID.Short())
+	} else if failed != nil {
+		return e.cannotStart(setupProblem(*failed))
 	}
 	err = e.save(ctx, func(*records.Tx) error {
 		e.SetUpIn, e.ExecutionID = boot, ""
@@ -37,10 +42,40 @@ func (e *effort) prepare(ctx context.Context) error {
 	return cmp.Or(err, e.stop(ctx, execution))
 }
 
-// setup returns the project's set-up, or nil if it has none.
-func (e *effort) setup(ctx context.Context) (*schemas.Setup, error) {
-	return records.Get(ctx, e.broker.Journal, func(v *records.View) (*schemas.Setup, error) {
-		place, _, err := policy.PlacePolicy(v, e.Scope)
-		return place.Setup, err
+// setUp runs the project's set-up on an execution's files, and returns the stage that failed, if one did.
+func (e *effort) setUp(ctx context.Context, execution schemas.Execution) (*schemas.CommandReport, error) {
+	assignment, err := records.Get(ctx, e.broker.Journal, func(v *records.View) (schemas.Typed[schemas.Assignment], error) {
+		return policy.Find[schemas.Assignment](v, e.Scope, e.AssignmentID)
 	})
+	if err != nil {
+		return nil, err
+	}
+	request := schemas.Request{Operation: schemas.OpCommandExecute, Scope: e.Scope, AssignmentRef: new(assignment.Ref())}
+	failed, err := e.broker.SetUp(ctx, broker.Caller{Actor: actor, RunID: e.ID, OnBehalfOf: &e.Requester}, request, execution)
+	return failed, e.cutOff(ctx, execution, failed, err)
+}
+
+// cutOff gives an error for a command that was fenced or ended from outside, since that is no verdict.
+func (e *effort) cutOff(ctx context.Context, execution schemas.Execution, report *schemas.CommandReport, err error) error {
+	if err == nil && report != nil && report.Finished.Cutoff == schemas.CutoffCancelled || schemas.ReasonOf(err) == schemas.ReasonControlConflict {
+		err = errInterrupted
+	}
+	if err != nil {
+		err = e.classify(ctx, execution.ID, err)
+	}
+	return err
+}
+
+func setupProblem(failed schemas.CommandReport) string {
+	problem := "the project's set-up failed (" + failed.Describe() + ")"
+	if refused := failed.Result.Refused; len(refused) > 0 {
+		return problem + "; it was refused " + refused[0] + ", which setup.endpoints in the project's policy can allow"
+	} else if failed.Setup.Stage == schemas.SetupInstall {
+		return problem + "; its install sees only lockfiles and manifests, and whatever setup.inputs adds"
+	}
+	return problem
+}
+
+func (e *effort) cannotStart(problem string) error {
+	return schemas.Refuse(schemas.ReasonMissingState, "%s. No model was asked; `mosaic task log %s` shows the output", problem, e.TaskRef.ID.Short())
 }

@@ -27,6 +27,9 @@ func main() {
 }
 
 func run() error {
+	if a := os.Args; len(a) == 6 && a[0] == gate.InitPath && a[1] == gate.Porter {
+		return porter{a[2], a[3], a[4], a[5]}.serve()
+	}
 	if os.Getpid() != 1 {
 		return errors.New("this program runs only inside a sandbox that mosaicd made; try `mosaic exec`")
 	}
@@ -80,8 +83,11 @@ func announce(plan gate.Plan) error {
 	}
 	defer unix.Close(self)
 	fds := []int{self}
-	if plan.Listen != 0 {
-		listener, err := listen(plan.Listen)
+	for _, port := range append([]int{plan.Listen}, plan.Forwards...) {
+		if port == 0 {
+			continue
+		}
+		listener, err := listen(port)
 		if err != nil {
 			return os.NewSyscallError("listen", err)
 		}

@@ -20,6 +20,9 @@ func start(plan gate.Plan) (int, gate.Report) {
 		return 0, failure(gate.BadDir, err)
 	}
 	path, err := lookPath(plan.Argv[0], plan.Env)
+	if err == nil {
+		err = postPorters(plan)
+	}
 	if err != nil {
 		return 0, failure(gate.BadProgram, err)
 	}

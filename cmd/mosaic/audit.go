@@ -142,7 +142,7 @@ func (a *app) auditShow() *cobra.Command {
 				}
 			}
 			for _, ref := range entry.Artifacts {
-				if len(args) == 2 && args[1] != string(ref.Kind) || len(args) == 1 && ref.Kind == schemas.ArtifactSourceBundle {
+				if len(args) == 2 && args[1] != string(ref.Kind) || len(args) == 1 && ref.Kind.Seeds() {
 					continue
 				}
 				content, err := a.artifact(entry.Scope, ref)

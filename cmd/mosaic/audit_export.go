@@ -36,7 +36,7 @@ func (a *app) auditExport() *cobra.Command {
 				return err
 			}
 			for _, ref := range entry.Artifacts {
-				if !artifacts || written[ref] || ref.Kind == schemas.ArtifactSourceBundle {
+				if !artifacts || written[ref] || ref.Kind.Seeds() {
 					continue
 				}
 				content, err := a.artifact(entry.Scope, ref)

@@ -17,6 +17,7 @@ import (
 )
 
 type execFlags struct {
+	setup, noSetup           bool
 	readOnly                 bool
 	timeout                  time.Duration
 	memory, agent, cwd, task string
@@ -32,6 +33,8 @@ func (a *app) execCommand() *cobra.Command {
 	flags := cmd.Flags()
 	flags.SetInterspersed(false)
 	flags.BoolVar(&f.readOnly, "read-only", false, "let it change nothing in the workspace")
+	flags.BoolVar(&f.setup, "setup", false, "run the project's set-up first, even if the workspace has had it")
+	flags.BoolVar(&f.noSetup, "no-setup", false, "do not run the project's set-up first, even if it is due")
 	flags.DurationVar(&f.timeout, "timeout", 0, "its time limit, in place of the profile's")
 	flags.StringVar(&f.memory, "memory", "", "a lower memory ceiling, such as 512M")
 	flags.Int64Var(&f.pids, "pids", 0, "a lower ceiling on processes and threads")
@@ -49,6 +52,13 @@ func (f execFlags) parameters(argv []string) (p schemas.ExecuteCommand, err erro
 	}
 	if f.memory != "" && p.MemoryBytes < 1<<20 || f.pids < 0 || f.timeout != 0 && p.WallTimeMs <= 0 {
 		return p, usage("--memory takes a size of at least 1M, such as 512M or 2G; --pids and --timeout must be above 0")
+	}
+	if f.setup && (f.noSetup || f.readOnly) {
+		return p, usage("--setup writes to the workspace, so it does not go with --no-setup or --read-only")
+	} else if f.setup {
+		p.Setup = schemas.SetupAgain
+	} else if f.noSetup {
+		p.Setup = schemas.SetupSkip
 	}
 	if p.Arguments, err = json.Marshal(map[string][]string{"argv": argv}); err != nil {
 		return p, usage("an argument is not UTF-8; pass such bytes on stdin")

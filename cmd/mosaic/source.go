@@ -38,7 +38,11 @@ func (a *app) seed(f sourceFlags) (*schemas.Seed, error) {
 
 func (a *app) uploadBundle(bundle checkout.Bundle) (*schemas.Seed, error) {
 	upload, err := a.upload(func(w io.Writer) error { return bundle.Write(a.ctx, w) })
-	return &schemas.Seed{Origin: bundle.Origin, Bundle: schemas.Body{Staged: upload.Staged}}, err
+	if err != nil {
+		return nil, err
+	}
+	seed := &schemas.Seed{Origin: bundle.Origin, Bundle: schemas.Body{Staged: upload.Staged}}
+	return seed, a.addLocalFiles(seed)
 }
 
 func (a *app) startingPoint(c checkout.Checkout, f sourceFlags) (checkout.Bundle, error) {

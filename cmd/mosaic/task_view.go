@@ -96,6 +96,7 @@ func (a *app) printTask(view schemas.TaskView, whole bool) {
 			out.field("", fmt.Sprintf("and %d more", result.FileCount-shownFiles))
 		}
 	}
+	a.printDoubts(view)
 	if next := nextCommands(view); next != nil {
 		out.line("\nNext:\n  mosaic %s", strings.Join(next, "\n  mosaic "))
 	}

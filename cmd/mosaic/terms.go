@@ -38,6 +38,7 @@ type termsFlags struct {
 	reviewer              string
 	priority, maxAttempts int
 	stretch               time.Duration
+	noBaseline            bool
 	budgetFlags
 }
 
@@ -46,6 +47,7 @@ func (f *termsFlags) declare(cmd *cobra.Command) {
 	f.budgetFlags.declare(cmd)
 	flags.StringSliceVar(&f.allowNet, "allow-net", nil, allowNetUsage)
 	flags.StringVar(&f.reviewer, "review", "", "have this agent review the result, and accept it or send it back")
+	flags.BoolVar(&f.noBaseline, "no-baseline", false, "do not run the checks once before any work")
 	flags.IntVar(&f.priority, "priority", 2, "0 goes first, 4 last")
 	flags.IntVar(&f.maxAttempts, "max-attempts", 3, "how often the agent may submit")
 	flags.DurationVar(&f.stretch, "time-limit", 0, "how long it works before it is checkpointed and queued again, in place of the setting runs.stretch")
@@ -56,6 +58,7 @@ func (f *termsFlags) terms() (terms schemas.Terms, err error) {
 		return terms, usage("--priority goes from 0 to 4, --max-attempts from 1 to 100, and --time-limit from 1s")
 	}
 	terms = schemas.Terms{Priority: f.priority, MaxAttempts: f.maxAttempts, ReviewerID: schemas.ID(f.reviewer), TimeLimit: schemas.DurationOf(f.stretch)}
+	terms.NoBaseline = f.noBaseline
 	var badBudget error
 	terms.Budget, badBudget = f.budget()
 	terms.Endpoints, err = endpointsOf[schemas.Endpoint](f.allowNet)

@@ -119,6 +119,10 @@ func TestAKillAtEveryCrashPointLosesAndRepeatsNothing(t *testing.T) {
 					if point == "run.review.begun" {
 						args = append(args, "--review", "reviewer")
 					}
+					// The baseline would take the kill that is meant for the agent's own launch or command.
+					if point != "run.baselined" {
+						args = append(args, "--no-baseline")
+					}
 					view := r.run(0, args...)
 					equal(t, "still armed", r.Armed(point), false)
 					equal(t, "attempts", view.Run.Attempts, 1)
@@ -299,8 +303,8 @@ func TestAnInterruptedCheckThatReachedOutIsNotRepeatedUnasked(t *testing.T) {
 	check(t, r.Arm("run.checked"))
 	view := r.run(1, "anything", "--allow-net", server.endpoint(), "--check", server.fetch())
 	mentions(t, view.Run.Note, server.endpoint(), "task retry")
-	equal(t, "hits", server.hits.Load(), 1)
+	equal(t, "hits, with the baseline's", server.hits.Load(), 2)
 	r.ok("task retry")
 	r.wait(0, string(view.ID))
-	equal(t, "hits", server.hits.Load(), 2)
+	equal(t, "hits", server.hits.Load(), 3)
 }

@@ -197,11 +197,11 @@ func TestTheNetworkOpensOnlyToGrantedEndpoints(t *testing.T) {
 	r.wait(0, string(failed.ID))
 	server.hits.Store(2)
 
-	// The set-up has a grant of its own, in the workspace and again in the copy that is checked.
+	// The set-up has a grant of its own, in the baseline's copy, in the workspace and in the copy that is checked.
 	r.appendTo("policy/projects/repo.yaml", fmt.Sprintf("setup:\n  script: %q\n  endpoints: [%q]\n", "mkdir -p build; ("+server.fetch()+") > build/dependency", server.endpoint()))
 	r.ok("config apply")
-	r.run(0, "fetch", "--check", "grep 'hit 4' build/dependency")
-	equal(t, "hits, none of them the agent's", server.hits.Load(), 4)
+	r.run(0, "fetch", "--check", "grep 'hit 5' build/dependency")
+	equal(t, "hits, none of them the agent's", server.hits.Load(), 5)
 	r.sound()
 }
 

@@ -24,7 +24,7 @@ func SystemFor(v *records.View, e schemas.Execution, agent schemas.AgentDefiniti
 	for _, instruction := range agent.Instructions {
 		parts = append(parts, v.Text(&instruction.ContentRef))
 	}
-	parts = append(parts, surroundings(e, grant), skillIndex(v, agent.Skills), workContext(v, e, grant))
+	parts = append(parts, surroundings(e, grant), environment(v, e, grant), skillIndex(v, agent.Skills), workContext(v, e, grant))
 	system := System{Sources: Sources(v, e, grant)}
 	for _, source := range system.Sources {
 		parts = append(parts, quoted(source, v.Text(&source.Payload.ContentRef)))

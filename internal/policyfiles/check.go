@@ -1,6 +1,7 @@
 package policyfiles
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -59,23 +60,31 @@ func checkPrincipal(_ Loader, id schemas.ID, principal schemas.Principal) error 
 
 var envName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
 
-func checkSandbox(l Loader, _ schemas.ID, profile schemas.SandboxProfile) error {
+// checkMount faults a host path that commands must not see.
+func (l Loader) checkMount(pointer string, mount schemas.HostPath) error {
 	home, _ := os.UserHomeDir()
-	for i, mount := range profile.Mounts {
-		real := resolved(string(mount))
-		for _, private := range l.Private {
-			if private = resolved(private); holds(real, private) || holds(private, real) {
-				return faultAt(fmt.Sprintf("/mounts/%d", i), "this would show commands %s, which is Mosaic's own; mount something narrower", private)
-			}
-		}
-		if home != "" && holds(real, resolved(home)) || real == "/home" || live(real) || live(filepath.Clean(string(mount))) {
-			return faultAt(fmt.Sprintf("/mounts/%d", i), "this would show commands a whole home folder or the host's runtime state; mount just the toolchain")
+	real := resolved(string(mount))
+	for _, private := range l.Private {
+		if private = resolved(private); holds(real, private) || holds(private, real) {
+			return faultAt(pointer, "this would show commands %s, which is Mosaic's own; mount something narrower", private)
 		}
 	}
-	for name, value := range profile.Env {
-		if !envName.MatchString(name) || strings.ContainsRune(value, 0) {
-			return faultAt(string(jsontext.Pointer("/env").AppendToken(name)), "not a valid environment variable")
-		}
+	if home != "" && holds(real, resolved(home)) || real == "/home" || live(real) || live(filepath.Clean(string(mount))) {
+		return faultAt(pointer, "this would show commands a whole home folder or the host's runtime state; mount just the toolchain")
+	}
+	return nil
+}
+
+func checkSandbox(l Loader, _ schemas.ID, profile schemas.SandboxProfile) error {
+	err := cmp.Or(checkEnv(profile.Env), checkPorts(profile))
+	for i, mount := range profile.Mounts {
+		err = cmp.Or(err, l.checkMount(fmt.Sprintf("/mounts/%d", i), mount))
+	}
+	for i, cache := range profile.Caches {
+		err = cmp.Or(err, l.checkMount(fmt.Sprintf("/caches/%d/from", i), cache.From))
+	}
+	if err != nil {
+		return err
 	}
 	switch limits := profile.Limits; {
 	case limits.Time.Duration() <= 0 || limits.MaxTime.Duration() < limits.Time.Duration():

@@ -94,7 +94,7 @@ var readers = map[schemas.Registry]reader{
 	schemas.CommandProfiles: as(checkCommand),
 	schemas.ModelSettings:   as(unchecked[schemas.Settings]),
 	schemas.Principals:      as(checkPrincipal),
-	schemas.ProjectPolicies: as(unchecked[schemas.ProjectPolicy]),
+	schemas.ProjectPolicies: as(checkProject),
 	schemas.Roles:           as(unchecked[schemas.Role]),
 	schemas.SandboxProfiles: as(checkSandbox),
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/mosaic-agents/mosaic/records/policy"
 	"github.com/mosaic-agents/mosaic/sandbox"
 	"github.com/mosaic-agents/mosaic/sandbox/egress"
+	"github.com/mosaic-agents/mosaic/sandbox/workspace"
 	"github.com/mosaic-agents/mosaic/schemas"
 )
 
@@ -53,10 +54,14 @@ type job struct {
 	schemas.CommandReport
 	execution schemas.Execution
 	profile   schemas.SandboxProfile
+	place     schemas.ProjectPolicy
 	skills    []schemas.Skill
 	requester *Requester
 
 	stdout, stderr *sandbox.Capture
+	// inputs are those of an install, and forwards are the profile's that this command was granted.
+	inputs   workspace.Inputs
+	forwards []schemas.Forward
 }
 
 func (s *Supervisor) runCommand(ctx context.Context, id schemas.ID, requester *Requester) error {
@@ -65,7 +70,7 @@ func (s *Supervisor) runCommand(ctx context.Context, id schemas.ID, requester *R
 		if j.Command = s.command(v, id); j.Phase == schemas.CommandIsWaiting {
 			j.CommandReport = v.Report(j.Command)
 			j.execution, _ = v.Execution(j.ExecutionID)
-			j.profile = v.Profile(j.Limits)
+			j.profile, j.place = v.Profile(j.Limits), v.Place(j.Limits)
 			if started := j.execution.Started; started != nil {
 				agent, _ := policy.Exact[schemas.AgentDefinition](v, started.AgentRef)
 				j.skills = agent.Payload.Skills
@@ -88,6 +93,9 @@ func (s *Supervisor) runCommand(ctx context.Context, id schemas.ID, requester *R
 		defer context.AfterFunc(requester.Context, cancel)()
 	}
 
+	if j.is(schemas.SetupInstall) {
+		defer func() { _ = s.discard("installs", j.ID) }() // the next daemon removes what this cannot
+	}
 	crashpoint.At("command.intent")
 	cohort, err := s.build(wanted, j)
 	if err != nil {
@@ -142,6 +150,9 @@ func (s *Supervisor) supervise(ctx context.Context, j *job, cohort *sandbox.Coho
 			return err
 		},
 	})
+	for i, listener := range cohort.Forwards() {
+		proxy.Forward(listener, string(j.forwards[i].To))
+	}
 	err = cohort.Open()
 	crashpoint.At("command.opened")
 	unstarted, neverRan := errors.AsType[*sandbox.StartError](err)
@@ -160,6 +171,11 @@ func (s *Supervisor) supervise(ctx context.Context, j *job, cohort *sandbox.Coho
 	crashpoint.At("command.exited")
 
 	proof = proofOf(gone)
+	if j.is(schemas.SetupInstall) && !neverRan && finishedOf(exit, proof).Outcome == schemas.CommandSucceeded {
+		if err := s.shelve(j); err != nil {
+			s.Log.Warn("what an install made could not be kept", "command", j.ID, "error", err)
+		}
+	}
 	return proof, !neverRan, s.observe(ctx, func(tx *records.Tx) error {
 		if neverRan {
 			tx.Finish(j.Command, schemas.CommandFinished{Outcome: schemas.CommandNotStarted, Proof: &proof},
@@ -174,7 +190,7 @@ func (s *Supervisor) supervise(ctx context.Context, j *job, cohort *sandbox.Coho
 	})
 }
 
-// leavesEffects reports whether a command can change files that are kept. A copy is stored under its execution's ID.
+// leavesEffects reports whether a command can change files that are kept. A copy or an install is stored under its execution's ID.
 func leavesEffects(c schemas.Command) bool { return c.Writes && c.StorageID != c.ExecutionID }
 
 func (s *Supervisor) note(ctx context.Context, c schemas.Command, kind schemas.EntryType, body any) error {

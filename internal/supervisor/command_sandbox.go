@@ -6,17 +6,14 @@ import (
 	"errors"
 	"io"
 	"io/fs"
-	"maps"
 	"os"
 	"path"
 	"path/filepath"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/mosaic-agents/mosaic/records/policy"
 	"github.com/mosaic-agents/mosaic/sandbox"
-	"github.com/mosaic-agents/mosaic/sandbox/egress"
 	"github.com/mosaic-agents/mosaic/sandbox/workspace"
 	"github.com/mosaic-agents/mosaic/schemas"
 )
@@ -27,7 +24,7 @@ const proxyPort = 61128
 
 // build waits for the command's lease, then makes its sandbox with the gate shut.
 func (s *Supervisor) build(ctx context.Context, j *job) (*sandbox.Cohort, error) {
-	files, err := s.filesOf(ctx, j.execution)
+	files, err := s.filesOf(ctx, j)
 	if err != nil {
 		return nil, err
 	}
@@ -48,7 +45,7 @@ func (s *Supervisor) build(ctx context.Context, j *job) (*sandbox.Cohort, error)
 	}
 	spec := sandbox.Spec{
 		Mounts: skills,
-		Argv:   j.Spec.Argv, Env: environment(j.profile), Dir: path.Join(sandbox.WorkspacePath, string(orZero(j.Spec.Cwd))),
+		Argv:   j.Spec.Argv, Dir: path.Join(sandbox.WorkspacePath, string(orZero(j.Spec.Cwd))),
 		System: true, Listen: proxyPort,
 		Limits: sandbox.Limits{
 			Wall: time.Duration(j.Limits.WallTimeMs) * time.Millisecond, ScratchBytes: j.Limits.ScratchBytes,
@@ -57,6 +54,9 @@ func (s *Supervisor) build(ctx context.Context, j *job) (*sandbox.Cohort, error)
 	}
 	for _, host := range j.profile.Mounts {
 		spec.Mounts = append(spec.Mounts, sandbox.Mount{Source: string(host), Target: string(host), Optional: true})
+	}
+	if err := s.equip(&spec, j); err != nil {
+		return nil, err
 	}
 	spec.Mounts = append(append(spec.Mounts, sandbox.Mount{Source: home, Target: sandbox.HomePath, Writable: true}), granted...)
 
@@ -108,21 +108,4 @@ func grantedMounts(files *workspace.Workspace, grants []schemas.PathGrant) (moun
 		mounts = append(mounts, mount)
 	}
 	return mounts, nil
-}
-
-func environment(profile schemas.SandboxProfile) (env []string) {
-	var dirs []string
-	for _, dir := range profile.Path {
-		dirs = append(dirs, string(dir))
-	}
-	values := map[string]string{
-		"PATH": strings.Join(append(dirs, "/usr/local/bin:/usr/bin:/bin"), ":"),
-		"HOME": sandbox.HomePath, "USER": "mosaic", "LOGNAME": "mosaic", "LANG": "C.UTF-8", "TERM": "dumb",
-		"PAGER": "cat", "GIT_EDITOR": "true", "GIT_TERMINAL_PROMPT": "0",
-	}
-	maps.Copy(values, profile.Env)
-	for _, name := range slices.Sorted(maps.Keys(values)) {
-		env = append(env, name+"="+values[name])
-	}
-	return append(env, egress.Env(proxyPort)...)
 }

@@ -38,6 +38,17 @@ func (s *Supervisor) seed(ctx context.Context, record schemas.Typed[schemas.Work
 	if err := s.merge(ctx, record.Payload.Layers, files, &seeded); err != nil {
 		return fmt.Errorf("make the files of workspace %s: %w", record.Scope, err)
 	}
+	err = s.withLocal(ctx, record.Scope, func(local []workspace.LocalFile) error {
+		if err := files.Furnish(local); err != nil {
+			return err
+		}
+		furnished, err := files.Snapshot(ctx)
+		seeded.Base, seeded.Snapshot = schemas.Digest(snapshot), schemas.Digest(furnished)
+		return err
+	})
+	if err != nil {
+		return fmt.Errorf("copy ignored files into workspace %s: %w", record.Scope, err)
+	}
 	crashpoint.At("workspace.seeded-unrecorded")
 	return s.observe(ctx, func(tx *records.Tx) error {
 		tx.AuthorizationRef = record.AuthorizationRef

@@ -60,6 +60,7 @@ type Supervisor struct {
 	working sync.WaitGroup
 
 	storing sync.RWMutex
+	shelf   shelf
 	// draining holds back model requests while the daemon stops.
 	draining atomic.Bool
 	// trials has a channel of one place for each account, held by the request that tries it after a wait.
@@ -85,7 +86,7 @@ func New(config Config) (s *Supervisor, err error) {
 	s.bootID = crashpoint.Boot(s.bootID)
 	s.store, err = workspace.OpenStore(s.dir("objects", ""))
 	// Nothing there is flushed, so none of it is trusted after a restart.
-	return s, errors.Join(err, os.RemoveAll(s.dir("skills", "")))
+	return s, errors.Join(err, os.RemoveAll(s.dir("skills", "")), s.openShelf())
 }
 
 // BootID identifies this boot of the host.

@@ -49,7 +49,7 @@ func (s *Supervisor) Reclaim(ctx context.Context) error {
 	for _, id := range sessions {
 		err = errors.Join(err, os.RemoveAll(s.dir("sessions", id)))
 	}
-	err = errors.Join(err, s.Journal.RemovePruned(ctx), s.store.Collect(ctx, needed))
+	err = errors.Join(err, s.Journal.RemovePruned(ctx), s.store.Collect(ctx, needed), s.trimSnapshots(0))
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, files := range s.workspaces {

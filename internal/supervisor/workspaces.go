@@ -80,6 +80,9 @@ func (s *Supervisor) storage(ctx context.Context, id schemas.ID) (records.Storag
 
 func (s *Supervisor) repair(ctx context.Context, record schemas.Typed[schemas.Workspace], files *workspace.Workspace, storage records.Storage) error {
 	restored, err := files.Repair(ctx, string(storage.Snapshot))
+	if err == nil {
+		err = s.withLocal(ctx, record.Scope, files.Refurnish)
+	}
 	if err != nil {
 		return fmt.Errorf("repair workspace %s after a reboot: %w", record.Scope, err)
 	}
@@ -95,13 +98,44 @@ func (s *Supervisor) repair(ctx context.Context, record schemas.Typed[schemas.Wo
 	})
 }
 
-// filesOf returns what an execution's commands run on: its workspace, or its own copy of a submission.
-func (s *Supervisor) filesOf(ctx context.Context, e schemas.Execution) (*workspace.Workspace, error) {
+// filesOf returns what a command runs on: its workspace, its execution's own copy of a tree, or an install's inputs.
+func (s *Supervisor) filesOf(ctx context.Context, j *job) (*workspace.Workspace, error) {
+	if j.is(schemas.SetupInstall) {
+		return s.layInstall(ctx, j)
+	}
+	e := j.execution
 	files, _, err := s.Workspace(ctx, e.Scope)
 	if err != nil || e.CopyOf == "" {
 		return files, err
 	}
-	return s.open(ctx, e.ID, func(ctx context.Context) (*workspace.Workspace, error) {
-		return files.Copy(ctx, string(e.CopyOf), s.dir("copies", e.ID))
+	return s.open(ctx, e.ID, func(ctx context.Context) (fresh *workspace.Workspace, err error) {
+		tree := string(e.CopyOf)
+		if e.Baseline {
+			defer s.Storing()()
+			if tree, err = files.Tree(tree); err != nil {
+				return nil, err
+			}
+		}
+		if fresh, err = files.Copy(ctx, tree, s.dir("copies", e.ID)); err != nil {
+			return nil, err
+		}
+		return fresh, s.withLocal(ctx, e.Scope, fresh.Refurnish)
 	})
+}
+
+// withLocal calls place with a workspace's local files, as the journal has them, if it has any.
+func (s *Supervisor) withLocal(ctx context.Context, scope schemas.Scope, place func([]workspace.LocalFile) error) error {
+	files, err := records.Get(ctx, s.Journal, func(v *records.View) (files []workspace.LocalFile, _ error) {
+		record, err := policy.Find[schemas.Workspace](v, scope, scope.WorkspaceID)
+		if ref := record.Payload.LocalRef; ref != nil {
+			for _, file := range records.Document[schemas.LocalFiles](v, *ref).Files {
+				files = append(files, workspace.LocalFile{Path: string(file.Path), Executable: file.Executable, Content: file.Content})
+			}
+		}
+		return files, err
+	})
+	if err != nil || files == nil {
+		return err
+	}
+	return place(files)
 }

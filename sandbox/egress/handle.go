@@ -5,7 +5,6 @@ import (
 	"io"
 	"net"
 	"net/http"
-	"sync"
 )
 
 func (p *Proxy) handle(w http.ResponseWriter, r *http.Request) {
@@ -40,15 +39,7 @@ func (p *Proxy) tunnel(w http.ResponseWriter, r *http.Request) {
 	if _, err := io.WriteString(client, "HTTP/1.1 200 Connection established\r\n\r\n"); err != nil {
 		return
 	}
-	pass := func(to net.Conn, from io.Reader) {
-		if _, err := io.Copy(to, from); err != nil || to.(*conn).CloseWrite() != nil {
-			_, _ = client.Close(), server.Close()
-		}
-	}
-	var upload sync.WaitGroup
-	upload.Go(func() { pass(server, buffered.Reader) })
-	pass(client, server)
-	upload.Wait()
+	join(client, buffered.Reader, server)
 }
 
 // fail explains a refusal in full. The text of any other error could name the host's resolver, so

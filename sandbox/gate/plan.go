@@ -18,7 +18,25 @@ type Plan struct {
 	Processes int      // if not zero, a ceiling to enforce by RLIMIT_NPROC
 	Listen    int
 	Channel   bool
+	Forwards  []int // more ports to listen on for the daemon
+	Services  []Service
 }
+
+// Service is a server that is started inside the sandbox at the first connection to its port.
+type Service struct {
+	Name string
+	Port int
+	// Start and Ready are shell scripts. The first serves on $PORT, and the second fails until that is of use.
+	Start, Ready string
+}
+
+const (
+	// InitPath is where a sandbox has its init, and Porter the argument that makes it hold a service's port.
+	InitPath = "/.mosaic-init"
+	Porter   = "porter"
+	// ServiceFailed begins the line that a command's output gets if a service does not start.
+	ServiceFailed = "mosaic: a service did not start: "
+)
 
 // Encode returns the plan as NUL-separated fields, each led by a tag. Unlike JSON this keeps
 // arguments that are not UTF-8, and costs the init no start-up time.
@@ -38,6 +56,12 @@ func (p Plan) Encode() []byte {
 	add('p', strconv.Itoa(p.Processes))
 	add('l', strconv.Itoa(p.Listen))
 	add('c', strconv.FormatBool(p.Channel))
+	for _, port := range p.Forwards {
+		add('f', strconv.Itoa(port))
+	}
+	for _, s := range p.Services {
+		add('v', s.Name, strconv.Itoa(s.Port), s.Start, s.Ready)
+	}
 	return out
 }
 
@@ -48,6 +72,7 @@ func DecodePlan(data []byte) (Plan, error) {
 		return Plan{}, errors.New("the daemon is from another release; install both from the same one")
 	}
 	var p Plan
+	var services []string
 	malformed := errors.New("the plan is malformed")
 	for _, field := range fields[1:] {
 		if field == "" {
@@ -73,6 +98,11 @@ func DecodePlan(data []byte) (Plan, error) {
 			p.Listen, err = strconv.Atoi(value)
 		case 'c':
 			p.Channel, err = strconv.ParseBool(value)
+		case 'f':
+			p.Forwards = append(p.Forwards, 0)
+			p.Forwards[len(p.Forwards)-1], err = strconv.Atoi(value)
+		case 'v':
+			services = append(services, value)
 		default:
 			err = malformed
 		}
@@ -80,7 +110,14 @@ func DecodePlan(data []byte) (Plan, error) {
 			return Plan{}, malformed
 		}
 	}
-	if len(p.Argv) == 0 {
+	for ; len(services) >= 4; services = services[4:] {
+		port, err := strconv.Atoi(services[1])
+		if err != nil {
+			return Plan{}, malformed
+		}
+		p.Services = append(p.Services, Service{services[0], port, services[2], services[3]})
+	}
+	if len(p.Argv) == 0 || len(services) > 0 {
 		return Plan{}, malformed
 	}
 	return p, nil

@@ -17,6 +17,8 @@ type base struct {
 	Commit     string   `json:"commit"` // "" for an empty repository
 	Snapshot   string   `json:"snapshot"`
 	Submodules [][]byte `json:"submodules"` // bytes, since a path need not be UTF-8
+	// Local has the digest of each local file, by path.
+	Local map[string]string `json:"local,omitempty"`
 }
 
 func (w *Workspace) basePath() string { return filepath.Join(w.dir, "base.json") }

@@ -33,7 +33,7 @@ func (w *Workspace) Freeze(ctx context.Context, snapshot string) (_ Submission, 
 	if err != nil {
 		return Submission{}, err
 	}
-	p := pruner{store: w.store, batch: w.store.objects.Begin(), submodules: b.Submodules}
+	p := pruner{store: w.store, batch: w.store.objects.Begin(), submodules: b.Submodules, local: b.Local}
 	defer p.batch.Discard()
 	original, _, err := p.prune("", b.Snapshot)
 	if err != nil {
@@ -46,6 +46,9 @@ func (w *Workspace) Freeze(ctx context.Context, snapshot string) (_ Submission, 
 	if err := p.batch.Commit(); err != nil {
 		return Submission{}, err
 	}
+	if err := w.keepsLocal(b, original, submission.Tree); err != nil {
+		return Submission{}, err
+	}
 	submission.Omitted = p.omitted
 	if err := w.diff(ctx, b, original, &submission); err != nil {
 		return Submission{}, err
@@ -53,11 +56,27 @@ func (w *Workspace) Freeze(ctx context.Context, snapshot string) (_ Submission, 
 	return submission, nil
 }
 
+// Tree returns the Tree that a submission of the snapshot would have.
+func (w *Workspace) Tree(snapshot string) (tree string, err error) {
+	defer w.redact(&err)
+	b, err := w.loadBase()
+	if err != nil {
+		return "", err
+	}
+	p := pruner{store: w.store, batch: w.store.objects.Begin(), submodules: b.Submodules, local: b.Local}
+	defer p.batch.Discard()
+	if tree, _, err = p.prune("", snapshot); err != nil {
+		return "", err
+	}
+	return tree, p.batch.Commit()
+}
+
 // pruner makes the Tree of a Submission.
 type pruner struct {
 	store      *Store
 	batch      *objects.Batch
 	submodules [][]byte
+	local      map[string]string
 	omitted    []string
 }
 
@@ -70,7 +89,7 @@ func (p *pruner) prune(dir, digest string) (pruned string, empty bool, err error
 	for _, n := range nodes {
 		path, drop := join(dir, n.name), false
 		switch {
-		case n.name == gitDir || n.ignored:
+		case n.name == gitDir || n.ignored || p.local[path] != "":
 			drop = true
 		case n.Type == TypeSpecial:
 			drop, p.omitted = true, append(p.omitted, path)

@@ -19,11 +19,11 @@ import (
 // hard links to the old one keep the old content.
 func (w *Workspace) Put(path string, content []byte, expected string) (err error) {
 	defer w.redact(&err)
-	return at(path, w.put(path, content, expected))
+	return at(path, w.put(path, content, expected, 0o644))
 }
 
-func (w *Workspace) put(path string, content []byte, expected string) error {
-	mode := uint32(0o644)
+// put gives mode to a file that is new.
+func (w *Workspace) put(path string, content []byte, expected string, mode uint32) error {
 	dir, name, err := w.parent(path, expected == "")
 	if err == nil {
 		defer dir.Close()

@@ -1,0 +1,110 @@
+package runner
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"regexp"
+	"strings"
+
+	"github.com/mosaic-agents/mosaic/internal/briefing"
+	"github.com/mosaic-agents/mosaic/internal/crashpoint"
+	"github.com/mosaic-agents/mosaic/records"
+	"github.com/mosaic-agents/mosaic/records/policy"
+	"github.com/mosaic-agents/mosaic/sandbox/gate"
+	"github.com/mosaic-agents/mosaic/schemas"
+)
+
+// baseline runs the checks before the first model call, on a copy that is then thrown away. It is recorded
+// only once all have run and could start, so an interruption or a retry takes it again.
+func (e *effort) baseline(ctx context.Context) error {
+	if e.Baseline != nil || e.NoBaseline || e.SummaryRef != nil || e.PromptedAt > 0 || policy.Verify(e.task.Payload.Criteria, nil) == schemas.Unchecked {
+		return nil
+	}
+	_, id, err := e.broker.Supervisor.Workspace(ctx, e.Scope)
+	if err != nil {
+		return err
+	}
+	tree, err := records.Get(ctx, e.broker.Journal, func(v *records.View) (schemas.Digest, error) {
+		storage, _ := v.Storage(id)
+		return storage.Snapshot, nil
+	})
+	if err != nil {
+		return err
+	}
+	checks, failures, err := e.runChecks(ctx, tree)
+	if err != nil {
+		return err
+	}
+	for _, failure := range failures {
+		if problem := obstacle(failure); problem != "" {
+			return e.cannotStart(problem)
+		}
+	}
+	crashpoint.At("run.baselined")
+	return e.save(ctx, func(*records.Tx) error {
+		e.Baseline, e.ExecutionID = &schemas.Baseline{Tree: tree, Checks: checks}, ""
+		return nil
+	})
+}
+
+var (
+	// notFound is the check's own shell speaking: a script that it ran would put its own name first.
+	notFound = regexp.MustCompile(`(?m)^(?:bash: line \d+|env): ['‘]?([^\s'’]+)['’]?: (command not found|No such file or directory)$`)
+	// ownCommands marks a check that could get a command from the work itself.
+	ownCommands = regexp.MustCompile(`(^|[\s;&|(])(\.\s|source\s|PATH=)`)
+	workPath    = regexp.MustCompile(`^(/workspace/|/home/mosaic/|/tmp/|[^/]+/)`)
+	noService   = regexp.MustCompile(regexp.QuoteMeta(gate.ServiceFailed) + `(.*)`)
+)
+
+// obstacle says why a failure before any work is the environment's, or returns "" if the work could mend it.
+func obstacle(failure schemas.CommandReport) string {
+	check, profile := briefing.Clip(failure.Spec.Line(), 200), "policy/sandboxes/"+string(failure.Limits.ProfileRef.ID)+".yaml"
+	if failure.Setup != nil {
+		return setupProblem(failure)
+	} else if failure.Finished.Outcome == schemas.CommandNotStarted {
+		return fmt.Sprintf("the check `%s` was %s", check, failure.Describe())
+	} else if service := noService.FindSubmatch(failure.Output); service != nil {
+		return fmt.Sprintf("the check `%s` needs a service of %s that did not start: %.200s", check, profile, service[1])
+	} else if *cmp.Or(failure.Finished.ExitCode, new(0)) != 127 || ownCommands.MatchString(failure.Spec.Line()) {
+		return ""
+	}
+	for _, match := range notFound.FindAllStringSubmatch(string(failure.Output), -1) {
+		if program := match[1]; !workPath.MatchString(program) && strings.Contains(failure.Spec.Line(), program) {
+			return fmt.Sprintf("the check `%s` cannot start, since the sandbox has no %s. Add it to %s or to the project's set-up, and retry; if the task is to provide it, run with --no-baseline",
+				check, briefing.Clip(program, 200), profile)
+		}
+	}
+	return ""
+}
+
+// baselinePrompt tells the agent how the checks stand, so that it need not run them to find out.
+func (e *effort) baselinePrompt(v *records.View) string {
+	parts := []string{"The checks were run before any work, on a fresh copy."}
+	for _, check := range e.Baseline.Checks {
+		command, _ := v.Command(check.CommandID)
+		if check.Passed {
+			parts = append(parts, "$ "+briefing.Clip(string(check.Script), 2000)+"\nIt passes already, so it cannot show that your work is right. Keep it passing.")
+		} else {
+			parts = append(parts, briefing.Clip(briefing.Describe(v.Report(command)), briefing.MaxExcerpt/2))
+		}
+	}
+	return briefing.Clip(strings.Join(parts, "\n\n"), 2*briefing.MaxExcerpt) + "\n\nWhoever reviews your work is told of any test or build file that you change or delete."
+}
+
+// doubts tells a reviewer what makes passing checks mean less.
+func (e *effort) doubts(result schemas.Result) string {
+	var doubts []string
+	for _, check := range result.Checks {
+		if e.Baseline.Passed(check.Script) {
+			doubts = append(doubts, fmt.Sprintf("The check %.200q passed before any work too, so its passing proves nothing about the task.", check.Script))
+		}
+	}
+	for _, flag := range result.Flags {
+		doubts = append(doubts, fmt.Sprintf("The %s %q was %s. Make sure that the task called for that.", flag.Concern, flag.Path, flag.Kind))
+	}
+	if doubts == nil {
+		return ""
+	}
+	return "\n\nMosaic flags these:\n- " + briefing.Clip(strings.Join(doubts, "\n- "), briefing.MaxExcerpt)
+}

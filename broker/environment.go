@@ -1,0 +1,85 @@
+package broker
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/mosaic-agents/mosaic/internal/checkout"
+	"github.com/mosaic-agents/mosaic/internal/supervisor"
+	"github.com/mosaic-agents/mosaic/records"
+	"github.com/mosaic-agents/mosaic/records/policy"
+	workfiles "github.com/mosaic-agents/mosaic/sandbox/workspace"
+	"github.com/mosaic-agents/mosaic/schemas"
+	"github.com/mosaic-agents/mosaic/schemas/strict"
+)
+
+// withDefaultChecks gives the project's checks to a task that has none of its own.
+func withDefaultChecks(v *records.View, project schemas.Scope, criteria []schemas.Criterion) []schemas.Criterion {
+	place, _, _ := policy.PlacePolicy(v, project)
+	if len(place.Checks) == 0 || policy.Verify(criteria, nil) != schemas.Unchecked {
+		return criteria
+	}
+	checks := schemas.Criteria(place.Checks, nil)
+	for i := range checks {
+		checks[i].ID = "project-" + checks[i].ID
+	}
+	return append(checks, slices.DeleteFunc(slices.Clone(criteria), func(c schemas.Criterion) bool { return c.Text == schemas.DoesWhatItSays })...)
+}
+
+// copiedIn returns the patterns of the ignored files that published policy wants in a scope's workspaces.
+func copiedIn(v *records.View, scope schemas.Scope) []schemas.Glob {
+	place, _, _ := policy.PlacePolicy(v, scope)
+	return place.Copy
+}
+
+// fetchLocalFiles adds to a trigger's seed the ignored files of its repository.
+func (c *call) fetchLocalFiles(ctx context.Context, order schemas.StandingOrder, seed *schemas.Seed) error {
+	patterns, err := records.Get(ctx, c.Journal, func(v *records.View) ([]schemas.Glob, error) { return copiedIn(v, c.Scope), nil })
+	if err != nil {
+		return err
+	}
+	encoded, _, err := checkout.Checkout{Root: string(order.Repository)}.LocalFiles(ctx, patterns)
+	if err != nil || encoded == nil {
+		return err
+	}
+	upload, err := c.Journal.Stage(c.Actor, bytes.NewReader(encoded))
+	seed.Local = &schemas.Body{Staged: upload.Staged}
+	return err
+}
+
+// localFilesOf stores the ignored files that a seed carries. If it carries none, those from before stay.
+func (c *call) localFilesOf(tx *records.Tx, seed *schemas.Seed, before *schemas.ArtifactRef) (*schemas.ArtifactRef, error) {
+	if seed == nil || seed.Local == nil {
+		return before, nil
+	}
+	content, err := c.Journal.ReadBody(c.Actor, *seed.Local, 2*schemas.MaxLocalBytes)
+	if err != nil {
+		return nil, err
+	}
+	var local schemas.LocalFiles
+	if err := json.Unmarshal(content, &local, json.RejectUnknownMembers(true)); err != nil {
+		return nil, invalid("the local files are not valid: %s", err)
+	}
+	for _, file := range local.Files {
+		if strict.Check(file.Path) != nil || slices.Contains(strings.Split(string(file.Path), "/"), ".git") {
+			return nil, invalid("%q cannot be copied in; give a relative path outside .git", file.Path)
+		}
+	}
+	return new(tx.Put(schemas.ArtifactLocalFiles, content)), nil
+}
+
+// flagsOf marks the changes of a patch that bear on a task's checks.
+func flagsOf(task schemas.Task, frozen workfiles.Submission) (flags []schemas.Flag) {
+	for _, f := range frozen.Files {
+		file := schemas.FileStat{Path: supervisor.Printable(f.Path), OldPath: supervisor.Printable(f.OldPath), Kind: schemas.ChangeKind(f.Kind)}
+		if concern := policy.ConcernOf(file, task.Criteria, frozen.Patch); concern != "" && len(flags) < schemas.MaxListItems {
+			flags = append(flags, schemas.Flag{Path: cmp.Or(file.OldPath, file.Path), Kind: file.Kind, Concern: concern})
+		}
+	}
+	return flags
+}

@@ -1,0 +1,137 @@
+package broker
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/mosaic-agents/mosaic/records"
+	"github.com/mosaic-agents/mosaic/records/policy"
+	"github.com/mosaic-agents/mosaic/sandbox/provision"
+	"github.com/mosaic-agents/mosaic/schemas"
+)
+
+// setupPlan is all in policy that decides what a set-up makes.
+type setupPlan struct {
+	Setup   schemas.Setup          `json:"setup"`
+	Env     map[string]string      `json:"env"`
+	Path    []schemas.HostPath     `json:"path"`
+	Profile schemas.SandboxProfile `json:"profile"`
+	// digest is empty if there is nothing to set up.
+	digest schemas.Digest
+}
+
+func setupOf(v *records.View, scope schemas.Scope) (plan setupPlan, err error) {
+	place, _, err := policy.PlacePolicy(v, scope)
+	if err != nil {
+		return plan, err
+	}
+	plan = setupPlan{Setup: *cmp.Or(place.Setup, &schemas.Setup{}), Env: place.Env, Path: place.Path}
+	if plan.Profile, _, err = policy.Defined[schemas.SandboxProfile](v, schemas.SandboxProfiles, place.Sandbox); err != nil || plan.Setup.Script == "" && !plan.restores() {
+		return plan, err
+	}
+	making := plan
+	making.Profile = schemas.SandboxProfile{Mounts: plan.Profile.Mounts, Path: plan.Profile.Path, Env: plan.Profile.Env, Caches: plan.Profile.Caches}
+	plan.digest, err = schemas.Fingerprint(making)
+	return plan, err
+}
+
+func (p setupPlan) restores() bool {
+	return p.Setup.Install != "" || len(provision.Lasting(p.Profile.Caches)) > 0
+}
+
+// HasSetup reports whether policy gives a workspace a set-up.
+func HasSetup(v *records.View, scope schemas.Scope) (bool, error) {
+	plan, err := setupOf(v, scope)
+	return plan.digest != "", err
+}
+
+// SetUp prepares the files of an execution. Each stage is a request of the caller's, made like request, and
+// recorded like any command. It returns the stage that failed, or nil.
+func (b *Broker) SetUp(ctx context.Context, caller Caller, request schemas.Request, e schemas.Execution) (*schemas.CommandReport, error) {
+	plan, err := records.Get(ctx, b.Journal, func(v *records.View) (setupPlan, error) { return setupOf(v, e.Scope) })
+	if err != nil || plan.digest == "" {
+		return nil, err
+	}
+	step, err := b.firstStep(ctx, plan, e)
+	if err != nil {
+		return nil, err
+	}
+	run := func(stage schemas.SetupStage, script schemas.Text, last bool) (*schemas.CommandReport, error) {
+		p := schemas.Shell(e, string(script))
+		if p.WallTimeMs = plan.Setup.Time.Duration().Milliseconds(); stage != schemas.SetupRestore {
+			p.Endpoints = plan.Setup.Endpoints
+		}
+		step.Stage, step.Last = stage, last
+		caller.step = new(step)
+		report, err := Ask[schemas.CommandReport](ctx, b, caller, request, p)
+		if err != nil || report.Finished.Outcome == schemas.CommandSucceeded {
+			return nil, err
+		}
+		return &report, nil
+	}
+	var failed *schemas.CommandReport
+	if step.Key != "" {
+		defer b.Supervisor.UseSnapshots()()
+		// Tasks that start together wait for one install.
+		done, err := b.Supervisor.Turn(ctx, string(step.Key))
+		if err != nil {
+			return nil, err
+		}
+		if !b.Supervisor.HasSnapshot(step.Key) {
+			failed, err = run(schemas.SetupInstall, plan.Setup.Install, false)
+		}
+		if done(); failed != nil || err != nil {
+			return failed, err
+		}
+	}
+	if plan.restores() {
+		if failed, err = run(schemas.SetupRestore, "restore", plan.Setup.Script == ""); failed != nil || err != nil {
+			return failed, err
+		}
+	}
+	if plan.Setup.Script == "" {
+		return nil, nil
+	}
+	return run(schemas.SetupScript, plan.Setup.Script, true)
+}
+
+// firstStep works out the key, which covers all that an install can see but the host's mounts and what its endpoints serve.
+func (b *Broker) firstStep(ctx context.Context, plan setupPlan, e schemas.Execution) (step schemas.SetupStep, err error) {
+	files, storageID, err := b.Supervisor.Workspace(ctx, e.Scope)
+	if step = (schemas.SetupStep{Plan: plan.digest, For: storageID}); e.CopyOf != "" {
+		step.For = e.ID
+	}
+	if err != nil || plan.Setup.Install == "" {
+		return step, err
+	}
+	step.Tree, err = records.Get(ctx, b.Journal, func(v *records.View) (schemas.Digest, error) {
+		storage, _ := v.Storage(storageID)
+		return cmp.Or(e.CopyOf, storage.Snapshot), nil
+	})
+	if err != nil {
+		return step, err
+	}
+	inputs, err := files.Inputs(string(step.Tree), provision.Inputs(plan.Setup))
+	if err == nil {
+		step.Key, err = schemas.Fingerprint([]any{e.Scope.ProjectID, plan.digest, inputs.Digest, e.Endpoints})
+	}
+	return step, err
+}
+
+// shapeStep turns a shell command into the stage of a set-up that the broker asked for on the caller's behalf.
+func (c *call) shapeStep(v *records.View, spec *schemas.CommandSpec, limits *schemas.SandboxLimits) error {
+	plan, err := setupOf(v, c.Scope)
+	switch {
+	case err != nil:
+		return err
+	case plan.digest != c.step.Plan:
+		return conflict("the project's set-up was changed while it ran; try again")
+	case c.step.Key != "" && !policy.Covers(limits.Paths, schemas.PathGrant{Access: schemas.ReadAccess}):
+		return forbidden("the set-up's install reads manifests from the whole workspace, and this work may read only part of it; grant it read access to all")
+	case c.step.Stage == schemas.SetupInstall:
+		spec.Argv, limits.Paths = provision.Install(plan.Profile.Caches, spec.Argv), []schemas.PathGrant{{Access: schemas.WriteAccess}} // of files that are its alone
+	case c.step.Stage == schemas.SetupRestore:
+		spec.Argv, limits.Endpoints = provision.Restore(plan.Profile.Caches, c.step.Key), nil
+	}
+	return nil
+}

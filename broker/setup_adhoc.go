@@ -1,0 +1,65 @@
+package broker
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/mosaic-agents/mosaic/internal/briefing"
+	"github.com/mosaic-agents/mosaic/internal/supervisor"
+	"github.com/mosaic-agents/mosaic/records"
+	"github.com/mosaic-agents/mosaic/records/policy"
+	"github.com/mosaic-agents/mosaic/schemas"
+)
+
+// setUpFirst runs the project's set-up before the first command in a workspace that no run has prepared: that
+// of `exec`, or of an agent in a conversation. One that fails refuses this command and no later one, so that
+// it can be looked into.
+func (c *call) setUpFirst(ctx context.Context, p schemas.ExecuteCommand) error {
+	if c.step != nil || c.RunID != "" || p.Setup == schemas.SetupSkip || p.Setup == "" && (p.ReadOnly || p.Detach) {
+		return nil
+	}
+	var e schemas.Execution
+	due := func(v *records.View) (bool, error) {
+		e, _ = v.Execution(p.ExecutionID)
+		plan, _ := setupOf(v, c.Scope)
+		if plan.digest == "" || e.Scope != c.Scope || e.Generation != p.Generation || e.RunID != "" || e.CopyOf != "" {
+			return false, nil // whatever is wrong with the request is for its admission to say
+		}
+		_, place, _ := policy.OpenPlace(v, c.Scope)
+		storage, _ := v.Storage(place.Payload.StorageID)
+		agent, _, _ := policy.Defined[schemas.AgentPolicy](v, schemas.Agents, e.AgentID)
+		if p.Setup == "" && (storage.SetUp == plan.digest && storage.BootID == c.Supervisor.BootID() || !slices.Contains(agent.Commands, schemas.ShellProfile)) {
+			return false, nil
+		}
+		if undecided := v.Undecided(c.Scope); undecided != "" {
+			return false, supervisor.Blocked(undecided)
+		}
+		return true, nil
+	}
+	if wanted, err := records.Get(ctx, c.Journal, due); !wanted && err == nil {
+		return nil
+	} else if err := cmp.Or(c.preflight(ctx), err); err != nil || c.replayed {
+		return err
+	}
+	done, err := c.Supervisor.Turn(ctx, c.Scope.String())
+	if err != nil {
+		return err
+	}
+	defer done()
+	if wanted, err := records.Get(ctx, c.Journal, due); !wanted {
+		return err
+	}
+	caller := c.Caller
+	if caller.Stdin, caller.ToolCallID = nil, ""; c.Emit != nil {
+		caller.Emit = func(f schemas.Frame) error { return c.Emit(schemas.Frame{Stderr: slices.Concat(f.Stdout, f.Stderr)}) }
+		if err := caller.Emit(schemas.Frame{Stderr: []byte("mosaic: running the project's set-up first\n")}); err != nil {
+			return err
+		}
+	}
+	failed, err := c.SetUp(ctx, caller, schemas.Request{Operation: c.Operation, Scope: c.Scope, AssignmentRef: c.AssignmentRef, ExpectedRefs: c.ExpectedRefs}, e)
+	if err != nil || failed == nil {
+		return err
+	}
+	return missing("the project's set-up failed, so the command was not run. Give it again to run it without the set-up; `mosaic exec --setup` tries the set-up again.\n%s", briefing.Describe(*failed))
+}

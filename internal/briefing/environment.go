@@ -1,0 +1,36 @@
+package briefing
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/mosaic-agents/mosaic/records"
+	"github.com/mosaic-agents/mosaic/records/policy"
+	"github.com/mosaic-agents/mosaic/schemas"
+)
+
+// environment gives what the project's policy adds to an agent's commands, or "" if it adds nothing.
+func environment(v *records.View, e schemas.Execution, grant schemas.Grant) string {
+	place, _, _ := policy.PlacePolicy(v, e.Scope)
+	profile, _, _ := policy.Defined[schemas.SandboxProfile](v, schemas.SandboxProfiles, place.Sandbox)
+	var facts []string
+	if place.Setup != nil {
+		facts = append(facts, "The project's dependencies are installed for you. Do not remove or reinstall them: the set-up may reach registries that you cannot.")
+	}
+	if len(place.Copy) > 0 {
+		facts = append(facts, fmt.Sprintf("The ignored files that match %s are the user's own. They never enter your result, and checks get them as they were, so changing them helps nothing. Do not copy what is in them.", place.Copy))
+	}
+	for _, service := range profile.Services {
+		facts = append(facts, fmt.Sprintf("The service %s answers on localhost:%d. Each command gets a new, empty one, with its log in /tmp/services. There is no Docker.", service.Name, service.Port))
+	}
+	for _, forward := range profile.Forwards {
+		if policy.Reaches(grant.Endpoints, schemas.EndpointCeiling(forward.To)) {
+			facts = append(facts, fmt.Sprintf("localhost:%d leads to a real server outside the sandbox. What you do there lasts, and others may be using it.", forward.Port))
+		}
+	}
+	if facts == nil || !slices.Contains(grant.Operations, schemas.OpCommandExecute) {
+		return ""
+	}
+	return "# The project's environment\n\n- " + strings.Join(facts, "\n- ")
+}

@@ -1,0 +1,60 @@
+package checkout
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/mosaic-agents/mosaic/schemas"
+)
+
+// LocalFiles reads the git-ignored files that match patterns, and returns them encoded, or nil if there are none.
+// Notes say what was left out. No link is followed, so nothing in the repository can point it elsewhere.
+func (c Checkout) LocalFiles(ctx context.Context, patterns []schemas.Glob) (encoded []byte, notes []string, err error) {
+	if len(patterns) == 0 {
+		return nil, nil, nil
+	}
+	root, err := os.OpenRoot(c.Root)
+	if err != nil {
+		return nil, nil, err
+	}
+	defer root.Close()
+	var local schemas.LocalFiles
+	taken, room := map[string]bool{}, int64(schemas.MaxLocalBytes)
+	for _, pattern := range patterns {
+		listed, err := c.text(ctx, "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--", ":(glob)"+string(pattern))
+		if err != nil {
+			return nil, nil, err
+		} else if listed == "" {
+			notes = append(notes, fmt.Sprintf("the project copies in %s, and no ignored file here matches that", pattern))
+		}
+		for _, name := range strings.FieldsFunc(listed, func(r rune) bool { return r == 0 }) {
+			info, err := root.Lstat(name)
+			switch {
+			case err != nil:
+				return nil, nil, err
+			case taken[name]:
+				continue
+			case !info.Mode().IsRegular():
+				notes = append(notes, fmt.Sprintf("%q is not a regular file, so it is not copied in", name))
+				continue
+			}
+			if taken[name], room = true, room-info.Size(); room < 0 || len(taken) > schemas.MaxListItems {
+				return nil, nil, fmt.Errorf("with %s, the files to copy in exceed %d MiB or %d files; narrow copy in the project's policy, and let its set-up make the rest",
+					pattern, schemas.MaxLocalBytes>>20, schemas.MaxListItems)
+			}
+			content, err := root.ReadFile(name)
+			if err != nil {
+				return nil, nil, err
+			}
+			local.Files = append(local.Files, schemas.LocalFile{Path: schemas.Path(name), Executable: info.Mode()&0o100 != 0, Content: content})
+		}
+	}
+	if local.Files != nil {
+		encoded, err = json.Marshal(local)
+	}
+	return encoded, notes, err
+}

@@ -1,0 +1,86 @@
+// Package provision has the scripts that put dependencies and services into a sandbox. They run inside it, as
+// recorded commands, so the host handles nothing that a package made. It is not API.
+package provision
+
+import (
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/mosaic-agents/mosaic/sandbox"
+	"github.com/mosaic-agents/mosaic/schemas"
+)
+
+// Where a restore finds the two halves of its snapshot.
+const (
+	SnapshotFiles = "/.setup/files"
+	SnapshotHome  = "/.setup/home"
+)
+
+// manifests are the files that say what a package manager installs.
+var manifests = []schemas.Glob{
+	"**/go.{mod,sum,work,work.sum}",
+	"**/{package.json,package-lock.json,npm-shrinkwrap.json,.npmrc,yarn.lock,.yarnrc,.yarnrc.yml}",
+	"**/{pnpm-lock.yaml,pnpm-workspace.yaml,.pnpmfile.cjs}", "patches/**",
+	"**/{pyproject.toml,uv.lock,uv.toml,poetry.lock,Pipfile,Pipfile.lock,.python-version}",
+	"**/{requirements,constraints}*.{txt,in}", "**/requirements/*.{txt,in}",
+	"**/Cargo.{toml,lock}", "**/.cargo/config.toml", "rust-toolchain{,.toml}",
+}
+
+// Inputs returns the test of whether an install is shown a file.
+func Inputs(setup schemas.Setup) func(file string) bool {
+	patterns := slices.Concat(manifests, setup.Inputs)
+	return func(file string) bool {
+		return slices.ContainsFunc(patterns, func(p schemas.Glob) bool { return doublestar.MatchUnvalidated(string(p), file) })
+	}
+}
+
+// Lasting returns the caches that every home is seeded from.
+func Lasting(caches []schemas.Cache) []schemas.Cache {
+	return slices.DeleteFunc(slices.Clone(caches), func(c schemas.Cache) bool { return c.InstallOnly })
+}
+
+func quote(word string) string { return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'" }
+
+func inHome(c schemas.Cache) string { return path.Join(sandbox.HomePath, string(c.To)) }
+
+// seed makes real folders of links, so a tool can add to a cache and replace its files, and the host's own are
+// never written. A file that cannot be seeded is left for the tool to fetch or to miss. A lock is opened for
+// writing, so none is linked.
+func seed(caches []schemas.Cache) (script string) {
+	for _, c := range caches {
+		how := map[bool]string{false: "-RTns", true: "-RTn"}[c.Copy]
+		script += fmt.Sprintf("if [ -e %[1]s ]; then mkdir -p %[3]s; cp %[4]s %[1]s %[2]s 2>/dev/null || :; find %[2]s -type l -name '*.lock' -delete; fi\n",
+			quote(string(c.From)), quote(inHome(c)), quote(path.Dir(inHome(c))), how)
+	}
+	return script
+}
+
+// Install wraps the arguments of an install. Nothing that was seeded stays in the snapshot, which would
+// otherwise grow with the host's caches.
+func Install(caches []schemas.Cache, argv []string) []string {
+	script := seed(caches) + "\"$@\"\n"
+	for _, c := range caches {
+		if c.InstallOnly {
+			script += fmt.Sprintf("rm -rf %s\n", quote(inHome(c)))
+		} else if !c.Copy {
+			script += fmt.Sprintf("[ ! -e %[1]s ] || find %[1]s '(' -type l -o -type d -empty ')' -delete\n", quote(inHome(c)))
+		}
+	}
+	return append([]string{"/bin/sh", "-ec", script, "install"}, argv...)
+}
+
+// Restore returns the arguments that copy in the snapshot with this key, if there is one, and seed the home.
+// The last is only a label.
+func Restore(caches []schemas.Cache, key schemas.Digest) []string {
+	script, label := "PATH=/usr/local/bin:/usr/bin:/bin\n", "seed the package caches"
+	if key != "" {
+		const copyInto = "find %s -mindepth 1 -maxdepth 1 -exec cp -a --remove-destination -t %s {} +\n"
+		script += fmt.Sprintf(copyInto+copyInto, SnapshotFiles, sandbox.WorkspacePath, SnapshotHome, sandbox.HomePath)
+		label = "restore the set-up snapshot " + key.Hex()[:12]
+	}
+	return []string{"/bin/sh", "-ec", script + seed(Lasting(caches)), label}
+}
