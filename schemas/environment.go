@@ -2,7 +2,7 @@ package schemas
 
 // Glob matches slash-separated paths from a repository's root. A * stays within one name, and ** crosses folders.
 //
-//schema:with {"pattern": "^[^/\\x00][^\\x00]{0,1023}$"}
+//schema:with {"pattern": "^[^/\\x00][^\\x00]*$", "maxLength": 1024}
 type Glob string
 
 // Setup prepares a workspace, and each copy that is checked.

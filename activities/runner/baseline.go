@@ -54,6 +54,7 @@ var (
 	// ownCommands marks a check that could get a command from the work itself.
 	ownCommands = regexp.MustCompile(`(^|[\s;&|(])(\.\s|source\s|PATH=)`)
 	workPath    = regexp.MustCompile(`^(/workspace/|/home/mosaic/|/tmp/|[^/]+/)`)
+	noRunner    = regexp.MustCompile(`(?m)python[0-9.]*: No module named (pytest|tox|nox|mypy|ruff)$`)
 	noService   = regexp.MustCompile(regexp.QuoteMeta(gate.ServiceFailed) + `(.*)`)
 )
 
@@ -66,10 +67,12 @@ func obstacle(failure schemas.CommandReport) string {
 		return fmt.Sprintf("the check `%s` was %s", check, failure.Describe())
 	} else if service := noService.FindSubmatch(failure.Output); service != nil {
 		return fmt.Sprintf("the check `%s` needs a service of %s that did not start: %.200s", check, profile, service[1])
-	} else if *cmp.Or(failure.Finished.ExitCode, new(0)) != 127 || ownCommands.MatchString(failure.Spec.Line()) {
-		return ""
 	}
-	for _, match := range notFound.FindAllStringSubmatch(string(failure.Output), -1) {
+	lacking := noRunner.FindAllStringSubmatch(string(failure.Output), -1)
+	if *cmp.Or(failure.Finished.ExitCode, new(0)) == 127 && !ownCommands.MatchString(failure.Spec.Line()) {
+		lacking = notFound.FindAllStringSubmatch(string(failure.Output), -1)
+	}
+	for _, match := range lacking {
 		if program := match[1]; !workPath.MatchString(program) && strings.Contains(failure.Spec.Line(), program) {
 			return fmt.Sprintf("the check `%s` cannot start, since the sandbox has no %s. Add it to %s or to the project's set-up, and retry; if the task is to provide it, run with --no-baseline",
 				check, briefing.Clip(program, 200), profile)

@@ -26,9 +26,10 @@ type initialized struct {
 
 func (a *app) initCommand() *cobra.Command {
 	var flags modelFlags
+	var suggested bool
 	cmd := a.command("init", "Set up this checkout: a project, a model and a sandbox profile",
 		"init --provider anthropic --model claude-sonnet-4-5 --api-key-env ANTHROPIC_API_KEY\n  mosaic init --provider ollama --model qwen3-coder --base-url http://localhost:11434/v1",
-		func([]string) error { return a.initialize(flags) })
+		func([]string) error { return a.initialize(flags, suggested) })
 	cmd.Long = cmd.Short + ".\n\nNothing is written to the checkout. Run it again to change the model; what you edited in the policy folder stays."
 	cmd.Flags().StringVar(&flags.provider, "provider", "", "anthropic, openai, openrouter and so on, or any name with --base-url")
 	cmd.Flags().StringVar(&flags.model, "model", "", "the model's exact ID")
@@ -36,10 +37,11 @@ func (a *app) initCommand() *cobra.Command {
 	cmd.Flags().StringVar(&flags.api, "api", "", "anthropic-messages, openai-responses or, for an unknown provider by default, openai-completions")
 	cmd.Flags().StringVar(&flags.keyVariable, "api-key-env", "", "the variable that holds the key; it is read now and stored")
 	cmd.Flags().BoolVar(&flags.noSetup, "no-setup", false, "do not install the engine; exec does not need it")
+	cmd.Flags().BoolVar(&suggested, "suggested", false, "turn on the checks, set-up, caches and services that the checkout's files suggest")
 	return cmd
 }
 
-func (a *app) initialize(flags modelFlags) error {
+func (a *app) initialize(flags modelFlags, suggested bool) error {
 	c, err := checkout.Find(a.ctx)
 	if err != nil {
 		return err
@@ -73,10 +75,19 @@ func (a *app) initialize(flags modelFlags) error {
 	if err := a.bind(c, project); err != nil {
 		return err
 	}
-	written, err := a.writePolicy(project, &choice, status)
+	stack, err := a.stackOf(c)
 	if err != nil {
 		return err
 	}
+	written, err := a.writePolicy(project, &choice, status, stack)
+	if err != nil {
+		return err
+	}
+	taken, err := a.takeSuggestions(project, suggested)
+	if err != nil {
+		return err
+	}
+	written = slices.Compact(slices.Sorted(slices.Values(append(written, taken...))))
 	if _, err := ask[schemas.Applied](a, on(schemas.OpConfigApply, schemas.System()), schemas.ApplyConfig{Only: written}); err != nil {
 		return err
 	}

@@ -110,7 +110,7 @@ func (a *app) sharedAccount(account, project schemas.ID) bool {
 
 // writePolicy writes the account and the model, and whichever other files are missing. It returns the
 // definitions to publish: those that it wrote, and those that a new or lost journal lacks.
-func (a *app) writePolicy(project schemas.ID, choice *modelChoice, status schemas.Status) (names []string, err error) {
+func (a *app) writePolicy(project schemas.ID, choice *modelChoice, status schemas.Status, stack toolchain.Stack) (names []string, err error) {
 	account, id := choice.account, choice.settings.Account
 	if choice.key != "" {
 		if err := a.home.SetKey(id, choice.key); err != nil {
@@ -127,8 +127,8 @@ func (a *app) writePolicy(project schemas.ID, choice *modelChoice, status schema
 	}
 
 	files := map[string]func() ([]byte, error){
-		"projects/" + string(project) + ".yaml":  func() ([]byte, error) { return fmt.Appendf(nil, projectPolicy, project), nil },
-		"sandboxes/" + string(project) + ".yaml": func() ([]byte, error) { return a.sandboxProfile(status), nil },
+		"projects/" + string(project) + ".yaml":  func() ([]byte, error) { return projectPolicy(project, stack), nil },
+		"sandboxes/" + string(project) + ".yaml": func() ([]byte, error) { return append(a.sandboxProfile(status), profileSuggestions(stack)...), nil },
 	}
 	err = fs.WalkDir(starter.Policy(), ".", func(name string, entry fs.DirEntry, err error) error {
 		if err == nil && !entry.IsDir() {
@@ -152,25 +152,8 @@ func (a *app) writePolicy(project schemas.ID, choice *modelChoice, status schema
 	return slices.Sorted(maps.Keys(wanted)), err
 }
 
-const projectPolicy = `# How work in this project runs. An edit takes effect at ` + "`mosaic config apply`" + `.
-sandbox: %[1]q
-settings: %[1]q
-
-# Runs before the agent starts, and on each fresh copy before the checks.
-# setup:
-#   script: npm ci
-#   endpoints: [npm]
-
-# Open to every command: HOST, HOST:PORT, or a set such as go, npm, pypi or cargo.
-# endpoints: [go]
-`
-
 // sandboxProfile writes out the toolchains on the user's PATH, so that they can see and edit what is exposed.
 func (a *app) sandboxProfile(status schemas.Status) []byte {
-	quote := func(text string) string {
-		encoded, _ := json.Marshal(strings.ToValidUTF8(text, "?"))
-		return string(encoded)
-	}
 	var names []string
 	sections, seen := map[string]string{}, map[string]bool{}
 	add := func(section, key, line, toolchain string) {
@@ -181,13 +164,13 @@ func (a *app) sandboxProfile(status schemas.Status) []byte {
 	for _, found := range toolchain.Detect(a.ctx) {
 		names = append(names, strings.TrimSpace(found.Name+" "+found.Version))
 		for _, mount := range found.Mounts {
-			add("mounts", mount, "- "+quote(mount), found.Name)
+			add("mounts", mount, "- "+quoted(mount), found.Name)
 		}
 		for _, dir := range found.Path {
-			add("path", dir, "- "+quote(dir), found.Name)
+			add("path", dir, "- "+quoted(dir), found.Name)
 		}
 		for _, name := range slices.Sorted(maps.Keys(found.Env)) {
-			add("env", name, name+": "+quote(found.Env[name]), found.Name)
+			add("env", name, name+": "+quoted(found.Env[name]), found.Name)
 		}
 	}
 	a.err.line("Toolchains for the sandbox: %s.", cmp.Or(strings.Join(names, ", "), "none beyond /usr"))

@@ -33,10 +33,13 @@ var detectors = []struct {
 	{"pnpm", nodeTool("pnpm")},
 	{"yarn", nodeTool("yarn")},
 	{"python", detectPython},
+	{"uv", plainTool("uv")},
 	{"rust", detectRust},
 	{"c", plainTool("cc", "gcc", "clang")},
 	{"git", plainTool("git")},
 	{"make", plainTool("make")},
+	{"postgres", plainTool("postgres")},
+	{"redis", plainTool("redis-server")},
 }
 
 // Detect returns the toolchains on the caller's PATH, in a fixed order. It runs
