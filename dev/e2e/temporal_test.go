@@ -179,7 +179,7 @@ func survivesMeddling(r *rig, connect func() client.Client, namespace string) {
 	r.eventually("no workflow is left running", func() bool { return harness.Running(r.t.Context(), c) == 0 })
 	equal(r.t, "model requests", len(r.model.Requests()), 3)
 	equal(r.t, "interrupted commands", r.ok("recover list"), "")
-	equal(r.t, "commands", len(r.entries("--type command.started")), 3)
+	equal(r.t, "commands, with the baseline and the check", len(r.entries("--type command.started")), 4)
 	r.sound()
 }
 
