@@ -31,8 +31,10 @@ func main() {
 	if len(os.Args) != 2 {
 		log.Fatal("usage: bench BIN-DIR")
 	}
-	if err := run(os.Args[1]); err != nil {
-		log.Fatal(err)
+	for _, measure := range []func(string) error{run, secondTask} {
+		if err := measure(os.Args[1]); err != nil {
+			log.Fatal(err)
+		}
 	}
 }
 

@@ -48,12 +48,12 @@ func quote(word string) string { return "'" + strings.ReplaceAll(word, "'", `'\'
 func inHome(c schemas.Cache) string { return path.Join(sandbox.HomePath, string(c.To)) }
 
 // seed makes real folders of links, so a tool can add to a cache and replace its files, and the host's own are
-// never written. A file that cannot be seeded is left for the tool to fetch or to miss. A lock is opened for
-// writing, so none is linked.
+// never written. A file that cannot be seeded is left for the tool to fetch or to miss. Locks and uv's .git
+// markers are opened for writing, so none is linked.
 func seed(caches []schemas.Cache) (script string) {
 	for _, c := range caches {
 		how := map[bool]string{false: "-RTns", true: "-RTn"}[c.Copy]
-		script += fmt.Sprintf("if [ -e %[1]s ]; then mkdir -p %[3]s; cp %[4]s %[1]s %[2]s 2>/dev/null || :; find %[2]s -type l -name '*.lock' -delete; fi\n",
+		script += fmt.Sprintf("if [ -e %[1]s ]; then mkdir -p %[3]s; cp %[4]s %[1]s %[2]s 2>/dev/null || :; find %[2]s -type l '(' -name '*.lock' -o -name .git ')' -delete; fi\n",
 			quote(string(c.From)), quote(inHome(c)), quote(path.Dir(inHome(c))), how)
 	}
 	return script

@@ -66,12 +66,13 @@ func (s *survey) add(endpoints, install, check string) {
 	}
 }
 
-// golang needs no cache: detectGo serves the host's as a proxy.
+// golang needs no cache: detectGo serves the host's as a proxy. Every test needs the standard packages
+// that the install compiles.
 func (s *survey) golang() {
 	if s.has("vendor/modules.txt") {
 		s.add("go", "", "go test ./...")
 	} else if s.has("go.mod") {
-		s.add("go", "go mod download", "go test ./...")
+		s.add("go", "go mod download && go build testing", "go test ./...")
 	}
 }
 
@@ -101,7 +102,7 @@ func (s *survey) python() {
 	}
 	switch {
 	case s.has("uv.lock"):
-		s.add("pypi", "uv sync --frozen --no-install-workspace", check)
+		s.add("pypi", "{ uv sync --frozen --no-install-workspace --offline || uv sync --frozen --no-install-workspace; }", check)
 		if s.Path = append(s.Path, sandbox.WorkspacePath+"/.venv/bin"); s.says(`(?m)^\[build-system\]|^\[tool\.uv\.workspace\]`, "pyproject.toml") {
 			s.Script = append(s.Script, "uv sync --frozen")
 		}
