@@ -6,9 +6,10 @@ PREFIX ?= /usr/local
 PROGRAMS = mosaic mosaicd mosaic-init mosaic-priv
 TEST_BIN = $(CURDIR)/.tools/test-bin
 TEST = MOSAIC_TEST_BIN=$(TEST_BIN) go test -count=1 -timeout 30m
+TOOLCHAINS = PATH="$(CURDIR)/.tools/toolchains/bin:$$PATH"
 ALL_TAGS = crashpoints,outside,toolchains,ceilings,systemd,root,fixtures
 
-.PHONY: build install demo test test-race test-outside test-root test-vm chaos bench dev lint generate fixtures tools test-bin
+.PHONY: build install demo test test-race test-outside test-root test-vm chaos bench dev lint generate fixtures tools toolchains test-bin
 
 build:
 	go build -o bin/ $(PROGRAMS:%=./cmd/%)
@@ -35,8 +36,8 @@ test-race: test-bin tools
 	CGO_ENABLED=1 $(TEST) -race -tags outside ./records/... ./sandbox/... ./engine/... ./broker/... ./workers ./workflows
 
 # What needs more than the README promises: the temporal CLI, curl, Python, Rust and a C compiler.
-test-outside: test-bin tools
-	$(TEST) -tags outside,toolchains -run 'Outside|Toolchain' ./dev/e2e
+test-outside: test-bin tools toolchains
+	$(TOOLCHAINS) $(TEST) -tags outside,toolchains -run 'Outside|Toolchain' ./dev/e2e
 	$(TEST) -tags toolchains ./sandbox/toolchain ./sandbox/egress
 
 # Needs root: ceilings, full disks, power cuts, other users, and the suites again as an ordinary user.
@@ -55,10 +56,10 @@ CUTS ?= 50
 chaos: test-bin tools
 	go run ./dev/chaos -bin $(TEST_BIN) -seed $(SEED) -kills $(KILLS) -cuts $(CUTS)
 
-bench: build
+bench: build toolchains
 	@dev/tools/need-bubblewrap
 	@bin/mosaic setup
-	go run ./dev/bench bin
+	$(TOOLCHAINS) go run ./dev/bench bin
 	go test -run '^$$' -bench PermissionCheck ./broker
 
 dev: build tools
@@ -69,7 +70,7 @@ lint: tools
 	golangci-lint run --build-tags $(ALL_TAGS) ./...
 	workflowcheck ./workflows
 	tsc -p engine/bridge --typeRoots .tools/types/node_modules/@types
-	shellcheck .ci/run dev/vm/run dev/tools/need-bubblewrap dev/tools/install dev/tools/dev-stack dev/tools/as-ordinary-user
+	shellcheck .ci/run dev/vm/run dev/tools/need-bubblewrap dev/tools/install dev/tools/install-toolchains dev/tools/dev-stack dev/tools/as-ordinary-user
 
 generate:
 	go generate ./schemas
@@ -81,3 +82,6 @@ fixtures: test-bin
 
 tools:
 	@dev/tools/install
+
+toolchains:
+	@dev/tools/install-toolchains

@@ -14,7 +14,7 @@ import (
 
 // setUpFirst runs the project's set-up before the first command in a workspace that no run has prepared: that
 // of `exec`, or of an agent in a conversation. One that fails refuses this command and no later one, so that
-// it can be looked into.
+// it can be looked into. A requester who lacks the rights for a set-up goes without.
 func (c *call) setUpFirst(ctx context.Context, p schemas.ExecuteCommand) error {
 	if c.step != nil || c.RunID != "" || p.Setup == schemas.SetupSkip || p.Setup == "" && (p.ReadOnly || p.Detach) {
 		return nil
@@ -42,6 +42,9 @@ func (c *call) setUpFirst(ctx context.Context, p schemas.ExecuteCommand) error {
 	} else if err := cmp.Or(c.preflight(ctx), err); err != nil || c.replayed {
 		return err
 	}
+	if p.Setup == "" && !policy.Covers(c.stack.Effective().Paths, schemas.PathGrant{Access: schemas.WriteAccess}) {
+		return nil
+	}
 	done, err := c.Supervisor.Turn(ctx, c.Scope.String())
 	if err != nil {
 		return err
@@ -58,7 +61,9 @@ func (c *call) setUpFirst(ctx context.Context, p schemas.ExecuteCommand) error {
 		}
 	}
 	failed, err := c.SetUp(ctx, caller, schemas.Request{Operation: c.Operation, Scope: c.Scope, AssignmentRef: c.AssignmentRef, ExpectedRefs: c.ExpectedRefs}, e)
-	if err != nil || failed == nil {
+	if p.Setup == "" && schemas.ReasonOf(err) == schemas.ReasonNotAuthorized {
+		return nil
+	} else if err != nil || failed == nil {
 		return err
 	}
 	return missing("the project's set-up failed, so the command was not run. Give it again to run it without the set-up; `mosaic exec --setup` tries the set-up again.\n%s", briefing.Describe(*failed))

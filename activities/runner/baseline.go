@@ -52,7 +52,7 @@ var (
 	// notFound is the check's own shell speaking: a script that it ran would put its own name first.
 	notFound = regexp.MustCompile(`(?m)^(?:bash: line \d+|env): ['‘]?([^\s'’]+)['’]?: (command not found|No such file or directory)$`)
 	// ownCommands marks a check that could get a command from the work itself.
-	ownCommands = regexp.MustCompile(`(^|[\s;&|(])(\.\s|source\s|PATH=)`)
+	ownCommands = regexp.MustCompile(`(?m)(^|[;&|({]|\bthen|\bdo)\s*(\.|source)\s|\bPATH=`)
 	workPath    = regexp.MustCompile(`^(/workspace/|/home/mosaic/|/tmp/|[^/]+/)`)
 	noRunner    = regexp.MustCompile(`(?m)python[0-9.]*: No module named (pytest|tox|nox|mypy|ruff)$`)
 	noService   = regexp.MustCompile(regexp.QuoteMeta(gate.ServiceFailed) + `(.*)`)

@@ -70,6 +70,8 @@ func setupProblem(failed schemas.CommandReport) string {
 	problem := "the project's set-up failed (" + failed.Describe() + ")"
 	if refused := failed.Result.Refused; len(refused) > 0 {
 		return problem + "; it was refused " + refused[0] + ", which setup.endpoints in the project's policy can allow"
+	} else if !policy.Covers(failed.Limits.Paths, schemas.PathGrant{Access: schemas.WriteAccess}) {
+		return problem + "; like the task, it may write only to some paths, and those must include where it installs"
 	} else if failed.Setup.Stage == schemas.SetupInstall {
 		return problem + "; its install sees only lockfiles and manifests, and whatever setup.inputs adds"
 	}

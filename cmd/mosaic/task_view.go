@@ -147,7 +147,11 @@ func taskRow(view schemas.TaskView) []string {
 	} else if view.Run != nil {
 		run = string(view.Run.Status)
 	}
-	return []string{view.ID.Short(), string(view.Status), run, string(view.Verification), inert.Line(string(view.Purpose), 60)}
+	checks := string(view.Verification)
+	if view.Result != nil && len(view.Result.Flags) > 0 {
+		checks += ", flagged"
+	}
+	return []string{view.ID.Short(), string(view.Status), run, checks, inert.Line(string(view.Purpose), 60)}
 }
 
 func shortIDs(ids []schemas.ID) string {

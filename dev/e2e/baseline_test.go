@@ -68,6 +68,7 @@ func TestAnAgentCannotRigItsChecksUnseen(t *testing.T) {
 
 	deleted := r.exits(0, words("run", "rm tests/greeting.sh", "--check", suite, "--review", "reviewer"))
 	mentions(t, deleted.Stdout, "FLAGGED", "deleted test tests/greeting.sh")
+	mentions(t, r.ok("task list"), "passed, flagged")
 	mentions(t, r.prompts()[0], `The test "tests/greeting.sh" was deleted`)
 	equal(t, "flags", fmt.Sprint(decode[schemas.TaskView](t, r.ok("task show --json")).Result.Flags), "[{tests/greeting.sh deleted test}]")
 

@@ -34,6 +34,12 @@ func TestIgnoredFilesAreCopiedInAndNeverComeOut(t *testing.T) {
 	r.ok("task wait")
 	omits(t, r.ok("audit export --artifacts"), `{"artifact":{"kind":"local-files"`)
 	mentions(t, r.ok("audit export --artifacts"), `{"artifact":{"kind":"patch"`)
+
+	const stored = `grep -rl conf/dev.pem\",\"content "$MOSAIC_HOME"/data/artifacts | wc -l`
+	equal(t, "stored copies", r.sh(stored), "1\n")
+	r.ok("task accept", string(task.ID))
+	r.ok("prune")
+	equal(t, "stored copies after a prune", r.sh(stored), "0\n")
 	r.sound()
 }
 

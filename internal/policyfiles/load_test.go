@@ -119,6 +119,13 @@ func TestAFaultIsNamedWithItsFileAndLine(t *testing.T) {
 		"a mount of Mosaic's data": {profile, sandbox + "mounts: [$HOME/data/workspaces]\n", ":2:", "Mosaic's own"},
 		"a mount around it":        {profile, sandbox + "mounts: [$HOME]\n", ":2:", "Mosaic's own"},
 		"a mount inside /run":      {profile, sandbox + "mounts: [/run/absent/service.sock]\n", ":2:", "runtime state"},
+		"a cache that is the home": {profile, sandbox + "caches: [{from: $HOME, to: all}]\n", ":2:", "Mosaic's own"},
+		"an unknown service":       {profile, sandbox + "services: [{name: mysql, port: 3306}]\n", ":2:", "give start"},
+		"a port used twice":        {profile, sandbox + "services: [{name: redis, port: 6379}]\nforwards: [{port: 6379, to: '127.0.0.1:6379'}]\n", ":3:", "is taken"},
+		"a forward to localhost":   {profile, sandbox + "forwards: [{port: 5432, to: 'localhost:5432'}]\n", ":2:", "127.0.0.1:5432"},
+		"a repeatable forward":     {profile, sandbox + "forwards: [{port: 5432, to: 'db.test:443'}]\nrepeatable: [db.test]\n", ":2:", "never safe to repeat"},
+		"a copy from outside":      {"projects/new.yaml", "sandbox: plain\nsettings: any\ncopy: [../.env]\n", ":3:", "inside the repository"},
+		"an empty set-up":          {"projects/new.yaml", "sandbox: plain\nsettings: any\nsetup: {endpoints: [a.test]}\n", ":3:", "nothing to run"},
 		"a slot inside a word":     {command, "description: Lints\nargv: [lint, \"--file={file}\"]\n" + parameters, ":2:", "whole argument"},
 		"a slot with no parameter": {command, "description: Lints\nargv: [lint, \"{path}\"]\n" + parameters, ":2:", "not among"},
 	} {

@@ -62,7 +62,7 @@ func seed(caches []schemas.Cache) (script string) {
 // Install wraps the arguments of an install. Nothing that was seeded stays in the snapshot, which would
 // otherwise grow with the host's caches.
 func Install(caches []schemas.Cache, argv []string) []string {
-	script := seed(caches) + "\"$@\"\n"
+	script := seed(caches) + `"$@"` + fmt.Sprintf("\nfind %s %s -maxdepth 2 -type d -exec chmod u+rwx {} +\n", sandbox.WorkspacePath, sandbox.HomePath)
 	for _, c := range caches {
 		if c.InstallOnly {
 			script += fmt.Sprintf("rm -rf %s\n", quote(inHome(c)))
@@ -73,13 +73,19 @@ func Install(caches []schemas.Cache, argv []string) []string {
 	return append([]string{"/bin/sh", "-ec", script, "install"}, argv...)
 }
 
+// copyTree shares the third level of a tree among the processors: that is where a package manager's
+// thousands of files divide. The two levels above must be writable, which Install sees to.
+const copyTree = `cd %[1]s
+find . -mindepth 1 -maxdepth 2 -type d -print0 | (cd %[2]s; xargs -0r mkdir -p)
+{ find . -maxdepth 2 ! -type d -print0; find . -mindepth 3 -maxdepth 3 -print0; } | xargs -0r -n 32 -P "$(nproc)" cp -a --parents --remove-destination -t %[2]s
+`
+
 // Restore returns the arguments that copy in the snapshot with this key, if there is one, and seed the home.
 // The last is only a label.
 func Restore(caches []schemas.Cache, key schemas.Digest) []string {
 	script, label := "PATH=/usr/local/bin:/usr/bin:/bin\n", "seed the package caches"
 	if key != "" {
-		const copyInto = "find %s -mindepth 1 -maxdepth 1 -exec cp -a --remove-destination -t %s {} +\n"
-		script += fmt.Sprintf(copyInto+copyInto, SnapshotFiles, sandbox.WorkspacePath, SnapshotHome, sandbox.HomePath)
+		script += fmt.Sprintf(copyTree, SnapshotFiles, sandbox.WorkspacePath) + fmt.Sprintf(copyTree, SnapshotHome, sandbox.HomePath)
 		label = "restore the set-up snapshot " + key.Hex()[:12]
 	}
 	return []string{"/bin/sh", "-ec", script + seed(Lasting(caches)), label}
