@@ -138,6 +138,14 @@ linters:
             - pkg: github.com/mosaic-agents/mosaic/cmd
             - pkg: github.com/mosaic-agents/mosaic/dev
             - pkg: github.com/mosaic-agents/mosaic/fixtures
+        console:
+          files: ["${base-path}/internal/console/**", "${base-path}/internal/metrics/**", "!$test"]
+          deny:
+            - pkg: github.com/mosaic-agents/mosaic/internal/supervisor
+            - pkg: github.com/mosaic-agents/mosaic/workers
+            - pkg: github.com/mosaic-agents/mosaic/cmd
+            - pkg: github.com/mosaic-agents/mosaic/dev
+            - pkg: github.com/mosaic-agents/mosaic/fixtures
         workers:
           files: ["${base-path}/workers/**", "!$test"]
           deny:

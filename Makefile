@@ -7,9 +7,9 @@ PROGRAMS = mosaic mosaicd mosaic-init mosaic-priv
 TEST_BIN = $(CURDIR)/.tools/test-bin
 TEST = MOSAIC_TEST_BIN=$(TEST_BIN) go test -count=1 -timeout 30m
 TOOLCHAINS = PATH="$(CURDIR)/.tools/toolchains/bin:$$PATH"
-ALL_TAGS = crashpoints,outside,toolchains,ceilings,systemd,root,fixtures
+ALL_TAGS = crashpoints,browser,outside,toolchains,ceilings,systemd,root,fixtures
 
-.PHONY: build install demo test test-race test-outside test-root test-vm chaos bench dev lint generate fixtures tools toolchains test-bin
+.PHONY: build install demo test test-race test-outside test-browser test-root test-vm chaos bench dev lint generate fixtures tools toolchains test-bin
 
 build:
 	go build -o bin/ $(PROGRAMS:%=./cmd/%)
@@ -39,6 +39,10 @@ test-race: test-bin tools
 test-outside: test-bin tools toolchains
 	$(TOOLCHAINS) $(TEST) -tags outside,toolchains -run 'Outside|Toolchain' ./dev/e2e
 	$(TEST) -tags toolchains ./sandbox/toolchain ./sandbox/egress
+
+# The console, in the chromium on the PATH.
+test-browser: test-bin
+	$(TEST) -tags browser -run Browser ./dev/e2e
 
 # Needs root: ceilings, full disks, power cuts, other users, and the suites again as an ordinary user.
 test-root: test-bin tools
@@ -70,6 +74,7 @@ lint: tools
 	golangci-lint run --build-tags $(ALL_TAGS) ./...
 	workflowcheck ./workflows
 	tsc -p engine/bridge --typeRoots .tools/types/node_modules/@types
+	tsc -p internal/console
 	shellcheck .ci/run dev/vm/run dev/tools/need-bubblewrap dev/tools/install dev/tools/install-toolchains dev/tools/dev-stack dev/tools/as-ordinary-user
 
 generate:

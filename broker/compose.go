@@ -21,6 +21,8 @@ type composition struct {
 	caller Caller
 	// presented is the delegation that each of them uses.
 	presented []schemas.RecordRef
+	// sourceOf lends its source to a workspace that is made here.
+	sourceOf schemas.ID
 	err       error
 }
 
@@ -75,7 +77,7 @@ func (m *composition) workspace(project schemas.Scope, task schemas.ID, purpose 
 	scope := schemas.InWorkspace(project.ProjectID, "task-"+task[:min(len(task), 13)])
 	record, _ := m.tx.Current(schemas.KindProject, project, project.ProjectID)
 	part(m, in(project, schemas.OpWorkspaceCreate, record.Ref()), createWorkspace, schemas.CreateWorkspace{
-		ID: scope.WorkspaceID, DisplayName: schemas.Label(inert.Line(string(purpose), 80)), Source: source,
+		ID: scope.WorkspaceID, DisplayName: schemas.Label(inert.Line(string(purpose), 80)), Source: source, SourceOf: m.sourceOf,
 	})
 	for _, agent := range slices.Compact(slices.DeleteFunc(agents, func(agent schemas.ID) bool { return agent == "" })) {
 		member, err := policy.Find[schemas.Registration](m.tx, project, agent)

@@ -22,6 +22,7 @@ func orderRun(ctx context.Context, c *call, p schemas.OrderRun) (any, error) {
 			return schemas.Published{Ref: earlier}, c.visible(tx.View, earlier)
 		}
 		m := c.compose(tx)
+		m.sourceOf = p.SourceOf
 		task := m.order(c.Scope, p, source)
 		return schemas.Published{Ref: task}, m.err
 	})

@@ -121,6 +121,10 @@ func createWorkspace(c *call, tx *records.Tx, p schemas.CreateWorkspace) (any, e
 		if record.LocalRef, err = c.localFilesOf(tx, p.Source, nil); err != nil {
 			return nil, err
 		}
+	} else if p.SourceOf != "" {
+		if err := c.borrowSource(tx, p.SourceOf, &record); err != nil {
+			return nil, err
+		}
 	}
 	return published(tx, ref, record)
 }

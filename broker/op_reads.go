@@ -21,7 +21,11 @@ func seen[T any](c *call, v *records.View, items []T, scope func(T) schemas.Scop
 // cursor would tell of them.
 func page[T any](c *call, v *records.View, f records.Filter, list func(records.Filter) []T, scope func(T) schemas.Scope) []T {
 	items := []T{}
-	for size := f.Limit; ; f.After, f.Limit = *f.Next, size-len(items) {
+	cursor := &f.After
+	if f.Before > 0 {
+		cursor = &f.Before
+	}
+	for size := f.Limit; ; *cursor, f.Limit = *f.Next, size-len(items) {
 		if items = append(items, seen(c, v, list(f), scope)...); len(items) == size || *f.Next == 0 {
 			return items
 		}
@@ -30,7 +34,7 @@ func page[T any](c *call, v *records.View, f records.Filter, list func(records.F
 
 func readWork(c *call, v *records.View, p schemas.ReadWork) (any, error) {
 	work := schemas.Work{Reader: c.principal()}
-	f := records.Filter{Scope: c.Scope, ID: p.ID, Prefix: p.Prefix, After: p.After, Limit: cmp.Or(p.Limit, defaultPage), Latest: p.Latest, Next: &work.Next}
+	f := records.Filter{Scope: c.Scope, ID: p.ID, Prefix: p.Prefix, After: p.After, Before: p.Before, Limit: cmp.Or(p.Limit, defaultPage), Latest: p.Latest, Next: &work.Next}
 	switch p.View {
 	case schemas.ViewRecords:
 		f.Parent = schemas.ID(p.Kind)
@@ -46,8 +50,8 @@ func readWork(c *call, v *records.View, p schemas.ReadWork) (any, error) {
 		}
 		work.Records = slices.DeleteFunc(work.Records, c.concealed)
 	case schemas.ViewTasks:
-		work.Tasks = []schemas.TaskView{}
-		tasks := func(f records.Filter) []schemas.Typed[schemas.Task] { return records.All[schemas.Task](v, f) }
+		work.Tasks, f.Unsettled = []schemas.TaskView{}, p.Open
+		tasks := func(f records.Filter) []schemas.Typed[schemas.Task] { return listTasks(v, f, p.MissionID) }
 		for _, task := range page(c, v, f, tasks, func(t schemas.Typed[schemas.Task]) schemas.Scope { return t.Scope }) {
 			view := c.taskView(v, task)
 			if view.Run != nil && (p.ID != "" || p.Prefix != "") {
@@ -143,17 +147,24 @@ func readAudit(c *call, v *records.View, p schemas.ReadAudit) (any, error) {
 		}
 		return schemas.Audit{Artifact: &artifact, Content: v.Content(artifact.ArtifactRef)}, nil
 	}
+	if p.View == schemas.ViewCommands {
+		return c.readCommands(v, p), nil
+	}
 	var audit schemas.Audit
 	entries := func(f records.Filter) []schemas.Entry {
 		found := v.Entries(records.EntryFilter{
 			Scope: c.Scope, After: f.After, TypePrefix: p.Type, CommandID: p.CommandID, ExecutionID: p.ExecutionID, Quiet: p.Reads, Limit: f.Limit,
+			Before: f.Before, Latest: f.Before > 0,
 		})
+		if f.Before > 0 {
+			slices.Reverse(found)
+		}
 		if audit.Next = 0; len(found) == f.Limit {
 			audit.Next = found[f.Limit-1].Seq
 		}
 		return found
 	}
-	f := records.Filter{After: p.After, Limit: cmp.Or(p.Limit, defaultPage), Next: &audit.Next}
+	f := records.Filter{After: p.After, Before: p.Before, Limit: cmp.Or(p.Limit, defaultPage), Next: &audit.Next}
 	audit.Entries = page(c, v, f, entries, func(e schemas.Entry) schemas.Scope { return e.Scope })
 	return audit, nil
 }

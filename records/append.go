@@ -74,6 +74,9 @@ func (tx *Tx) Append(event Event) schemas.Entry {
 	if entry.Type == schemas.EntryPolicyPublished || entry.Type == schemas.EntryRecordPublished {
 		tx.regranted = true
 	}
+	if !event.Quiet && entry.ExecutionID == "" && entry.Type != schemas.EntryRequestRefused {
+		tx.touched[Milestones(entry.Scope)], tx.touched[Milestones(schemas.System())] = true, true
+	}
 	tx.post(entry)
 	tx.Notify(news)
 	return entry

@@ -45,7 +45,9 @@ type Filter struct {
 	// Exact leaves out the scopes inside Scope, and Latest lists the newest first.
 	Exact, Latest bool
 	After         int64
-	Limit         int
+	// Before lists backwards from a cursor, and makes Next the Before of the following page.
+	Before int64
+	Limit  int
 	// Next, if set, receives the After of the following page, or 0 at the end.
 	Next *int64
 }
@@ -68,6 +70,7 @@ func (t table[T]) where(f Filter) (w where) {
 	w.addIf(f.Prefix != "", "id >= ?", f.Prefix)
 	w.addIf(f.Prefix != "", "id < ?", f.Prefix+"~")
 	w.addIf(f.After > 0, "seq > ?", f.After)
+	w.addIf(f.Before > 0, "seq < ?", f.Before)
 	return w
 }
 
@@ -79,7 +82,7 @@ func (t table[T]) count(v *View, f Filter) (n int) {
 
 func (t table[T]) list(v *View, f Filter) []T {
 	w, order := t.where(f), " ORDER BY seq, name"
-	if f.Latest {
+	if f.Latest || f.Before > 0 {
 		order = " ORDER BY seq DESC"
 	}
 	found := []T{}

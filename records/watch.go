@@ -9,6 +9,13 @@ import (
 // Rights is no real scope. Its watchers are woken by any commit that may have changed somebody's rights.
 var Rights = schemas.Scope{Kind: "rights"}
 
+// Milestones is no real scope either. Its watchers are woken when work moves on in a workspace or, for
+// the system scope, anywhere: not by people's reads, and not by each step within an execution.
+func Milestones(scope schemas.Scope) schemas.Scope {
+	scope.Kind = "milestones"
+	return scope
+}
+
 // Watch returns a channel that is ready after any commit with an entry in exactly this scope, or
 // after [Journal.Nudge]. Call stop when done.
 func (j *Journal) Watch(scope schemas.Scope) (changed <-chan struct{}, stop func()) {

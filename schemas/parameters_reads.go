@@ -30,10 +30,15 @@ type ReadWork struct {
 	Prefix ID `json:"prefix,omitzero"`
 	// Revision picks an earlier revision of one record.
 	Revision Revision `json:"revision,omitzero"`
-	// Open leaves out executions that have stopped, messages and calls that are settled and triggers that were removed.
+	// Open leaves out executions that have stopped, messages and calls that are settled, triggers that were removed and
+	// tasks that are neither blocked nor ready for review.
 	Open bool `json:"open,omitzero"`
 	// Latest starts from the newest, and gives one page.
 	Latest bool `json:"latest,omitzero"`
+	// Before lists backwards from this cursor, newest first. The answer's next is then the next before.
+	Before int64 `json:"before,omitzero" schema:"minimum=1"`
+	// MissionID keeps the tasks that serve this mission, and gives them all at once.
+	MissionID ID `json:"missionId,omitzero"`
 	Page
 }
 
@@ -81,13 +86,15 @@ type AuditView string
 const (
 	ViewEntries  AuditView = "entries"
 	ViewArtifact AuditView = "artifact"
+	ViewCommands AuditView = "commands"
 )
 
-// ReadAudit reads the journal's entries in the request's scope, or one artifact published there.
+// ReadAudit reads the journal's entries in the request's scope, one artifact published there, or
+// its commands with their evidence.
 //
 //schema:parameters audit.read
 //schema:when view=artifact set artifact
-//schema:when view=entries unset artifact
+//schema:when view=entries|commands unset artifact
 type ReadAudit struct {
 	View     AuditView    `json:"view"`
 	Artifact *ArtifactRef `json:"artifact,omitzero"`
@@ -97,15 +104,18 @@ type ReadAudit struct {
 	ExecutionID ID     `json:"executionId,omitzero"`
 	// Reads includes the admissions of people's reads, which are otherwise left out.
 	Reads bool `json:"reads,omitzero"`
+	// Before lists backwards from this cursor, newest first. The answer's next is then the next before.
+	Before int64 `json:"before,omitzero" schema:"minimum=1"`
 	Page
 }
 
 // Audit answers audit.read.
 type Audit struct {
-	Entries  []Entry   `json:"entries,omitzero"`
-	Next     int64     `json:"next,omitzero"`
-	Artifact *Artifact `json:"artifact,omitzero"`
-	Content  []byte    `json:"content,omitzero"`
+	Entries  []Entry         `json:"entries,omitzero"`
+	Next     int64           `json:"next,omitzero"`
+	Artifact *Artifact       `json:"artifact,omitzero"`
+	Content  []byte          `json:"content,omitzero"`
+	Commands []CommandReport `json:"commands,omitzero"`
 }
 
 // VerifyAudit checks the chain, the artifacts and the projections.

@@ -25,11 +25,14 @@ type Seed struct {
 // CreateWorkspace makes a workspace in the request's project, which expectedRefs must name.
 //
 //schema:parameters workspace.create
+//schema:with {"not": {"required": ["source", "sourceOf"]}}
 type CreateWorkspace struct {
 	ID          ID           `json:"id"`
 	DisplayName Label        `json:"displayName"`
 	PolicyRef   *RegistryRef `json:"policyRef,omitzero"`
 	Source      *Seed        `json:"source,omitzero"`
+	// SourceOf names another workspace of the project, whose commit it starts from.
+	SourceOf ID `json:"sourceOf,omitzero"`
 }
 
 // ChangeWorkspace revises the workspace named in expectedRefs. Its files and source never change this way.

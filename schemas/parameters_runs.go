@@ -55,9 +55,12 @@ type Template struct {
 // are one transaction. It answers with the TaskView.
 //
 //schema:parameters run.order
+//schema:with {"not": {"required": ["source", "sourceOf"]}}
 type OrderRun struct {
 	Template
 	Source *Seed `json:"source,omitzero"`
+	// SourceOf names a workspace of the project, whose commit it starts from.
+	SourceOf ID `json:"sourceOf,omitzero"`
 	// After names the tasks whose results it starts from.
 	After []RecordRef `json:"after,omitzero" schema:"uniqueItems=true"`
 	// Item marks an item of a backlog. If that was ordered before, the answer is the earlier task.

@@ -111,11 +111,21 @@ type Status struct {
 	Host    ID     `json:"host,omitzero"`
 	// Temporal is "embedded" or the address of an outside server.
 	Temporal string `json:"temporal,omitzero"`
+	// TemporalAccess is what a client of that server needs.
+	TemporalAccess *TemporalAccess `json:"temporalAccess,omitzero"`
 	// Webhooks is the address at which it takes signed webhooks, if any.
 	Webhooks string `json:"webhooks,omitzero"`
 	// Unenforced lists the ceilings that the daemon cannot enforce here, and Fix says how to change that.
 	Unenforced []Ceiling `json:"unenforced,omitzero"`
 	Fix        string    `json:"fix,omitzero"`
+}
+
+// TemporalAccess locates a Temporal namespace.
+type TemporalAccess struct {
+	Address   string `json:"address"`
+	Namespace string `json:"namespace"`
+	// Certificate is the owner-only file with the embedded server's certificate and key. Each start makes a new one.
+	Certificate string `json:"certificate,omitzero"`
 }
 
 // Encode completes a request with its version, its parameters and, if it has none, a new ID.

@@ -1,13 +1,45 @@
 package workers
 
 import (
+	"context"
+	"fmt"
+	"net/http"
+
 	"github.com/mosaic-agents/mosaic/broker"
-	"github.com/mosaic-agents/mosaic/schemas"
+	"github.com/mosaic-agents/mosaic/internal/console"
+	"github.com/mosaic-agents/mosaic/internal/console/temporalui"
+	"github.com/mosaic-agents/mosaic/internal/metrics"
 )
 
-func serveConsole(_ Config, door *broker.Broker, _ *link) (stop func(), err error) {
-	door.SignIn = func(schemas.Actor, string) (schemas.ConsoleLink, error) {
-		return schemas.ConsoleLink{}, schemas.Refuse(schemas.ReasonUnsupportedCapability, "this build has no console")
+// serveConsole lets the broker sign people in to the console, and serves metrics if the settings ask.
+func serveConsole(config Config, door *broker.Broker, l *link) (stop func(), err error) {
+	histories, err := temporalui.New(l.Address, l.Namespace, l.TLS)
+	if err != nil {
+		return nil, fmt.Errorf("prepare the Temporal UI: %w", err)
 	}
-	return func() {}, nil
+	stopMetrics, err := serveMetrics(config.Settings.MetricsListen, door)
+	if err != nil {
+		histories.Close()
+		return nil, fmt.Errorf("serve metrics: %w; choose another address in metrics.listen", err)
+	}
+	web := &console.Console{Broker: door, Address: config.Settings.ConsoleListen, Histories: histories.Serve, Namespace: l.Namespace}
+	door.SignIn = web.SignIn
+	return func() { stopMetrics(); web.Close(); histories.Close() }, nil
+}
+
+func serveMetrics(address string, door *broker.Broker) (stop func(), err error) {
+	if address == "" {
+		return func() {}, nil
+	}
+	scrape, err := metrics.Handler(context.Background(), door)
+	if err != nil {
+		return nil, err
+	}
+	return serveLoopback(address, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if !console.Local(r) || r.URL.Path != "/metrics" {
+			http.Error(w, "Metrics are at /metrics, for 127.0.0.1, [::1] or localhost.", http.StatusNotFound)
+			return
+		}
+		scrape.ServeHTTP(w, r)
+	}))
 }

@@ -134,7 +134,7 @@ func Serve(ctx context.Context, config Config) (err error) {
 	undo = append(undo, closeConsole)
 	requests, endRequests := context.WithCancel(context.WithoutCancel(ctx))
 	defer endRequests()
-	server := door.Server(requests, statusOf(config, journal, host))
+	server := door.Server(requests, statusOf(config, journal, host, link))
 	failed := make(chan error, len(listeners))
 	var background sync.WaitGroup
 	for _, listener := range listeners {
@@ -177,10 +177,11 @@ func Name(h home.Home) string {
 	return fmt.Sprintf("mosaic-%.12s", schemas.DigestOf([]byte(h.Data)).Hex())
 }
 
-func statusOf(config Config, journal *records.Journal, host *sandbox.Host) schemas.Status {
+func statusOf(config Config, journal *records.Journal, host *sandbox.Host, link *link) schemas.Status {
 	status := schemas.Status{
 		PID: os.Getpid(), Ready: true, Socket: config.Home.Socket(), Version: buildinfo.Version(),
 		Epoch: journal.Epoch(), Host: journal.Host(), Temporal: config.Settings.TemporalAddress, Webhooks: config.Settings.WebhookListen,
+		TemporalAccess: &schemas.TemporalAccess{Address: link.Address, Namespace: link.Namespace, Certificate: link.Certificate},
 	}
 	if status.Temporal == "" {
 		status.Temporal = "embedded"

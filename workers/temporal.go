@@ -25,6 +25,8 @@ import (
 type Temporal struct {
 	Address, Namespace string
 	TLS                *tls.Config
+	// Certificate is the file that TLS was made from.
+	Certificate string
 	// CLIFlags are what the temporal CLI needs beside the address and the namespace.
 	CLIFlags string
 	// Stop is nil for a server that is not ours.

@@ -73,7 +73,7 @@ func (a *app) root() *cobra.Command {
 		{"Single operations", []*cobra.Command{
 			a.fileCommands(), a.recordCommands(), a.requestCommand(),
 		}},
-		{"This machine", []*cobra.Command{a.setupCommand(), a.doctorCommand(), a.daemonCommands(), a.serviceCommands(), a.engineCommands(), a.pruneCommand(), a.backupCommand(), a.restoreCommand()}},
+		{"This machine", []*cobra.Command{a.setupCommand(), a.doctorCommand(), a.daemonCommands(), a.consoleCommand(), a.temporalCommand(), a.serviceCommands(), a.engineCommands(), a.pruneCommand(), a.backupCommand(), a.restoreCommand()}},
 	} {
 		root.AddGroup(&cobra.Group{ID: section.title, Title: section.title + ":"})
 		for _, cmd := range section.commands {

@@ -97,7 +97,10 @@ func serve(cmd *cobra.Command, h home.Home, notify int) (err error) {
 	if config.Init, err = home.Sibling("mosaic-init"); err != nil {
 		return err
 	}
-	config.Log = slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: config.Settings.LogLevel}))
+	options := &slog.HandlerOptions{Level: config.Settings.LogLevel}
+	if config.Log = slog.New(slog.NewTextHandler(os.Stderr, options)); config.Settings.LogJSON {
+		config.Log = slog.New(slog.NewJSONHandler(os.Stderr, options))
+	}
 	if undelegated != nil {
 		config.Log.Info("not in a delegated systemd unit", "reason", undelegated)
 	}

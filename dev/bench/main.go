@@ -57,7 +57,7 @@ func run(bin string) (err error) {
 	if err := b.Init(model.URL).Err(); err != nil {
 		return err
 	}
-	for _, measure := range []func() error{b.agentTrue, b.execTrue, b.flood, b.recovery} {
+	for _, measure := range []func() error{b.agentTrue, b.execTrue, b.flood, b.recovery, b.homePage} {
 		if err := measure(); err != nil {
 			return err
 		}

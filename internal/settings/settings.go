@@ -30,6 +30,7 @@ type Settings struct {
 	EngineVersion                                  string
 	WebhookListen, ConsoleListen, MetricsListen    string
 	LogLevel                                       slog.Level
+	LogJSON                                        bool
 }
 
 // setting is one key. Its flag has a dash for the dot, and its variable is MOSAIC_ and the key in capitals.
@@ -100,6 +101,12 @@ var all = []setting{
 	{"socket.group", "", "the group that may open that socket", func(s *Settings, value string) error {
 		if s.SocketGroup = value; (value == "") != (s.SocketPath == "") {
 			return errors.New("set together with socket.path")
+		}
+		return nil
+	}},
+	{"log.format", "text", "text, or json for one object a line", func(s *Settings, value string) error {
+		if s.LogJSON = value == "json"; !s.LogJSON && value != "text" {
+			return errors.New("text or json")
 		}
 		return nil
 	}},

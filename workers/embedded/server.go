@@ -67,7 +67,7 @@ func Start(dir string) (workers.Temporal, error) {
 	if err != nil {
 		return link, err
 	}
-	link.Address, link.TLS = hosts[primitives.FrontendService].Self, lock.client
+	link.Address, link.TLS, link.Certificate = hosts[primitives.FrontendService].Self, lock.client, lock.file
 	link.CLIFlags = fmt.Sprintf(" --tls-cert-path %[1]s --tls-key-path %[1]s --tls-ca-path %[1]s", "'"+strings.ReplaceAll(lock.file, "'", `'\''`)+"'")
 
 	dynamic := dynamicconfig.StaticClient{}

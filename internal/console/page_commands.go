@@ -1,0 +1,125 @@
+package console
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/mosaic-agents/mosaic/records"
+	"github.com/mosaic-agents/mosaic/schemas"
+)
+
+// shownOutput bounds a command's output anywhere but on its own page.
+const shownOutput = 6 << 10
+
+type command struct {
+	schemas.CommandReport
+	Tone, Took, History string
+	// Text is the output, or with Clipped its end.
+	Text    string
+	Clipped bool
+	// Changed counts the paths that it changed.
+	Changed int
+}
+
+func (v *visit) describeCommand(report schemas.CommandReport, room int) command {
+	c := command{CommandReport: report, Tone: "busy", History: v.history(records.CommandWorkflow, report.ID), Text: string(report.Output)}
+	if report.Result != nil && report.Result.Stdout != nil && report.Result.Stdout.OmittedBytes > 0 {
+		kept := report.Result.Stdout
+		head := min(int(kept.HeadBytes), len(c.Text))
+		c.Text = fmt.Sprintf("%s\n[%s were not kept]\n%s", c.Text[:head], bytesOf(kept.OmittedBytes), c.Text[head:])
+	}
+	if c.Clipped = len(c.Text) > room; c.Clipped {
+		c.Text = strings.ToValidUTF8(c.Text[len(c.Text)-room:], "")
+	}
+	if end := report.Finished; end != nil {
+		c.Tone = cmp.Or(map[schemas.CommandOutcome]string{schemas.CommandSucceeded: "good", schemas.CommandUnknown: "wait"}[end.Outcome], "bad")
+		if end.Proof != nil && end.Outcome != schemas.CommandNotStarted {
+			took := end.Proof.ObservedAt.Time().Sub(report.AdmittedAt.Time())
+			if c.Took = took.String(); took > time.Second {
+				c.Took = took.Round(100 * time.Millisecond).String()
+			}
+		}
+	}
+	if report.Accounted != nil && report.Accounted.Effects != nil {
+		c.Changed = report.Accounted.Effects.Changed
+	}
+	return c
+}
+
+func (v *visit) report(scope schemas.Scope, id schemas.ID) schemas.CommandReport {
+	if id == "" {
+		v.fail(invalid("the form names no command; reload the page"))
+	}
+	return only(v, "command", ask[schemas.Audit](v, schemas.OpAuditRead, scope, schemas.ReadAudit{View: schemas.ViewCommands, CommandID: id}).Commands)
+}
+
+func (v *visit) command(scope schemas.Scope, id schemas.ID) command {
+	return v.describeCommand(v.report(scope, id), shownOutput)
+}
+
+func showCommand(v *visit) page {
+	// A need names an interrupted command and an interrupted privileged call alike.
+	if calls := v.work(schemas.System(), schemas.ReadWork{View: schemas.ViewCalls, ID: v.id()}).Calls; len(calls) > 0 {
+		p := showCall(v)
+		p.Here = "calls/" + string(v.id())
+		return p
+	}
+	report := v.report(schemas.System(), v.id())
+	p := page{Template: "command", Title: "Command " + report.ID.Short(), Section: "tasks", Data: v.describeCommand(report, 1<<20)}
+	if report.Phase != schemas.CommandIsSettled {
+		p.Live = liveIn(report.Scope)
+	}
+	return p
+}
+
+// timeline is a page of what was done in a workspace, oldest first.
+type timeline struct {
+	Moments []moment
+	Earlier string
+}
+
+// moment is a command, a change of files, or a command that changed files.
+type moment struct {
+	seq     int64
+	Command *command
+	Step    *schemas.Step
+	Path    schemas.Path
+}
+
+func (v *visit) timeline(scope schemas.Scope, path string) timeline {
+	audit := ask[schemas.Audit](v, schemas.OpAuditRead, scope, schemas.ReadAudit{View: schemas.ViewCommands, Before: v.before()})
+	t := timeline{Earlier: v.earlier(path, audit.Next)}
+	steps := v.work(scope, schemas.ReadWork{View: schemas.ViewSteps, Page: schemas.Page{After: audit.Next, Limit: schemas.MaxListItems}}).Steps
+	for _, report := range audit.Commands {
+		m := moment{seq: report.Seq, Command: new(v.describeCommand(report, shownOutput))}
+		if i := slices.IndexFunc(steps, func(step schemas.Step) bool { return step.ID == report.ID }); i >= 0 {
+			m.Step = &steps[i]
+		}
+		t.Moments = append(t.Moments, m)
+	}
+	paths := v.changedPaths(scope, audit.Next)
+	for _, step := range steps {
+		if step.Action != "command" && step.Seq < v.before() {
+			t.Moments = append(t.Moments, moment{seq: step.Seq, Step: &step, Path: paths[step.ID]})
+		}
+	}
+	slices.SortFunc(t.Moments, func(a, b moment) int { return cmp.Compare(a.seq, b.seq) })
+	return t
+}
+
+// changedPaths gives the file that each change after a cursor was to.
+func (v *visit) changedPaths(scope schemas.Scope, after int64) map[schemas.ID]schemas.Path {
+	paths := map[schemas.ID]schemas.Path{}
+	p := schemas.ReadAudit{View: schemas.ViewEntries, Type: string(schemas.EntryFileIntent), Page: schemas.Page{After: after, Limit: schemas.MaxListItems}}
+	for _, entry := range ask[schemas.Audit](v, schemas.OpAuditRead, scope, p).Entries {
+		var intent schemas.FileIntent
+		v.fail(json.Unmarshal(entry.Body, &intent))
+		paths[entry.ID] = intent.Path
+	}
+	return paths
+}

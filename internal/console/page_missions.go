@@ -1,0 +1,37 @@
+package console
+
+import "github.com/mosaic-agents/mosaic/schemas"
+
+type missionList struct {
+	Missions []schemas.Typed[schemas.Mission]
+	Earlier  string
+}
+
+func showMissions(v *visit) page {
+	missions, next := recordsOf[schemas.Mission](v, schemas.System(), schemas.ReadWork{Before: v.before(), Page: schemas.Page{Limit: listLength}})
+	return page{Template: "missions", Title: "Missions", Section: "missions", Live: liveIn(schemas.System()), Data: missionList{missions, v.earlier("missions", next)}}
+}
+
+type missionPage struct {
+	schemas.Typed[schemas.Mission]
+	Tasks    []schemas.TaskView
+	Graph    graph
+	Accepted int
+	Spent    schemas.Usage
+}
+
+func showMission(v *visit) page {
+	found, _ := recordsOf[schemas.Mission](v, schemas.System(), schemas.ReadWork{ID: v.id()})
+	m := missionPage{Typed: only(v, "mission", found)}
+	m.Tasks = v.work(m.Scope, schemas.ReadWork{View: schemas.ViewTasks, MissionID: m.ID}).Tasks
+	m.Graph = graphOf(m.Tasks)
+	for _, task := range m.Tasks {
+		if task.Status == schemas.WorkAccepted {
+			m.Accepted++
+		}
+		if task.Run != nil {
+			m.Spent = m.Spent.Plus(task.Run.Usage)
+		}
+	}
+	return page{Template: "mission", Title: title(m.Payload.Objective), Section: "missions", Live: liveIn(schemas.System()), Data: m}
+}

@@ -1,0 +1,134 @@
+package console
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/mosaic-agents/mosaic/sandbox/egress"
+	"github.com/mosaic-agents/mosaic/schemas"
+)
+
+type orderForm struct {
+	Starts []start
+	Agents []schemas.ID
+}
+
+// start is a commit that the daemon holds. It never sees a checkout, so it knows of no others.
+type start struct{ Value, Label string }
+
+func showOrder(v *visit) page {
+	var form orderForm
+	var workspaces []schemas.Typed[schemas.Workspace]
+	for _, project := range v.projects() {
+		found, _ := recordsOf[schemas.Workspace](v, project.Scope, schemas.ReadWork{Latest: true})
+		workspaces = append(workspaces, distinctCommits(found)...)
+	}
+	slices.SortStableFunc(workspaces, func(a, b schemas.Typed[schemas.Workspace]) int { return cmp.Compare(b.CreatedAt, a.CreatedAt) })
+	for _, w := range workspaces {
+		commit := "no files"
+		if source := w.Payload.Source; source != nil {
+			commit = fmt.Sprintf("%s at %.8s", source.Branch, source.Commit)
+		}
+		form.Starts = append(form.Starts, start{w.Scope.String(), fmt.Sprintf("%s: %s, first seen %s", w.Scope.ProjectID, commit, relative(w.CreatedAt))})
+	}
+	for _, ref := range v.definitions(schemas.Agents) {
+		form.Agents = append(form.Agents, ref.ID)
+	}
+	return page{Template: "order", Title: "New task", Section: "new", Data: form}
+}
+
+// distinctCommits keeps the oldest workspace of each commit, of a list that starts with the newest. So
+// starting from an old commit does not make that the default.
+func distinctCommits(workspaces []schemas.Typed[schemas.Workspace]) (kept []schemas.Typed[schemas.Workspace]) {
+	seen := map[schemas.GitObject]bool{}
+	for _, w := range slices.Backward(workspaces) {
+		if commit := cmp.Or(w.Payload.Source, &schemas.Source{}).Commit; !seen[commit] {
+			seen[commit], kept = true, append(kept, w)
+		}
+	}
+	return kept[max(0, len(kept)-10):]
+}
+
+func (v *visit) definitions(registry schemas.Registry) []schemas.RegistryRef {
+	all := v.work(schemas.System(), schemas.ReadWork{View: schemas.ViewDefinitions}).Definitions
+	return slices.DeleteFunc(all, func(ref schemas.RegistryRef) bool { return ref.Registry != registry })
+}
+
+func order(v *visit) string {
+	project, workspace, _ := strings.Cut(v.field("start"), "/")
+	if v.field("purpose") == "" {
+		v.fail(invalid("the task is empty; say what you want done"))
+	} else if workspace == "" {
+		v.fail(invalid("choose the commit to start from"))
+	}
+	var checks []schemas.Text
+	for line := range strings.Lines(v.field("checks")) {
+		if line = strings.TrimSpace(line); line != "" {
+			checks = append(checks, schemas.Text(line))
+		}
+	}
+	scope, p := schemas.InProject(schemas.ID(project)), schemas.OrderRun{SourceOf: schemas.ID(workspace), Template: schemas.Template{
+		Purpose: schemas.Text(v.field("purpose")), Criteria: schemas.Criteria(checks, nil), AgentID: schemas.ID(v.field("agent")),
+		Terms: schemas.Terms{
+			Priority: v.whole("priority", 0, 4), MaxAttempts: v.whole("attempts", 1, 100),
+			Endpoints: v.endpoints(), ReviewerID: schemas.ID(v.field("reviewer")), Budget: v.budget(),
+		},
+	}}
+	if p.ReviewerID != "" && p.ReviewerID != p.AgentID {
+		v.enrolReviewer(scope, p.ReviewerID)
+	}
+	return "tasks/" + string(submit[schemas.TaskView](v, schemas.OpRunOrder, scope, p).ID)
+}
+
+// enrolReviewer gives an agent that is new to a project the reviewer's role there, as `mosaic run --review` does.
+func (v *visit) enrolReviewer(project schemas.Scope, agent schemas.ID) {
+	if known, _ := recordsOf[schemas.Registration](v, project, schemas.ReadWork{ID: agent, Page: schemas.Page{Limit: 1}}); len(known) > 0 {
+		return
+	}
+	for _, role := range v.definitions(schemas.Roles) {
+		if role.ID == "reviewer" {
+			ask[struct{}](v, schemas.OpRegistrationManage, project, schemas.ManageRegistration{Registration: schemas.Registration{AgentID: agent, RoleRef: role, Status: schemas.RegistrationActive}})
+		}
+	}
+}
+
+func (v *visit) whole(name string, least, most int) int {
+	n, err := strconv.Atoi(v.field(name))
+	if err != nil || n < least || n > most {
+		v.fail(invalid("%s takes a whole number from %d to %d, not %q", name, least, most, v.field(name)))
+	}
+	return n
+}
+
+// budget leaves a bound that was not typed at zero, which keeps its default.
+func (v *visit) budget() (b schemas.Budget) {
+	if typed := v.field("usd"); typed != "" {
+		if b.USD, _ = strconv.ParseFloat(strings.TrimPrefix(typed, "$"), 64); !(b.USD > 0 && b.USD <= 1e6) {
+			v.fail(invalid("the budget takes an amount in US dollars above 0, such as 2.50, not %q", typed))
+		}
+	}
+	if v.field("tokens") != "" {
+		b.Tokens = int64(v.whole("tokens", 1, 1e15))
+	}
+	if v.field("turns") != "" {
+		b.Turns = int64(v.whole("turns", 1, 1e9))
+	}
+	return b
+}
+
+func (v *visit) endpoints() (endpoints []schemas.Endpoint) {
+	for _, grant := range strings.Fields(strings.ReplaceAll(v.field("network"), ",", " ")) {
+		expanded, err := egress.Expand(grant)
+		if err != nil {
+			v.fail(invalid("%s", err))
+		}
+		for _, endpoint := range expanded {
+			endpoints = append(endpoints, schemas.Endpoint(endpoint))
+		}
+	}
+	slices.Sort(endpoints)
+	return slices.Compact(endpoints)
+}

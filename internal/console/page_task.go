@@ -1,0 +1,80 @@
+package console
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/mosaic-agents/mosaic/schemas"
+)
+
+// taskPage has the data of one tab only, since each costs requests.
+type taskPage struct {
+	schemas.TaskView
+	Tab, History string
+	// Brief is the whole purpose, where the title is not all of it.
+	Brief string
+	// Going means that its run has not ended.
+	Going, MayRetry bool
+	// Interrupted is the command that waits for a person's decision.
+	Interrupted *command
+
+	Summary string
+	Checks  []check
+	Diff    diff
+	// Unshown says why the diff is missing.
+	Unshown string
+
+	Conversation conversation
+	// Unread counts the messages that wait for its agent.
+	Unread     int
+	Timeline   timeline
+	Executions []execution
+}
+
+func showTask(v *visit) page {
+	t := taskPage{TaskView: v.task()}
+	scope, run := scopeOf(t.TaskView), t.Run
+	p := page{Template: "task", Title: title(t.Purpose), Section: "tasks", Live: liveIn(scope)}
+	if purpose := strings.TrimSpace(string(t.Purpose)); purpose != p.Title {
+		t.Brief = purpose
+	}
+	if run != nil {
+		t.History, t.Going = v.workflow(run.WorkflowID), !run.Status.Ended()
+		t.MayRetry = !t.Going && t.Status != schemas.WorkAccepted && t.Status != schemas.WorkCanceled && t.Status != schemas.WorkReadyForReview
+		if t.Going && run.Need == nil {
+			p.Live += "?task=" + string(t.ID)
+		}
+		if run.BlockedBy != "" {
+			t.Interrupted = new(v.command(scope, run.BlockedBy))
+		}
+	}
+	if t.Tab = v.r.PathValue("tab"); t.Tab == "" {
+		if t.Tab = "conversation"; run == nil || t.Result != nil && !t.Going {
+			t.Tab = "result"
+		}
+	}
+	path := fmt.Sprintf("tasks/%s/%s", t.ID, t.Tab)
+	switch {
+	case !slices.Contains([]string{"result", "conversation", "commands", "history"}, t.Tab):
+		v.fail(absent("a task has no page %q", t.Tab))
+	case t.Tab == "result":
+		v.readResult(&t)
+	case t.Workspace == "":
+	case t.Tab == "conversation":
+		if t.Conversation = v.latestConversation(scope, path); t.Going {
+			t.Unread = len(v.work(scope, schemas.ReadWork{View: schemas.ViewMessages, Open: true}).Messages)
+		}
+	case t.Tab == "commands":
+		t.Timeline = v.timeline(scope, path)
+	default:
+		t.Executions = v.executions(scope)
+	}
+	p.Here, p.Data = strings.TrimSuffix(path+"?"+v.r.URL.RawQuery, "?"), t
+	return p
+}
+
+// InBaseline reports whether a command was a check before any work.
+func (t taskPage) InBaseline(command schemas.ID) bool {
+	return t.Run != nil && t.Run.Baseline != nil && slices.ContainsFunc(t.Run.Baseline.Checks, func(c schemas.CheckResult) bool { return c.CommandID == command })
+}

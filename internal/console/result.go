@@ -1,0 +1,69 @@
+package console
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/mosaic-agents/mosaic/schemas"
+)
+
+type check struct {
+	schemas.Criterion
+	// Before is how it went before any work.
+	Before, Result *schemas.CheckResult
+	Output         string
+}
+
+func (v *visit) readResult(t *taskPage) {
+	result := cmp.Or(t.Result, &schemas.Result{})
+	for _, criterion := range t.Criteria {
+		c := check{Criterion: criterion}
+		if i := slices.IndexFunc(result.Checks, func(r schemas.CheckResult) bool { return r.CriterionID == criterion.ID }); i >= 0 {
+			if c.Result = &result.Checks[i]; !c.Result.Passed {
+				c.Output = v.command(result.Scope, c.Result.CommandID).Text
+			}
+		}
+		if t.Run != nil && t.Run.Baseline != nil {
+			if i := slices.IndexFunc(t.Run.Baseline.Checks, func(r schemas.CheckResult) bool { return r.Script == criterion.Check }); i >= 0 {
+				c.Before = &t.Run.Baseline.Checks[i]
+			}
+		}
+		if criterion.Text != schemas.DoesWhatItSays {
+			t.Checks = append(t.Checks, c)
+		}
+	}
+	if t.Result == nil {
+		return
+	}
+	if result.SummaryRef != nil {
+		t.Summary = string(v.artifact(result.Scope, *result.SummaryRef))
+	}
+	if result.PatchRef.Bytes > maxPatch {
+		t.Unshown = fmt.Sprintf("The patch has %s, which is too much to show.", bytesOf(result.PatchRef.Bytes))
+	} else {
+		t.Diff = parseDiff(string(v.artifact(result.Scope, result.PatchRef)))
+	}
+}
+
+func (v *visit) artifact(scope schemas.Scope, ref schemas.ArtifactRef) []byte {
+	return ask[schemas.Audit](v, schemas.OpAuditRead, scope, schemas.ReadAudit{View: schemas.ViewArtifact, Artifact: &ref}).Content
+}
+
+// sendPatch gives a result's exact bytes, as a download that no browser will render.
+func sendPatch(v *visit) {
+	task := v.task()
+	var patch []byte
+	if task.Result == nil {
+		v.fail(absent("task %s has no result yet", task.ID.Short()))
+	} else {
+		patch = v.artifact(task.Result.Scope, task.Result.PatchRef)
+	}
+	if v.err != nil {
+		v.show(func(*visit) page { return page{} }, nil)
+		return
+	}
+	v.w.Header().Set("Content-Type", "application/octet-stream")
+	v.w.Header().Set("Content-Disposition", fmt.Sprintf(`attachment; filename="%s.patch"`, task.ID.Short()))
+	_, _ = v.w.Write(patch) // the browser may have left
+}
