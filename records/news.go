@@ -92,6 +92,9 @@ func (v *View) runNews(run schemas.Run) (news schemas.Notice) {
 	if run.Failure != nil && run.Status != schemas.RunCompleted {
 		facts = append(facts, schemas.Fact{Name: "failure", Value: string(run.Failure.Class)})
 	}
+	if result, _ := v.Result(run.TaskRef); run.Status == schemas.RunCompleted && len(result.Flags) > 0 {
+		facts = append(facts, schemas.Fact{Name: "flagged", Value: fmt.Sprint("changes to tests or build files: ", len(result.Flags))})
+	}
 	if run.Status.Ended() {
 		facts = append(facts, schemas.Fact{Name: "cost", Value: fmt.Sprintf("$%.2f", v.Usage(run.ID).CostUSD)})
 	}

@@ -11,10 +11,13 @@ import (
 	"github.com/mosaic-agents/mosaic/schemas"
 )
 
-// literal takes the first line of its task for a script, runs it once, and replies with the output.
+// literal takes the first line of its task for a script, runs it once, and is done. As a planner it proposes one task, with no check.
 func literal(_ context.Context, request scripted.Request) scripted.Reply {
 	if request.Turn() > 0 || slices.Contains(request.Tools, "task_accept") {
 		return scripted.Say("Done.")
+	}
+	if slices.Contains(request.Tools, "plan_propose") {
+		return scripted.Use("plan_propose", schemas.ProposePlan{Objective: "Greet", Criteria: []schemas.Text{"It greets"}, Tasks: []schemas.PlannedTask{{Key: "mend", Purpose: mend}}})
 	}
 	script, _, _ := strings.Cut(request.Messages[0].Text, "\n")
 	return scripted.Bash(script)
@@ -58,6 +61,13 @@ func TestTheBaselineShowsWhatTheChecksAreWorth(t *testing.T) {
 	equal(t, "litter that the agent missed", strings.Count(agent.Last().Text, "No such file"), 2)
 	mentions(t, r.prompts()[0], `"touch litter ~/litter" passed before any work`)
 	mentions(t, r.ok("task show"), "fail  sh test.sh", "pass  touch litter ~/litter  (passed before any work, so it proves nothing")
+
+	r.ok("plan", "greet properly")
+	tasks := lines[schemas.TaskView](r, "task list")
+	planning := slices.IndexFunc(tasks, func(task schemas.TaskView) bool { return task.Run != nil && task.Run.MissionID != "" })
+	planned := slices.IndexFunc(tasks, func(task schemas.TaskView) bool { return task.MissionID != "" })
+	equal(t, "the planning run", tasks[planning].Verification, schemas.Unchecked)
+	equal(t, "the planned task's first check", tasks[planned].Criteria[0].Check, "sh test.sh")
 	r.sound()
 }
 
