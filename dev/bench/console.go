@@ -64,9 +64,13 @@ func (b bench) storeTasks() error {
 	const batch = 500
 	for first := 1; first <= storedTasks && err == nil; first += batch {
 		err = journal.Write(ctx, records.Origin{Actor: policy.Owner, Producer: schemas.ByBroker}, func(tx *records.Tx) error {
+			tx.AuthorizationRef = schemas.NewID()
 			for n := first; n < first+batch; n++ {
 				storeTask(tx, n)
 			}
+			tx.Append(records.Event{ID: tx.AuthorizationRef, Type: schemas.EntryRequestAdmitted, Scope: schemas.InProject("repo"), Body: schemas.RequestAdmitted{
+				RequestID: schemas.RequestID(schemas.NewID()), Operation: schemas.OpRunOrder,
+			}})
 			return nil
 		})
 	}

@@ -35,6 +35,7 @@ func TestBrowserTakesControlOfAConversation(t *testing.T) {
 	b.fill("#say textarea", "ponder")
 	b.click("[value=say]")
 	b.shows("#draft", "You said ponder")
+	b.inspect("control")
 	b.click("[value=interrupt]")
 	b.shows("#talk", "The turn ended: interrupted")
 	b.click("[value=stop]")

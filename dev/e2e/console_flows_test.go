@@ -49,10 +49,9 @@ func TestBrowserTakesATaskFromSubmissionToAcceptance(t *testing.T) {
 	b := launch(t)
 	b.open(tunnel(t, r.link()))
 	b.shows("h1", "Nothing needs you")
-	b.click(".bar .primary")
-	b.fill("[name=purpose]", "fix the greeting")
-	b.fill("[name=checks]", "sh test.sh")
-	b.click("[value=order]")
+	b.do(chromedp.KeyEvent(strings.Repeat("\t", 11) + "\r")) // past the skip link and the sections, to "New task"
+	b.until("document.activeElement.name == 'purpose'")
+	b.do(chromedp.KeyEvent("fix the greeting\tsh test.sh"), chromedp.KeyEvent("\r", chromedp.KeyModifiers(chromedp.ModifierCtrl)))
 
 	b.shows("#talk", "fix the greeting", "coder is working")
 	evaluate[bool](b, "window.samePage = true")
@@ -108,6 +107,7 @@ func TestBrowserResolvesAnUnknownEffect(t *testing.T) {
 	b.shows("#needs", "Unknown effect", "deploy")
 	b.click("#needs a")
 	b.shows("#unknown", server.endpoint(), "half-done", "never run again")
+	b.inspect("unknown-effect")
 	b.fill("[name=note]", "the request did arrive")
 	b.click("[name=files][value=undo]")
 	b.click("[value=resolve]")

@@ -1,13 +1,12 @@
 package e2e
 
 import (
-	"html"
-	"io"
+	"context"
 	"net"
 	"net/http"
-	"net/http/cookiejar"
 	"net/url"
 	"os"
+	"path"
 	"regexp"
 	"strings"
 	"testing"
@@ -16,85 +15,6 @@ import (
 	"github.com/mosaic-agents/mosaic/dev/scripted"
 	"github.com/mosaic-agents/mosaic/schemas"
 )
-
-// visitor uses the console as a browser without scripts would.
-type visitor struct {
-	t      *testing.T
-	client *http.Client
-	// home is the URL that signing in led to.
-	home *url.URL
-}
-
-func (r *rig) link() string { return strings.TrimSpace(r.ok("console --print-url")) }
-
-func stranger(t *testing.T, home *url.URL) *visitor {
-	jar, err := cookiejar.New(nil)
-	check(t, err)
-	return &visitor{t, &http.Client{Jar: jar, Transport: &http.Transport{DisableKeepAlives: true}}, home}
-}
-
-func signIn(t *testing.T, link string) *visitor {
-	v := stranger(t, &url.URL{})
-	v.home = v.get(200, link).url
-	return v
-}
-
-type served struct {
-	url    *url.URL
-	header http.Header
-	text   string
-}
-
-// send requires a status. Headers are pairs of name and value.
-func (v *visitor) send(status int, method, path string, form url.Values, headers ...string) served {
-	v.t.Helper()
-	target, err := v.home.Parse(path)
-	check(v.t, err)
-	request, err := http.NewRequest(method, target.String(), strings.NewReader(form.Encode()))
-	check(v.t, err)
-	request.Header.Set("Content-Type", "application/x-www-form-urlencoded")
-	for i := 0; i < len(headers); i += 2 {
-		request.Header.Set(headers[i], headers[i+1])
-	}
-	request.Host = request.Header.Get("Host")
-	response, err := v.client.Do(request)
-	check(v.t, err)
-	defer response.Body.Close()
-	body, err := io.ReadAll(response.Body)
-	if check(v.t, err); response.StatusCode != status {
-		v.t.Fatalf("%s %s %q: got %s, want %d:\n%s", method, path, headers, response.Status, status, body)
-	}
-	return served{response.Request.URL, response.Header, string(body)}
-}
-
-func (v *visitor) get(status int, path string, headers ...string) served {
-	v.t.Helper()
-	return v.send(status, http.MethodGet, path, nil, headers...)
-}
-
-func (v *visitor) post(status int, path string, form url.Values) served {
-	v.t.Helper()
-	return v.send(status, http.MethodPost, path, form, "Origin", "http://"+v.home.Host)
-}
-
-var hiddenField = regexp.MustCompile(`<input type="hidden" name="(\w+)" value="([^"]*)">`)
-
-// form is the page's hidden fields, with more pairs of name and value.
-func (s served) form(pairs ...string) url.Values {
-	form := url.Values{}
-	for _, field := range hiddenField.FindAllStringSubmatch(s.text, -1) {
-		form.Set(field[1], html.UnescapeString(field[2]))
-	}
-	for i := 0; i < len(pairs); i += 2 {
-		form.Set(pairs[i], pairs[i+1])
-	}
-	return form
-}
-
-func (s served) order(pairs ...string) url.Values {
-	start := regexp.MustCompile(`name="start"><option value="([^"]+)"`).FindStringSubmatch(s.text)[1]
-	return s.form(append([]string{"do", "order", "start", start, "agent", "coder", "priority", "2", "attempts", "1"}, pairs...)...)
-}
 
 func TestTheConsoleAnswersOnlyTheBrowserThatSignedIn(t *testing.T) {
 	t.Parallel()
@@ -160,7 +80,7 @@ func TestTheConsolesFormsActOnceAndOnWhatWasShown(t *testing.T) {
 	order := form.order("purpose", "fix the greeting", "checks", "sh test.sh\r\n\r\ntrue")
 	page := v.post(200, "new", order).url.Path
 	equal(t, "where the same form leads again", v.post(200, "new", order).url.Path, page)
-	task := r.wait(0, page[strings.LastIndex(page, "/")+1:])
+	task := r.wait(0, path.Base(page))
 	equal(t, "checks", len(task.Result.Checks), 2)
 	equal(t, "the patch", v.get(200, "patches/"+string(task.ID)).text, r.ok("task diff"))
 
@@ -179,6 +99,45 @@ func TestTheConsolesFormsActOnceAndOnWhatWasShown(t *testing.T) {
 	mentions(t, v.post(200, page, v.get(200, page).form("do", "drop")).text, "Cancelled")
 	mentions(t, v.post(200, "audit", url.Values{"do": {"verify"}}).text, "The journal is intact")
 	r.sound()
+}
+
+func TestTheConsoleAllowsEndpointsBringsInAReviewerAndFiresSchedules(t *testing.T) {
+	t.Parallel()
+	server := newCounter(t)
+	coder := scripted.Steps(scripted.Use("ask_owner", map[string]any{"question": "May I?", "endpoints": []string{server.endpoint()}}),
+		scripted.Say("Waiting."), scripted.Bash(server.fetch()), scripted.Say("Fetched."))
+	r := ready(t, greeter, func(ctx context.Context, request scripted.Request) scripted.Reply {
+		if !strings.HasPrefix(request.Messages[0].Text, "fetch it") {
+			<-ctx.Done()
+		}
+		return coder(ctx, request)
+	})
+	r.sh("git commit -q --allow-empty -m Newer; mosaic workspace create newer; mosaic schedule add nightly --cron '0 3 29 2 *' 'tidy up'")
+	v := signIn(t, r.link())
+	page := v.post(200, "new", v.get(200, "new").order("purpose", "fetch it", "reviewer", "reviewer")).url.Path
+	task := r.wait(4, path.Base(page))
+	equal(t, "the commit", string(task.Base), strings.TrimSpace(r.sh("git rev-parse HEAD")))
+	v.post(200, page, v.get(200, page).form("do", "allow"))
+	r.eventually("the review has begun", func() bool { return strings.Contains(r.ok("task log", string(task.ID)), "review by reviewer") })
+	equal(t, "hits", server.hits.Load(), 1)
+
+	mentions(t, v.post(200, "schedules", v.get(200, "schedules").form("do", "fire")).text, "<h1>tidy up</h1>")
+	earlier := regexp.MustCompile(`href="(audit\?before=\d+)"`).FindStringSubmatch(v.get(200, "audit").text)[1]
+	mentions(t, v.get(200, earlier).text, "record.published")
+}
+
+func TestTheBrowserGetsItsLinkInAPrivateFile(t *testing.T) {
+	t.Parallel()
+	r := ready(t, greeter, nil)
+	r.sh(`printf '#!/bin/sh\n{ stat -c %%a "$1"; echo "$@"; cat "$1"; } > opening; mv opening opened\n' > xdg-open; chmod +x xdg-open`)
+	link := strings.TrimSpace(r.sh(`PATH="$PWD:$PATH" DISPLAY=:0 SSH_CONNECTION= mosaic console`))
+	r.eventually("the browser is started", func() bool { return r.Shell("test -e opened").Code == 0 })
+	opened := strings.SplitN(r.sh("cat opened"), "\n", 3)
+	equal(t, "the file's mode", opened[0], "600")
+	omits(t, opened[1], "sign-in")
+	mentions(t, opened[2], link)
+	signIn(t, link)
+	mentions(t, r.sh("SSH_CONNECTION=far mosaic console 2>&1"), "ssh -N -L")
 }
 
 func freeAddress(t *testing.T) string {

@@ -40,16 +40,22 @@ func showOrder(v *visit) page {
 	return page{Template: "order", Title: "New task", Section: "new", Data: form}
 }
 
-// distinctCommits keeps the oldest workspace of each commit, of a list that starts with the newest. So
-// starting from an old commit does not make that the default.
-func distinctCommits(workspaces []schemas.Typed[schemas.Workspace]) (kept []schemas.Typed[schemas.Workspace]) {
-	seen := map[schemas.GitObject]bool{}
-	for _, w := range slices.Backward(workspaces) {
-		if commit := cmp.Or(w.Payload.Source, &schemas.Source{}).Commit; !seen[commit] {
-			seen[commit], kept = true, append(kept, w)
+// shownCommits bounds a project's choices.
+const shownCommits = 10
+
+// distinctCommits keeps the newest workspace of each commit, which is the last to be pruned, but dates it by
+// the oldest. So starting from an old commit does not make that the default.
+func distinctCommits(newestFirst []schemas.Typed[schemas.Workspace]) (kept []schemas.Typed[schemas.Workspace]) {
+	places := map[schemas.GitObject]int{}
+	for _, w := range newestFirst {
+		commit := cmp.Or(w.Payload.Source, &schemas.Source{}).Commit
+		if i, seen := places[commit]; seen {
+			kept[i].CreatedAt = w.CreatedAt
+		} else if len(kept) < shownCommits {
+			places[commit], kept = len(kept), append(kept, w)
 		}
 	}
-	return kept[max(0, len(kept)-10):]
+	return kept
 }
 
 func (v *visit) definitions(registry schemas.Registry) []schemas.RegistryRef {

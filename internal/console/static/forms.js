@@ -43,7 +43,9 @@ async function copy({ target: button }) {
 /** @param {KeyboardEvent} event */
 function sendByKey(event) {
   const form = event.target instanceof HTMLTextAreaElement && event.target.form;
-  if (form && event.key === "Enter" && (event.ctrlKey || event.metaKey)) form.requestSubmit(form.querySelector("button"));
+  if (!form || event.key !== "Enter" || !(event.ctrlKey || event.metaKey)) return;
+  event.preventDefault();
+  form.requestSubmit(form.querySelector("button"));
 }
 
 export function start() {
