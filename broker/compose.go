@@ -23,7 +23,7 @@ type composition struct {
 	presented []schemas.RecordRef
 	// sourceOf lends its source to a workspace that is made here.
 	sourceOf schemas.ID
-	err       error
+	err      error
 }
 
 func (c *call) compose(tx *records.Tx) *composition {
