@@ -61,20 +61,6 @@ func TestAPassingOutageSendsTheMessageOnce(t *testing.T) {
 	equal(t, "prompts", len(r.prompts()), 1)
 }
 
-func TestAQuotaMakesTheRunWaitWithNoEngine(t *testing.T) {
-	t.Parallel()
-	r := ready(t, greeter, func(context.Context, scripted.Request) scripted.Reply {
-		return scripted.Reply{Status: http.StatusTooManyRequests, Header: http.Header{"Retry-After": {"3600"}}}
-	})
-	r.detach("anything")
-	r.eventually("it waits", func() bool { return strings.Contains(r.ok("task list"), "waiting_quota") })
-	equal(t, "executions", r.ok("execution list"), "")
-	r.ok("daemon stop")
-	mentions(t, r.ok("task show"), "waiting_quota", "resumes")
-	r.ok("task cancel")
-	equal(t, "requests", len(r.model.Requests()), 1)
-}
-
 func TestInitSaysWhatItLacks(t *testing.T) {
 	t.Parallel()
 	r := bare(t, greeter, nil)

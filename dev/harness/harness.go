@@ -32,6 +32,8 @@ type Rig struct {
 	Home, Checkout string
 	// Env is added to the environment of every program that it runs.
 	Env []string
+	// User is the UID and GID that they run as, if not 0. It takes root.
+	User uint32
 }
 
 // New lays out a rig under dir, and commits files in its checkout.
@@ -60,6 +62,9 @@ func (r *Rig) Command(name string, args ...string) *exec.Cmd {
 		"GIT_CONFIG_GLOBAL=/dev/null", "GIT_CONFIG_NOSYSTEM=1", "GIT_AUTHOR_NAME=Developer", "GIT_AUTHOR_EMAIL=developer@example.com",
 		"GIT_COMMITTER_NAME=Developer", "GIT_COMMITTER_EMAIL=developer@example.com",
 	}, r.Env)
+	if r.User != 0 {
+		cmd.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: r.User, Gid: r.User}}
+	}
 	return cmd
 }
 
