@@ -53,7 +53,7 @@ linters:
             - pkg: github.com/mosaic-agents/mosaic/dev
             - pkg: github.com/mosaic-agents/mosaic/fixtures
         leaves:
-          files: ["${base-path}/internal/settings/**", "${base-path}/internal/home/**", "${base-path}/internal/starter/**", "${base-path}/internal/buildinfo/**", "${base-path}/internal/crashpoint/**", "${base-path}/internal/inert/**", "${base-path}/internal/policyfiles/**", "${base-path}/internal/durable/**", "!$test"]
+          files: ["${base-path}/internal/settings/**", "${base-path}/internal/home/**", "${base-path}/internal/starter/**", "${base-path}/internal/buildinfo/**", "${base-path}/internal/crashpoint/**", "${base-path}/internal/inert/**", "${base-path}/internal/policyfiles/**", "${base-path}/internal/durable/**", "${base-path}/internal/terminal/**", "${base-path}/internal/calendar/**", "${base-path}/internal/units/**", "${base-path}/internal/backlog/**", "${base-path}/internal/knowledge/**", "${base-path}/internal/webhook/**", "${base-path}/internal/notify/**", "${base-path}/internal/privilege/**", "${base-path}/internal/checkout/**", "!$test"]
           deny:
             - pkg: github.com/mosaic-agents/mosaic/records
             - pkg: github.com/mosaic-agents/mosaic/sandbox
@@ -105,7 +105,7 @@ linters:
             - pkg: github.com/mosaic-agents/mosaic/dev
             - pkg: github.com/mosaic-agents/mosaic/fixtures
         supervisor:
-          files: ["${base-path}/internal/supervisor/**", "${base-path}/internal/backup/**", "!$test"]
+          files: ["${base-path}/internal/supervisor/**", "${base-path}/internal/backup/**", "${base-path}/internal/briefing/**", "${base-path}/internal/transcript/**", "${base-path}/internal/courier/**", "!$test"]
           deny:
             - pkg: github.com/mosaic-agents/mosaic/broker
             - pkg: github.com/mosaic-agents/mosaic/activities

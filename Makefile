@@ -33,12 +33,14 @@ test: test-bin
 
 # Never the Temporal server, which would compile a second time: the end-to-end tests reach it as a subprocess.
 test-race: test-bin tools
-	CGO_ENABLED=1 $(TEST) -race -tags outside ./records/... ./sandbox/... ./engine/... ./broker/... ./workers ./workflows
+	CGO_ENABLED=1 $(TEST) -race -tags outside ./records/... ./sandbox/... ./engine/... ./broker/... ./workers ./workflows ./internal/terminal ./internal/privilege/...
 
-# What needs more than the README promises: the temporal CLI, curl, Python, Rust and a C compiler.
+# What needs more than the README promises: the temporal CLI, toolchains, systemd-analyze, OpenSSH, a mail server and a second Pi.
 test-outside: test-bin tools toolchains
 	$(TOOLCHAINS) $(TEST) -tags outside,toolchains -run 'Outside|Toolchain' ./dev/e2e
 	$(TEST) -tags toolchains ./sandbox/toolchain ./sandbox/egress
+	$(TEST) -tags outside -run 'Outside|PinnedVersionsPass|ChangeOfVersion' ./engine/conformance ./internal/units ./internal/notify ./internal/privilege
+	MOSAIC_TEST_PI=1.10.0 $(TEST) ./engine
 
 # The console, in the chromium on the PATH.
 test-browser: test-bin
@@ -47,7 +49,7 @@ test-browser: test-bin
 # Needs root: ceilings, full disks, power cuts, other users, and the suites again as an ordinary user.
 test-root: test-bin tools
 	$(TEST) -tags ceilings ./sandbox
-	$(TEST) -tags root -run Root ./dev/e2e
+	$(TEST) -tags root -run Root ./dev/e2e ./internal/privilege/helper
 	go run ./dev/chaos -bin $(TEST_BIN) -seed 1 -kills 12 -cuts 3
 	dev/tools/as-ordinary-user $(TEST_BIN) ./sandbox ./sandbox/workspace ./sandbox/egress ./broker ./dev/e2e
 

@@ -2,6 +2,7 @@ package broker
 
 import (
 	"fmt"
+	"time"
 
 	"github.com/mosaic-agents/mosaic/internal/briefing"
 	"github.com/mosaic-agents/mosaic/records"
@@ -68,7 +69,9 @@ func resumeAccount(_ *call, tx *records.Tx, p schemas.ResumeAccount) (any, error
 	if _, _, err := policy.Defined[struct{}](tx, schemas.Accounts, p.Account); err != nil || tx.AccountWait(p.Account).Until == "" {
 		return struct{}{}, err
 	}
-	tx.SaveWait(schemas.AccountWait{Account: p.Account})
+	wait := tx.AccountWait(p.Account)
+	wait.Until, wait.Strikes = schemas.At(time.Now()), 0 // a wait that is over lets one request through at a time
+	tx.SaveWait(wait)
 	for _, run := range tx.Runs(records.Filter{Unsettled: true}) {
 		if run.Status == schemas.RunWaitingQuota {
 			run.Status, run.NotBefore, run.NoteRef = schemas.RunQueued, "", nil

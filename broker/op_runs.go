@@ -88,7 +88,7 @@ func (c *call) queue(tx *records.Tx, run schemas.Run) error {
 	}
 	for _, capability := range task.Payload.Capabilities {
 		if err := tx.RunMayCall(schemas.Run{TaskRef: run.TaskRef, Scope: c.Scope, Requester: c.principal()}, binding, capability); err != nil {
-			return fmt.Errorf("%w; list it under capabilities in that role, run `mosaic config apply`, and grant the registration again", err)
+			return fmt.Errorf("%w; list it under capabilities in that role, run `mosaic config apply`, and then `mosaic registration grant %s --role ROLE`", err, run.AgentID)
 		}
 	}
 	if run.ReviewerID == run.AgentID {

@@ -73,8 +73,15 @@ func withNext(t schemas.TriggerView) schemas.TriggerView {
 	return t
 }
 
-// Fire asks as a trigger, under its delegation.
+// Fire asks as a trigger, under its delegation. A repeated delivery is answered as before, and takes none of its uses.
 func (b *Broker) Fire(ctx context.Context, t schemas.Trigger, p schemas.FireTrigger) (schemas.Firing, error) {
+	earlier, err := records.Get(ctx, b.Journal, func(v *records.View) (schemas.Firing, error) {
+		firing, _ := v.Firing(t.ID, p.Key)
+		return firing, nil
+	})
+	if err != nil || earlier.Outcome != "" {
+		return earlier, err
+	}
 	p.Name = t.Name
 	return Ask[schemas.Firing](ctx, b, Caller{Actor: serviceOf(t)}, in(t.Scope, schemas.OpTriggerFire, t.DelegationRef), p)
 }

@@ -122,6 +122,11 @@ func (r *rig) deliver(ctx context.Context, letter records.Letter) {
 			e, _ := tx.Execution(letter.Subject)
 			tx.OnExecution(e, schemas.EntryExecutionPermit, schemas.Permit{Cohort: schemas.Cohort{BootID: "an earlier boot", PIDNamespace: "none", PID: 1 << 30}})
 			manifest := tx.PutText(schemas.ArtifactManifest, "{}")
+			if _, err := policy.Find[schemas.Session](tx, e.Scope, e.SessionID); err != nil {
+				tx.Publish(schemas.RecordRef{ID: e.SessionID, Scope: e.Scope}, schemas.Session{
+					AgentID: e.AgentID, Mode: schemas.SessionInitial, HarnessRef: supervisor.Harness, NativeID: schemas.Label(e.SessionID), StorageID: e.SessionID,
+				})
+			}
 			tx.OnExecution(e, schemas.EntryExecutionStarted, schemas.ExecutionStarted{
 				ManifestRef: manifest, AgentConfigHash: manifest.Digest, Checkpoint: schemas.Checkpoint{Digest: manifest.Digest},
 				Model: "small", AgentRef: schemas.RecordRef{Kind: schemas.KindAgentDefinition, ID: e.AgentID, Scope: schemas.System(), Revision: 1},

@@ -75,7 +75,7 @@ func TestEveryCommandInHelpAndDocsParses(t *testing.T) {
 	var text string
 	for _, page := range append(pages, "../../README.md") {
 		content, _ := os.ReadFile(page)
-		text += string(content)
+		text += strings.ReplaceAll(string(content), "mosaic approval 1\n", "") // what is signed, and no command
 	}
 	for queue := []*cobra.Command{new(app).root()}; len(queue) > 0; queue = append(queue[1:], queue[0].Commands()...) {
 		text += queue[0].Example + "\n"

@@ -3,12 +3,14 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"log/slog"
 	"os"
 	"os/signal"
+	"strconv"
 	"syscall"
 
 	"github.com/go-json-experiment/json"
@@ -26,6 +28,8 @@ import (
 )
 
 func main() {
+	// Temporal refuses to start unless it can name its user, and in a container a UID may have no account.
+	os.Setenv("USER", cmp.Or(os.Getenv("USER"), strconv.Itoa(os.Getuid())))
 	var h home.Home
 	var notify int
 	root := &cobra.Command{

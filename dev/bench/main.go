@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"log"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -26,19 +27,32 @@ type bench struct {
 	resumed chan time.Time
 }
 
+// groups each get a daemon of their own.
+var groups = map[string]func(bin string) error{
+	"commands": func(bin string) error {
+		return run(bin, nil, bench.agentTrue, bench.execTrue, bench.flood, bench.recovery, bench.homePage)
+	},
+	"attach": func(bin string) error { return run(bin, tenThousand, bench.attach) },
+	"idle":   func(bin string) error { return run(bin, overQuota, bench.idle) },
+	"setup":  secondTask,
+}
+
 func main() {
 	log.SetFlags(0)
-	if len(os.Args) != 2 {
-		log.Fatal("usage: bench BIN-DIR")
+	all := slices.Sorted(maps.Keys(groups))
+	if len(os.Args) < 2 || slices.ContainsFunc(os.Args[2:], func(name string) bool { return groups[name] == nil }) {
+		log.Fatalf("usage: bench BIN-DIR %v", all)
+	} else if len(os.Args) > 2 {
+		all = os.Args[2:]
 	}
-	for _, measure := range []func(string) error{run, secondTask} {
-		if err := measure(os.Args[1]); err != nil {
+	for _, name := range all {
+		if err := groups[name](os.Args[1]); err != nil {
 			log.Fatal(err)
 		}
 	}
 }
 
-func run(bin string) (err error) {
+func run(bin string, script scripted.Script, measures ...func(bench) error) (err error) {
 	dir, err := os.MkdirTemp("", "mosaic-bench")
 	if err != nil {
 		return err
@@ -52,13 +66,16 @@ func run(bin string) (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, b.Close()) }()
-	model := scripted.Start(b.answer)
+	if script == nil {
+		script = b.answer
+	}
+	model := scripted.Start(script)
 	defer model.Close()
 	if err := b.Init(model.URL).Err(); err != nil {
 		return err
 	}
-	for _, measure := range []func() error{b.agentTrue, b.execTrue, b.flood, b.recovery, b.homePage} {
-		if err := measure(); err != nil {
+	for _, measure := range measures {
+		if err := measure(b); err != nil {
 			return err
 		}
 	}

@@ -20,7 +20,7 @@ func TestADependantStartsFromItsPrerequisitesResults(t *testing.T) {
 	r.release()
 	equal(t, "attempts", r.wait(0, both).Run.Attempts, 1)
 	r.ok("task branch", both)
-	equal(t, "the branch", r.sh("git show mosaic/"+both[:8]+":both"), "x\ny\n")
+	equal(t, "the branch", r.sh("git show mosaic/"+both+":both"), "x\ny\n")
 }
 
 func TestAFailureBlocksDependantsUntilItIsRepaired(t *testing.T) {
@@ -59,7 +59,7 @@ func TestAPlanRunsOnlyOnceApprovedAndKnowsWhatFailedBefore(t *testing.T) {
 	r.exits(0, words("plan", "translate the greeting script"), "is proposed", "cp made copy", "plan approve")
 	request := r.lastRequest()
 	mentions(t, request.System+request.Messages[0].Text, "repair the greeting script", "sh test.sh", "generated")
-	mentions(t, request.Messages[2].Text, "cycle")
+	mentions(t, request.Messages[2].Text, "circle")
 	omits(t, strings.Join(request.Tools, " "), "write", "edit")
 	mentions(t, r.ok("status"), "plan show")
 	proposed := slices.DeleteFunc(lines[schemas.TaskView](r, "task list"), func(view schemas.TaskView) bool { return view.Status != schemas.WorkProposed || view.Run != nil })

@@ -150,6 +150,22 @@ func TestAQuotaMakesTheWholeAccountWaitAndResumeOneAtATime(t *testing.T) {
 	equal(t, "requests before one had succeeded", early.Load(), 1)
 }
 
+func TestALongOutageMakesTheAccountWait(t *testing.T) {
+	t.Parallel()
+	var back atomic.Bool
+	r := ready(t, greeter, func(context.Context, scripted.Request) scripted.Reply {
+		if !back.Load() {
+			return scripted.Reply{Status: http.StatusBadGateway}
+		}
+		return scripted.Say("Done.")
+	})
+	task := r.detach("anything")
+	r.reaches(task, schemas.RunWaitingQuota)
+	back.Store(true)
+	equal(t, "attempts", r.wait(0, task).Run.Attempts, 1)
+	equal(t, "waits", len(r.overview().Waits), 0)
+}
+
 func TestAnAlternativeTakesOverWhileAnAccountWaits(t *testing.T) {
 	t.Parallel()
 	r := ready(t, greeter, func(_ context.Context, request scripted.Request) scripted.Reply {

@@ -24,7 +24,7 @@ func TestNoticesOutlastAnOutageAndARestartAndHoldNoSource(t *testing.T) {
 	verbose.Set(notifytest.Healthy)
 	r.ok("daemon start")
 
-	r.hears(quiet, "task diff "+done.ID.Short())
+	r.hears(quiet, "task show "+done.ID.Short())
 	r.hears(quiet, failed.ID.Short())
 	for _, event := range words("task.queued task.claimed task.completed task.dead_lettered worker.crashed") {
 		r.hears(verbose, event)

@@ -18,9 +18,9 @@ func TestRootAnOrdinaryDaemonHasRootsHelperRunACommandAsAThirdUser(t *testing.T)
 	const daemon = 64010
 	r := startHelper(bare(t, greeter, scripted.Steps(addNote("a", "to take a note"), scripted.Say("Waiting."))), strings.ReplaceAll(capabilities, "$UID", "64011:64011"), daemon)
 	hook := r.channel(notify.Webhook)
-	r.sh(fmt.Sprintf(`cp %s ../key; cp -r %s ../bin; mkdir -p ../cache; cp -r "${XDG_CACHE_HOME:-$HOME/.cache}/mosaic" ../cache/
+	r.sh(fmt.Sprintf(`cp %s ../key; cp -r %s ../bin; cp "$(command -v micromamba)" ../bin/
 		chown -R %d:%[3]d ..; chmod 755 ..; install -m 600 -o 64011 /dev/null ../notes`, r.helper.KeyFile, bin, daemon))
-	r.User, r.Bin, r.Env = daemon, r.Dir+"/bin", append(r.Env, "HOME="+r.Dir, "XDG_CACHE_HOME="+r.Dir+"/cache")
+	r.User, r.Bin, r.Env = daemon, r.Dir+"/bin", append(r.Env, "HOME="+r.Dir, "XDG_CACHE_HOME="+r.Dir+"/cache", "MAMBA_ROOT_PREFIX="+r.Dir+"/mamba", "USER=", "PATH="+r.Dir+"/bin:/usr/local/bin:/usr/bin:/bin")
 	check(t, r.Init(r.model.URL).Err())
 	r.sh(grantNotes)
 

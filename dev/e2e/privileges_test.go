@@ -12,6 +12,7 @@ import (
 	"github.com/mosaic-agents/mosaic/dev/scripted"
 	"github.com/mosaic-agents/mosaic/internal/notify"
 	"github.com/mosaic-agents/mosaic/internal/notify/notifytest"
+	"github.com/mosaic-agents/mosaic/internal/privilege"
 	"github.com/mosaic-agents/mosaic/internal/privilege/privilegetest"
 	"github.com/mosaic-agents/mosaic/schemas"
 )
@@ -37,7 +38,8 @@ func startHelper(r *rig, registry string, callers ...int) privileged {
 	return privileged{r, helper}
 }
 
-const grantNotes = `sed -i 's/^capabilities: \[\]/capabilities: [note.add, note.free, note.slow, note.never, note.unknown]/' "$MOSAIC_HOME/policy/roles/coder.yaml"; mosaic config apply`
+const grantNotes = `sed -i 's/^capabilities: \[\]/capabilities: [note.add, note.free, note.slow, note.never, note.unknown]/' "$MOSAIC_HOME/policy/roles/coder.yaml"
+	mosaic config apply; mosaic registration grant coder --role coder`
 
 func withHelper(t *testing.T, script scripted.Script, env ...string) privileged {
 	r := startHelper(bare(t, greeter, script), capabilities)
@@ -110,8 +112,11 @@ func TestAnApprovalRunsItsExactActionOnce(t *testing.T) {
 	r.exits(3, racing)
 	equal(t, "notes after one approval", r.notes(), "a")
 
-	r.sh(fmt.Sprintf(`mosaic approval approve %s --statement | ssh-keygen -q -Y sign -f %s -n "$(mosaic approval approve --help | sed -n 's/.*sign -n //p')" > ../signature
-		mosaic approval approve %[1]s --signature ../signature`, r.pending(task), r.helper.KeyFile))
+	call = r.pending(task)
+	elsewhere, err := privilege.Sign(decode[privilege.Statement](t, r.ok("approval approve --statement --json", call)), privilege.Key{File: r.helper.KeyFile})
+	check(t, err)
+	r.write("signature", elsewhere.Signature)
+	r.ok("approval approve --signature", filepath.Join(r.Home, "signature"), call)
 	r.eventually("it asks a third time", func() bool { return strings.Contains(r.ok("approval list"), `"a"`) })
 	r.ok("approval deny --reason enough", r.pending(task))
 	mentions(t, r.wait(1, task).Run.Note, "denied", "enough")
@@ -119,17 +124,17 @@ func TestAnApprovalRunsItsExactActionOnce(t *testing.T) {
 	r.sound()
 }
 
-func TestWhatIsNotGrantedNeverReachesTheHelper(t *testing.T) {
+func TestWhatIsNotGrantedNeverRuns(t *testing.T) {
 	t.Parallel()
 	r := withHelper(t, scripted.Steps(addNote("c", "why not"), addNote("a", "then this"), scripted.Say("Waiting.")), "MOSAIC_PRIVILEGE_TIMEOUT=1s")
 	mentions(t, r.run(1, "anything", "--capability", "note.never").Run.Note, "note.never", "forbidden")
 	mentions(t, r.run(1, "anything", "--capability", "note.unknown").Run.Note, "note.unknown", "unknown")
-	mentions(t, r.run(1, "anything", "--capability", "note.ungranted").Run.Note, "note.ungranted")
+	r.exits(3, words("run anything --capability note.ungranted"), "note.ungranted", "registration grant coder")
 	equal(t, "requests", len(r.model.Requests()), 0)
 	r.run(0, "a task that names none")
 	omits(t, fmt.Sprint(r.lastRequest().Tools), "priv_")
 
-	mentions(t, r.reaches(r.detach("anything", "--capability", "note.add"), schemas.RunFailed).Run.Note, "expired")
+	mentions(t, r.reaches(r.detach("anything", "--capability", "note.add"), schemas.RunFailed).Run.Note, "timed out")
 	if altered := r.Mosaic("capability", "run", "note.add", "word=c"); altered.Code == 0 || altered.Code == 4 {
 		t.Errorf("a value off the list was taken: %s", altered)
 	}
@@ -142,6 +147,8 @@ func notesOnce(tool string) scripted.Script {
 	return func(_ context.Context, request scripted.Request) scripted.Reply {
 		if told := fmt.Sprint(request.Messages); strings.Contains(told, "noted as") || strings.Contains(told, "checked by hand") {
 			return scripted.Say("Done.")
+		} else if len(request.Messages) > 4 && strings.Contains(request.Last().Text, "End your turn") {
+			return scripted.Say("Waiting.") // after one more try, which must not run
 		}
 		return scripted.Use(tool, map[string]any{"rationale": "to take a note"})
 	}

@@ -11,8 +11,12 @@ import (
 	"testing"
 
 	"go.temporal.io/api/temporalproto"
+	"go.temporal.io/api/workflowservice/v1"
 
 	"github.com/mosaic-agents/mosaic/dev/scripted"
+	"github.com/mosaic-agents/mosaic/internal/notify"
+	"github.com/mosaic-agents/mosaic/internal/notify/notifytest"
+	"github.com/mosaic-agents/mosaic/schemas"
 )
 
 // TestRecordFixtures writes the workflow histories and the stored sample that other tests open. Its one
@@ -44,17 +48,52 @@ func TestRecordFixtures(t *testing.T) {
 	check(t, err)
 	check(t, os.RemoveAll(dir+"/histories"))
 	check(t, os.Mkdir(dir+"/histories", 0o755))
-	histories := r.histories()
-	for i, id := range r.workflowIDs() {
-		text, err := temporalproto.CustomJSONMarshalOptions{}.Marshal(histories[id])
-		check(t, err)
-		kind, _, _ := strings.Cut(id, "-")
-		check(t, os.WriteFile(fmt.Sprintf("%s/histories/%s-%d.json", dir, kind, i+1), append(text, '\n'), 0o644))
-	}
+	r.recordHistories(dir, r.workflowIDs())
+	recordOtherWorkflows(t, dir)
 
 	// The sample is a backup, taken mid-command.
 	r.sh("mosaic exec -- bash -c 'echo kept > file'; mosaic exec -- bash -c 'touch cut-short; sleep 600' >/dev/null 2>&1 &")
 	r.appears("cut-short")
 	r.ok("backup", r.Dir+"/backup")
 	r.sh(fmt.Sprintf("mkdir -p %[1]s/formats; tar -C ../backup --owner=0 --group=0 --numeric-owner -czf %[1]s/formats/1.tar.gz .", dir))
+}
+
+func (r *rig) recordHistories(dir string, ids []string) {
+	histories := r.historiesOf(ids)
+	for i, id := range ids {
+		text, err := temporalproto.CustomJSONMarshalOptions{}.Marshal(histories[id])
+		check(r.t, err)
+		kind, _, _ := strings.Cut(id, "-")
+		check(r.t, os.WriteFile(fmt.Sprintf("%s/histories/%s-%d.json", dir, kind, i+1), append(text, '\n'), 0o644))
+	}
+}
+
+// recordOtherWorkflows passes through those that a run does not.
+func recordOtherWorkflows(t *testing.T, dir string) {
+	r := withHelper(t, echo)
+	line, _ := soon()
+	r.ok("schedule add nightly anything --timezone UTC --cron", line)
+	r.ok("message send coder hello --for 1h")
+	r.launch("resume coder")
+	r.connect("--mode", "control").until(schemas.EventMessage, "You said")
+	r.exits(4, words("capability run note.add word=a"))
+	r.ok("approval approve --key", r.helper.KeyFile, string(lines[schemas.CallView](r.rig, "approval list")[0].ID))
+	hook := r.channel(notify.Webhook, "task.completed")
+	hook.Set(notifytest.Outage)
+	r.eventually("the schedule's run has ended", func() bool { return hook.Attempts() > 0 })
+	hook.Set(notifytest.Healthy)
+	r.ok("workspace retire main")
+
+	var ids []string
+	c := r.temporal()
+	for _, kind := range words("Transfer Delivery Retirement Firing Capability Notification") {
+		r.eventually("there is a "+kind, func() bool {
+			found, err := c.ListWorkflow(t.Context(), &workflowservice.ListWorkflowExecutionsRequest{Query: "WorkflowType = '" + kind + "'"})
+			if check(t, err); len(found.Executions) > 0 {
+				ids = append(ids, found.Executions[0].Execution.WorkflowId)
+			}
+			return len(found.Executions) > 0
+		})
+	}
+	r.recordHistories(dir, ids)
 }

@@ -22,8 +22,8 @@ func TestARevisionContinuesTheConversationAndIsCheckedAgain(t *testing.T) {
 	mentions(t, r.prompts()[0], "echo one")
 	equal(t, "the workspace", r.ok("exec --task", task[:8], "--read-only", "--", "cat", "list"), "one\ntwo\n")
 	r.ok("task branch")
-	equal(t, "the branch", r.sh("git show mosaic/"+task[:8]+":list"), "one\ntwo\n")
-	mentions(t, r.sh("git log -1 --format='%an %ae %B' mosaic/"+task[:8]), "Developer developer@example.com", "echo one", "Mosaic-Task: "+task)
+	equal(t, "the branch", r.sh("git show mosaic/"+task+":list"), "one\ntwo\n")
+	mentions(t, r.sh("git log -1 --format='%an %ae %B' mosaic/"+task), "Developer developer@example.com", "echo one", "Mosaic-Task: "+task)
 	r.exits(1, words("task revise", task, "<<echo three >> list>>"), "grep")
 	r.sound()
 }

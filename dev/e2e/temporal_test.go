@@ -55,9 +55,11 @@ func (r *rig) workflowIDs() (ids []string) {
 }
 
 // histories waits for every workflow to close, and returns their histories.
-func (r *rig) histories() map[string]*history.History {
+func (r *rig) histories() map[string]*history.History { return r.historiesOf(r.workflowIDs()) }
+
+func (r *rig) historiesOf(ids []string) map[string]*history.History {
 	c, all := r.temporal(), map[string]*history.History{}
-	for _, id := range r.workflowIDs() {
+	for _, id := range ids {
 		check(r.t, c.GetWorkflow(r.t.Context(), id, "").Get(r.t.Context(), nil))
 		all[id] = &history.History{}
 		for events := c.GetWorkflowHistory(r.t.Context(), id, "", false, enums.HISTORY_EVENT_FILTER_TYPE_ALL_EVENT); events.HasNext(); {

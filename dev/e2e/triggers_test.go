@@ -41,12 +41,13 @@ func TestTemporalFiresAScheduleOnceWhateverHappensAfterwards(t *testing.T) {
 
 	r.Kill()
 	epoch := decode[schemas.Status](t, r.ok("daemon start --json")).Epoch.Short()
-	handle := r.temporal().ScheduleClient().GetHandle(t.Context(), fmt.Sprintf("schedule-%s-%s", schedule.ID, epoch))
+	c := r.temporal()
+	handle := c.ScheduleClient().GetHandle(t.Context(), fmt.Sprintf("schedule-%s-%s", schedule.ID, epoch))
 	check(t, handle.Trigger(t.Context(), client.ScheduleTriggerOptions{Overlap: enums.SCHEDULE_OVERLAP_POLICY_ALLOW_ALL}))
 	check(t, handle.Backfill(t.Context(), client.ScheduleBackfillOptions{Backfill: []client.ScheduleBackfill{{Start: at.Add(-50 * time.Hour), End: at.Add(-time.Hour), Overlap: enums.SCHEDULE_OVERLAP_POLICY_ALLOW_ALL}}}))
 	r.eventually("Temporal has run all four", func() bool {
 		described, err := handle.Describe(t.Context())
-		return err == nil && described.Info.NumActions >= 4 && harness.Running(t.Context(), r.temporal()) == 0
+		return err == nil && described.Info.NumActions >= 4 && harness.Running(t.Context(), c) == 0
 	})
 	r.ok("schedule fire nightly --due")
 	equal(t, "tasks", len(r.tasks()), 1)
@@ -87,11 +88,6 @@ func TestOverlapsAreForbiddenReplacedOrAllowed(t *testing.T) {
 		}
 		equal(t, overlap, fmt.Sprint(got), want)
 	}
-	r.ok("schedule add once anything --max-firings 1 --overlap allow --cron", "0 0 29 2 *")
-	r.ok("schedule fire once")
-	if refused := r.Mosaic("schedule", "fire", "once"); refused.Code == 0 {
-		t.Errorf("it fired past its delegation: %s", refused)
-	}
 }
 
 func TestSchedulesAreExplainedAndExported(t *testing.T) {
@@ -114,12 +110,12 @@ func TestSchedulesAreExplainedAndExported(t *testing.T) {
 func TestAWebhookQueuesOneTaskForEachSignedDelivery(t *testing.T) {
 	t.Parallel()
 	r := bare(t, greeter, obedient)
-	r.write("config.yaml", "webhook: {listen: '127.0.0.1:0'}\n")
+	r.write("config.yaml", "webhook: {listen: '"+freeAddress(t)+"'}\n")
 	check(t, r.Init(r.model.URL).Err())
 	hook := decode[struct {
 		URL    string `json:"url"`
 		Secret string `json:"secret"`
-	}](t, r.ok("webhook add triage explain --json"))
+	}](t, r.ok("webhook add triage explain --json --max-firings 3"))
 	post := func(secret, id string, at time.Time) int {
 		const body = `{"alert":"disk on fire"}`
 		request, err := http.NewRequestWithContext(t.Context(), http.MethodPost, hook.URL, strings.NewReader(body))
@@ -134,9 +130,8 @@ func TestAWebhookQueuesOneTaskForEachSignedDelivery(t *testing.T) {
 	equal(t, "an old delivery", post(hook.Secret, "a", time.Now().Add(-time.Hour)), 4)
 	equal(t, "a delivery", post(hook.Secret, "a", time.Now()), 2)
 	equal(t, "its repeat", post(hook.Secret, "a", time.Now()), 2)
-	r.ok("webhook remove triage")
-	equal(t, "after removal", post(hook.Secret, "b", time.Now()), 4)
 	equal(t, "tasks", len(r.tasks()), 1)
+	equal(t, "up to its limit, and past it", fmt.Sprint(post(hook.Secret, "b", time.Now()), post(hook.Secret, "c", time.Now()), post(hook.Secret, "d", time.Now())), "2 2 4")
 	r.wait(0, string(r.tasks()[0].ID))
 	mentions(t, r.lastRequest().Last().Text, "explain", "disk on fire")
 	omits(t, r.ok("audit export --artifacts"), hook.Secret)

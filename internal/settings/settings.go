@@ -88,9 +88,9 @@ var all = []setting{
 		return nil
 	}},
 	{"privilege.timeout", "24h", "how long a privileged call waits for its approval", duration(time.Second, func(s *Settings) *time.Duration { return &s.ApprovalTimeout })},
-	{"webhook.listen", "", "the loopback address at which signed webhooks are taken", loopback(func(s *Settings) *string { return &s.WebhookListen })},
-	{"console.listen", "127.0.0.1:0", "the loopback address of the console; port 0 is any that is free", loopback(func(s *Settings) *string { return &s.ConsoleListen })},
-	{"metrics.listen", "", "the loopback address at which Prometheus metrics are served", loopback(func(s *Settings) *string { return &s.MetricsListen })},
+	{"webhook.listen", "", "the loopback address at which signed webhooks are taken", loopback(1, func(s *Settings) *string { return &s.WebhookListen })},
+	{"console.listen", "127.0.0.1:0", "the loopback address of the console; port 0 is any that is free", loopback(0, func(s *Settings) *string { return &s.ConsoleListen })},
+	{"metrics.listen", "", "the loopback address at which Prometheus metrics are served", loopback(1, func(s *Settings) *string { return &s.MetricsListen })},
 	{"sweep.interval", "1m", "how often lost workflows are recreated", duration(100*time.Millisecond, func(s *Settings) *time.Duration { return &s.SweepInterval })},
 	{"socket.path", "", "a second socket, outside the data root, for other users", func(s *Settings, value string) error {
 		if s.SocketPath = value; value != "" && !filepath.IsAbs(value) {
@@ -145,10 +145,11 @@ func number(field func(*Settings) *int64) func(*Settings, string) error {
 	}
 }
 
-func loopback(field func(*Settings) *string) func(*Settings, string) error {
+// loopback takes port 0, which is any free one, only where the address is then announced.
+func loopback(lowestPort uint16, field func(*Settings) *string) func(*Settings, string) error {
 	return func(s *Settings, value string) error {
 		*field(s) = strings.Replace(value, "localhost:", "127.0.0.1:", 1)
-		if address, err := netip.ParseAddrPort(*field(s)); value != "" && (err != nil || !address.Addr().IsLoopback()) {
+		if address, err := netip.ParseAddrPort(*field(s)); value != "" && (err != nil || !address.Addr().IsLoopback() || address.Port() < lowestPort) {
 			return errors.New("a loopback address with a port, such as 127.0.0.1:7480")
 		}
 		return nil

@@ -57,7 +57,7 @@ func (s *Supervisor) attendCall(ctx context.Context, id schemas.ID) (progress Ca
 	case call.Status == schemas.CallUnknown:
 	case left <= 0:
 		call, err = s.moveCall(ctx, call, func(_ *records.Tx, call *schemas.Call) schemas.CallStatus {
-			call.Outcome = map[bool]string{true: "approval timeout", false: "the helper did not answer in time"}[call.Status == schemas.CallWaiting]
+			call.Outcome = map[bool]string{true: "its approval timed out: nobody decided within privilege.timeout", false: "the helper did not answer in time"}[call.Status == schemas.CallWaiting]
 			return schemas.CallExpired
 		})
 		_ = s.Helper.Note(asking, AsCall(call), privilege.TimedOut, call.Outcome) // the journal has it either way
