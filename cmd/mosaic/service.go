@@ -17,7 +17,8 @@ func (a *app) serviceCommands() *cobra.Command {
 	var dir string
 	var helper, show bool
 	install := a.command("install", "Write the systemd unit that keeps the daemon running", "service install", func([]string) (err error) {
-		files, systemctl, unit := []units.File{}, "systemctl --user", "mosaic.service"
+		var files []units.File
+		systemctl, unit := "systemctl --user", "mosaic.service"
 		if options.User != "" && !options.System && !helper {
 			return usage("--user names the account of a --system unit")
 		} else if helper {
