@@ -67,7 +67,7 @@ func TestTheMainJobOnEachAPI(t *testing.T) {
 			first := r.model.Requests()[0]
 			equal(t, "API", first.API, api)
 			equal(t, "key", first.Key, harness.Key)
-			equal(t, "tools", fmt.Sprint(slices.Sorted(slices.Values(first.Tools))), "[bash edit find grep ls message_receive read write]")
+			equal(t, "tools", fmt.Sprint(slices.Sorted(slices.Values(first.Tools))), "[ask_owner bash edit find grep ls message_receive read write]")
 			mentions(t, first.System, "software engineer", "Greetings end without a full stop.")
 			mentions(t, r.ok("record list context-source"), "agents.md")
 			order := r.ok("audit log")
@@ -220,7 +220,7 @@ func TestAReviewerSendsWorkBackAndThenAcceptsIt(t *testing.T) {
 		if !slices.Contains(request.Tools, "task_accept") {
 			return coder(ctx, request)
 		}
-		equal(t, "the reviewer's tools", fmt.Sprint(slices.Sorted(slices.Values(request.Tools))), "[audit_read find grep ls read task_accept work_read]")
+		equal(t, "the reviewer's tools", fmt.Sprint(slices.Sorted(slices.Values(request.Tools))), "[audit_read find grep ls message_receive read task_accept work_read]")
 		prompt := request.Messages[0].Text
 		if request.Turn() > 0 {
 			equal(t, "the verdict's answer: "+request.Last().Text, request.Last().IsError, false)

@@ -22,7 +22,7 @@ func Resumable(w World, session schemas.Typed[schemas.Session]) error {
 // category alone decides nothing: sharing with everyone is the owner's designation, and work context is
 // the runtime's own.
 func Classifiable(who schemas.Actor, scope schemas.Scope, category schemas.ContextCategory, sharing schemas.Sharing) error {
-	problem := ""
+	var problem string
 	switch {
 	case category == schemas.ContextWork:
 		problem = "work context is derived from the records, and cannot be written"
