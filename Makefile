@@ -5,7 +5,8 @@ export PATH := $(CURDIR)/.tools/bin:$(PATH)
 PREFIX ?= /usr/local
 PROGRAMS = mosaic mosaicd mosaic-init mosaic-priv
 TEST_BIN = $(CURDIR)/.tools/test-bin
-TEST = MOSAIC_TEST_BIN=$(TEST_BIN) go test -count=1 -timeout 30m
+# End-to-end tests spend much of their time waiting, so more run at once than a small machine has cores.
+TEST = MOSAIC_TEST_BIN=$(TEST_BIN) go test -count=1 -timeout 30m -parallel 4
 TOOLCHAINS = PATH="$(CURDIR)/.tools/toolchains/bin:$$PATH"
 ALL_TAGS = crashpoints,browser,outside,toolchains,ceilings,systemd,root,fixtures
 

@@ -123,6 +123,7 @@ func (r *rig) deliver(ctx context.Context, letter records.Letter) {
 			tx.OnExecution(e, schemas.EntryExecutionPermit, schemas.Permit{Cohort: schemas.Cohort{BootID: "an earlier boot", PIDNamespace: "none", PID: 1 << 30}})
 			manifest := tx.PutText(schemas.ArtifactManifest, "{}")
 			if _, err := policy.Find[schemas.Session](tx, e.Scope, e.SessionID); err != nil {
+				tx.AuthorizationRef = e.AuthorizationRef
 				tx.Publish(schemas.RecordRef{ID: e.SessionID, Scope: e.Scope}, schemas.Session{
 					AgentID: e.AgentID, Mode: schemas.SessionInitial, HarnessRef: supervisor.Harness, NativeID: schemas.Label(e.SessionID), StorageID: e.SessionID,
 				})

@@ -32,7 +32,7 @@ type privileged struct {
 
 func startHelper(r *rig, registry string, callers ...int) privileged {
 	helper := privilegetest.Start(r.t, filepath.Join(bin, "mosaic-priv"), "note.never: {description: Never, approvalClass: forbidden}", callers...)
-	helper.Script("note", fmt.Sprintf(`echo "$1" >> %s/notes; echo "noted as $(id -u)"; [ "$1" != slow ] || sleep 600`, r.Dir))
+	helper.Script("note", fmt.Sprintf(`echo "$1" >> %s/notes; echo "noted as $(id -u)"; while [ "$1" = slow ] && [ ! -e %[1]s/go ]; do sleep 0.1; done`, r.Dir))
 	helper.SetCapabilities(registry)
 	r.Env = append(r.Env, "MOSAIC_PRIVILEGE_SOCKET="+helper.Socket)
 	return privileged{r, helper}
@@ -164,6 +164,7 @@ func TestAnInterruptedCallWaitsForTheOwnerAndIsNeverRepeated(t *testing.T) {
 		r.eventually("it has begun", func() bool { return r.notes() == want })
 		kill()
 		r.wait(4, task)
+		r.sh("touch ../go") // it outlives the daemon, though not the helper
 		call := lines[schemas.CallView](r.rig, "approval list")[0]
 		equal(t, "the call", call.Status, schemas.CallUnknown)
 		r.hears(hook, call.ID.Short())
@@ -172,6 +173,7 @@ func TestAnInterruptedCallWaitsForTheOwnerAndIsNeverRepeated(t *testing.T) {
 		})
 		equal(t, "attempts", r.wait(0, task).Run.Attempts, 1)
 		equal(t, "notes", r.notes(), want)
+		r.sh("rm ../go")
 	}
 	r.sound()
 }
