@@ -14,7 +14,6 @@ import (
 	"github.com/mosaic-agents/mosaic/internal/inert"
 	"github.com/mosaic-agents/mosaic/internal/webhook"
 	"github.com/mosaic-agents/mosaic/schemas"
-	"github.com/mosaic-agents/mosaic/schemas/strict"
 )
 
 // triggerFlags describe what a schedule and a webhook have in common.
@@ -37,9 +36,9 @@ func (f *triggerFlags) declare(cmd *cobra.Command, overlap schemas.Overlap) {
 // addTrigger sets a trigger up on this checkout's repository, or gives one a new version.
 func (a *app) addTrigger(project schemas.Scope, args []string, f *triggerFlags, table *schemas.Timetable) (t schemas.TriggerView, err error) {
 	order := schemas.StandingOrder{Timetable: table, Overlap: schemas.Overlap(f.overlap), ExpiresAt: schemas.At(time.Now().Add(f.lasts)), MaxFirings: f.firings}
-	if strict.Check(schemas.ID(args[0])) != nil {
+	if notInID.MatchString(args[0]) {
 		return t, usage("the ID %q may hold only lower-case letters, digits, dots, dashes and underscores", args[0])
-	} else if strict.Check(order.Overlap) != nil || f.lasts <= 0 || f.firings < 1 {
+	} else if !slices.Contains([]schemas.Overlap{schemas.OverlapForbid, schemas.OverlapReplace, schemas.OverlapAllow}, order.Overlap) || f.lasts <= 0 || f.firings < 1 {
 		return t, usage("--overlap takes forbid, replace or allow, and --for and --max-firings must be above 0")
 	}
 	c, noCheckout := checkout.Find(a.ctx)

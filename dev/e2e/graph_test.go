@@ -35,12 +35,12 @@ func TestAFailureBlocksDependantsUntilItIsRepaired(t *testing.T) {
 	r.wait(0, second)
 }
 
-type planned map[string]any
+type fields map[string]any
 
 func TestAPlanRunsOnlyOnceApprovedAndKnowsWhatFailedBefore(t *testing.T) {
 	t.Parallel()
 	propose := func(firstAfter ...string) scripted.Reply {
-		return scripted.Use("plan_propose", planned{"objective": "Two steps", "tasks": []planned{
+		return scripted.Use("plan_propose", fields{"objective": "Two steps", "tasks": []fields{
 			{"key": "copy", "purpose": "<<cp made copy>>", "checks": []string{"test -e copy"}, "after": []string{"make"}},
 			{"key": "make", "purpose": "<<touch made>>", "after": append([]string{}, firstAfter...)},
 		}})
