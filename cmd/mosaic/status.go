@@ -81,7 +81,8 @@ func (a *app) printHost(overview schemas.Overview) {
 	}
 	for _, day := range overview.Spend {
 		budget := overview.DailyBudget
-		a.out.field("today", fmt.Sprintf("$%.2f of $%g, %d of %d tokens, %d of %d turns", day.Usage.CostUSD, budget.USD, day.Usage.Tokens(), budget.Tokens, day.Usage.Turns, budget.Turns))
+		a.out.field("today", fmt.Sprintf("$%.2f of $%g, %s of %s tokens, %d of %d turns",
+			day.Usage.CostUSD, budget.USD, humanize.Comma(day.Usage.Tokens()), humanize.Comma(budget.Tokens), day.Usage.Turns, budget.Turns))
 	}
 	for _, worker := range overview.Workers {
 		a.out.field("worker", fmt.Sprintf("%s, %d of %d slots busy, up since %s", worker.Host.Short(), worker.Busy, worker.Slots, clock(worker.StartedAt)))

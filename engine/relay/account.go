@@ -74,6 +74,8 @@ func parseBase(base string) (*url.URL, error) {
 		return nil, errors.New("the base URL has a {placeholder}: give it with your own value filled in")
 	case err != nil || u.Hostname() == "" || u.Scheme != "http" && u.Scheme != "https":
 		return nil, errors.New("the base URL is not an http or https URL, such as http://localhost:11434/v1")
+	case strings.HasSuffix(u.Host, ":"):
+		return nil, errors.New("the base URL has a colon and no port after it: give the port, or leave the colon out")
 	case u.User != nil:
 		return nil, errors.New("the base URL holds a user name or password: give the secret as the account's key instead")
 	}

@@ -23,7 +23,7 @@ func TestBaseURLsWorkAsPeopleTypeThem(t *testing.T) {
 			t.Errorf("%s: got %v, %v; want %s", test.base, got, err, test.want)
 		}
 	}
-	for _, base := range []string{"", "ftp://a.example", "https://me:hunter2@a.example", "https://me:hunter2@a.example:x", "https://a.example/{ACCOUNT}/v1"} {
+	for _, base := range []string{"", "ftp://a.example", "http://a.example:/v1", "https://me:hunter2@a.example", "https://me:hunter2@a.example:x", "https://a.example/{ACCOUNT}/v1"} {
 		if got, err := Endpoint(Completions, base); err == nil || strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("%s: got %v, %v", base, got, err)
 		}
