@@ -21,7 +21,8 @@ func Account(name string) (uid, gid uint32, err error) {
 		if strings.Trim(name, "0123456789") == "" {
 			lookup, groupID = user.LookupId, name
 		}
-		if entry, err := lookup(name); err == nil {
+		// The C library wraps a number that is too large, perhaps to root's.
+		if entry, err := lookup(name); err == nil && (entry.Uid == name || entry.Username == name) {
 			userID, groupID = entry.Uid, entry.Gid
 		}
 	}
