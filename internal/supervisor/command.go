@@ -108,9 +108,8 @@ func (s *Supervisor) runCommand(ctx context.Context, id schemas.ID, requester *R
 		return errors.Join(s.fence(ctx, j.Command, err), unproven)
 	}
 	crashpoint.At("command.permitted")
-	defer context.AfterFunc(wanted, cohort.Kill)()
 	drained := requester.hangUpAfter(wanted, time.Duration(j.Limits.WallTimeMs)*time.Millisecond)
-	proof, started, err := s.supervise(ctx, j, cohort)
+	proof, started, err := s.supervise(ctx, wanted, j, cohort)
 	drained()
 	if err != nil || !started || !leavesEffects(j.Command) {
 		return err
@@ -139,7 +138,7 @@ func (s *Supervisor) permit(ctx context.Context, c schemas.Command, cohort *sand
 
 // supervise opens the gate, and records the start and the end. If it cannot record, it kills the
 // cohort and leaves the outcome to be declared unknown.
-func (s *Supervisor) supervise(ctx context.Context, j *job, cohort *sandbox.Cohort) (proof schemas.Proof, started bool, err error) {
+func (s *Supervisor) supervise(ctx, wanted context.Context, j *job, cohort *sandbox.Cohort) (proof schemas.Proof, started bool, err error) {
 	proxy := egress.Serve(cohort.Listener(), egress.Config{
 		Allowed: texts(j.Limits.Endpoints),
 		Record: func(endpoint, address string) error {
@@ -153,7 +152,12 @@ func (s *Supervisor) supervise(ctx context.Context, j *job, cohort *sandbox.Coho
 	for i, listener := range cohort.Forwards() {
 		proxy.Forward(listener, string(j.forwards[i].To))
 	}
+	// A kill while the gate opens would leave it unknown whether the program started, so one comes before or after.
+	if wanted.Err() != nil {
+		cohort.Kill()
+	}
 	err = cohort.Open()
+	defer context.AfterFunc(wanted, cohort.Kill)()
 	crashpoint.At("command.opened")
 	unstarted, neverRan := errors.AsType[*sandbox.StartError](err)
 	if err == nil {
