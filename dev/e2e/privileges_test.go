@@ -106,6 +106,7 @@ func TestAnApprovalRunsItsExactActionOnce(t *testing.T) {
 	one, other := harness.Start(r.CLI(racing...)), harness.Start(r.CLI(racing...))
 	equal(t, "the exit codes' sum", one().Code+other().Code, 3)
 	r.eventually("it asks again", func() bool { return strings.Contains(r.ok("approval list"), `"b"`) })
+	r.pending(task) // the script counts turns, so this one must end before the kill
 	mentions(t, fmt.Sprint(r.prompts()), "noted as")
 	r.Kill()
 	r.helper.Restart()

@@ -47,7 +47,13 @@ func TestTemporalFiresAScheduleOnceWhateverHappensAfterwards(t *testing.T) {
 	check(t, handle.Backfill(t.Context(), client.ScheduleBackfillOptions{Backfill: []client.ScheduleBackfill{{Start: at.Add(-50 * time.Hour), End: at.Add(-time.Hour), Overlap: enums.SCHEDULE_OVERLAP_POLICY_ALLOW_ALL}}}))
 	r.eventually("Temporal has run all four", func() bool {
 		described, err := handle.Describe(t.Context())
-		return err == nil && described.Info.NumActions >= 4 && harness.Running(t.Context(), c) == 0
+		if err != nil || described.Info.NumActions < 4 {
+			return false
+		}
+		for _, action := range described.Info.RecentActions {
+			check(t, c.GetWorkflow(t.Context(), action.StartWorkflowResult.WorkflowID, "").Get(t.Context(), nil))
+		}
+		return true
 	})
 	r.ok("schedule fire nightly --due")
 	equal(t, "tasks", len(r.tasks()), 1)
