@@ -1,6 +1,8 @@
 # Every target but test-race builds with one set of flags, since the Temporal server takes minutes to compile.
 export CGO_ENABLED = 0
 export PATH := $(CURDIR)/.tools/bin:$(PATH)
+# The linter's cache names files by absolute path, so one that is shared replays findings of other checkouts.
+export GOLANGCI_LINT_CACHE = $(CURDIR)/.tools/lint-cache
 
 PREFIX ?= /usr/local
 PROGRAMS = mosaic mosaicd mosaic-init mosaic-priv
