@@ -30,7 +30,7 @@ func (c *call) taskView(v *records.View, task schemas.Typed[schemas.Task]) schem
 	if run, ok := v.RunOf(task.Ref()); ok && c.may(v, c.Operation, run.Scope) {
 		id := c.Journal.WorkflowID(records.RunWorkflow, run.ID)
 		view.Workspace, view.Run = run.Scope.WorkspaceID, &schemas.RunView{
-			Status: run.Status, Step: run.Step, Attempts: run.Attempts, MaxAttempts: run.MaxAttempts, Agent: run.AgentID, Reviewer: run.ReviewerID,
+			Status: StatusOf(v, run), Step: run.Step, Attempts: run.Attempts, MaxAttempts: run.MaxAttempts, Agent: run.AgentID, Reviewer: run.ReviewerID,
 			Priority: run.Priority, NotBefore: run.NotBefore, Note: v.Text(run.NoteRef), Reason: run.Reason, Usage: v.Usage(run.ID),
 			Interrupted: len(v.Interrupted(records.Filter{Scope: run.Scope})), BlockedBy: v.Undecided(run.Scope),
 			WorkflowID: id, History: c.History(id), Source: run.Source, Budget: run.Budget, Need: c.needOf(v, run, task),
@@ -49,6 +49,15 @@ func (c *call) taskView(v *records.View, task schemas.Typed[schemas.Task]) schem
 		}
 	}
 	return view
+}
+
+// StatusOf gives a run's status as it is shown. One that waited for an answer or a call records no change
+// until it has a slot, and is queued from the moment that it awaits nothing.
+func StatusOf(v *records.View, run schemas.Run) schemas.RunStatus {
+	if run.Status == schemas.RunWaitingAnswer || run.Status == schemas.RunWaitingApproval {
+		return cmp.Or(v.Awaited(run.ID), schemas.RunQueued)
+	}
+	return run.Status
 }
 
 // needOf says what a run that has not ended waits for a person to do, or nil.

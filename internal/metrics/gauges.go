@@ -44,7 +44,7 @@ func (g gauges) measure(v *records.View, door *broker.Broker) {
 	open, now := records.Filter{Unsettled: true}, time.Now()
 	runs := v.Runs(open)
 	for _, status := range openStatuses {
-		g.runs.WithLabelValues(string(status)).Set(tally(runs, func(run schemas.Run) bool { return run.Status == status }))
+		g.runs.WithLabelValues(string(status)).Set(tally(runs, func(run schemas.Run) bool { return broker.StatusOf(v, run) == status }))
 	}
 	g.waiting.Set(float64(v.Count(records.Filter{Unsettled: true, Parent: schemas.ID(schemas.KindTask)})))
 	g.undecided.Set(tally(v.Commands(open), func(c schemas.Command) bool { return c.Phase == schemas.CommandIsUndecided }))
