@@ -37,8 +37,7 @@ func rebaseWorkspace(ctx context.Context, c *call, p schemas.RebaseWorkspace) (a
 	}
 	return records.Get(ctx, c.Journal, func(v *records.View) (any, error) {
 		place, err := policy.Find[schemas.Workspace](v, c.Scope, c.Scope.WorkspaceID)
-		storage, _ := v.Storage(place.Payload.StorageID)
-		return schemas.Rebased{Ref: place.Ref(), Commit: place.Payload.Source.Commit, Conflicts: storage.Conflicts}, err
+		return schemas.Rebased{Ref: place.Ref(), Commit: place.Payload.Source.Commit, Conflicts: Conflicts(v, c.Scope)}, err
 	})
 }
 
@@ -57,7 +56,7 @@ func (c *call) rebase(tx *records.Tx, p schemas.RebaseWorkspace, snapshot schema
 		return nil, invalid("workspace %s did not start from a commit, so it cannot be rebased", c.Scope)
 	}
 	after, newest := before.Payload, before.CreatedAt
-	after.StorageID, after.Layers = schemas.NewID(), nil
+	after.StorageID, after.Layers, after.Conflicts = schemas.NewID(), nil, unresolved(tx.View, storage, frozen.Patch)
 	for _, ref := range p.Merge {
 		layers, since, err := c.layersOf(tx.View, ref)
 		if err != nil {

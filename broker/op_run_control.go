@@ -36,7 +36,8 @@ func retryRun(c *call, tx *records.Tx, p schemas.RetryRun) (any, error) {
 		return nil, err
 	}
 	run.Budget = p.Budget.Or(run.Budget)
-	if field, standing := run.Budget.Spent(tx.Usage(run.ID)); field != "" && !p.Recheck {
+	recheck := p.Recheck && p.Text == "" && workIsDone(tx.View, run, task)
+	if field, standing := run.Budget.Spent(tx.Usage(run.ID)); field != "" && !recheck {
 		return nil, invalid("its budget is spent (%s); give it a larger one with --budget-%s", standing, field)
 	} else if err := c.priced(tx.View, run, p.Budget); err != nil {
 		return nil, err
@@ -54,7 +55,7 @@ func retryRun(c *call, tx *records.Tx, p schemas.RetryRun) (any, error) {
 		}
 		run.PromptedAt, run.PromptRef = 0, new(tx.PutText(schemas.ArtifactPrompt, change))
 	}
-	if run.Step = schemas.StepWork; p.Recheck && !tx.Unstarted(run) {
+	if run.Step = schemas.StepWork; recheck {
 		run.Step = schemas.StepSubmit
 	}
 	if run.Status == schemas.RunCompleted {
@@ -63,6 +64,14 @@ func retryRun(c *call, tx *records.Tx, p schemas.RetryRun) (any, error) {
 	run.Attempts, run.Resumes, run.FalseStarts, run.Fresh, run.ExecutionID, run.NoteRef, run.Reason = 0, 0, 0, p.Fresh, "", nil, ""
 	run.CutShort, run.Endpoints = 0, union(run.Endpoints, p.Endpoints...)
 	return struct{}{}, c.queue(tx, run)
+}
+
+// workIsDone reports whether an ended run's agent had finished, and has nothing new to be told.
+func workIsDone(v *records.View, run schemas.Run, task schemas.Typed[schemas.Task]) bool {
+	place, _ := policy.Find[schemas.Workspace](v, run.Scope, run.Scope.WorkspaceID)
+	conflicted := len(Conflicts(v, run.Scope)) > 0 && run.BriefedOn != place.Payload.StorageID
+	rejected := (run.Status == schemas.RunCompleted || run.Step == schemas.StepReview) && task.Payload.Status != schemas.WorkReadyForReview
+	return run.Step != schemas.StepWork && !conflicted && !rejected && policy.SamePlan(v, run.TaskRef, task.Ref())
 }
 
 func resumeAccount(_ *call, tx *records.Tx, p schemas.ResumeAccount) (any, error) {

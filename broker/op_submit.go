@@ -1,7 +1,6 @@
 package broker
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"time"
@@ -35,10 +34,8 @@ func submitResult(ctx context.Context, c *call, p schemas.SubmitResult) (any, er
 		case storage.Snapshot != snapshot || place.Payload.StorageID != storageID:
 			return nil, schemas.Refuse(schemas.ReasonStaleRevision, "the workspace changed while it was being frozen; submit again")
 		}
-		for _, file := range storage.Conflicts {
-			if stillConflicted(frozen.Patch, file) {
-				return nil, invalid("%s still has conflict markers", file)
-			}
+		if files := marked(frozen.Patch, Conflicts(tx.View, c.Scope)); files != nil {
+			return nil, invalid("%s still has conflict markers", files[0])
 		}
 		submission := schemas.Submission{
 			TaskRef: task.Ref(), Tree: schemas.Digest(frozen.Tree), GitTree: schemas.GitObject(frozen.GitTree),
@@ -102,16 +99,4 @@ func (c *call) settledSnapshot(ctx context.Context, id schemas.ID) (schemas.Dige
 		storage, _ := v.Storage(id)
 		return storage.Snapshot, nil
 	})
-}
-
-// stillConflicted reports whether a patch adds a conflict marker to a file.
-func stillConflicted(patch []byte, file string) bool {
-	for part := range bytes.SplitSeq(patch, []byte("\ndiff --git ")) {
-		header, _, _ := bytes.Cut(part, []byte("\n"))
-		// git quotes a name that is not plain, and such a one cannot be told from another.
-		if named := bytes.HasSuffix(header, []byte(" b/"+file)) || bytes.HasSuffix(header, []byte(`"`)); named && bytes.Contains(part, []byte("\n+<<<<<<< HEAD")) {
-			return true
-		}
-	}
-	return false
 }

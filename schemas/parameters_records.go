@@ -76,7 +76,7 @@ type WorkspaceDiff struct {
 type Rebased struct {
 	Ref    RecordRef `json:"ref"`
 	Commit GitObject `json:"commit"`
-	// Conflicts lists the files that now hold conflict markers.
+	// Conflicts lists the files with a conflict, from this rebase or unresolved from an earlier one.
 	Conflicts []string `json:"conflicts"`
 }
 

@@ -93,7 +93,8 @@ type RetryRun struct {
 	Budget Budget `json:"budget,omitzero"`
 	// Text tells the agent what to change.
 	Text Text `json:"text,omitzero"`
-	// Recheck submits and checks the files as they are, and asks the agent only if that fails.
+	// Recheck submits and checks the files as they are, and asks the agent only if that fails. It is
+	// ignored unless the agent had finished its work, and has no conflict, rejection, Text or new plan to hear of.
 	Recheck bool `json:"recheck,omitzero"`
 	// Fresh starts a new conversation, on the files as they are.
 	Fresh bool `json:"fresh,omitzero"`

@@ -42,6 +42,8 @@ type Workspace struct {
 	Source *Source `json:"source"`
 	// Layers come each after those that it includes.
 	Layers []Layer `json:"layers,omitzero"`
+	// Conflicts lists the files whose conflicts were unresolved when it was last rebased.
+	Conflicts []string `json:"conflicts,omitzero"`
 	// LocalRef holds the ignored files that came with its source.
 	LocalRef *ArtifactRef `json:"localRef,omitzero"`
 }

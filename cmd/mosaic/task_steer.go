@@ -92,18 +92,21 @@ func (a *app) taskAllowNet() *cobra.Command {
 
 func (a *app) taskUpdate() *cobra.Command {
 	var onto string
+	var limits budgetFlags
 	var detach bool
 	cmd := a.onRun("update", "Rebase a task's work in the sandbox, have its agent resolve any conflict, and check it again", "update 3f2a --onto main", func(view schemas.TaskView) error {
 		if view.Status == schemas.WorkAccepted || view.Status == schemas.WorkCanceled {
 			return schemas.Refuse(schemas.ReasonInvalidRequest, "task %s is %s, which is final; rebase its branch with git", view.ID.Short(), view.Status)
 		}
-		rebased, err := a.rebase(scopeOf(view), onto)
+		budget, err := limits.budget()
 		if err != nil {
 			return err
+		} else if _, err := a.rebase(scopeOf(view), onto); err != nil {
+			return err
 		}
-		// Work that was never finished goes back to its agent too.
-		return a.requeue(view, schemas.RetryRun{Recheck: len(rebased.Conflicts) == 0 && view.Result != nil}, detach)
+		return a.requeue(view, schemas.RetryRun{Recheck: true, Budget: budget}, detach)
 	})
+	limits.declare(cmd)
 	cmd.Flags().StringVar(&onto, "onto", "HEAD", "the branch, tag or commit to rebase onto")
 	cmd.Flags().BoolVar(&detach, "detach", false, detachUsage)
 	return cmd

@@ -1,0 +1,61 @@
+package broker
+
+import (
+	"bytes"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/mosaic-agents/mosaic/internal/supervisor"
+	"github.com/mosaic-agents/mosaic/records"
+	"github.com/mosaic-agents/mosaic/records/policy"
+	"github.com/mosaic-agents/mosaic/schemas"
+)
+
+// Conflicts lists the files that a workspace's present storage began with conflicts in: those of its own
+// merge, and those that were unresolved when it was rebased.
+func Conflicts(v *records.View, scope schemas.Scope) []string {
+	place, _ := policy.Find[schemas.Workspace](v, scope, scope.WorkspaceID)
+	storage, _ := v.Storage(place.Payload.StorageID)
+	return union(storage.Conflicts, place.Payload.Conflicts...)
+}
+
+// unresolved lists the conflicts that outlive a rebase, given the workspace's patch. A conflict over a binary or
+// a deleted file has no markers, so all count while a run's agent has yet to hear of them and nobody has changed a file.
+func unresolved(v *records.View, storage records.Storage, patch []byte) []string {
+	conflicts := Conflicts(v, storage.Scope)
+	unheard := slices.ContainsFunc(v.Runs(records.Filter{Scope: storage.Scope}), func(run schemas.Run) bool { return run.BriefedOn != storage.ID })
+	if !unheard || len(storage.Authors) > 0 {
+		conflicts = marked(patch, conflicts)
+	}
+	return conflicts[:min(len(conflicts), schemas.MaxListItems)]
+}
+
+var (
+	openingMarker = regexp.MustCompile(`(?m)^\+<{7,} HEAD`)
+	// closingMarker is how a merge of layers ends a conflict, which tells one in a file that has since been renamed.
+	closingMarker = regexp.MustCompile(`(?m)^\+>{7,} ([0-9a-f]{40}|[0-9a-f]+ \(Work so far\))`)
+	newName       = regexp.MustCompile(`(?m)^\+\+\+ (.*?)\t?$`)
+)
+
+// marked lists the files to which a patch adds the markers of a workspace's conflicts.
+func marked(patch []byte, conflicts []string) (files []string) {
+	if len(conflicts) == 0 {
+		return nil
+	}
+	for part := range bytes.SplitSeq(patch, []byte("\ndiff --git ")) {
+		named := newName.FindSubmatch(part)
+		if named == nil {
+			continue
+		}
+		name := string(named[1])
+		if plain, err := strconv.Unquote(name); err == nil {
+			name = plain
+		}
+		if file := supervisor.Printable(strings.TrimPrefix(name, "b/")); closingMarker.Match(part) || slices.Contains(conflicts, file) && openingMarker.Match(part) {
+			files = append(files, file)
+		}
+	}
+	return files
+}
