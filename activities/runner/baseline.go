@@ -16,8 +16,9 @@ import (
 )
 
 // baseline runs the checks before the first model call, on a copy that is then thrown away. It is recorded
-// only once all have run and could start, so an interruption or a retry takes it again.
-func (e *effort) baseline(ctx context.Context) error {
+// only once all have run and could start, so an interruption or a retry takes it again. A merge can
+// break the set-up or a service, which read the files, and the run then goes on with no baseline.
+func (e *effort) baseline(ctx context.Context, merged bool) error {
 	if e.Baseline != nil || e.NoBaseline || e.SummaryRef != nil || e.PromptedAt > 0 || policy.Verify(e.task.Payload.Criteria, nil) == schemas.Unchecked {
 		return nil
 	}
@@ -36,14 +37,17 @@ func (e *effort) baseline(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	baseline := &schemas.Baseline{Tree: tree, Checks: checks}
 	for _, failure := range failures {
-		if problem := obstacle(failure); problem != "" {
+		if merged && (failure.Setup != nil || noService.Match(failure.Output)) {
+			baseline = nil
+		} else if problem := obstacle(failure); problem != "" {
 			return e.cannotStart(problem)
 		}
 	}
 	crashpoint.At("run.baselined")
 	return e.save(ctx, func(*records.Tx) error {
-		e.Baseline, e.ExecutionID = &schemas.Baseline{Tree: tree, Checks: checks}, ""
+		e.Baseline, e.ExecutionID = baseline, ""
 		return nil
 	})
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 
+	"github.com/mosaic-agents/mosaic/broker"
 	"github.com/mosaic-agents/mosaic/internal/briefing"
 	"github.com/mosaic-agents/mosaic/internal/knowledge"
 	"github.com/mosaic-agents/mosaic/records"
@@ -39,9 +40,13 @@ func (e *effort) workPrompt(v *records.View, execution schemas.Execution) string
 	if moved := e.BriefedOn != "" && e.BriefedOn != storage.ID; moved {
 		parts = append(parts, fmt.Sprintf("Your work has been rebased onto commit %.12s, so read files again before you edit them. Ignored files and your home folder are new.", place.Payload.Source.Commit))
 	}
-	if storage.Conflicts != nil && e.BriefedOn != storage.ID {
+	if conflicts := broker.Conflicts(v, e.Scope); len(conflicts) > 0 && e.BriefedOn != storage.ID {
 		parts = append(parts, "Merging earlier work left conflicts in these files. Resolve them first, keeping what both sides meant, and leave no marker:\n- "+
-			briefing.Clip(strings.Join(storage.Conflicts, "\n- "), briefing.MaxExcerpt))
+			briefing.Clip(strings.Join(conflicts, "\n- "), briefing.MaxExcerpt))
+	}
+	if e.failedSetup != nil {
+		parts = append(parts, "The project's set-up failed on the files as they are, so dependencies may be missing. If the cause is in a file, such as a manifest or a lockfile, "+
+			"fix it. The set-up runs again before the checks, and before your next turn.\n\n"+briefing.Describe(*e.failedSetup))
 	}
 	if missed := briefing.Missed(v, e.Scope, known); missed != "" {
 		parts = append(parts, missed)

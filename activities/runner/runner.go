@@ -55,6 +55,8 @@ type effort struct {
 	broker *broker.Broker
 	schemas.Run
 	task schemas.Typed[schemas.Task]
+	// failedSetup is the stage of this step's set-up that failed, for the agent to mend.
+	failedSetup *schemas.CommandReport
 }
 
 var (

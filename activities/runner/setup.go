@@ -10,11 +10,30 @@ import (
 	"github.com/mosaic-agents/mosaic/schemas"
 )
 
-// prepare takes the baseline, and then sets the workspace up, once in each boot.
+// history is what has been done to a run's files. After either, a set-up can fail for a cause that is in them.
+type history struct {
+	// worked means that the agent has begun, and merged that they combine work which was done apart.
+	worked, merged bool
+}
+
+func (e *effort) history(v *records.View) (history, error) {
+	return history{
+		worked: e.BriefedOn != "" || v.Usage(e.ID).Turns > 0,
+		merged: len(e.task.Payload.Dependencies) > 1 || len(broker.Conflicts(v, e.Scope)) > 0,
+	}, nil
+}
+
+// prepare takes the baseline, and then sets the workspace up, once in each boot. A set-up that fails stops the run
+// only if the files have no history. Otherwise the agent is told, and it is tried again before each turn.
 func (e *effort) prepare(ctx context.Context) error {
 	if e.Planning != nil {
 		return nil
-	} else if err := e.baseline(ctx); err != nil {
+	}
+	past, err := records.Get(ctx, e.broker.Journal, e.history)
+	if err == nil && !past.worked {
+		err = e.baseline(ctx, past.merged)
+	}
+	if err != nil {
 		return err
 	}
 	wanted, err := records.Get(ctx, e.broker.Journal, func(v *records.View) (bool, error) { return broker.HasSetup(v, e.Scope) })
@@ -30,13 +49,15 @@ func (e *effort) prepare(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if failed, err := e.setUp(ctx, execution); err != nil {
+	if e.failedSetup, err = e.setUp(ctx, execution); err != nil {
 		return err
-	} else if failed != nil {
-		return e.cannotStart(setupProblem(*failed))
+	} else if e.failedSetup != nil && !past.worked && !past.merged {
+		return e.cannotStart(setupProblem(*e.failedSetup))
 	}
 	err = e.save(ctx, func(*records.Tx) error {
-		e.SetUpIn, e.ExecutionID = boot, ""
+		if e.ExecutionID = ""; e.failedSetup == nil {
+			e.SetUpIn = boot
+		}
 		return nil
 	})
 	return cmp.Or(err, e.stop(ctx, execution))
