@@ -15,8 +15,8 @@ import (
 
 // Item is an unchecked task.
 type Item struct {
-	// Key is a digest of the words of the item's first paragraph. If an earlier task, checked or not,
-	// has the same words, the item or heading that this one stands under counts too.
+	// Key is a digest of the words of the item's first paragraph, and of each item that it is nested in. If an
+	// earlier task, checked or not, has all the same words, its heading and then its place among those count too.
 	Key  string
 	Text string // the first paragraph on one line, then the details, then what it stands under
 	Line int    // from 1
@@ -25,6 +25,7 @@ type Item struct {
 // task is a list item that starts with a box.
 type task struct {
 	title, parent, heading string
+	lineage                string // a digest of the items that it is nested in, or ""
 	open                   bool
 	line, column           int // of the box
 	details                []string
@@ -57,9 +58,9 @@ func Parse(content []byte) ([]Item, error) {
 	for _, t := range tasks {
 		details := strings.Trim(strings.Join(t.details, "\n"), "\n")
 		name := cmp.Or(t.title, strings.Join(strings.Fields(details), " "))
-		identity := name
-		if seen[name]++; seen[name] > 1 {
-			identity += "\n" + cmp.Or(t.parent, t.heading)
+		identity := t.lineage + name
+		if seen[identity]++; seen[identity] > 1 {
+			identity += "\n" + t.heading
 			seen[identity]++
 			identity += fmt.Sprint("\n", seen[identity])
 		}
@@ -78,8 +79,10 @@ func Parse(content []byte) ([]Item, error) {
 // tasks gives every line from one block's start to the next's to the innermost task around that block.
 func (s *source) tasks() (tasks []*task) {
 	owners, titles, heading := map[ast.Node]*task{}, map[ast.Node]string{}, ""
+	lineages := map[ast.Node]string{}
 	for i, block := range s.blocks {
 		owner := owners[block.Parent()]
+		lineages[block] = lineages[block.Parent()]
 		if _, nested := titles[block.Parent()]; nested {
 			titles[block] = titles[block.Parent()]
 		} else if block.Kind() == ast.KindHeading {
@@ -91,10 +94,10 @@ func (s *source) tasks() (tasks []*task) {
 				title = match[2] + title[len(match[0]):]
 				start := block.FirstChild().Lines().At(0).Start
 				line := s.lineOf(start)
-				owner = &task{title: title, parent: titles[block], heading: heading, open: match[1] == "", line: line, column: start - s.starts[line]}
+				owner = &task{title: title, parent: titles[block], heading: heading, lineage: lineages[block], open: match[1] == "", line: line, column: start - s.starts[line]}
 				tasks = append(tasks, owner)
 			}
-			titles[block] = shorten(title)
+			titles[block], lineages[block] = shorten(title), fmt.Sprintf("%x\n", sha256.Sum256([]byte(lineages[block]+title)))
 		}
 		owners[block] = owner
 		from, until := s.firstLine(block), len(s.lines)

@@ -62,7 +62,7 @@ func TestWhatCannotBeImportedIsReported(t *testing.T) {
 func TestKeySurvivesEverythingButRewording(t *testing.T) {
 	key := func(content string) string { items := parse(t, content); return items[len(items)-1].Key }
 	want := key("- [ ] Fix the login page")
-	for _, content := range []string{"# Later\n- [ ] other\n\n3. [] Fix the\r\n   login  page\r\n", "* [ ] Fix the login page\n  - on Safari", "- [ ] Release\n  - [ ] Fix the login page"} {
+	for _, content := range []string{"# Later\n- [ ] other\n\n3. [] Fix the\r\n   login  page\r\n", "* [ ] Fix the login page\n  - on Safari"} {
 		if key(content) != want {
 			t.Errorf("%q has another key", content)
 		}
@@ -77,6 +77,29 @@ func TestItemsWithTheSameWordsKeepApartWhenOneIsChecked(t *testing.T) {
 	after := parse(t, "- A\n  - [x] test\n- B\n  - [ ] test\n  - [ ] test")
 	if before[0].Key == before[1].Key || before[1].Key == before[2].Key || !slices.Equal(after, before[1:]) {
 		t.Errorf("before %v, after %v", before, after)
+	}
+}
+
+func TestNestedItemsKeepTheirKeysWhereverTheirParentsGo(t *testing.T) {
+	keys := func(content string) (all []string) {
+		for _, item := range parse(t, content) {
+			all = append(all, item.Key)
+		}
+		return all
+	}
+	const a, b = "- A\n  - [ ] test\n  - docs\n    - [ ] spell\n", "- [x] B\n  - [ ] test\n  - docs\n    - [ ] spell\n"
+	const top = "- [ ] test\n"
+	for _, parts := range [][]string{{a, b, top}, {top, b, a}, {b, "# Later\n", top, a}} {
+		var want []string
+		for _, part := range parts {
+			want = append(want, keys(part)...)
+		}
+		if got := keys(strings.Join(parts, "")); !slices.Equal(got, want) || len(slices.Compact(slices.Sorted(slices.Values(got)))) != 5 {
+			t.Errorf("%q has the keys %q, and its parts %q", parts, got, want)
+		}
+	}
+	if !slices.Equal(keys(b), keys(strings.Replace(b, "[x]", "[ ]", 1))[1:]) {
+		t.Error("checking an item changed the keys of those in it")
 	}
 }
 
