@@ -47,6 +47,7 @@ func fireTrigger(ctx context.Context, c *call, p schemas.FireTrigger) (any, erro
 			if firing.TaskRef, problem = c.start(tx, now, firing, source, p.Payload); problem != nil {
 				return nil, errRollBack
 			}
+			firing.Ordinal = now.Started + 1
 		}
 		tx.Append(records.Event{Type: schemas.EntryTriggerFired, Scope: c.Scope, Body: firing})
 		return firing, nil
@@ -90,7 +91,7 @@ func (c *call) firingOf(v *records.View, p schemas.FireTrigger) (t schemas.Trigg
 	} else if busy && t.Overlap == schemas.OverlapForbid {
 		firing.Outcome = schemas.FiringSkipped
 	}
-	return t, firing, false, Lapsed(v, t.Trigger)
+	return t, firing, false, Lapsed(v, t)
 }
 
 func lastRun(v *records.View, t schemas.TriggerView) (run schemas.Run, busy bool) {

@@ -62,7 +62,7 @@ func retryRun(c *call, tx *records.Tx, p schemas.RetryRun) (any, error) {
 		run.Failure = nil // its lesson was drawn
 	}
 	run.Attempts, run.Resumes, run.FalseStarts, run.Fresh, run.ExecutionID, run.NoteRef, run.Reason = 0, 0, 0, p.Fresh, "", nil, ""
-	run.CutShort, run.Endpoints = 0, union(run.Endpoints, p.Endpoints...)
+	run.CutShort, run.CompactedBefore, run.Endpoints = 0, tx.Usage(run.ID).Compactions, union(run.Endpoints, p.Endpoints...)
 	return struct{}{}, c.queue(tx, run)
 }
 
@@ -78,9 +78,8 @@ func resumeAccount(_ *call, tx *records.Tx, p schemas.ResumeAccount) (any, error
 	if _, _, err := policy.Defined[struct{}](tx, schemas.Accounts, p.Account); err != nil || tx.AccountWait(p.Account).Until == "" {
 		return struct{}{}, err
 	}
-	wait := tx.AccountWait(p.Account)
-	wait.Until, wait.Strikes = schemas.At(time.Now()), 0 // a wait that is over lets one request through at a time
-	tx.SaveWait(wait)
+	// A wait that is over lets one request through at a time.
+	tx.SaveWait(schemas.AccountWait{Account: p.Account, Until: schemas.At(time.Now()), Cause: tx.AccountWait(p.Account).Cause})
 	for _, run := range tx.Runs(records.Filter{Unsettled: true}) {
 		if run.Status == schemas.RunWaitingQuota {
 			run.Status, run.NotBefore, run.NoteRef = schemas.RunQueued, "", nil

@@ -39,7 +39,7 @@ func readStatus(c *call, v *records.View, p schemas.ReadStatus) (any, error) {
 	c.surveyTasks(v, &overview)
 	for _, t := range v.Triggers(open) {
 		need := schemas.Need{Kind: schemas.NeedTrigger, Scope: t.Scope, Subject: t.Name, Next: fmt.Sprintf("mosaic %s list", t.Kind())}
-		if err := Lapsed(v, t.Trigger); err != nil {
+		if err := Lapsed(v, t); err != nil {
 			need.Text = fmt.Sprintf("%s %s no longer fires (%s); add it again", t.Kind(), t.Name, err)
 		} else if t.Last != nil && t.Last.Outcome == schemas.FiringFailed {
 			need.Text = fmt.Sprintf("%s %s failed to fire: %s", t.Kind(), t.Name, t.Last.Problem)
@@ -60,7 +60,7 @@ func readStatus(c *call, v *records.View, p schemas.ReadStatus) (any, error) {
 }
 
 var urgency = []schemas.NeedKind{
-	schemas.NeedApproval, schemas.NeedRecovery, schemas.NeedAnswer, schemas.NeedDisk, schemas.NeedRetry,
+	schemas.NeedApproval, schemas.NeedRecovery, schemas.NeedAnswer, schemas.NeedDisk, schemas.NeedAccount, schemas.NeedRetry,
 	schemas.NeedPrerequisite, schemas.NeedTrigger, schemas.NeedChannel, schemas.NeedPlan, schemas.NeedReview,
 }
 
@@ -104,14 +104,22 @@ func (c *call) surveyRuns(v *records.View, overview *schemas.Overview) {
 func (c *call) surveyTasks(v *records.View, overview *schemas.Overview) {
 	f := records.Filter{Scope: c.Scope, Unsettled: true, Parent: schemas.ID(schemas.KindTask), Latest: true, Limit: 3 * shown}
 	overview.MoreNeeds = max(v.Count(f)-f.Limit, 0)
-	for _, task := range records.All[schemas.Task](v, f) {
+	tasks := records.All[schemas.Task](v, f)
+	for _, ref := range v.Unassigned(records.Filter{Scope: c.Scope, Latest: true}) {
+		if task, _ := policy.Latest[schemas.Task](v, ref); task.Payload.Status == schemas.WorkProposed || task.Payload.Status == schemas.WorkReady {
+			tasks = append(tasks, task)
+		}
+	}
+	for _, task := range tasks {
 		run, hasRun := v.RunOf(task.Ref())
 		need := schemas.Need{Kind: schemas.NeedReview, Scope: cmp.Or(run.Scope, task.Scope), Subject: task.ID, TaskID: task.ID, Text: "its result waits for review", Next: "mosaic task diff "}
 		switch {
 		case hasRun && (!run.Status.Ended() || run.Status == schemas.RunCancelled):
 			continue
-		case task.Payload.Status == schemas.WorkBlocked:
+		case task.Payload.Status != schemas.WorkReadyForReview:
 			need.Kind, need.Text, need.Next = schemas.NeedRetry, cmp.Or(string(run.Status), "blocked")+", "+inert.Line(v.Text(run.NoteRef), 300), "mosaic task show "
+		case run.Status == schemas.RunFailed && run.Step == schemas.StepReview:
+			need.Text = "its result waits for your review, since its reviewer failed: " + inert.Line(v.Text(run.NoteRef), 200)
 		case run.Planning != nil:
 			need.Kind, need.Text, need.Next = schemas.NeedPlan, "its plan waits for approval", "mosaic plan show "
 		}

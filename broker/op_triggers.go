@@ -64,7 +64,7 @@ func serviceOf(t schemas.Trigger) schemas.Actor {
 }
 
 func withNext(t schemas.TriggerView) schemas.TriggerView {
-	if table := t.Timetable; table != nil && t.Status == schemas.TriggerActive {
+	if table := t.Timetable; table != nil && t.Status == schemas.TriggerActive && t.Started < t.MaxFirings {
 		times, _ := calendar.Parse(string(table.Cron), string(table.Timezone))
 		if next := times.Next(time.Now()); next.Before(t.ExpiresAt.Time()) {
 			t.Next = schemas.At(next)
@@ -86,8 +86,12 @@ func (b *Broker) Fire(ctx context.Context, t schemas.Trigger, p schemas.FireTrig
 	return Ask[schemas.Firing](ctx, b, Caller{Actor: serviceOf(t)}, in(t.Scope, schemas.OpTriggerFire, t.DelegationRef), p)
 }
 
-// Lapsed says why a trigger's delegation no longer lets it fire, or nil.
-func Lapsed(v *records.View, t schemas.Trigger) error {
+// Lapsed says why a trigger may no longer fire, or nil. A person's firing takes none of the delegation's
+// uses, so the runs are counted too.
+func Lapsed(v *records.View, t schemas.TriggerView) error {
+	if t.Started >= t.MaxFirings {
+		return schemas.Refuse(schemas.ReasonExpired, "%s has reached its --max-firings of %d", t.Name, t.MaxFirings)
+	}
 	delegation, err := policy.Delegate(v, t.DelegationRef)
-	return cmp.Or(err, delegation.Layers(v, serviceOf(t), t.Scope, time.Now()).Broken(), delegation.Unspent(v))
+	return cmp.Or(err, delegation.Layers(v, serviceOf(t.Trigger), t.Scope, time.Now()).Broken(), delegation.Unspent(v))
 }

@@ -186,7 +186,7 @@ func prerequisitesMet(v *records.View, t schemas.Task) error {
 		if err != nil {
 			return err
 		}
-		if status := dependency.Payload.Status; status != schemas.WorkAccepted && status != schemas.WorkReadyForReview {
+		if !v.HasResult(dependency) {
 			return missing("prerequisite %s has no result yet, so the task must stay proposed", ref.ID)
 		}
 	}

@@ -37,9 +37,31 @@ func (c *call) surveyHost(v *records.View, overview *schemas.Overview, p schemas
 		}
 	}
 	overview.Workers, overview.DailyBudget = []schemas.Worker{worker}, c.Settings.DayBudget
-	overview.Waits = slices.DeleteFunc(v.AccountWaits(), func(wait schemas.AccountWait) bool { return wait.Until.Time().Before(time.Now()) })
+	for _, wait := range v.AccountWaits() {
+		closed := wait.Until.Time().After(time.Now())
+		if closed {
+			overview.Waits = append(overview.Waits, wait)
+		}
+		// Between two waits it is being tried, unless no run is left to try it.
+		if wait.Stalled && (closed || overview.Counts[string(schemas.RunWaitingQuota)] > 0) {
+			overview.Needs = append(overview.Needs, needOfAccount(wait))
+		}
+	}
 	for ago := cmp.Or(p.Days, 1) - 1; ago >= 0; ago-- {
 		day := records.Day(time.Now().UTC().AddDate(0, 0, -ago))
 		overview.Spend = append(overview.Spend, schemas.DaySpend{Day: day, Usage: v.SpentOn(day)})
+	}
+}
+
+func needOfAccount(wait schemas.AccountWait) schemas.Need {
+	trouble := "keeps failing, so its runs wait; check its provider and its base URL"
+	if wait.NoCredit {
+		trouble = "is out of credit, so its runs wait; add credit, or raise its spending limit"
+	} else if wait.Cause == schemas.TurnQuota {
+		trouble = "stays over its quota, so its runs wait; raise the quota, or list alternatives for the model"
+	}
+	return schemas.Need{
+		Kind: schemas.NeedAccount, Scope: schemas.System(), Subject: wait.Account,
+		Text: fmt.Sprintf("account %s %s", wait.Account, trouble), Next: "mosaic account resume " + string(wait.Account),
 	}
 }

@@ -78,16 +78,29 @@ func (c *call) needOf(v *records.View, run schemas.Run, task schemas.Typed[schem
 	if q, open := v.Question(run.ID); open && q.AnsweredBy == nil && (run.Status == schemas.RunWaitingAnswer || run.Status == schemas.RunWaitingApproval) {
 		asked := need(schemas.NeedAnswer, task.ID, "its agent has a question", "task answer")
 		if asked.Next += " TEXT"; len(q.Endpoints) > 0 {
-			asked.Text, asked.Next = fmt.Sprintf("its agent asks to reach %s", strings.Trim(fmt.Sprint(q.Endpoints), "[]")), "mosaic task allow-net "+task.ID.Short()
+			// The text may be shown cut short, so the command names all that it grants.
+			endpoints := shellWords(q.Endpoints)
+			asked.Text, asked.Next = "its agent asks to reach "+endpoints, "mosaic task allow-net "+task.ID.Short()+" "+endpoints
 		}
 		if c.may(v, schemas.OpRunAnswer, run.Scope) {
 			asked.Text += ": " + v.Text(q.TextRef)
 		}
 		return asked
 	} else if _, stuck := v.Prerequisites(task.Payload); stuck != "" && v.Unstarted(run) {
-		return need(schemas.NeedPrerequisite, stuck, "it waits for task "+stuck.Short()+", which has ended without a result", "task show")
+		return need(schemas.NeedPrerequisite, stuck, "it waits for task "+stuck.Short()+", which has ended without a result to start from", "task show")
 	}
 	return nil
+}
+
+// shellWords quotes each IPv6 endpoint, whose brackets a shell would take for a pattern.
+func shellWords(endpoints []schemas.Endpoint) string {
+	words := make([]string, len(endpoints))
+	for i, endpoint := range endpoints {
+		if words[i] = string(endpoint); strings.HasPrefix(words[i], "[") {
+			words[i] = "'" + words[i] + "'"
+		}
+	}
+	return strings.Join(words, " ")
 }
 
 func needOfCall(call schemas.Call) *schemas.Need {

@@ -37,6 +37,10 @@ func (v *View) newsOf(entry schemas.Entry) (news schemas.Notice) {
 			news = v.about(c.Scope, e.RunID, "effect.unknown", "A command was interrupted, and what it did is unknown", "")
 			news.Next = "mosaic recover show " + c.ID.Short()
 		}
+	case schemas.EntryAccountChanged:
+		if wait := BodyOf[schemas.AccountWait](v, entry); wait.Stalled && !v.AccountWait(wait.Account).Stalled {
+			return accountNews(wait)
+		}
 	case schemas.EntryTriggerFired:
 		if firing := BodyOf[schemas.Firing](v, entry); firing.Outcome == schemas.FiringFailed {
 			t, _ := v.Trigger(firing.TriggerID)
@@ -100,6 +104,18 @@ func (v *View) runNews(run schemas.Run) (news schemas.Notice) {
 	}
 	news.Facts = append(news.Facts, slices.DeleteFunc(facts, func(fact schemas.Fact) bool { return fact.Value == "" })...)
 	return news
+}
+
+func accountNews(wait schemas.AccountWait) schemas.Notice {
+	title := "An account's provider keeps failing, so tasks wait"
+	if wait.NoCredit {
+		title = "An account is out of credit, so tasks wait"
+	} else if wait.Cause == schemas.TurnQuota {
+		title = "An account stays over its quota, so tasks wait"
+	}
+	return schemas.Notice{Event: "account.stalled", Scope: schemas.System(), Title: title, Next: "mosaic status", Facts: []schemas.Fact{
+		{Name: "account", Value: string(wait.Account)}, {Name: "cause", Value: string(wait.Cause)}, {Name: "until", Value: string(wait.Until)},
+	}}
 }
 
 func (v *View) callNews(call schemas.Call) (news schemas.Notice) {

@@ -19,7 +19,7 @@ func (tx *Tx) post(entry schemas.Entry) {
 	}
 	wakeDependants := func(task schemas.RecordRef) {
 		for _, dependant := range dependants.list(tx.View, Filter{Parent: taskKey(task)}) {
-			if run, ok := tx.RunOf(dependant); ok && run.Status == schemas.RunQueued {
+			if run, ok := tx.RunOf(dependant); ok && !run.Status.Ended() && tx.Unstarted(run) {
 				wake(RunWorkflow, run.ID)
 			}
 		}
@@ -86,7 +86,7 @@ func (tx *Tx) post(entry schemas.Entry) {
 		if entry.Producer == broker {
 			wake(RunWorkflow, run.ID)
 		}
-		if run.Status == schemas.RunCompleted {
+		if run.Status.Ended() {
 			wakeDependants(run.TaskRef)
 		}
 	}

@@ -79,6 +79,7 @@ var projectors = map[schemas.EntryType]projector{
 	schemas.EntryResultSubmitted:   on(broker, resultSubmitted),
 	schemas.EntryResultChecked:     on(supervisor, resultChecked),
 	schemas.EntryAccountChanged:    on(either, accountChanged),
+	schemas.EntryAccountReached:    on(supervisor, accountReached),
 	schemas.EntryTriggerChanged:    on(either, triggerChanged),
 	schemas.EntryTriggerFired:      on(broker, triggerFired),
 	schemas.EntryCallChanged:       on(either, callChanged),

@@ -16,6 +16,8 @@ const (
 	dependants table[schemas.RecordRef] = "dependant"
 	// ordered names the task that was made for each keyed source.
 	ordered table[schemas.RecordRef] = "ordered"
+	// unassigned lists the tasks whose runs have failed before assigning them.
+	unassigned table[schemas.RecordRef] = "unassigned"
 )
 
 func taskKey(task schemas.RecordRef) schemas.ID { return schemas.ID(join(task.Scope, task.ID)) }
@@ -29,21 +31,29 @@ func (v *View) Ordered(project schemas.ID, source schemas.RunSource) (schemas.Re
 	return ordered.get(v, sourceKey(project, source))
 }
 
+// HasResult reports whether a task has a result that others may start from. One that is only ready for
+// review counts if its run, should it have one, has seen the review through.
+func (v *View) HasResult(task schemas.Typed[schemas.Task]) bool {
+	run, hasRun := v.RunOf(task.Ref())
+	if task.Payload.Status == schemas.WorkAccepted {
+		return !hasRun || run.Status.Ended()
+	}
+	return task.Payload.Status == schemas.WorkReadyForReview && (!hasRun || run.Status == schemas.RunCompleted)
+}
+
 // Prerequisites lists those of a task's that have no result to start from yet. If one of them, or one
 // that they wait for in turn, will have none until a person acts, that is stuck.
 func (v *View) Prerequisites(task schemas.Task) (waiting []schemas.ID, stuck schemas.ID) {
 	seen := map[schemas.ID]bool{}
 	for queue, direct := task.Dependencies, len(task.Dependencies); len(queue) > 0 && stuck == ""; queue, direct = queue[1:], direct-1 {
 		prerequisite, _ := policy.Latest[schemas.Task](v, queue[0])
-		run, hasRun := v.RunOf(queue[0])
-		status, working := prerequisite.Payload.Status, hasRun && !run.Status.Ended()
-		if seen[taskKey(queue[0])] || !working && (status == schemas.WorkReadyForReview || status == schemas.WorkAccepted) {
+		if seen[taskKey(queue[0])] || v.HasResult(prerequisite) {
 			continue
 		}
 		if seen[taskKey(queue[0])] = true; direct > 0 {
 			waiting = append(waiting, prerequisite.ID)
 		}
-		if hasRun && !working || status == schemas.WorkCanceled {
+		if run, _ := v.RunOf(queue[0]); run.Status.Ended() || prerequisite.Payload.Status == schemas.WorkCanceled {
 			stuck = prerequisite.ID
 		}
 		queue = append(slices.Clip(queue), prerequisite.Payload.Dependencies...)
@@ -65,6 +75,9 @@ func (v *View) Unstarted(run schemas.Run) bool {
 	return !assigned
 }
 
+// Unassigned lists the tasks whose runs have failed before assigning them.
+func (v *View) Unassigned(f Filter) []schemas.RecordRef { return unassigned.list(v, f) }
+
 // Run finds a run.
 func (v *View) Run(id schemas.ID) (schemas.Run, bool) { return runs.get(v, string(id)) }
 
@@ -78,6 +91,7 @@ func (v *View) Runs(f Filter) []schemas.Run { return runs.list(v, f) }
 
 // SaveRun records a run's new state.
 func (tx *Tx) SaveRun(run schemas.Run) {
+	run.Unassigned = run.Status == schemas.RunFailed && tx.Unstarted(run)
 	tx.Append(Event{Type: schemas.EntryRunChanged, Scope: run.Scope, Body: run})
 }
 
@@ -94,6 +108,11 @@ func runChanged(v *View, entry schemas.Entry, run schemas.Run) error {
 			return errors.New("its source has a run already")
 		}
 		ordered.put(v, entry.Seq, row{name: sourceKey(run.Scope.ProjectID, run.Source)}, run.TaskRef)
+	}
+	if run.Unassigned {
+		unassigned.put(v, entry.Seq, row{name: string(run.ID), id: run.ID, scope: run.Scope}, run.TaskRef)
+	} else if before.Unassigned {
+		unassigned.remove(v, string(run.ID))
 	}
 	runs.put(v, entry.Seq, row{name: string(run.ID), id: run.ID, scope: run.Scope, parent: taskKey(run.TaskRef), unsettled: !run.Status.Ended()}, run)
 	return nil

@@ -11,6 +11,7 @@ import (
 const (
 	days         table[schemas.Usage]       = "day"
 	accountWaits table[schemas.AccountWait] = "account-wait"
+	reached      table[bool]                = "account-reached"
 )
 
 // Day names the UTC day of an instant.
@@ -45,6 +46,24 @@ func accountChanged(v *View, entry schemas.Entry, wait schemas.AccountWait) erro
 	} else {
 		accountWaits.put(v, entry.Seq, row{name: string(wait.Account), id: wait.Account}, wait)
 	}
+	return nil
+}
+
+// Reached reports whether an account's provider has ever answered at an address.
+func (v *View) Reached(at schemas.AccountReached) bool {
+	_, ever := reached.get(v, join(at.Account, at.BaseURL))
+	return ever
+}
+
+// SaveReached records that it has, unless that is known.
+func (tx *Tx) SaveReached(at schemas.AccountReached) {
+	if !tx.Reached(at) {
+		tx.Append(Event{Type: schemas.EntryAccountReached, Scope: schemas.System(), Body: at})
+	}
+}
+
+func accountReached(v *View, entry schemas.Entry, at schemas.AccountReached) error {
+	reached.put(v, entry.Seq, row{name: join(at.Account, at.BaseURL)}, true)
 	return nil
 }
 

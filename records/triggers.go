@@ -53,6 +53,9 @@ func triggerChanged(v *View, entry schemas.Entry, t schemas.Trigger) error {
 	if t.Scope != entry.Scope || entry.Producer != broker && t.Status != schemas.TriggerPaused {
 		return errors.New("a trigger stays in its project, and only the broker does more than pause one")
 	}
+	if t.Version != view.Version {
+		view.Started = 0
+	}
 	// Nothing fires for the time before a change, or for the time that it was paused.
 	view.Trigger, view.Mark = t, max(view.Mark, entry.Time)
 	if view.Last != nil && view.Last.Outcome == schemas.FiringFailed {
@@ -68,6 +71,7 @@ func triggerFired(v *View, entry schemas.Entry, firing schemas.Firing) error {
 		return errors.New("that has fired already")
 	}
 	view.Last, view.Mark, view.LastTaskRef = &firing, max(view.Mark, firing.Nominal), cmp.Or(firing.TaskRef, view.LastTaskRef)
+	view.Started = max(view.Started, firing.Ordinal)
 	firings.put(v, entry.Seq, row{name: join(firing.TriggerID, firing.Key)}, firing)
 	putTrigger(v, entry.Seq, view)
 	return nil

@@ -48,6 +48,7 @@ const (
 	EntryResultSubmitted   EntryType = "result.submitted"
 	EntryResultChecked     EntryType = "result.checked"
 	EntryAccountChanged    EntryType = "account.changed"
+	EntryAccountReached    EntryType = "account.reached"
 	EntryTriggerChanged    EntryType = "trigger.changed"
 	EntryTriggerFired      EntryType = "trigger.fired"
 	EntryCallChanged       EntryType = "call.changed"

@@ -10,6 +10,19 @@ type AccountWait struct {
 	Cause TurnEnd `json:"cause,omitzero"`
 	// Strikes counts the waits in a row.
 	Strikes int `json:"strikes,omitzero"`
+	// Seconds is what those waits add up to, this one included.
+	Seconds int64 `json:"seconds,omitzero"`
+	// NoCredit means that the provider asks for money, and Stalled that waiting is unlikely to be enough.
+	NoCredit bool `json:"noCredit,omitzero"`
+	Stalled  bool `json:"stalled,omitzero"`
+}
+
+// AccountReached records the first time that an account's provider answered at an address.
+//
+//schema:body account.reached
+type AccountReached struct {
+	Account ID     `json:"account"`
+	BaseURL string `json:"baseUrl"`
 }
 
 // ResumeAccount ends an account's wait, as after buying credit.
@@ -38,6 +51,7 @@ const (
 	NeedRecovery     NeedKind = "unknown-effect"
 	NeedAnswer       NeedKind = "question"
 	NeedDisk         NeedKind = "disk"
+	NeedAccount      NeedKind = "account"
 	NeedRetry        NeedKind = "failed"
 	NeedPrerequisite NeedKind = "blocked"
 	NeedTrigger      NeedKind = "trigger"
@@ -50,7 +64,7 @@ const (
 type Need struct {
 	Kind  NeedKind `json:"kind"`
 	Scope Scope    `json:"scope"`
-	// Subject is the task, command, call, trigger or channel.
+	// Subject is the task, command, call, account, trigger or channel.
 	Subject ID     `json:"subject,omitzero"`
 	TaskID  ID     `json:"taskId,omitzero"`
 	Text    string `json:"text"`

@@ -64,6 +64,10 @@ type Run struct {
 	BriefedOn ID `json:"briefedOn,omitzero"`
 	// CutShort counts the answers in a row that ran out of output tokens.
 	CutShort int `json:"cutShort,omitzero"`
+	// CompactedBefore is how many of its compactions came before its latest retry, and count against no limit.
+	CompactedBefore int64 `json:"compactedBefore,omitzero"`
+	// Unassigned marks a run that failed before it had assigned its task, whose status therefore does not show it.
+	Unassigned bool `json:"unassigned,omitzero"`
 	// Failure is its latest.
 	Failure *Failure `json:"failure,omitzero"`
 	// Fresh asks for a new conversation at the next launch.

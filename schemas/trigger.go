@@ -36,7 +36,7 @@ type StandingOrder struct {
 	// Each run starts from the commit that Ref names in Repository when it fires.
 	Repository HostPath `json:"repository"`
 	Ref        Label    `json:"ref"`
-	// ExpiresAt and MaxFirings bound the delegation that it fires under.
+	// ExpiresAt and MaxFirings bound the delegation that it fires under, and the runs that it starts, whoever asks.
 	ExpiresAt  Time  `json:"expiresAt"`
 	MaxFirings int64 `json:"maxFirings" schema:"minimum=1,maximum=1000000"`
 }
@@ -87,6 +87,8 @@ type Firing struct {
 	Outcome   FiringOutcome `json:"outcome"`
 	TaskRef   *RecordRef    `json:"taskRef,omitzero"`
 	Problem   string        `json:"problem,omitzero"`
+	// Ordinal numbers those of its version that started a run, from 1.
+	Ordinal int64 `json:"ordinal,omitzero"`
 }
 
 // TriggerView is a trigger with its firings so far.
@@ -95,6 +97,8 @@ type TriggerView struct {
 	// Mark is the time up to which nothing is left to fire.
 	Mark Time    `json:"mark"`
 	Last *Firing `json:"last,omitzero"`
+	// Started counts the runs that this version has started.
+	Started int64 `json:"started,omitzero"`
 	// LastTaskRef is the last task that it started.
 	LastTaskRef *RecordRef `json:"lastTaskRef,omitzero"`
 	Next        Time       `json:"next,omitzero"`

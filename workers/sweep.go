@@ -42,7 +42,7 @@ func (p *postman) unsettled(v *records.View, wake bool) (letters []records.Lette
 	for _, t := range v.Triggers(open) {
 		// One that is overdue has a Temporal Schedule that was lost, or paused by hand.
 		_, overdue := records.Due(t, time.Now().Add(-30*time.Second))
-		if _, due := records.Due(t, time.Now()); due && broker.Lapsed(v, t.Trigger) == nil && (wake || overdue) {
+		if _, due := records.Due(t, time.Now()); due && broker.Lapsed(v, t) == nil && (wake || overdue) {
 			letters = append(letters, records.Letter{Workflow: records.FiringWorkflow, Subject: t.ID})
 		} else if !wake {
 			continue

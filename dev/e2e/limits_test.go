@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/mosaic-agents/mosaic/dev/scripted"
+	"github.com/mosaic-agents/mosaic/internal/notify"
 	"github.com/mosaic-agents/mosaic/schemas"
 )
 
@@ -164,6 +165,27 @@ func TestALongOutageMakesTheAccountWait(t *testing.T) {
 	back.Store(true)
 	equal(t, "attempts", r.wait(0, task).Run.Attempts, 1)
 	equal(t, "waits", len(r.overview().Waits), 0)
+}
+
+func TestAnAccountThatIsOutOfCreditAsksForItsOwner(t *testing.T) {
+	t.Parallel()
+	var paid atomic.Bool
+	r := ready(t, greeter, func(context.Context, scripted.Request) scripted.Reply {
+		if !paid.Load() {
+			return scripted.Reply{Status: http.StatusPaymentRequired}
+		}
+		return scripted.Say("Done.")
+	})
+	hook := r.channel(notify.Webhook)
+	task := r.detach("anything")
+	mentions(t, r.hears(hook, "account.stalled"), "out of credit")
+	r.reaches(task, schemas.RunWaitingQuota)
+	mentions(t, r.ok("status"), "Needs you", "account anthropic is out of credit")
+	paid.Store(true)
+	r.ok("account resume anthropic")
+	r.wait(0, task)
+	omits(t, r.ok("status"), "credit")
+	r.sound()
 }
 
 func TestAnAlternativeTakesOverWhileAnAccountWaits(t *testing.T) {

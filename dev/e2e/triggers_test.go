@@ -96,6 +96,19 @@ func TestOverlapsAreForbiddenReplacedOrAllowed(t *testing.T) {
 	}
 }
 
+func TestFiringsByHandCountTowardsAVersionsLimit(t *testing.T) {
+	t.Parallel()
+	r := ready(t, greeter, obedient)
+	for version := range 2 {
+		r.ok("schedule add rare anything --overlap allow --max-firings 1 --cron", "0 0 29 2 *")
+		r.ok("schedule fire rare")
+		mentions(t, r.Mosaic("schedule", "fire", "rare").Stderr, "--max-firings of 1")
+		equal(t, "tasks", len(r.tasks()), version+1)
+	}
+	mentions(t, r.ok("status"), "rare no longer fires")
+	r.sound()
+}
+
 func TestSchedulesAreExplainedAndExported(t *testing.T) {
 	t.Parallel()
 	r := ready(t, greeter, nil)

@@ -30,6 +30,8 @@ type Failure struct {
 	Status int
 	// RetryAt is when the provider said to try again, or zero.
 	RetryAt time.Time
+	// NoCredit marks a quota that money lifts, and time may not.
+	NoCredit bool
 	// Detail is one bounded line, usually the provider's own, without the key.
 	Detail string
 }
@@ -96,7 +98,8 @@ func classify(status int, header http.Header, body []byte, key string) *fault {
 		f.Class = ClassAuth
 	case status == http.StatusTooManyRequests || status == http.StatusPaymentRequired || noCredit.MatchString(words):
 		f.Class, f.RetryAt = ClassQuota, quotaReset(header, time.Now())
-		f.transient = status == http.StatusTooManyRequests && !noCredit.MatchString(words)
+		f.NoCredit = status == http.StatusPaymentRequired || noCredit.MatchString(words)
+		f.transient = !f.NoCredit
 	case status == http.StatusNotFound || noSuchModel.MatchString(words):
 		f.Class = ClassModel
 	case status == http.StatusForbidden || badKey.MatchString(words):

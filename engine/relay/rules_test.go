@@ -46,7 +46,8 @@ func TestProvidersErrorsAreClassified(t *testing.T) {
 		{502, "<h1>Bad\n\x1bGateway</h1>", ClassOutage, "<h1>Bad Gateway</h1>"},
 		{200, `{"type":"response.failed","response":{"error":{"code":"rate_limit_exceeded","message":"slow"}}}`, ClassQuota, "slow"},
 	} {
-		if f := classify(test.status, nil, []byte(test.body), key); f.Class != test.class || f.Detail != test.detail || f.Status != test.status {
+		if f := classify(test.status, nil, []byte(test.body), key); f.Class != test.class || f.Detail != test.detail || f.Status != test.status ||
+			f.NoCredit != (test.class == ClassQuota && test.detail != "slow") {
 			t.Errorf("%d %s: %+v", test.status, test.body, f.Failure)
 		}
 	}

@@ -97,7 +97,7 @@ func (g *guard) note(call engine.Call, result schemas.ToolResult) string {
 	return ""
 }
 
-// maxCompactions bounds how often one run's conversation is summarized.
+// maxCompactions bounds how often one run's conversation is summarized, until a person retries it.
 const maxCompactions = 20
 
 func limit(end schemas.TurnEnd, format string, args ...any) *relay.Failure {
@@ -126,8 +126,8 @@ func (g *guard) overLimit(v *records.View, unbooked schemas.Usage, now time.Time
 		failure := limit(schemas.TurnOverDay, "today's budget is spent (%s); it starts anew at midnight UTC, and the setting budget.day.%s raises it", dayStanding, dayField)
 		failure.RetryAt = records.NextDay(now)
 		return failure
-	case run.ID != "" && spent.Compactions > maxCompactions:
-		return limit(schemas.TurnLooping, "its conversation was summarized %d times without an end; split the task", spent.Compactions)
+	case run.ID != "" && spent.Compactions-run.CompactedBefore > maxCompactions:
+		return limit(schemas.TurnLooping, "its conversation was summarized %d times without an end; split the task", spent.Compactions-run.CompactedBefore)
 	case run.TimeLimit != "" && answered && now.Sub(g.began) > run.TimeLimit.Duration():
 		return limit(schemas.TurnOverTime, "it worked for %s at a stretch, so it was checkpointed and goes on in its turn", run.TimeLimit)
 	}

@@ -2,6 +2,7 @@ package supervisor
 
 import (
 	"context"
+	"math"
 	"math/rand/v2"
 	"time"
 
@@ -24,8 +25,9 @@ func (g *guard) Admit(ctx context.Context) (done func(*relay.Failure, bool), ref
 	for {
 		// In this order, usage that is being recorded is counted twice rather than not at all.
 		unbooked := g.unbooked()
+		var reached bool
 		wait, err := records.Get(ctx, g.Journal, func(v *records.View) (schemas.AccountWait, error) {
-			refusal = g.overLimit(v, unbooked, time.Now())
+			refusal, reached = g.overLimit(v, unbooked, time.Now()), v.Reached(g.address())
 			return v.AccountWait(g.account.id), nil
 		})
 		var over <-chan time.Time
@@ -46,7 +48,7 @@ func (g *guard) Admit(ctx context.Context) (done func(*relay.Failure, bool), ref
 			}
 			return func(failure *relay.Failure, last bool) {
 				defer release()
-				g.conclude(ctx, wait, failure, last)
+				g.conclude(ctx, wait, reached, failure, last)
 			}, nil
 		}
 		if release(); refusal != nil {
@@ -62,33 +64,40 @@ func (g *guard) Admit(ctx context.Context) (done func(*relay.Failure, bool), ref
 	}
 }
 
-// conclude opens an account that has answered, and closes one that is over its quota or failing.
-func (g *guard) conclude(ctx context.Context, seen schemas.AccountWait, failure *relay.Failure, last bool) {
+func (g *guard) address() schemas.AccountReached {
+	return schemas.AccountReached{Account: g.account.id, BaseURL: g.account.BaseURL}
+}
+
+// conclude opens an account that has answered, and closes one that is over its quota or failing. Seen and
+// reached are what the journal said as the request was let through.
+func (g *guard) conclude(ctx context.Context, seen schemas.AccountWait, reached bool, failure *relay.Failure, last bool) {
 	var cause schemas.TurnEnd
 	if failure != nil {
 		cause = schemas.TurnEnd(failure.Class)
 	}
-	closing := cause == schemas.TurnQuota || cause == schemas.TurnOutage || cause == schemas.TurnUnreachable
-	if closing && (ctx.Err() != nil || !last && failure.RetryAt.IsZero()) || !closing && seen.Until == "" {
+	failing := cause == schemas.TurnQuota || cause == schemas.TurnOutage || cause == schemas.TurnUnreachable
+	closing := failing && ctx.Err() == nil && (last || !failure.RetryAt.IsZero())
+	opening := !failing && seen.Until != ""
+	first := !reached && (failure == nil || failure.Status != 0)
+	if !closing && !opening && !first {
 		return
 	}
 	err := g.observe(ctx, func(tx *records.Tx) error {
 		tx.AuthorizationRef = g.execution.AuthorizationRef
-		wait, now := tx.AccountWait(g.account.id), time.Now()
-		switch {
-		case !closing && wait == seen:
+		if first {
+			tx.SaveReached(g.address())
+		}
+		switch wait := tx.AccountWait(g.account.id); {
+		case opening && wait == seen:
 			tx.SaveWait(schemas.AccountWait{Account: g.account.id})
 		case !closing:
-		case cause == schemas.TurnUnreachable && wait.Until == "" && tx.Usage(g.execution.SessionID).Turns == 0:
-			// A provider that has never answered this conversation is more likely mistyped than down.
+		case cause == schemas.TurnUnreachable && !tx.Reached(g.address()):
+			// An address that has never answered this account is more likely mistyped than down.
 		default:
-			until := failure.RetryAt
-			if !until.After(now) { // it gave no time: 15 s, doubling to 15 min, with a fifth of jitter
-				pause := min(15*time.Second<<min(wait.Strikes, 6), 15*time.Minute)
-				until = now.Add(pause + rand.N(pause/5))
-			}
-			if wait == seen || schemas.At(until) > wait.Until && !failure.RetryAt.IsZero() {
-				wait = schemas.AccountWait{Account: g.account.id, Until: schemas.At(until), Cause: cause, Strikes: seen.Strikes + 1}
+			next := nextWait(g.account.id, seen, failure, time.Now())
+			if wait == seen || next.Until > wait.Until && !failure.RetryAt.IsZero() || next.Stalled && !wait.Stalled {
+				next.Until, next.Stalled = max(next.Until, wait.Until), next.Stalled || wait.Stalled
+				wait = next
 				tx.SaveWait(wait)
 			}
 			failure.RetryAt = wait.Until.Time()
@@ -97,5 +106,25 @@ func (g *guard) conclude(ctx context.Context, seen schemas.AccountWait, failure 
 	})
 	if err != nil {
 		g.Log.Warn("an account's state could not be recorded", "account", g.account.id, "error", err)
+	}
+}
+
+// An account is stalled if it has no credit, still fails after waiting for patience, or is closed for over longestQuiet.
+const (
+	patience     = 15 * time.Minute
+	longestQuiet = 24 * time.Hour
+)
+
+// nextWait is the wait that a failure calls for after the one before, which may be the zero value.
+func nextWait(account schemas.ID, before schemas.AccountWait, failure *relay.Failure, now time.Time) schemas.AccountWait {
+	pause := failure.RetryAt.Sub(now)
+	if pause <= 0 { // it gave no time: 15 s, doubling to 15 min, with a fifth of jitter
+		pause = min(15*time.Second<<min(before.Strikes, 6), 15*time.Minute)
+		pause += rand.N(pause / 5)
+	}
+	return schemas.AccountWait{
+		Account: account, Until: schemas.At(now.Add(pause)), Cause: schemas.TurnEnd(failure.Class),
+		Strikes: before.Strikes + 1, Seconds: before.Seconds + int64(math.Ceil(pause.Seconds())), NoCredit: failure.NoCredit,
+		Stalled: failure.NoCredit || float64(before.Seconds) >= patience.Seconds() || pause > longestQuiet,
 	}
 }
