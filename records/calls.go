@@ -25,12 +25,8 @@ func (v *View) Call(id schemas.ID) (schemas.Call, bool) { return calls.get(v, st
 func (v *View) Calls(f Filter) []schemas.Call { return calls.list(v, f) }
 
 // InterruptedCalls lists the calls whose outcome is, or once was, unknown.
-func (v *View) InterruptedCalls(f Filter) (found []schemas.Call) {
-	for _, id := range interruptedCalls.list(v, f) {
-		call, _ := v.Call(id)
-		found = append(found, call)
-	}
-	return found
+func (v *View) InterruptedCalls(f Filter) []schemas.Call {
+	return lookUp(interruptedCalls.list(v, f), v.Call)
 }
 
 // MoveCall records a call's new status. One that will now never start fails its run, with its outcome as the reason.

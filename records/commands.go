@@ -23,10 +23,15 @@ func (v *View) Command(id schemas.ID) (schemas.Command, bool) { return commands.
 func (v *View) Commands(f Filter) []schemas.Command { return commands.list(v, f) }
 
 // Interrupted lists the commands whose outcome is unknown or whose files were rolled back, settled or not.
-func (v *View) Interrupted(f Filter) (found []schemas.Command) {
-	for _, id := range interruptions.list(v, f) {
-		c, _ := v.Command(id)
-		found = append(found, c)
+func (v *View) Interrupted(f Filter) []schemas.Command {
+	return lookUp(interruptions.list(v, f), v.Command)
+}
+
+// lookUp gives the states that an index names.
+func lookUp[T any](ids []schemas.ID, find func(schemas.ID) (T, bool)) (found []T) {
+	for _, id := range ids {
+		state, _ := find(id)
+		found = append(found, state)
 	}
 	return found
 }
