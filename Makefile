@@ -29,7 +29,7 @@ demo: build
 test-bin:
 	@dev/tools/need-bubblewrap
 	go build -tags crashpoints -o $(TEST_BIN)/ $(PROGRAMS:%=./cmd/%)
-	$(TEST_BIN)/mosaic setup
+	MOSAIC_HOME=$(abspath $(TEST_BIN)) $(TEST_BIN)/mosaic setup
 
 test: test-bin
 	$(TEST) ./...

@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/mosaic-agents/mosaic/engine/conformance"
 	"github.com/mosaic-agents/mosaic/engine/install"
 	"github.com/mosaic-agents/mosaic/internal/home"
 	"github.com/mosaic-agents/mosaic/sandbox"
@@ -17,13 +18,19 @@ import (
 )
 
 func (a *app) setupCommand() *cobra.Command {
-	return a.command("setup", "Install the pinned engine, and a Node for it if need be", "setup", func([]string) error {
-		installation, err := install.Ensure(a.ctx, a.home.Cache, os.Stderr)
+	return a.command("setup", "Install the version of Pi that the settings choose, and a Node for it if need be", "setup", func([]string) error {
+		version, err := a.engineVersion()
 		if err != nil {
 			return err
 		}
-		return a.result(map[string]string{"pi": install.Version, "node": installation.NodeVersion, "dir": installation.Dir}, func() {
-			a.out.line("Pi %s is installed in %s, on Node %s.", install.Version, installation.Dir, installation.NodeVersion)
+		installation, err := install.EnsureVersion(a.ctx, a.home.Cache, version, os.Stderr)
+		if err != nil {
+			return err
+		} else if _, err := conformance.Admitted(installation); err != nil {
+			a.err.styled(yellow, "No agent can be launched yet: %s.", err)
+		}
+		return a.result(map[string]string{"pi": installation.Version, "node": installation.NodeVersion, "dir": installation.Dir}, func() {
+			a.out.line("Pi %s is installed in %s, on Node %s.", installation.Version, installation.Dir, installation.NodeVersion)
 		})
 	})
 }
@@ -138,16 +145,21 @@ func (a *app) mosaicd(args ...string) (string, error) {
 }
 
 func (a *app) probeEngine() (string, error) {
-	installation, err := install.Find(a.home.Cache)
+	chosen, err := a.engineVersion()
+	if err != nil {
+		return "", warning{errors.New("not known until the settings are valid")}
+	}
+	installation, err := install.FindVersion(a.home.Cache, chosen)
 	if err != nil {
 		return "", err
 	}
 	cmd := exec.CommandContext(a.ctx, installation.Node, installation.Entry(), "--version")
 	cmd.Env = []string{"HOME=/nonexistent", "PI_OFFLINE=1"}
-	if version, err := cmd.CombinedOutput(); err != nil || strings.TrimSpace(string(version)) != install.Version {
+	if version, err := cmd.CombinedOutput(); err != nil || strings.TrimSpace(string(version)) != installation.Version {
 		return "", fmt.Errorf("the engine does not start (%.200s); remove %s and run `mosaic setup`", version, installation.Dir)
 	}
-	return fmt.Sprintf("Pi %s starts on Node %s", install.Version, installation.NodeVersion), nil
+	_, err = conformance.Admitted(installation)
+	return fmt.Sprintf("Pi %s starts on Node %s", installation.Version, installation.NodeVersion), err
 }
 
 func (a *app) probeConfig() (string, error) {

@@ -12,6 +12,12 @@ import (
 	"github.com/mosaic-agents/mosaic/sandbox"
 )
 
+// engineVersion is the version of Pi that the settings choose. Only mosaicd reads those.
+func (a *app) engineVersion() (string, error) {
+	chosen, err := a.mosaicd("engine")
+	return cmp.Or(chosen, install.Version), err
+}
+
 func (a *app) engineCommands() *cobra.Command {
 	type version struct {
 		Version   string `json:"version"`

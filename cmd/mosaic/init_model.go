@@ -77,11 +77,15 @@ func (a *app) chooseModel(flags modelFlags, project schemas.ID) (choice modelCho
 
 // catalogue installs the engine if need be, and looks the model up in its list.
 func (a *app) catalogue(flags modelFlags, provider, model string) (listed install.Model, known bool, err error) {
-	installation, err := install.Find(a.home.Cache)
+	version, err := a.engineVersion()
+	if err != nil {
+		return listed, false, err
+	}
+	installation, err := install.FindVersion(a.home.Cache, version)
 	if err != nil && flags.noSetup {
 		return listed, false, nil
 	} else if err != nil {
-		if installation, err = install.Ensure(a.ctx, a.home.Cache, os.Stderr); err != nil {
+		if installation, err = install.EnsureVersion(a.ctx, a.home.Cache, version, os.Stderr); err != nil {
 			return listed, false, err
 		}
 	}

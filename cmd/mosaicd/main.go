@@ -51,6 +51,13 @@ func main() {
 		Use: "ceilings", Short: "Print what it would take to enforce every ceiling here, or nothing", Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error { return ceilings(cmd) },
 	}, &cobra.Command{
+		Use: "engine", Short: "Print the version of Pi that the settings choose, or nothing for the default", Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			chosen, err := settings.Load(h.Settings(), cmd.Flags())
+			fmt.Fprintln(cmd.OutOrStdout(), chosen.EngineVersion)
+			return err
+		},
+	}, &cobra.Command{
 		Use: "rebuild", Short: "Derive the projections from the journal anew, while the daemon is stopped", Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			journal, release, err := workers.OpenJournal(cmd.Context(), h)

@@ -27,7 +27,9 @@ func TestMain(m *testing.M) {
 		bin, err = harness.Programs(scratch)
 	}
 	if err == nil {
-		err = harness.Start(exec.Command(filepath.Join(bin, "mosaic"), "setup"))().Err()
+		setup := exec.Command(filepath.Join(bin, "mosaic"), "setup")
+		setup.Env = append(os.Environ(), "MOSAIC_HOME="+scratch) // a developer's own settings may choose another Pi
+		err = harness.Start(setup)().Err()
 	}
 	if err != nil {
 		log.Fatal(err)

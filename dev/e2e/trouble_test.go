@@ -117,6 +117,16 @@ func TestABadConfigFileIsNamedWithItsLine(t *testing.T) {
 	r.ok("doctor")
 }
 
+func TestDoctorAndSetupGoByTheVersionOfPiThatIsChosen(t *testing.T) {
+	t.Parallel()
+	r := bare(t, greeter, nil)
+	r.write("config.yaml", "engine: {version: 0.0.1}")
+	r.exits(1, words("doctor"), "Pi 0.0.1) is not installed")
+	r.write("config.yaml", "engine: {version: newest}") // refused before any download
+	r.exits(1, words("setup"), `"newest" is not an exact version`)
+	r.exits(1, words("init --provider local --model m --base-url", r.model.URL), `"newest" is not an exact version`)
+}
+
 func TestALongHomeWithOddCharactersWorks(t *testing.T) {
 	t.Parallel()
 	r := bare(t, greeter, repair)
