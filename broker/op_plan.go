@@ -63,6 +63,7 @@ func approvePlan(c *call, tx *records.Tx, p schemas.ApprovePlan) (any, error) {
 		return nil, invalid("the mission lies in %s, and the request in %s", p.MissionRef.Scope, c.Scope)
 	}
 	m := c.compose(tx)
+	m.sourceOf = p.SourceOf
 	intent := m.approve(c.Scope, append([]schemas.RecordRef{p.MissionRef}, p.TaskRefs...)...)
 	mission, err := policy.Exact[schemas.Mission](tx, p.MissionRef)
 	if err = cmp.Or(m.err, err); err != nil || mission.Payload.Status != schemas.WorkProposed {

@@ -31,4 +31,6 @@ type ApprovePlan struct {
 	AgentID    ID          `json:"agentId"`
 	Terms
 	Source *Seed `json:"source,omitzero"`
+	// SourceOf names a workspace of the project, whose commit its tasks start from.
+	SourceOf ID `json:"sourceOf,omitzero"`
 }

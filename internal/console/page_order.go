@@ -20,10 +20,17 @@ type orderForm struct {
 type start struct{ Value, Label string }
 
 func showOrder(v *visit) page {
-	var form orderForm
-	var workspaces []schemas.Typed[schemas.Workspace]
+	var projects []schemas.Scope
 	for _, project := range v.projects() {
-		found, _ := recordsOf[schemas.Workspace](v, project.Scope, schemas.ReadWork{Latest: true})
+		projects = append(projects, project.Scope)
+	}
+	return page{Template: "order", Title: "New task", Section: "new", Data: v.orderForm(projects...)}
+}
+
+func (v *visit) orderForm(projects ...schemas.Scope) (form orderForm) {
+	var workspaces []schemas.Typed[schemas.Workspace]
+	for _, project := range projects {
+		found, _ := recordsOf[schemas.Workspace](v, project, schemas.ReadWork{Latest: true})
 		workspaces = append(workspaces, distinctCommits(found)...)
 	}
 	slices.SortStableFunc(workspaces, func(a, b schemas.Typed[schemas.Workspace]) int { return cmp.Compare(b.CreatedAt, a.CreatedAt) })
@@ -37,7 +44,7 @@ func showOrder(v *visit) page {
 	for _, ref := range v.definitions(schemas.Agents) {
 		form.Agents = append(form.Agents, ref.ID)
 	}
-	return page{Template: "order", Title: "New task", Section: "new", Data: form}
+	return form
 }
 
 // shownCommits bounds a project's choices.
@@ -64,33 +71,44 @@ func (v *visit) definitions(registry schemas.Registry) []schemas.RegistryRef {
 }
 
 func order(v *visit) string {
-	project, workspace, _ := strings.Cut(v.field("start"), "/")
 	if v.field("purpose") == "" {
 		v.fail(invalid("the task is empty; say what you want done"))
-	} else if workspace == "" {
-		v.fail(invalid("choose the commit to start from"))
 	}
+	scope, workspace := v.start()
 	var checks []schemas.Text
 	for line := range strings.Lines(v.field("checks")) {
 		if line = strings.TrimSpace(line); line != "" {
 			checks = append(checks, schemas.Text(line))
 		}
 	}
-	scope, p := schemas.InProject(schemas.ID(project)), schemas.OrderRun{SourceOf: schemas.ID(workspace), Template: schemas.Template{
-		Purpose: schemas.Text(v.field("purpose")), Criteria: schemas.Criteria(checks, nil), AgentID: schemas.ID(v.field("agent")),
-		Terms: schemas.Terms{
-			Priority: v.whole("priority", 0, 4), MaxAttempts: v.whole("attempts", 1, 100),
-			Endpoints: v.endpoints(), ReviewerID: schemas.ID(v.field("reviewer")), Budget: v.budget(),
-		},
+	p := schemas.OrderRun{SourceOf: workspace, Template: schemas.Template{
+		Purpose: schemas.Text(v.field("purpose")), Criteria: schemas.Criteria(checks, nil), AgentID: schemas.ID(v.field("agent")), Terms: v.terms(),
 	}}
-	if p.ReviewerID != "" && p.ReviewerID != p.AgentID {
-		v.enrolReviewer(scope, p.ReviewerID)
-	}
+	v.enrolReviewer(scope, p.AgentID, p.ReviewerID)
 	return "tasks/" + string(submit[schemas.TaskView](v, schemas.OpRunOrder, scope, p).ID)
 }
 
+// start gives the workspace whose commit was chosen.
+func (v *visit) start() (project schemas.Scope, workspace schemas.ID) {
+	projectID, workspaceID, _ := strings.Cut(v.field("start"), "/")
+	if workspaceID == "" {
+		v.fail(invalid("choose the commit to start from"))
+	}
+	return schemas.InProject(schemas.ID(projectID)), schemas.ID(workspaceID)
+}
+
+func (v *visit) terms() schemas.Terms {
+	return schemas.Terms{
+		Priority: v.whole("priority", 0, 4), MaxAttempts: v.whole("attempts", 1, 100),
+		Endpoints: v.endpoints(), ReviewerID: schemas.ID(v.field("reviewer")), Budget: v.budget(),
+	}
+}
+
 // enrolReviewer gives an agent that is new to a project the reviewer's role there, as `mosaic run --review` does.
-func (v *visit) enrolReviewer(project schemas.Scope, agent schemas.ID) {
+func (v *visit) enrolReviewer(project schemas.Scope, author, agent schemas.ID) {
+	if agent == "" || agent == author {
+		return
+	}
 	if known, _ := recordsOf[schemas.Registration](v, project, schemas.ReadWork{ID: agent, Page: schemas.Page{Limit: 1}}); len(known) > 0 {
 		return
 	}

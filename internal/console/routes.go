@@ -27,7 +27,7 @@ var pages = map[string]struct {
 	"/calls":                 {showCalls, nil},
 	"/calls/{id}":            {showCall, callActions},
 	"/missions":              {showMissions, nil},
-	"/missions/{id}":         {showMission, nil},
+	"/missions/{id}":         {showMission, missionActions},
 	"/schedules":             {showSchedules, scheduleActions},
 	"/agents":                {showAgents, nil},
 	"/agents/{project}/{id}": {showAgent, nil},

@@ -35,7 +35,7 @@ func reject(v *visit) string {
 	if v.field("again") == "" || task.Run == nil {
 		return ""
 	}
-	ask[struct{}](v, schemas.OpRunRetry, scopeOf(task), schemas.RetryRun{TaskID: task.ID})
+	sequel[struct{}](v, schemas.OpRunRetry, scopeOf(task), schemas.RetryRun{TaskID: task.ID})
 	return "tasks/" + string(task.ID) + "/conversation"
 }
 

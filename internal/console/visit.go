@@ -57,6 +57,15 @@ func submit[A any](v *visit, operation schemas.Operation, scope schemas.Scope, p
 	return request[A](v, schemas.Request{RequestID: schemas.RequestID(v.field("once")), Operation: operation, Scope: scope, ExpectedRefs: expected}, parameters)
 }
 
+// sequel is a form's second request. Its ID follows from the form's, so that it too acts once.
+func sequel[A any](v *visit, operation schemas.Operation, scope schemas.Scope, parameters any) A {
+	r := schemas.Request{Operation: operation, Scope: scope}
+	if once := v.field("once"); len(once) > 8 {
+		r.RequestID = schemas.RequestID(schemas.DigestOf([]byte(once)).Hex()[:8] + once[8:])
+	}
+	return request[A](v, r, parameters)
+}
+
 func (v *visit) work(scope schemas.Scope, p schemas.ReadWork) schemas.Work {
 	return ask[schemas.Work](v, schemas.OpWorkRead, scope, p)
 }
