@@ -43,18 +43,23 @@ func TestTemporalFiresAScheduleOnceWhateverHappensAfterwards(t *testing.T) {
 	epoch := decode[schemas.Status](t, r.ok("daemon start --json")).Epoch.Short()
 	c := r.temporal()
 	handle := c.ScheduleClient().GetHandle(t.Context(), fmt.Sprintf("schedule-%s-%s", schedule.ID, epoch))
+	hasRun := func(actions int) func() bool {
+		return func() bool {
+			described, err := handle.Describe(t.Context())
+			if err != nil || described.Info.NumActions < actions {
+				return false
+			}
+			for _, action := range described.Info.RecentActions {
+				check(t, c.GetWorkflow(t.Context(), action.StartWorkflowResult.WorkflowID, "").Get(t.Context(), nil))
+			}
+			return true
+		}
+	}
 	check(t, handle.Trigger(t.Context(), client.ScheduleTriggerOptions{Overlap: enums.SCHEDULE_OVERLAP_POLICY_ALLOW_ALL}))
+	// Temporal's scheduler holds one request at a time, so a backfill replaces a trigger that it has yet to take up.
+	r.eventually("Temporal has run the trigger", hasRun(2))
 	check(t, handle.Backfill(t.Context(), client.ScheduleBackfillOptions{Backfill: []client.ScheduleBackfill{{Start: at.Add(-50 * time.Hour), End: at.Add(-time.Hour), Overlap: enums.SCHEDULE_OVERLAP_POLICY_ALLOW_ALL}}}))
-	r.eventually("Temporal has run all four", func() bool {
-		described, err := handle.Describe(t.Context())
-		if err != nil || described.Info.NumActions < 4 {
-			return false
-		}
-		for _, action := range described.Info.RecentActions {
-			check(t, c.GetWorkflow(t.Context(), action.StartWorkflowResult.WorkflowID, "").Get(t.Context(), nil))
-		}
-		return true
-	})
+	r.eventually("Temporal has run all four", hasRun(4))
 	r.ok("schedule fire nightly --due")
 	equal(t, "tasks", len(r.tasks()), 1)
 
