@@ -23,6 +23,8 @@ type postman struct {
 	runner     *runner.Runner
 	link       *link
 	log        *slog.Logger
+	// lull belongs to the sweep.
+	lull lull
 }
 
 func (p *postman) queues() queues {

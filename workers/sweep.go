@@ -41,8 +41,11 @@ func (p *postman) unsettled(v *records.View, wake bool) (letters []records.Lette
 	var schedules []records.Letter
 	for _, t := range v.Triggers(open) {
 		// One that is overdue has a Temporal Schedule that was lost, or paused by hand.
-		_, overdue := records.Due(t, time.Now().Add(-30*time.Second))
-		if _, due := records.Due(t, time.Now()); due && broker.Lapsed(v, t) == nil && (wake || overdue) {
+		by := time.Now()
+		if !wake {
+			by = by.Add(-30 * time.Second)
+		}
+		if _, due := records.Due(t, by); due && broker.Lapsed(v, t) == nil {
 			letters = append(letters, records.Letter{Workflow: records.FiringWorkflow, Subject: t.ID})
 		} else if !wake {
 			continue
@@ -55,9 +58,23 @@ func (p *postman) unsettled(v *records.View, wake bool) (letters []records.Lette
 // queuedPerSweep bounds how many of the runs that wait for a slot are looked at in one sweep.
 const queuedPerSweep = 50
 
+// lull says that no run has a step to take before until, as long as the journal ends at head.
+type lull struct {
+	head  int64
+	until time.Time
+}
+
+// longestLull bounds how long the runs go unread, should a reading have failed.
+const longestLull = 15 * time.Minute
+
 // dueRuns lists the runs that have a step to take, in the order in which they should get a slot. One that
 // waits needs no workflow until its time has come, and then a later sweep finds it.
 func (p *postman) dueRuns(v *records.View, wake bool) (letters []records.Letter) {
+	head, now := v.Head().Seq, time.Now().Round(0) // the wall clock, which runs wait by and which counts a suspension
+	if !wake && head == p.lull.head && now.Before(p.lull.until) {
+		return nil
+	}
+	quiet := longestLull
 	runs := v.Runs(records.Filter{Unsettled: true})
 	slices.SortStableFunc(runs, func(a, b schemas.Run) int { return a.Priority - b.Priority })
 	var queued []records.Letter
@@ -67,7 +84,12 @@ func (p *postman) dueRuns(v *records.View, wake bool) (letters []records.Letter)
 			letters = append(letters, letter)
 		} else if next.Step != "" {
 			queued = append(queued, letter)
+		} else if next.Wait > 0 {
+			quiet = min(quiet, next.Wait)
 		}
+	}
+	if p.lull = (lull{}); len(letters)+len(queued) == 0 {
+		p.lull = lull{head, now.Add(quiet)}
 	}
 	if !wake {
 		queued = queued[:min(len(queued), queuedPerSweep)]

@@ -52,7 +52,11 @@ type link struct {
 	ui     string
 }
 
+// cachedWorkflows bounds those that are kept in memory. One that has waited for long is replayed when it wakes.
+const cachedWorkflows = 256
+
 func connect(ctx context.Context, config Config) (l *link, err error) {
+	worker.SetStickyWorkflowCacheSize(cachedWorkflows) // before the embedded server's workers make the cache
 	s := config.Settings
 	l = &link{Temporal: Temporal{Address: s.TemporalAddress, Namespace: s.TemporalNamespace}, ui: s.TemporalUI}
 	if l.Address == "" {

@@ -37,13 +37,20 @@ func (b bench) idle() error {
 	}) {
 		return fmt.Errorf("not all runs wait: %s", b.Mosaic("status"))
 	}
+	return b.rest("idle, with 100 schedules and 1,000 waiting runs")
+}
+
+func (b bench) empty() error { return b.rest("idle, with no work stored") }
+
+// rest reports what the daemon takes while nobody asks it anything.
+func (b bench) rest(what string) error {
 	const window = 2 * time.Minute
 	time.Sleep(window / 2) // Temporal's queues drain
 	before, err := b.processorTime()
 	time.Sleep(window)
 	after, again := b.processorTime()
 	resident, unread := b.memory("VmRSS")
-	fmt.Printf("%-60s %.2f%% of a core, %d MB\n", "idle, with 100 schedules and 1,000 waiting runs", 100*(after-before).Seconds()/window.Seconds(), resident)
+	fmt.Printf("%-60s %.2f%% of a core, %d MB\n", what, 100*(after-before).Seconds()/window.Seconds(), resident)
 	return errors.Join(err, again, unread)
 }
 

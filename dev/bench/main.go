@@ -33,6 +33,7 @@ var groups = map[string]func(bin string) error{
 		return run(bin, nil, bench.agentTrue, bench.execTrue, bench.flood, bench.recovery, bench.homePage)
 	},
 	"attach": func(bin string) error { return run(bin, tenThousand, bench.attach) },
+	"empty":  func(bin string) error { return run(bin, nil, bench.empty) },
 	"idle":   func(bin string) error { return run(bin, overQuota, bench.idle) },
 	"setup":  secondTask,
 }

@@ -50,6 +50,23 @@ var tuning = map[string]any{
 	"worker.historyScannerEnabled":           false,
 	"worker.taskQueueScannerEnabled":         false,
 	"history.workflowIdReuseMinimalInterval": time.Duration(0),
+
+	// Nothing here replicates, migrates schedules or reads workers' heartbeats.
+	"frontend.WorkerHeartbeatsEnabled":      false,
+	"history.enableCHASMSchedulerSentinels": false,
+	"history.enableReplicationStream":       false,
+	"matching.updateAckInterval":            4 * time.Minute,
+
+	// Go collects every two minutes, however idle, and scans each goroutine and cached workflow. One
+	// shard on SQLite cannot keep the default 512 workers of a queue busy.
+	"history.hostLevelCacheMaxSize":                               512,
+	"history.timerProcessorSchedulerWorkerCount":                  32,
+	"history.transferProcessorSchedulerWorkerCount":               64,
+	"history.visibilityProcessorSchedulerWorkerCount":             16,
+	"history.memoryTimerProcessorSchedulerWorkerCount":            8,
+	"history.archivalProcessorSchedulerWorkerCount":               1,
+	"history.ReplicationProcessorSchedulerWorkerCount":            1,
+	"history.ReplicationLowPriorityProcessorSchedulerWorkerCount": 1,
 }
 
 // Start starts a server on loopback ports that only the holder of its certificate can use.

@@ -1,0 +1,50 @@
+package workers
+
+import (
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/mosaic-agents/mosaic/activities/runner"
+	"github.com/mosaic-agents/mosaic/records"
+	"github.com/mosaic-agents/mosaic/schemas"
+)
+
+func TestTheSweepRereadsWaitingRunsOnlyAfterAChangeOrAtTheirTime(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		journal, err := records.Open(t.Context(), t.TempDir(), "here")
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer journal.Close()
+		p := &postman{journal: journal, runner: &runner.Runner{}}
+		queue := func(runs int, wait time.Duration) {
+			err := journal.Write(t.Context(), records.Supervisor, func(tx *records.Tx) error {
+				for tx.AuthorizationRef = "order"; runs > 0; runs-- {
+					tx.SaveRun(schemas.Run{
+						ID: schemas.NewID(), Scope: schemas.InWorkspace("shop", "main"), Status: schemas.RunQueued, Step: schemas.StepWork, NotBefore: schemas.At(time.Now().Add(wait)),
+					})
+				}
+				return nil
+			})
+			if err != nil {
+				t.Fatal(err)
+			}
+		}
+		finds := func(when string, want int) {
+			letters, err := records.Get(t.Context(), journal, func(v *records.View) ([]records.Letter, error) { return p.unsettled(v, false), nil })
+			if err != nil || len(letters) != want {
+				t.Fatalf("%s: %d letters, want %d: %v", when, len(letters), want, err)
+			}
+		}
+		queue(500, time.Hour)
+		if allocations := testing.AllocsPerRun(1, func() { finds("while all wait", 0) }); allocations > 1500 {
+			t.Errorf("a sweep with nothing to do made %v allocations", allocations)
+		}
+		queue(1, time.Minute)
+		finds("before a new run's time", 0)
+		time.Sleep(time.Minute)
+		finds("at its time", 1)
+		finds("until it is taken up", 1)
+	})
+}
