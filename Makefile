@@ -10,9 +10,9 @@ TEST_BIN = $(CURDIR)/.tools/test-bin
 # End-to-end tests spend much of their time waiting, so more run at once than a small machine has cores.
 TEST = MOSAIC_TEST_BIN=$(TEST_BIN) go test -count=1 -timeout 30m -parallel 4
 TOOLCHAINS = PATH="$(CURDIR)/.tools/toolchains/bin:$$PATH"
-ALL_TAGS = crashpoints,browser,outside,toolchains,ceilings,systemd,root,fixtures
+ALL_TAGS = crashpoints,browser,outside,toolchains,ceilings,systemd,root,fixtures,cluster
 
-.PHONY: build install demo test test-race test-outside test-browser test-root test-vm chaos bench dev lint generate fixtures tools toolchains test-bin
+.PHONY: build install demo test test-race test-outside test-browser test-root test-cluster test-vm chaos bench bench-cluster dev lint generate fixtures tools toolchains test-bin
 
 build:
 	go build -o bin/ $(PROGRAMS:%=./cmd/%)
@@ -56,6 +56,13 @@ test-root: test-bin tools
 	go run ./dev/chaos -bin $(TEST_BIN) -seed 1 -kills 12 -cuts 3
 	dev/tools/as-ordinary-user $(TEST_BIN) ./sandbox ./sandbox/workspace ./sandbox/egress ./broker ./dev/e2e
 
+# Needs root: the journal's suites on PostgreSQL, then three hosts in network namespaces, with faults.
+CLUSTER_FAULTS ?= 4
+test-cluster: test-bin tools toolchains
+	$(TOOLCHAINS) $(TEST) -tags cluster ./records ./broker
+	$(TOOLCHAINS) $(TEST) -tags cluster -exec 'unshare --net' -parallel 2 -run Cluster ./dev/e2e
+	$(TOOLCHAINS) go run -exec 'unshare --net' ./dev/chaos -bin $(TEST_BIN) -kills 0 -cuts 0 -cluster $(CLUSTER_FAULTS)
+
 test-vm:
 	dev/vm/run
 
@@ -70,6 +77,11 @@ bench: build toolchains
 	@bin/mosaic setup
 	$(TOOLCHAINS) go run ./dev/bench bin
 	go test -run '^$$' -bench PermissionCheck ./broker
+
+# Needs root.
+bench-cluster: build tools toolchains
+	@bin/mosaic setup
+	$(TOOLCHAINS) go run -exec 'unshare --net' ./dev/capacity bin
 
 dev: build tools
 	dev/tools/dev-stack

@@ -89,6 +89,11 @@ func (a *Activities) NextStep(ctx context.Context, id schemas.ID) (runner.Next, 
 	return attend(ctx, a, id, func() (runner.Next, error) { return a.Runner.Next(ctx, id) })
 }
 
+// Place gives a run to this host, if it has room.
+func (a *Activities) Place(ctx context.Context, id schemas.ID) error {
+	return attendOnly(ctx, a, id, func() error { return a.Runner.Place(ctx, id) })
+}
+
 // Work has the agent take one turn at the task.
 func (a *Activities) Work(ctx context.Context, id schemas.ID) error {
 	return a.step(ctx, id, schemas.StepWork)

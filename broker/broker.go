@@ -44,6 +44,8 @@ type Broker struct {
 	// upkeep keeps a prune from deleting what a backup has yet to copy.
 	upkeep      sync.Mutex
 	connections connections
+	// reporting keeps an older presence from overtaking a newer one.
+	reporting sync.Mutex
 }
 
 // Caller is who is asking, as the channel proved it.

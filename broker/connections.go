@@ -36,11 +36,14 @@ func (all *connections) join(execution schemas.ID, connection schemas.Connection
 	}, nil
 }
 
-func (all *connections) of(execution schemas.ID) (live []schemas.Connection) {
+func (all *connections) all() map[schemas.ID][]schemas.Connection {
 	all.mu.Lock()
 	defer all.mu.Unlock()
-	for _, connection := range all.open[execution] {
-		live = union(live, *connection)
+	live := map[schemas.ID][]schemas.Connection{}
+	for execution, open := range all.open {
+		for _, connection := range open {
+			live[execution] = union(live[execution], *connection)
+		}
 	}
 	return live
 }

@@ -2,6 +2,7 @@ package broker
 
 import (
 	"context"
+	"strings"
 	"time"
 
 	"github.com/mosaic-agents/mosaic/internal/privilege"
@@ -35,7 +36,8 @@ func decideApproval(ctx context.Context, c *call, p schemas.DecideApproval) (any
 		return undecided(v)
 	})
 	var signer privilege.Signer
-	if err == nil && !c.replayed && p.Signature != nil {
+	here := call.Host == c.Journal.Host() // another host's helper is asked by that host, when it makes the call
+	if err == nil && !c.replayed && p.Signature != nil && here {
 		signer, err = askHelper(ctx, c.Broker, func(ctx context.Context, helper privilege.Client) (privilege.Signer, error) {
 			return helper.Check(ctx, supervisor.AsCall(call), *supervisor.AsApproval(call, *p.Signature))
 		})
@@ -50,7 +52,7 @@ func decideApproval(ctx context.Context, c *call, p schemas.DecideApproval) (any
 			if call.DecidedBy, call.Signature = new(c.principal()), p.Signature; p.Signature == nil {
 				status, call.Outcome = schemas.CallDenied, "approval denied"
 			} else {
-				call.Signer, call.ExpiresAt = signer.Name+" "+signer.Fingerprint, p.Signature.ExpiresAt
+				call.Signer, call.ExpiresAt = strings.TrimSpace(signer.Name+" "+signer.Fingerprint), p.Signature.ExpiresAt
 			}
 			if p.Reason != "" {
 				call.NoteRef = new(tx.PutText(schemas.ArtifactNote, string(p.Reason)))
@@ -60,7 +62,7 @@ func decideApproval(ctx context.Context, c *call, p schemas.DecideApproval) (any
 			return call, err
 		})
 	}
-	if late := schemas.ReasonOf(err) == schemas.ReasonControlConflict && call.DecidedBy != nil; late || err == nil && call.Status == schemas.CallDenied {
+	if late := schemas.ReasonOf(err) == schemas.ReasonControlConflict && call.DecidedBy != nil; here && (late || err == nil && call.Status == schemas.CallDenied) {
 		// The journal has it either way.
 		_, _ = askHelper(ctx, c.Broker, func(ctx context.Context, helper privilege.Client) (any, error) {
 			return nil, helper.Note(ctx, supervisor.AsCall(call), map[bool]privilege.Decision{true: privilege.Superseded, false: privilege.Denied}[late], c.principal().String())

@@ -1,6 +1,7 @@
 package broker
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -95,7 +96,7 @@ func (c *call) controls(e schemas.Execution) bool {
 
 func (c *call) intendCommand(tx *records.Tx, id schemas.ID, p schemas.ExecuteCommand) error {
 	e, err := c.ownExecution(tx.View, p.ExecutionID, p.Generation)
-	switch {
+	switch err = cmp.Or(err, tx.Local(c.Scope)); {
 	case err != nil:
 		return err
 	case e.Phase != schemas.ExecutionIsRunning:

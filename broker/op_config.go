@@ -51,6 +51,10 @@ func applyConfig(ctx context.Context, c *call, p schemas.ApplyConfig) (any, erro
 		if p.DryRun || len(applied.Changes) == 0 {
 			return applied, nil
 		}
+		if i := slices.IndexFunc(applied.Changes, func(change schemas.PolicyChange) bool { return change.Kind == schemas.Deleted }); i >= 0 && p.Only == nil && len(tx.Hosts()) > 1 {
+			return nil, invalid("this host's policy folder lacks %[1]s/%[2]s, which another may have published; copy its file here, or withdraw it with `mosaic config apply %[1]s/%[2]s`",
+				applied.Changes[i].Registry, applied.Changes[i].ID)
+		}
 		publishDefinitions(tx, applied.Changes, after)
 		for _, name := range after.Names() {
 			if name.Registry == schemas.Agents {

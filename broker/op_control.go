@@ -71,7 +71,7 @@ func controlExecution(ctx context.Context, c *call, p schemas.ControlExecution) 
 		return nil, err
 	}
 	var answer schemas.Controlled
-	err = c.Journal.Await(ctx, c.Scope, func(v *records.View) (bool, error) {
+	err = c.await(ctx, func(v *records.View) (bool, error) {
 		e, _ := v.Execution(p.ExecutionID)
 		switch answer.Execution = e; {
 		case p.Action == schemas.ControlStop && e.Phase != schemas.ExecutionIsStopped && v.Undecided(c.Scope) != "" && v.Busy(e.ID):

@@ -33,7 +33,7 @@ func launchExecution(ctx context.Context, c *call, p schemas.LaunchExecution) (a
 		return nil, err
 	}
 	var e schemas.Execution
-	err = c.Journal.Await(ctx, c.Scope, func(v *records.View) (bool, error) {
+	err = c.await(ctx, func(v *records.View) (bool, error) {
 		if e, _ = v.Execution(id); e.Engine && e.Started == nil && !e.Open() {
 			return true, stopRefusal(v, e)
 		}
@@ -54,6 +54,10 @@ func (c *call) launchOf(v *records.View, p schemas.LaunchExecution) (launch sche
 		AssignmentRef: c.AssignmentRef, Restrictions: p.Restrictions, CopyOf: p.CopyOf, RunID: c.RunID, ConnectionID: p.ConnectionID, Context: p.Context,
 	}
 	if launch.Endpoints, err = c.endpointsOf(v, policy.BindingOf(schemas.Execution{Scope: c.Scope, Launch: launch}), p.Endpoints); err != nil {
+		return launch, err
+	}
+	// An engine is started by its workspace's host. Commands without one come over that host's own socket.
+	if err := v.Local(c.Scope); err != nil && (!launch.Engine || v.WrittenOff(v.HostOf(c.Scope))) {
 		return launch, err
 	}
 	if !launch.Engine {

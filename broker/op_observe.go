@@ -37,9 +37,10 @@ func observeConversation(ctx context.Context, c *call, p schemas.ObserveConversa
 	if err != nil {
 		return nil, err
 	}
-	defer c.Journal.Nudge(c.Scope)
+	announce := func() { _ = c.Report(context.WithoutCancel(ctx), c.Scope) } // the next report makes up for it
+	defer announce()
 	defer leave()
-	c.Journal.Nudge(c.Scope)
+	announce()
 	return o.follow(ctx)
 }
 
@@ -130,7 +131,7 @@ func (o *observer) read(v *records.View, e schemas.Execution, draft supervisor.D
 func (c *call) standingOf(v *records.View, e schemas.Execution) schemas.Standing {
 	standing := schemas.Standing{
 		ExecutionID: e.ID, SessionID: e.SessionID, AgentID: e.AgentID, Scope: e.Scope, Phase: e.Phase, Working: e.Working(), Queued: len(e.Queue),
-		Connections: c.connections.of(e.ID), Generation: e.Control.Generation, Config: schemas.ConfigUnknown, Usage: v.Usage(e.SessionID),
+		Connections: c.connectionsOf(v, e.ID), Generation: e.Control.Generation, Config: schemas.ConfigUnknown, Usage: v.Usage(e.SessionID),
 	}
 	if e.Control.Transfer == nil {
 		standing.Controller = &e.Control.Holder

@@ -22,7 +22,7 @@ func rebaseWorkspace(ctx context.Context, c *call, p schemas.RebaseWorkspace) (a
 	used, err := records.Get(ctx, c.Journal, func(v *records.View) (bool, error) {
 		place, err := policy.Find[schemas.Workspace](v, c.Scope, c.Scope.WorkspaceID)
 		_, seeded := v.Storage(place.Payload.StorageID)
-		return seeded || len(place.Payload.Layers) > 0, err
+		return seeded || len(place.Payload.Layers) > 0, cmp.Or(err, v.Local(c.Scope))
 	})
 	if err == nil {
 		_, err = c.withFrozen(ctx, used, func(tx *records.Tx, _ schemas.ID, snapshot schemas.Digest, frozen workfiles.Submission) (any, error) {

@@ -18,6 +18,13 @@ func readRecovery(c *call, v *records.View, p schemas.ReadRecovery) (any, error)
 		answer.Commands = append(answer.Commands, v.Report(command))
 	}
 	if f.Limit, f.Next = 0, nil; p.After == 0 {
+		f.Unsettled = true
+		for _, command := range seen(c, v, v.Commands(f), func(c schemas.Command) schemas.Scope { return c.Scope }) {
+			if report := v.Report(command); report.HostAway {
+				answer.Commands = append(answer.Commands, report)
+			}
+		}
+		f.Unsettled = false
 		for _, call := range seen(c, v, v.InterruptedCalls(f), func(call schemas.Call) schemas.Scope { return call.Scope }) {
 			answer.Calls = append(answer.Calls, c.callView(v, call))
 		}
@@ -26,7 +33,12 @@ func readRecovery(c *call, v *records.View, p schemas.ReadRecovery) (any, error)
 }
 
 func resolveRecovery(ctx context.Context, c *call, p schemas.ResolveRecovery) (any, error) {
-	if err := c.open(ctx); err != nil {
+	// Keeping the files as they are needs none of them, so any host can take that decision.
+	here, err := records.Get(ctx, c.Journal, func(v *records.View) (bool, error) { return v.Local(c.Scope) == nil, nil })
+	if err == nil && (here || p.Undo) {
+		err = c.open(ctx)
+	}
+	if err != nil {
 		return nil, err
 	}
 	return c.changeFiles(ctx, func(tx *records.Tx) (schemas.ID, error) {
@@ -35,6 +47,8 @@ func resolveRecovery(ctx context.Context, c *call, p schemas.ResolveRecovery) (a
 		}
 		command, ok := tx.Command(p.CommandID)
 		switch {
+		case ok && command.Scope == c.Scope && command.Accounted == nil && tx.Away(command.Host):
+			return "", schemas.Refuse(schemas.ReasonUnknownEffects, "%s; see `mosaic host list`", absence(tx.View, command.Host))
 		case !ok || command.Scope != c.Scope || command.Finished == nil || command.Finished.Outcome != schemas.CommandUnknown:
 			return "", missing("there is no interrupted command %s in %s", p.CommandID, c.Scope)
 		case c.Actor.Kind != schemas.Human:

@@ -17,7 +17,7 @@ func retireWorkspace(ctx context.Context, c *call, p schemas.MoveWorkspace) (any
 		return nil, err
 	}
 	var answer schemas.Retirement
-	err := c.Journal.Await(ctx, c.Scope, func(v *records.View) (bool, error) {
+	err := c.await(ctx, func(v *records.View) (bool, error) {
 		workspace, err := policy.Find[schemas.Workspace](v, c.Scope, c.Scope.WorkspaceID)
 		answer = schemas.Retirement{Ref: workspace.Ref(), Status: workspace.Payload.Status, Pending: v.Outstanding(c.Scope)}
 		return answer.Status != schemas.WorkspaceRetiring || v.Undecided(c.Scope) != "" ||

@@ -63,6 +63,9 @@ func retryRun(c *call, tx *records.Tx, p schemas.RetryRun) (any, error) {
 	}
 	run.Attempts, run.Resumes, run.FalseStarts, run.Fresh, run.ExecutionID, run.NoteRef, run.Reason = 0, 0, 0, p.Fresh, "", nil, ""
 	run.CutShort, run.CompactedBefore, run.Endpoints = 0, tx.Usage(run.ID).Compactions, union(run.Endpoints, p.Endpoints...)
+	if err := c.rehome(tx, &run, p.Fresh); err != nil {
+		return nil, err
+	}
 	return struct{}{}, c.queue(tx, run)
 }
 

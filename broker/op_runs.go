@@ -40,6 +40,9 @@ func (c *call) newRun(tx *records.Tx, p schemas.SubmitRun, run schemas.Run) (sch
 	if _, exists := tx.RunOf(run.TaskRef); exists {
 		return "", conflict("task %s has a run already; `mosaic task retry` queues it again", run.TaskRef.ID)
 	}
+	if tx.WrittenOff(tx.HostOf(c.Scope)) {
+		return "", tx.Local(c.Scope)
+	}
 	run.Budget = run.Budget.Or(c.Settings.TaskBudget)
 	if limit := c.Settings.TimeLimit; run.TimeLimit == "" && limit > 0 {
 		run.TimeLimit = schemas.DurationOf(limit)

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/mosaic-agents/mosaic/internal/inert"
 	"github.com/mosaic-agents/mosaic/records"
@@ -60,7 +59,7 @@ func readStatus(c *call, v *records.View, p schemas.ReadStatus) (any, error) {
 }
 
 var urgency = []schemas.NeedKind{
-	schemas.NeedApproval, schemas.NeedRecovery, schemas.NeedAnswer, schemas.NeedDisk, schemas.NeedAccount, schemas.NeedRetry,
+	schemas.NeedApproval, schemas.NeedRecovery, schemas.NeedHost, schemas.NeedAnswer, schemas.NeedDisk, schemas.NeedAccount, schemas.NeedRetry,
 	schemas.NeedPrerequisite, schemas.NeedTrigger, schemas.NeedChannel, schemas.NeedPlan, schemas.NeedReview,
 }
 
@@ -78,6 +77,7 @@ func (c *call) surveyRuns(v *records.View, overview *schemas.Overview) {
 	}
 	slices.SortStableFunc(runs, func(a, b schemas.Run) int { return place(a) - place(b) })
 	for i, run := range runs {
+		run.Status = StatusOf(v, run)
 		if overview.Counts[string(run.Status)]++; i >= shown && run.Status == schemas.RunWaitingQuota {
 			continue
 		}
@@ -92,9 +92,7 @@ func (c *call) surveyRuns(v *records.View, overview *schemas.Overview) {
 			active := schemas.ActiveRun{
 				TaskID: task.ID, Scope: run.Scope, Purpose: titled(task, ""), Status: run.Status, Step: run.Step, Priority: run.Priority, NotBefore: run.NotBefore, Usage: v.Usage(run.ID),
 			}
-			if beat, ok := c.Heartbeats.Load(run.ID); ok {
-				active.Heartbeat = schemas.At(beat.(time.Time))
-			}
+			active.Heartbeat = c.heartbeatOf(v, run)
 			overview.Runs = append(overview.Runs, active)
 		}
 	}

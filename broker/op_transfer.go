@@ -15,7 +15,7 @@ func transferExecution(ctx context.Context, c *call, p schemas.TransferExecution
 		return nil, err
 	}
 	var e schemas.Execution
-	err = c.Journal.Await(ctx, c.Scope, func(v *records.View) (bool, error) {
+	err = c.await(ctx, func(v *records.View) (bool, error) {
 		e, _ = v.Execution(p.ExecutionID)
 		for _, entry := range v.Entries(records.EntryFilter{Scope: c.Scope, After: c.receipt.Seq, ExecutionID: e.ID, Types: []schemas.EntryType{schemas.EntryTransferSettled}}) {
 			if refusal := records.BodyOf[schemas.TransferSettled](v, entry).Refusal; entry.AuthorizationRef == admission && refusal != nil {
@@ -32,7 +32,7 @@ func transferExecution(ctx context.Context, c *call, p schemas.TransferExecution
 // requestTransfer closes the old generation and drops its queued input, in one transaction.
 func (c *call) requestTransfer(tx *records.Tx, p schemas.TransferExecution) error {
 	e, _ := tx.Execution(p.ExecutionID)
-	live := c.connections.of(e.ID)
+	live := c.connectionsOf(tx.View, e.ID)
 	i := slices.IndexFunc(live, func(connection schemas.Connection) bool { return connection.ID == p.ToConnectionID })
 	theirs := e.Control.Holder.Actor != c.principal()
 	switch {

@@ -33,6 +33,9 @@ func (c *call) respond(ctx context.Context, data any, err error) schemas.Respons
 	case err == nil:
 	case isUnknown:
 		response.Outcome, response.Reason, response.Message, data = schemas.Unknown, unknown.Reason, unknown.Message, unknown.data
+	case errors.Is(err, records.ErrUnconfirmed) && c.receipt == nil:
+		response.Outcome, response.Reason, data = schemas.Unknown, schemas.ReasonAuditUnavailable, nil
+		response.Message = "the journal was lost as the request was recorded, so it may have been admitted; look before you ask anew, or repeat it with the same request ID"
 	case c.receipt != nil && interrupted:
 		response.Outcome, response.Message, data = schemas.Accepted, "the daemon stopped before it had the answer; start it again with `mosaic daemon start`", nil
 	default:
@@ -77,7 +80,7 @@ func refused(err error) schemas.Response {
 		}
 	} else if supervisor.Passing(err) || errors.Is(err, records.ErrRejected) {
 		response.Reason = schemas.ReasonAuditUnavailable
-		response.Message += "; nothing is done unrecorded, so check the disk that holds Mosaic's data"
+		response.Message += "; nothing is done unrecorded, so check the disk or the server that holds the journal"
 	}
 	return response
 }

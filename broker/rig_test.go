@@ -14,6 +14,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"go.uber.org/goleak"
 
+	"github.com/mosaic-agents/mosaic/dev/postgres"
 	"github.com/mosaic-agents/mosaic/internal/home"
 	"github.com/mosaic-agents/mosaic/internal/starter"
 	"github.com/mosaic-agents/mosaic/internal/supervisor"
@@ -25,7 +26,7 @@ import (
 	"github.com/mosaic-agents/mosaic/schemas/strict"
 )
 
-func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+func TestMain(m *testing.M) { goleak.VerifyTestMain(postgres.Suite{M: m}) }
 
 func check(t testing.TB, err error) {
 	t.Helper()
@@ -76,9 +77,17 @@ func newRig(t testing.TB) *rig {
 	return r
 }
 
+// openJournal uses SQLite or, under the tag "cluster", PostgreSQL.
+func (r *rig) openJournal(data string) (*records.Journal, error) {
+	if url := postgres.Schema(r.t, data); url != "" {
+		return records.OpenShared(r.t.Context(), records.Server{URL: url, Patience: time.Minute}, data, "here")
+	}
+	return records.Open(r.t.Context(), data, "here")
+}
+
 func (r *rig) open() {
 	data, log := filepath.Join(r.dir, "data"), slog.New(slog.NewTextHandler(r.t.Output(), nil))
-	journal, err := records.Open(r.t.Context(), data, "here")
+	journal, err := r.openJournal(data)
 	check(r.t, err)
 	s, err := supervisor.New(supervisor.Config{Journal: journal, Sandbox: r.host, DataDir: data, Log: log})
 	check(r.t, err)

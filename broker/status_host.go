@@ -12,10 +12,7 @@ import (
 )
 
 func (c *call) surveyHost(v *records.View, overview *schemas.Overview, p schemas.ReadStatus) {
-	worker := schemas.Worker{Host: c.Journal.Host(), StartedAt: schemas.At(c.StartedAt), Slots: c.Settings.Concurrency, FreeBytes: c.Supervisor.FreeBytes()}
-	for range c.Heartbeats.Range {
-		worker.Busy++
-	}
+	worker := c.presence(v).Worker
 	if worker.FreeBytes < c.Settings.DiskReserve {
 		overview.Needs = append(overview.Needs, schemas.Need{
 			Kind: schemas.NeedDisk, Scope: schemas.System(), Text: fmt.Sprintf("the disk has only %d MB free, so runs wait", worker.FreeBytes>>20), Next: "mosaic prune",
@@ -36,7 +33,8 @@ func (c *call) surveyHost(v *records.View, overview *schemas.Overview, p schemas
 			})
 		}
 	}
-	overview.Workers, overview.DailyBudget = []schemas.Worker{worker}, c.Settings.DayBudget
+	overview.Workers, overview.DailyBudget = []schemas.Worker{worker}, v.DayBudget(c.Settings.DayBudget)
+	surveyPeers(v, overview)
 	for _, wait := range v.AccountWaits() {
 		closed := wait.Until.Time().After(time.Now())
 		if closed {
@@ -50,6 +48,37 @@ func (c *call) surveyHost(v *records.View, overview *schemas.Overview, p schemas
 	for ago := cmp.Or(p.Days, 1) - 1; ago >= 0; ago-- {
 		day := records.Day(time.Now().UTC().AddDate(0, 0, -ago))
 		overview.Spend = append(overview.Spend, schemas.DaySpend{Day: day, Usage: v.SpentOn(day)})
+	}
+}
+
+// surveyPeers adds the other hosts to this one. One that was drained and stopped with nothing open needs nobody.
+func surveyPeers(v *records.View, overview *schemas.Overview) {
+	for _, h := range v.Hosts() {
+		if h.ID != overview.Workers[0].Host {
+			overview.Workers = append(overview.Workers, v.PresenceOf(h.ID).Worker)
+		}
+	}
+	executions := v.Executions(records.Filter{Unsettled: true})
+	for i := range overview.Workers {
+		w := &overview.Workers[i]
+		w.Open = len(v.RunsOn(w.Host))
+		for _, e := range executions {
+			if e.Host == w.Host && e.RunID == "" && (e.Engine || v.Busy(e.ID)) {
+				w.Open++
+			}
+		}
+		need := schemas.Need{Kind: schemas.NeedHost, Scope: schemas.System(), Subject: w.Host, Next: "mosaic host list"}
+		if v.Away(w.Host) && (w.Open > 0 || !w.Stopped) {
+			need.Text = absence(v, w.Host)
+		} else if w.Unfit != "" && w.Status == schemas.HostActive && !w.Stopped {
+			need.Text = fmt.Sprintf("host %s takes no new run: %s", v.Host(w.Host), w.Unfit)
+		}
+		if w.Away || w.Stopped {
+			w.Busy = 0
+		}
+		if need.Text != "" {
+			overview.Needs = append(overview.Needs, need)
+		}
 	}
 }
 

@@ -101,6 +101,7 @@ func init() {
 		schemas.OpConfigApply:     {system, grantOnly, decoded(applyConfig)},
 		schemas.OpAuditVerify:     {system, grantOnly, decoded(verifyAudit)},
 		schemas.OpStoragePrune:    {project, grantOnly, decoded(prune)},
+		schemas.OpHostChange:      {system, grantOnly, changes(changeHost)},
 		schemas.OpStorageBackup:   {system, grantOnly, decoded(backUp)},
 	}
 }

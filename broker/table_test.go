@@ -67,6 +67,7 @@ func samples(r *rig) map[schemas.Operation]any {
 		"context.change":   schemas.ChangeContext{ID: "absent", Withdraw: true},
 		"workspace.rebase": none, "workspace.diff": none, "capability.read": none, "run.ask": schemas.AskOwner{Question: "Why?"}, "run.answer": run,
 		"capability.call": schemas.CallCapability{Capability: "absent"}, "approval.decide": schemas.DecideApproval{CallID: "absent", Verdict: schemas.Reject},
+		"host.change": schemas.ChangeHost{HostID: "absent", Status: schemas.HostDraining},
 		"notice.test": schemas.TestNotice{Channel: "absent"}, "status.read": none, "console.open": none, "account.resume": schemas.ResumeAccount{Account: "local"},
 		"run.order":      schemas.OrderRun{Template: schemas.Template{Purpose: "Do", Criteria: schemas.Criteria(nil, nil), AgentID: "able", Terms: schemas.Terms{MaxAttempts: 1}}},
 		"plan.propose":   schemas.ProposePlan{Objective: "Do", Tasks: []schemas.PlannedTask{{Key: "a", Purpose: "Do"}}},

@@ -33,7 +33,7 @@ func (c *call) taskView(v *records.View, task schemas.Typed[schemas.Task]) schem
 			Status: StatusOf(v, run), Step: run.Step, Attempts: run.Attempts, MaxAttempts: run.MaxAttempts, Agent: run.AgentID, Reviewer: run.ReviewerID,
 			Priority: run.Priority, NotBefore: run.NotBefore, Note: v.Text(run.NoteRef), Reason: run.Reason, Usage: v.Usage(run.ID),
 			Interrupted: len(v.Interrupted(records.Filter{Scope: run.Scope})), BlockedBy: v.Undecided(run.Scope),
-			WorkflowID: id, History: c.History(id), Source: run.Source, Budget: run.Budget, Need: c.needOf(v, run, task),
+			Host: v.HostOf(run.Scope), WorkflowID: id, History: c.History(id), Source: run.Source, Budget: run.Budget, Need: c.needOf(v, run, task),
 			Class: cmp.Or(run.Failure, &schemas.Failure{}).Class, MissionID: cmp.Or(run.Planning, &schemas.Planning{}).MissionID,
 		}
 		place, _ := policy.Find[schemas.Workspace](v, run.Scope, run.Scope.WorkspaceID)
@@ -67,6 +67,8 @@ func (c *call) needOf(v *records.View, run schemas.Run, task schemas.Typed[schem
 	}
 	if run.Status.Ended() {
 		return nil
+	} else if host := v.HostOf(run.Scope); v.Away(host) {
+		return &schemas.Need{Kind: schemas.NeedHost, Scope: run.Scope, Subject: host, TaskID: task.ID, Text: absence(v, host), Next: "mosaic host list"}
 	} else if command := v.Undecided(run.Scope); command != "" {
 		return need(schemas.NeedRecovery, command, "a command was interrupted, and what it did elsewhere is unknown", "recover show")
 	}

@@ -18,10 +18,7 @@ type Tx struct {
 
 	last      *schemas.Entry
 	artifacts []schemas.ArtifactRef // stored, and waiting for the entry that publishes them
-	touched   map[schemas.Scope]bool
-	mailed    bool
-	// regranted is true once it may have changed somebody's rights.
-	regranted bool
+	stir      stir
 	// Revised lists the records that this transaction published.
 	Revised []schemas.RecordRef
 }
@@ -70,12 +67,13 @@ func (tx *Tx) Append(event Event) schemas.Entry {
 	}
 	tx.exec(`INSERT INTO entries VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)`, entry.Seq, entry.ID, entry.Type,
 		entry.Scope.ProjectID, entry.Scope.WorkspaceID, entry.ExecutionID, entry.CommandID, flag(event.Quiet), string(stored))
-	tx.last, tx.artifacts, tx.touched[entry.Scope] = &entry, nil, true
+	tx.last, tx.artifacts = &entry, nil
+	include(&tx.stir.Scopes, entry.Scope)
 	if entry.Type == schemas.EntryPolicyPublished || entry.Type == schemas.EntryRecordPublished {
-		tx.regranted = true
+		include(&tx.stir.Scopes, Rights)
 	}
 	if !event.Quiet && entry.ExecutionID == "" && entry.Type != schemas.EntryRequestRefused {
-		tx.touched[Milestones(entry.Scope)], tx.touched[Milestones(schemas.System())] = true, true
+		include(&tx.stir.Scopes, Milestones(entry.Scope), Milestones(schemas.System()))
 	}
 	tx.post(entry)
 	tx.Notify(news)

@@ -1,8 +1,9 @@
 package records
 
 import (
+	"bytes"
 	"errors"
-	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -24,11 +25,6 @@ func (j *Journal) prepareFolders() error {
 	return errors.Join(os.RemoveAll(staging), os.Mkdir(staging, 0o700), os.MkdirAll(filepath.Join(j.dir, "artifacts"), 0o700), durable.SyncDir(j.dir))
 }
 
-// ArtifactPath is where a large artifact, or any source bundle, lies.
-func (j *Journal) ArtifactPath(digest schemas.Digest) string {
-	return filepath.Join(j.dir, "artifacts", digest.Hex())
-}
-
 func inline(ref schemas.ArtifactRef) bool {
 	return ref.Bytes <= inlineBytes && !ref.Kind.Seeds()
 }
@@ -36,11 +32,12 @@ func inline(ref schemas.ArtifactRef) bool {
 // Put stores content, for the next entry to publish.
 func (tx *Tx) Put(kind schemas.ArtifactKind, content []byte) schemas.ArtifactRef {
 	ref := schemas.ArtifactRef{Kind: kind, Digest: schemas.DigestOf(content), Bytes: int64(len(content))}
-	if inline(ref) {
-		// The driver would store an empty slice as NULL.
-		tx.exec(`INSERT INTO blobs VALUES ($1, coalesce($2, '')) ON CONFLICT (digest) DO NOTHING`, ref.Digest, content)
-	} else if tx.err == nil {
-		tx.check(durable.WriteFile(tx.journal.ArtifactPath(ref.Digest), content, 0o600))
+	switch {
+	case len(content) == 0 && inline(ref): // it reads the same without a row
+	case inline(ref):
+		tx.exec(`INSERT INTO blobs VALUES ($1, $2) ON CONFLICT (digest) DO NOTHING`, ref.Digest, content)
+	default:
+		tx.putLarge(ref, bytes.NewReader(content))
 	}
 	return tx.Attach(ref)
 }
@@ -66,19 +63,33 @@ func (tx *Tx) PutText(kind schemas.ArtifactKind, text string) schemas.ArtifactRe
 }
 
 // Content reads an artifact, and checks it against its digest.
-func (v *View) Content(ref schemas.ArtifactRef) (content []byte) {
-	if inline(ref) {
-		v.each(`SELECT content FROM blobs WHERE digest = $1`, []any{ref.Digest}, []any{&content}, func() {})
-	} else if v.err == nil {
-		var err error
-		content, err = os.ReadFile(v.journal.ArtifactPath(ref.Digest))
-		v.check(err)
-	}
+func (v *View) Content(ref schemas.ArtifactRef) []byte {
+	var read bytes.Buffer
+	v.check(v.copyOut(&read, ref))
+	content := read.Bytes()
 	if schemas.DigestOf(content) != ref.Digest {
-		v.check(fmt.Errorf("artifact %s is missing or damaged; run `mosaic audit verify`", ref.Digest))
+		v.check(damaged(ref))
 		return nil
 	}
 	return content
+}
+
+// copyOut writes whatever is stored for an artifact.
+func (v *View) copyOut(w io.Writer, ref schemas.ArtifactRef) (err error) {
+	if !inline(ref) && !v.journal.Shared() {
+		return copyFile(w, v.journal.artifactPath(ref.Digest))
+	}
+	query := `SELECT content FROM chunks WHERE digest = $1 ORDER BY n`
+	if inline(ref) {
+		query = `SELECT content FROM blobs WHERE digest = $1`
+	}
+	var content []byte
+	v.each(query, []any{ref.Digest}, []any{&content}, func() {
+		if err == nil {
+			_, err = w.Write(content)
+		}
+	})
+	return err
 }
 
 // Text reads an artifact that may be absent as prose.

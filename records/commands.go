@@ -1,6 +1,7 @@
 package records
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -63,6 +64,7 @@ func (v *View) Report(c schemas.Command) schemas.CommandReport {
 	report := schemas.CommandReport{
 		Command: c, Spec: Document[schemas.CommandSpec](v, c.SpecRef), Limits: Document[schemas.SandboxLimits](v, c.LimitsRef),
 	}
+	report.HostAway = c.Cohort != nil && c.Finished == nil && v.Away(c.Host)
 	if c.Finished != nil && c.Finished.ResultRef != nil {
 		if report.Result = new(Document[schemas.CommandResult](v, *c.Finished.ResultRef)); report.Result.Stdout != nil {
 			report.Output = v.Content(report.Result.Stdout.ContentRef)
@@ -133,8 +135,10 @@ func ofCommand[B any](apply func(*View, schemas.Entry, *schemas.Command, B) erro
 			return errors.New("the command has no intent")
 		case c.Scope != entry.Scope || c.ExecutionID != entry.ExecutionID:
 			return errors.New("it contradicts the binding in the command's intent")
-		case entry.Producer == supervisor && entry.Host != c.Host:
-			return fmt.Errorf("only host %s can observe it", c.Host)
+		}
+		// A restore makes unknown whatever any host had open.
+		if err := v.observes(entry, c.Host); err != nil && (!c.Restored || entry.Type != schemas.EntryCommandFinished) {
+			return err
 		}
 		if err := apply(v, entry, &c, body); err != nil {
 			return err
@@ -176,6 +180,8 @@ func commandFinished(v *View, entry schemas.Entry, c *schemas.Command, finished 
 		return errors.New("only the supervisor may record the end of a permitted command")
 	case (finished.Outcome == schemas.CommandUnknown) != (finished.Proof == nil):
 		return errors.New("an outcome is unknown exactly when it has no termination proof")
+	case entry.Host != c.Host && c.Phase != schemas.CommandIsFenced && finished.Outcome != schemas.CommandUnknown:
+		return errors.New("no other host knows how it ended")
 	case finished.Outcome == schemas.CommandUnknown:
 		interruptions.put(v, entry.Seq, row{name: string(c.ID), id: c.ID, scope: c.Scope}, c.ID)
 		if c.Restored && c.Phase == schemas.CommandIsWaiting {
@@ -195,7 +201,7 @@ func commandAccounted(v *View, entry schemas.Entry, c *schemas.Command, accounte
 	if c.Phase == schemas.CommandIsUnknown {
 		next = schemas.CommandIsUndecided
 	}
-	if err := advance(&c.Phase, next, schemas.CommandIsExited, schemas.CommandIsUnknown); err != nil {
+	if err := cmp.Or(v.proves(entry, c.Host, accounted.Proof), advance(&c.Phase, next, schemas.CommandIsExited, schemas.CommandIsUnknown)); err != nil {
 		return err
 	}
 	step := schemas.Step{ID: c.ID, Action: "command", Actor: c.Requester}

@@ -47,9 +47,12 @@ func executionAdmitted(v *View, entry schemas.Entry, launch schemas.Launch) erro
 		return errors.New("it needs an execution ID of its own")
 	}
 	e := schemas.Execution{
-		ID: entry.ExecutionID, Scope: entry.Scope, Launch: launch, Host: entry.Host,
+		ID: entry.ExecutionID, Scope: entry.Scope, Launch: launch, Host: place(v, entry),
 		AuthorizationRef: entry.AuthorizationRef, AdmittedAt: entry.Time, Phase: schemas.ExecutionIsRunning,
 		Control: schemas.Control{Generation: 1, Holder: schemas.Connection{ID: cmp.Or(launch.ConnectionID, entry.ExecutionID), Actor: launch.Launcher}},
+	}
+	if v.WrittenOff(e.Host) {
+		return errors.New("its workspace was lost with its host")
 	}
 	if launch.Engine {
 		if holder, held := v.Claim(e.Scope, e.AgentID); held {
@@ -69,8 +72,8 @@ func ofExecution[B any](apply func(*View, schemas.Entry, *schemas.Execution, B) 
 		if !ok || e.Scope != entry.Scope {
 			return errors.New("no such execution was admitted in that scope")
 		}
-		if entry.Producer == supervisor && entry.Host != e.Host {
-			return fmt.Errorf("only host %s can observe it", e.Host)
+		if err := v.observes(entry, e.Host); err != nil && entry.Type != schemas.EntryExecutionStopping { // which observes nothing
+			return err
 		}
 		if err := apply(v, entry, &e, body); err != nil {
 			return err
@@ -108,11 +111,14 @@ func executionStopping(_ *View, _ schemas.Entry, e *schemas.Execution, why schem
 	return advance(&e.Phase, schemas.ExecutionIsStopping, schemas.ExecutionIsAdmitted, schemas.ExecutionIsPermitted, schemas.ExecutionIsRunning)
 }
 
-func executionStopped(v *View, _ schemas.Entry, e *schemas.Execution, stopped schemas.ExecutionStopped) error {
-	if v.Busy(e.ID) {
+func executionStopped(v *View, entry schemas.Entry, e *schemas.Execution, stopped schemas.ExecutionStopped) error {
+	switch method, err := stopped.Proof.Method, v.proves(entry, e.Host, stopped.Proof); {
+	case err != nil:
+		return err
+	case method == schemas.ProofAttested:
+	case v.Busy(e.ID):
 		return errors.New("its commands and file changes have not all settled")
-	}
-	if method := stopped.Proof.Method; e.Restored != (method == schemas.ProofRestored) || !e.Restored && (e.Cohort == nil) != (method == schemas.ProofNeverStarted) {
+	case e.Restored != (method == schemas.ProofRestored), !e.Restored && (e.Cohort == nil) != (method == schemas.ProofNeverStarted):
 		return errors.New("the proof does not fit its permit")
 	}
 	e.Proof = &stopped.Proof

@@ -11,18 +11,20 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
-	"net/url"
 	"os"
-	"path/filepath"
 	"sync"
+	"sync/atomic"
+	"time"
 
-	_ "modernc.org/sqlite" // the "sqlite" driver
-
+	"github.com/mosaic-agents/mosaic/records/internal/postgres"
 	"github.com/mosaic-agents/mosaic/schemas"
 )
 
 // ErrUnavailable wraps every failure of the storage itself.
 var ErrUnavailable = errors.New("the journal is unavailable")
+
+// ErrUnconfirmed is wrapped too when a server was lost during a commit, which may therefore have happened.
+var ErrUnconfirmed = errors.New("its last commit was not confirmed")
 
 // ErrRejected wraps the recorder's refusal of an entry that contradicts the journal.
 var ErrRejected = errors.New("the recorder rejected an entry")
@@ -32,6 +34,10 @@ type Journal struct {
 	dir            string
 	writer, reader *sql.DB
 	epoch, host    schemas.ID
+	// server is nil unless the journal is shared, and hangUp stops listening to it.
+	server                   *postgres.Server
+	hangUp                   func()
+	writes, statements, held atomic.Int64
 	// Audience names the channels that want an event. Set it before the first write, or no notice is made.
 	Audience func(event string) []string
 
@@ -40,34 +46,19 @@ type Journal struct {
 	mail     chan struct{}
 }
 
-// Open opens the journal under dir, creating or migrating it. Entries are attributed to host.
-func Open(ctx context.Context, dir string, host schemas.ID) (*Journal, error) {
-	j := &Journal{
-		dir: dir, host: host,
-		watchers: map[schemas.Scope]map[chan struct{}]struct{}{}, mail: make(chan struct{}, 1),
-	}
-	path := filepath.Join(dir, "journal.db")
-	if err := j.open(ctx, path); err != nil {
-		return nil, errors.Join(fmt.Errorf("open the journal %s: %w", path, err), j.Close())
-	}
-	return j, nil
+func newJournal(dir string, host schemas.ID) *Journal {
+	return &Journal{dir: dir, host: host, watchers: map[schemas.Scope]map[chan struct{}]struct{}{}, mail: make(chan struct{}, 1)}
 }
 
-func (j *Journal) open(ctx context.Context, path string) (err error) {
-	source := (&url.URL{Scheme: "file", Path: path}).String() + "?_pragma=busy_timeout(10000)"
-	if j.writer, err = sql.Open("sqlite", source+"&_pragma=journal_mode(wal)&_pragma=synchronous(full)&_txlock=immediate"); err != nil {
-		return err
-	}
+// prepare brings a database that has just been connected to the current format.
+func (j *Journal) prepare(ctx context.Context) (err error) {
 	j.writer.SetMaxOpenConns(1)
-	if j.reader, err = sql.Open("sqlite", source+"&_pragma=query_only(1)"); err != nil {
-		return err
-	}
 	j.reader.SetMaxOpenConns(8)
 	j.reader.SetMaxIdleConns(8)
 	if err := os.MkdirAll(j.dir, 0o700); err != nil {
 		return err
 	}
-	if j.epoch, err = migrate(ctx, j.writer, migrations); err != nil {
+	if j.epoch, err = j.migrate(ctx, migrations); err != nil {
 		return err
 	}
 	return j.prepareFolders()
@@ -75,6 +66,9 @@ func (j *Journal) open(ctx context.Context, path string) (err error) {
 
 // Close releases the database.
 func (j *Journal) Close() (err error) {
+	if j.hangUp != nil {
+		j.hangUp()
+	}
 	for _, db := range []*sql.DB{j.reader, j.writer} {
 		if db != nil {
 			err = errors.Join(err, db.Close())
@@ -89,11 +83,30 @@ func (j *Journal) Epoch() schemas.ID { return j.epoch }
 // Host is the identity that this daemon writes under.
 func (j *Journal) Host() schemas.ID { return j.host }
 
+// Shared reports whether other hosts may write to the journal.
+func (j *Journal) Shared() bool { return j.server != nil }
+
+// Load is what this process's write transactions have come to.
+type Load struct {
+	Writes, Statements int64
+	// Held is for how long they kept all other writers out.
+	Held time.Duration
+}
+
+// Load gives the totals so far.
+func (j *Journal) Load() Load {
+	return Load{Writes: j.writes.Load(), Statements: j.statements.Load(), Held: time.Duration(j.held.Load())}
+}
+
 // View reads one consistent state of the journal.
 type View struct {
-	journal *Journal
-	sql     *sql.Tx
-	err     error
+	journal    *Journal
+	sql        *sql.Tx
+	err        error
+	statements int64
+	// These are nil until they are asked for.
+	hosts     []schemas.Host
+	presences map[schemas.ID]Presence
 }
 
 // Read runs fn on a consistent state.
@@ -132,12 +145,18 @@ func (j *Journal) Write(ctx context.Context, origin Origin, fn func(*Tx) error) 
 		return err
 	}
 	defer v.sql.Rollback() //nolint:errcheck // a no-op after the commit
-	tx := &Tx{View: v, Origin: origin, touched: map[schemas.Scope]bool{}}
+	defer func(began time.Time) {
+		j.writes.Add(1)
+		j.statements.Add(v.statements)
+		j.held.Add(int64(time.Since(began)))
+	}(time.Now())
+	tx := &Tx{View: v, Origin: origin}
 	if err := v.result(fn(tx)); err != nil {
 		return err
 	}
-	if v.check(v.sql.Commit()) {
-		j.announce(tx)
+	j.broadcast(v, tx.stir)
+	if v.err == nil && v.check(j.commit(ctx, tx)) {
+		j.announce(tx.stir)
 	}
 	return v.err
 }
@@ -147,8 +166,13 @@ func (j *Journal) begin(ctx context.Context, db *sql.DB) (*View, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	tx, err := db.BeginTx(context.WithoutCancel(ctx), nil)
-	v := &View{journal: j, sql: tx}
+	v := &View{journal: j}
+	var err error
+	if j.Shared() {
+		v.sql, err = j.server.Begin(ctx, db)
+	} else {
+		v.sql, err = db.BeginTx(context.WithoutCancel(ctx), nil)
+	}
 	v.check(err)
 	return v, v.err
 }
@@ -169,7 +193,7 @@ func (v *View) check(err error) bool {
 }
 
 func (v *View) exec(query string, args ...any) {
-	if v.err == nil {
+	if v.statements++; v.err == nil {
 		_, err := v.sql.Exec(query, args...)
 		v.check(err)
 	}
@@ -177,7 +201,7 @@ func (v *View) exec(query string, args ...any) {
 
 // each scans every row into dest and calls next, which must not query.
 func (v *View) each(query string, args []any, dest []any, next func()) {
-	if v.err != nil {
+	if v.statements++; v.err != nil {
 		return
 	}
 	rows, err := v.sql.Query(query, args...)

@@ -9,11 +9,12 @@ import (
 	"go.uber.org/goleak"
 	"pgregory.net/rapid"
 
+	"github.com/mosaic-agents/mosaic/dev/postgres"
 	"github.com/mosaic-agents/mosaic/records/policy"
 	"github.com/mosaic-agents/mosaic/schemas"
 )
 
-func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+func TestMain(m *testing.M) { goleak.VerifyTestMain(postgres.Suite{M: m}) }
 
 // seeded makes a property repeatable and brief, unless -rapid.seed or -rapid.checks says otherwise.
 func seeded(t *testing.T, property func(*rapid.T)) {
@@ -46,9 +47,17 @@ type ledger struct {
 	t testing.TB
 }
 
+// open uses SQLite or, under the tag "cluster", PostgreSQL.
+func open(t testing.TB, dir string, host schemas.ID) (*Journal, error) {
+	if url := postgres.Schema(t, dir); url != "" {
+		return connect(t.Context(), Server{URL: url, Patience: time.Minute}, dir, host)
+	}
+	return Open(t.Context(), dir, host)
+}
+
 func openLedger(t testing.TB, dir string, host schemas.ID) ledger {
 	t.Helper()
-	j, err := Open(t.Context(), dir, host)
+	j, err := open(t, dir, host)
 	check(t, err)
 	t.Cleanup(func() { check(t, j.Close()) })
 	return ledger{j, t}

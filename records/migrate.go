@@ -2,11 +2,11 @@ package records
 
 import (
 	"context"
-	"database/sql"
 	"embed"
 	"fmt"
 	"io/fs"
 	"strconv"
+	"strings"
 
 	"github.com/mosaic-agents/mosaic/schemas"
 )
@@ -18,24 +18,28 @@ var migrations embed.FS
 
 // migrate brings the database to the current format in one transaction, and returns its epoch.
 // A newer format is refused untouched.
-func migrate(ctx context.Context, db *sql.DB, files fs.FS) (epoch schemas.ID, err error) {
+func (j *Journal) migrate(ctx context.Context, files fs.FS) (epoch schemas.ID, err error) {
 	steps, err := fs.Glob(files, "migrations/*.sql")
 	if err != nil {
 		return "", err
 	}
-	tx, err := db.BeginTx(ctx, nil)
+	v, err := j.begin(ctx, j.writer)
 	if err != nil {
 		return "", err
 	}
+	tx, count, text := v.sql, `SELECT count(*) FROM sqlite_schema`, " TEXT"
+	if j.Shared() { // text sorts by its bytes in both
+		count, text = `SELECT count(*) FROM pg_tables WHERE schemaname = current_schema()`, ` TEXT COLLATE "C"`
+	}
 	defer tx.Rollback() //nolint:errcheck // a no-op after the commit
 	var tables, format int
-	if err := tx.QueryRow(`SELECT count(*) FROM sqlite_schema`).Scan(&tables); err != nil {
+	if err := tx.QueryRow(count).Scan(&tables); err != nil {
 		return "", err
 	}
 	if epoch = schemas.NewID(); tables > 0 {
 		const query = `SELECT f.value, e.value FROM meta f, meta e WHERE f.name = 'format' AND e.name = 'epoch'`
 		if err := tx.QueryRow(query).Scan(&format, &epoch); err != nil {
-			return "", fmt.Errorf("it has no format version, so it is damaged or not Mosaic's; restore it from a backup: %w", err)
+			return "", fmt.Errorf("it has no format version, so it is damaged or not Mosaic's; restore it from a backup, or give Mosaic an empty database: %w", err)
 		}
 	}
 	if format > len(steps) {
@@ -46,7 +50,7 @@ func migrate(ctx context.Context, db *sql.DB, files fs.FS) (epoch schemas.ID, er
 	for _, step := range steps[format:] {
 		script, err := fs.ReadFile(files, step)
 		if err == nil {
-			_, err = tx.Exec(string(script))
+			_, err = tx.Exec(strings.ReplaceAll(string(script), " TEXT", text))
 		}
 		if err != nil {
 			return "", fmt.Errorf("%s: %w", step, err)

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"testing"
 	"testing/fstest"
+
+	"github.com/mosaic-agents/mosaic/dev/postgres"
 )
 
 // nextFormat is the current migrations and one more.
@@ -25,7 +27,7 @@ func nextFormat(t *testing.T, script string) fs.FS {
 func TestAMigrationRunsOnceAndKeepsTheEpochAndEntries(t *testing.T) {
 	l := history(t)
 	for range 2 {
-		epoch, err := migrate(t.Context(), l.writer, nextFormat(t, `CREATE TABLE later (name TEXT)`))
+		epoch, err := l.migrate(t.Context(), nextFormat(t, `CREATE TABLE later (name TEXT)`))
 		if err != nil || epoch != l.Epoch() {
 			t.Fatalf("got epoch %s (%v), want %s", epoch, err, l.Epoch())
 		}
@@ -38,7 +40,7 @@ func TestAMigrationRunsOnceAndKeepsTheEpochAndEntries(t *testing.T) {
 
 func TestAFailedMigrationChangesNothing(t *testing.T) {
 	l := history(t)
-	if _, err := migrate(t.Context(), l.writer, nextFormat(t, `DELETE FROM entries; DROP TABLE absent`)); err == nil || !strings.Contains(err.Error(), "9999.sql") {
+	if _, err := l.migrate(t.Context(), nextFormat(t, `DELETE FROM entries; DROP TABLE absent`)); err == nil || !strings.Contains(err.Error(), "9999.sql") {
 		t.Fatalf("got %v", err)
 	}
 	if verdict := openLedger(t, l.dir, l.host).verified(""); !verdict.Intact || verdict.Entries != 7 {
@@ -49,7 +51,7 @@ func TestAFailedMigrationChangesNothing(t *testing.T) {
 func TestANewerOrUnmarkedFormatIsRefusedUntouched(t *testing.T) {
 	for says, change := range map[string]func(ledger){
 		"upgrade Mosaic": func(l ledger) {
-			_, err := migrate(t.Context(), l.writer, nextFormat(t, `CREATE TABLE later (name TEXT)`))
+			_, err := l.migrate(t.Context(), nextFormat(t, `CREATE TABLE later (name TEXT)`))
 			check(t, err)
 		},
 		"no format version": tamper(`DELETE FROM meta`),
@@ -57,14 +59,20 @@ func TestANewerOrUnmarkedFormatIsRefusedUntouched(t *testing.T) {
 		l := history(t)
 		change(l)
 		check(t, l.Close())
-		path := filepath.Join(l.dir, "journal.db")
-		before, err := os.ReadFile(path)
-		check(t, err)
-		if _, err := Open(t.Context(), l.dir, l.host); err == nil || !strings.Contains(err.Error(), says) {
+		stored := func() (content []byte) {
+			content, err := os.ReadFile(filepath.Join(l.dir, File))
+			if l.Shared() {
+				err = postgres.Query(t, l.dir, `SELECT concat((SELECT string_agg(xmin || value, '') FROM meta), (SELECT string_agg(xmin::text, '') FROM entries))`, &content)
+			}
+			check(t, err)
+			return content
+		}
+		before := stored()
+		if _, err := open(t, l.dir, l.host); err == nil || !strings.Contains(err.Error(), says) {
 			t.Errorf("got %v, want %q", err, says)
 		}
-		if after, _ := os.ReadFile(path); !bytes.Equal(before, after) {
-			t.Errorf("the refusal that says %q changed the file", says)
+		if !bytes.Equal(before, stored()) {
+			t.Errorf("the refusal that says %q changed what is stored", says)
 		}
 	}
 }

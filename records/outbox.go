@@ -1,6 +1,7 @@
 package records
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"strings"
@@ -24,6 +25,9 @@ const (
 	NotificationWorkflow Workflow = "Notification"
 	// TemporalSchedule is no workflow: its letter brings the Temporal Schedule of a trigger in line with the journal.
 	TemporalSchedule Workflow = "Schedule"
+	// Nor are these two. One ends the workflows of a host that was written off, and one has a host delete what was pruned.
+	Abandonment Workflow = "Abandonment"
+	Reclamation Workflow = "Reclamation"
 )
 
 // Letter asks that a workflow be running, and perhaps that it be woken. Delivering one twice is harmless.
@@ -42,18 +46,65 @@ func (j *Journal) WorkflowID(workflow Workflow, subject schemas.ID) string {
 // Mail is ready when letters may be waiting. It has one reader.
 func (j *Journal) Mail() <-chan struct{} { return j.mail }
 
-// Letters lists the outbox after a sequence number, oldest first.
+// Letters lists this host's outbox after a sequence number, oldest first.
 func (v *View) Letters(after int64) (letters []Letter) {
 	var l Letter
-	v.each(`SELECT seq, workflow, subject, signal FROM outbox WHERE seq > $1 ORDER BY seq`,
-		[]any{after}, []any{&l.Seq, &l.Workflow, &l.Subject, &l.Signal}, func() { letters = append(letters, l) })
+	v.each(`SELECT seq, workflow, subject, signal FROM outbox WHERE seq > $1 AND host = $2 ORDER BY seq`,
+		[]any{after, v.journal.host}, []any{&l.Seq, &l.Workflow, &l.Subject, &l.Signal}, func() { letters = append(letters, l) })
 	return letters
 }
 
-// Delivered empties the outbox up to a sequence number.
+// Delivered empties this host's outbox up to a sequence number.
 func (j *Journal) Delivered(ctx context.Context, through int64) error {
 	return j.Write(ctx, Supervisor, func(tx *Tx) error {
-		tx.exec(`DELETE FROM outbox WHERE seq <= $1`, through)
+		tx.exec(`DELETE FROM outbox WHERE seq <= $1 AND host = $2`, through, j.host)
 		return nil
 	})
+}
+
+// Keeper returns the host that runs a letter's workflow, or "" if any may. That of a command, an execution
+// or a call can be one that was written off.
+func (v *View) Keeper(l Letter) (host schemas.ID) {
+	if len(v.Hosts()) == 0 {
+		return v.journal.host
+	}
+	switch id := l.Subject; l.Workflow {
+	case CommandWorkflow:
+		c, _ := v.Command(id)
+		return c.Host
+	case LaunchWorkflow, TransferWorkflow:
+		e, _ := v.Execution(id)
+		return e.Host
+	case CapabilityWorkflow:
+		call, _ := v.Call(id)
+		return call.Host
+	case Reclamation:
+		return id
+	case RunWorkflow:
+		run, _ := v.Run(id)
+		host = v.HostOf(run.Scope)
+	case DeliveryWorkflow:
+		m, _ := v.Message(id)
+		host = v.HostOf(m.Scope)
+	case FiringWorkflow, TemporalSchedule:
+		t, _ := v.Trigger(id)
+		host = t.Host
+	case NotificationWorkflow:
+		return v.journal.host
+	}
+	if v.WrittenOff(host) {
+		host = ""
+	}
+	if host == "" && !v.journal.Shared() {
+		return v.journal.host
+	}
+	return host
+}
+
+// mail leaves a letter for its keeper to send or, if it has none, for this host.
+func (tx *Tx) mail(l Letter) {
+	if host := cmp.Or(tx.Keeper(l), tx.journal.host); !tx.WrittenOff(host) {
+		tx.exec(`INSERT INTO outbox VALUES ($1, $2, $3, $4, $5) ON CONFLICT DO NOTHING`, l.Seq, l.Workflow, l.Subject, flag(l.Signal), host)
+		include(&tx.stir.Mailed, host)
+	}
 }

@@ -45,6 +45,15 @@ func (tx *Tx) post(entry schemas.Entry) {
 		}
 	case schemas.EntryTriggerChanged:
 		start(TemporalSchedule, BodyOf[schemas.Trigger](tx.View, entry).ID)
+	case schemas.EntryHostChanged:
+		if h := BodyOf[schemas.Host](tx.View, entry); h.Status == schemas.HostWrittenOff {
+			tx.exec(`DELETE FROM outbox WHERE host = $1`, h.ID)
+			start(Abandonment, h.ID)
+		}
+	case schemas.EntryWorkspacePruned:
+		if host := tx.HostOf(entry.Scope); host != "" && host != entry.Host {
+			start(Reclamation, host)
+		}
 	case schemas.EntryCommandIntent:
 		start(CommandWorkflow, entry.CommandID)
 	case schemas.EntryExecutionAdmitted:
@@ -90,9 +99,4 @@ func (tx *Tx) post(entry schemas.Entry) {
 			wakeDependants(run.TaskRef)
 		}
 	}
-}
-
-func (tx *Tx) mail(l Letter) {
-	tx.exec(`INSERT INTO outbox VALUES ($1, $2, $3, $4) ON CONFLICT DO NOTHING`, l.Seq, l.Workflow, l.Subject, flag(l.Signal))
-	tx.mailed = true
 }

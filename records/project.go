@@ -46,6 +46,8 @@ var projectors = map[schemas.EntryType]projector{
 	schemas.EntryWorkspaceSeeded:   on(supervisor, workspaceSeeded),
 	schemas.EntryWorkspaceRepaired: on(supervisor, workspaceRepaired),
 	schemas.EntryWorkspacePruned:   on(broker, workspacePruned),
+	schemas.EntryWorkspacePlaced:   on(either, workspacePlaced),
+	schemas.EntryHostChanged:       on(either, hostChanged),
 	schemas.EntryJournalRestored:   on(supervisor, journalRestored),
 	schemas.EntryExecutionAdmitted: on(broker, executionAdmitted),
 	schemas.EntryExecutionPermit:   on(supervisor, ofExecution(executionPermitted)),
@@ -89,7 +91,7 @@ var projectors = map[schemas.EntryType]projector{
 }
 
 // unprompted are the entries that no request need have led to.
-var unprompted = []schemas.EntryType{schemas.EntryRequestRefused, schemas.EntryJournalRestored, schemas.EntryNoticeChanged}
+var unprompted = []schemas.EntryType{schemas.EntryRequestRefused, schemas.EntryJournalRestored, schemas.EntryNoticeChanged, schemas.EntryHostChanged}
 
 func (v *View) project(entry schemas.Entry) error {
 	p, known := projectors[entry.Type]
@@ -100,6 +102,8 @@ func (v *View) project(entry schemas.Entry) error {
 		return fmt.Errorf("only the %s may record it", p.producer)
 	case entry.AuthorizationRef == "" && !slices.Contains(unprompted, entry.Type):
 		return errors.New("it cites no authorization")
+	case v.WrittenOff(entry.Host):
+		return fmt.Errorf("host %s was written off", entry.Host)
 	}
 	for _, ref := range entry.Artifacts {
 		if !inline(ref) {

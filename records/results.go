@@ -13,7 +13,7 @@ func (v *View) Result(task schemas.RecordRef) (schemas.Result, bool) {
 
 func resultSubmitted(v *View, entry schemas.Entry, submission schemas.Submission) error {
 	name := join(submission.TaskRef.Scope, submission.TaskRef.ID)
-	results.put(v, entry.Seq, row{name: name, id: submission.TaskRef.ID, scope: submission.TaskRef.Scope}, schemas.Result{Scope: entry.Scope, Submission: submission})
+	results.put(v, entry.Seq, row{name: name, id: submission.TaskRef.ID, scope: submission.TaskRef.Scope}, schemas.Result{Scope: entry.Scope, Host: entry.Host, Submission: submission})
 	return nil
 }
 

@@ -44,6 +44,11 @@ func (j *Journal) Stage(owner schemas.Actor, content io.Reader) (upload schemas.
 		return upload, err
 	}
 	upload.Staged = schemas.DigestFromSum(hash.Sum(nil))
+	if j.Shared() && upload.Bytes > inlineBytes { // now, so that the request that names it holds the write lock only briefly
+		if err := share(j.reader, schemas.ArtifactRef{Digest: upload.Staged, Bytes: upload.Bytes}, io.NewSectionReader(file, 0, upload.Bytes)); err != nil {
+			return upload, err
+		}
+	}
 	return upload, os.Rename(file.Name(), j.stagedPath(owner, upload.Staged))
 }
 
@@ -89,8 +94,14 @@ func (tx *Tx) PutBody(kind schemas.ArtifactKind, body schemas.Body, limit int64)
 		tx.check(err)
 		return tx.Put(kind, content), nil
 	}
+	if tx.journal.Shared() {
+		if file, err := os.Open(staged); tx.check(err) {
+			defer file.Close()
+			tx.putLarge(ref, file)
+		}
+	}
 	// A link leaves the upload in place for a retry, or for a second request that names it.
-	path := tx.journal.ArtifactPath(ref.Digest)
+	path := tx.journal.artifactPath(ref.Digest)
 	if err := os.Link(staged, path); !errors.Is(err, fs.ErrExist) {
 		tx.check(err)
 	}

@@ -3,6 +3,7 @@ package records
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"slices"
 
 	"github.com/mosaic-agents/mosaic/schemas"
@@ -73,6 +74,8 @@ func lease(v *View, seq int64, storage schemas.ID, holder Holder, held bool) {
 func workspaceSeeded(v *View, entry schemas.Entry, seeded schemas.WorkspaceSeeded) error {
 	if _, exists := v.Storage(seeded.StorageID); exists {
 		return errors.New("the workspace was seeded before")
+	} else if host := place(v, entry); host != entry.Host {
+		return fmt.Errorf("the workspace is on host %s", host)
 	}
 	storages.put(v, entry.Seq, row{name: string(seeded.StorageID), id: seeded.StorageID, scope: entry.Scope}, Storage{
 		ID: seeded.StorageID, Seed: cmp.Or(seeded.Base, seeded.Snapshot), Scope: entry.Scope, Host: entry.Host, Snapshot: seeded.Snapshot, BootID: seeded.BootID, Conflicts: seeded.Conflicts,
@@ -166,7 +169,7 @@ func fileIntent(v *View, entry schemas.Entry, intent schemas.FileIntent) error {
 
 func fileFinished(v *View, entry schemas.Entry, finished schemas.FileFinished) error {
 	c, ok := v.FileChange(finished.ChangeID)
-	if !ok || c.Finished != nil || c.Scope != entry.Scope || c.Host != entry.Host {
+	if !ok || c.Finished != nil || c.Scope != entry.Scope || v.observes(entry, c.Host) != nil {
 		return errors.New("this host has no such open file change")
 	}
 	c.Finished = &finished

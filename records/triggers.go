@@ -54,7 +54,7 @@ func triggerChanged(v *View, entry schemas.Entry, t schemas.Trigger) error {
 		return errors.New("a trigger stays in its project, and only the broker does more than pause one")
 	}
 	if t.Version != view.Version {
-		view.Started = 0
+		view.Started, view.Host = 0, entry.Host
 	}
 	// Nothing fires for the time before a change, or for the time that it was paused.
 	view.Trigger, view.Mark = t, max(view.Mark, entry.Time)

@@ -3,10 +3,6 @@ package records
 import (
 	"context"
 	"errors"
-	"io/fs"
-	"os"
-	"path/filepath"
-	"strings"
 
 	"github.com/mosaic-agents/mosaic/schemas"
 )
@@ -19,7 +15,7 @@ func workspacePruned(v *View, entry schemas.Entry, pruned schemas.WorkspacePrune
 		return errors.New("the workspace is pruned already, or still in use")
 	}
 	storages.put(v, entry.Seq, row{name: string(pruned.StorageID), id: pruned.StorageID, scope: entry.Scope}, Storage{
-		ID: pruned.StorageID, Scope: entry.Scope, Host: entry.Host, Authors: storage.Authors, Pruned: true,
+		ID: pruned.StorageID, Scope: entry.Scope, Host: storage.Host, Authors: storage.Authors, Pruned: true,
 	})
 	for _, ref := range pruned.BundleRefs {
 		tombstones.put(v, entry.Seq, row{name: string(ref.Digest), id: schemas.ID(ref.Digest)}, ref)
@@ -33,27 +29,13 @@ func (v *View) IsPruned(ref schemas.ArtifactRef) bool {
 	return pruned
 }
 
-// RemovePruned deletes the files of pruned artifacts. It holds the write lock, so none is published anew meanwhile.
-func (j *Journal) RemovePruned(ctx context.Context) error {
-	return j.Write(ctx, Supervisor, func(tx *Tx) error {
-		j.dropStaged(func(info fs.FileInfo) bool {
-			_, hex, _ := strings.Cut(filepath.Ext(info.Name()), ".")
-			return tx.IsPruned(schemas.ArtifactRef{Digest: schemas.Digest("sha256:" + hex)})
-		})
-		for _, ref := range tombstones.list(tx.View, Filter{}) {
-			if err := os.Remove(j.ArtifactPath(ref.Digest)); err != nil && !errors.Is(err, fs.ErrNotExist) {
-				return err
-			}
-		}
-		return nil
-	})
-}
-
-// Snapshots lists every snapshot that a workspace which is not pruned may still need.
+// Snapshots lists every snapshot that a workspace on this host may still need.
 func (v *View) Snapshots() (all []string) {
 	live := map[schemas.Scope]bool{}
 	for _, storage := range v.Storages(schemas.System()) {
-		if live[storage.Scope] = !storage.Pruned; !storage.Pruned {
+		if storage.Host != v.journal.host {
+			continue
+		} else if live[storage.Scope] = !storage.Pruned; !storage.Pruned {
 			all = append(all, string(storage.Seed), string(storage.Snapshot))
 			for _, step := range v.Steps(Filter{Parent: storage.ID}) {
 				all = append(all, string(step.Before), string(step.After))
@@ -61,32 +43,21 @@ func (v *View) Snapshots() (all []string) {
 		}
 	}
 	for _, result := range results.list(v, Filter{}) {
-		if live[result.Scope] {
+		if live[result.Scope] && result.Host == v.journal.host {
 			all = append(all, string(result.Tree))
 		}
 	}
 	for _, e := range v.Executions(Filter{Unsettled: true}) {
-		all = append(all, string(e.CopyOf))
+		if live[e.Scope] {
+			all = append(all, string(e.CopyOf))
+		}
 	}
 	for _, change := range v.FileChanges(Filter{Unsettled: true}) {
-		all = append(all, string(change.Restore))
+		if live[change.Scope] {
+			all = append(all, string(change.Restore))
+		}
 	}
 	return all
-}
-
-// CopyTo writes a consistent copy of the database to a new file, without holding up writers.
-func (j *Journal) CopyTo(ctx context.Context, path string) error {
-	conn, err := j.reader.Conn(ctx)
-	if err != nil {
-		return err
-	}
-	defer conn.Close()
-	_, err = conn.ExecContext(ctx, `PRAGMA query_only = 0`)
-	if err == nil {
-		_, err = conn.ExecContext(ctx, `VACUUM INTO $1`, path)
-	}
-	_, unlocked := conn.ExecContext(context.WithoutCancel(ctx), `PRAGMA query_only = 1`)
-	return errors.Join(err, unlocked)
 }
 
 // BeginEpoch turns a journal that was copied from a backup into a new one. Nothing that was unfinished

@@ -6,7 +6,6 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
-	"io"
 	"maps"
 	"os"
 	"path/filepath"
@@ -138,19 +137,8 @@ func (v *View) replay(ctx context.Context, into *View, visit func(schemas.Entry)
 }
 
 func (v *View) intact(ref schemas.ArtifactRef) bool {
-	if inline(ref) {
-		var content []byte
-		v.each(`SELECT content FROM blobs WHERE digest = $1`, []any{ref.Digest}, []any{&content}, func() {})
-		return schemas.DigestOf(content) == ref.Digest
-	}
-	file, err := os.Open(v.journal.ArtifactPath(ref.Digest))
-	if err != nil {
-		return false
-	}
-	defer file.Close()
 	hash := sha256.New()
-	_, err = io.Copy(hash, file)
-	return err == nil && schemas.DigestFromSum(hash.Sum(nil)) == ref.Digest
+	return v.copyOut(hash, ref) == nil && schemas.DigestFromSum(hash.Sum(nil)) == ref.Digest
 }
 
 // differing finds the earliest projection that is not the same in both views. Its kind is "" if there is none.

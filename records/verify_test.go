@@ -49,7 +49,15 @@ func resealed(seq int64, change func(*schemas.Entry)) func(ledger) {
 }
 
 func TestVerifyNamesTheFirstBadEntry(t *testing.T) {
-	file := func(l ledger) string { return l.ArtifactPath(schemas.DigestOf(large)) }
+	tamperLarge := func(query string, change func(path string) error) func(ledger) {
+		return func(l ledger) {
+			if l.Shared() {
+				tamper(query)(l)
+			} else {
+				check(l.t, change(l.artifactPath(schemas.DigestOf(large))))
+			}
+		}
+	}
 	for name, c := range map[string]struct {
 		damage func(ledger)
 		seq    int64
@@ -67,8 +75,8 @@ func TestVerifyNamesTheFirstBadEntry(t *testing.T) {
 		"an entry hidden":          {tamper(`UPDATE entries SET quiet = 1 WHERE seq = 4`), 4, "hidden from listings"},
 		"an entry before the rest": {tamper(`INSERT INTO entries SELECT -1, 'early', type, '', '', '', '', 0, entry FROM entries WHERE seq = 2`), -1, "before the start"},
 		"a small artifact edited":  {tamper(`UPDATE blobs SET content = 'another'`), 1, "missing or altered"},
-		"a large artifact edited":  {func(l ledger) { check(l.t, os.WriteFile(file(l), small, 0o600)) }, 5, "missing or altered"},
-		"a large artifact removed": {func(l ledger) { check(l.t, os.Remove(file(l))) }, 5, "missing or altered"},
+		"a large artifact edited":  {tamperLarge(`UPDATE chunks SET content = 'another'`, func(path string) error { return os.WriteFile(path, small, 0o600) }), 5, "missing or altered"},
+		"a large artifact removed": {tamperLarge(`DELETE FROM chunks`, os.Remove), 5, "missing or altered"},
 		"edited projections":       {tamper(`UPDATE projections SET state = replace(state, 'Fix it', 'Ship it') WHERE seq > 2`), 3, "record projection"},
 		"a removed projection":     {tamper(`DELETE FROM projections WHERE seq = 4`), 4, "request projection"},
 		"a lost tail":              {tamper(`DELETE FROM entries WHERE seq > 4`), 5, "cut short"},

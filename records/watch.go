@@ -2,6 +2,8 @@ package records
 
 import (
 	"context"
+	"maps"
+	"slices"
 
 	"github.com/mosaic-agents/mosaic/schemas"
 )
@@ -60,15 +62,35 @@ func (j *Journal) Nudge(scope schemas.Scope) {
 	}
 }
 
-func (j *Journal) announce(tx *Tx) {
-	if tx.mailed {
+// NudgeAll wakes every watcher, and the reader of the mail.
+func (j *Journal) NudgeAll() {
+	j.mu.Lock()
+	scopes := slices.Collect(maps.Keys(j.watchers))
+	j.mu.Unlock()
+	j.announce(stir{Scopes: scopes, Mailed: []schemas.ID{j.host}})
+}
+
+// stir says whom a commit wakes: the watchers of some scopes, and the hosts that have mail.
+type stir struct {
+	From   schemas.ID      `json:"from"`
+	Scopes []schemas.Scope `json:"scopes"`
+	Mailed []schemas.ID    `json:"mailed"`
+}
+
+func include[T comparable](set *[]T, members ...T) {
+	for _, member := range members {
+		if !slices.Contains(*set, member) {
+			*set = append(*set, member)
+		}
+	}
+}
+
+func (j *Journal) announce(s stir) {
+	if slices.Contains(s.Mailed, j.host) {
 		ring(j.mail)
 	}
-	for scope := range tx.touched {
+	for _, scope := range s.Scopes {
 		j.Nudge(scope)
-	}
-	if tx.regranted {
-		j.Nudge(Rights)
 	}
 }
 

@@ -25,6 +25,8 @@ func (r CommandReport) Describe() string {
 func (r CommandReport) ending() string {
 	f := r.Finished
 	switch {
+	case f == nil && r.HostAway:
+		return "outcome unknown while its host is away"
 	case f == nil:
 		return string(r.Phase)
 	case f.Outcome == CommandUnknown:

@@ -15,7 +15,8 @@ type Cohort struct {
 type ProofMethod string
 
 // The proofs. A fence that won proves that nothing ever started. Restored says only that the cohort
-// belongs to another epoch, and so has no way to these files or this daemon.
+// belongs to another epoch, and so has no way to these files or this daemon. Attested is no proof:
+// it is the word of the owner, who wrote the cohort's host off.
 const (
 	ProofPidfd         ProofMethod = "pidfd"
 	ProofReboot        ProofMethod = "reboot"
@@ -23,6 +24,7 @@ const (
 	ProofCgroupRemoved ProofMethod = "cgroup-removed"
 	ProofNeverStarted  ProofMethod = "never-started"
 	ProofRestored      ProofMethod = "restored"
+	ProofAttested      ProofMethod = "attested"
 )
 
 // Proof is a termination proof. ObservedAt is when it was seen, which may be long after the end.

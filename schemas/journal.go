@@ -15,6 +15,8 @@ const (
 	EntryWorkspaceSeeded   EntryType = "workspace.seeded"
 	EntryWorkspaceRepaired EntryType = "workspace.repaired"
 	EntryWorkspacePruned   EntryType = "workspace.pruned"
+	EntryWorkspacePlaced   EntryType = "workspace.placed"
+	EntryHostChanged       EntryType = "host.changed"
 	EntryJournalRestored   EntryType = "journal.restored"
 	EntryExecutionAdmitted EntryType = "execution.admitted"
 	EntryExecutionPermit   EntryType = "execution.permitted"

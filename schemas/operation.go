@@ -66,5 +66,6 @@ const (
 	OpConfigApply     Operation = "config.apply"
 	OpAuditVerify     Operation = "audit.verify"
 	OpStoragePrune    Operation = "storage.prune"
+	OpHostChange      Operation = "host.change"
 	OpStorageBackup   Operation = "storage.backup"
 )

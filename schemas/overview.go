@@ -49,6 +49,7 @@ type NeedKind string
 const (
 	NeedApproval     NeedKind = "approval"
 	NeedRecovery     NeedKind = "unknown-effect"
+	NeedHost         NeedKind = "host"
 	NeedAnswer       NeedKind = "question"
 	NeedDisk         NeedKind = "disk"
 	NeedAccount      NeedKind = "account"
@@ -64,7 +65,7 @@ const (
 type Need struct {
 	Kind  NeedKind `json:"kind"`
 	Scope Scope    `json:"scope"`
-	// Subject is the task, command, call, account, trigger or channel.
+	// Subject is the task, command, call, host, account, trigger or channel.
 	Subject ID     `json:"subject,omitzero"`
 	TaskID  ID     `json:"taskId,omitzero"`
 	Text    string `json:"text"`
@@ -90,18 +91,6 @@ type ActiveRun struct {
 type DaySpend struct {
 	Day   string `json:"day"`
 	Usage Usage  `json:"usage"`
-}
-
-// Worker is a daemon that takes runs.
-type Worker struct {
-	Host      ID   `json:"host"`
-	StartedAt Time `json:"startedAt"`
-	Slots     int  `json:"slots"`
-	Busy      int  `json:"busy"`
-	// FreeBytes is what is left on the disk of its data.
-	FreeBytes int64 `json:"freeBytes"`
-	// UsedBytes is what its workspaces, history and caches take up, if that was asked for.
-	UsedBytes map[string]int64 `json:"usedBytes,omitzero"`
 }
 
 // Overview answers status.read. Only the owner is told of workers, accounts and spending, which cover all projects.

@@ -109,6 +109,8 @@ type Status struct {
 	Version string `json:"version,omitzero"`
 	Epoch   ID     `json:"epoch,omitzero"`
 	Host    ID     `json:"host,omitzero"`
+	// Journal is "sqlite" or, where hosts share it, "postgresql".
+	Journal string `json:"journal,omitzero"`
 	// Temporal is "embedded" or the address of an outside server.
 	Temporal string `json:"temporal,omitzero"`
 	// TemporalAccess is what a client of that server needs.
@@ -124,8 +126,17 @@ type Status struct {
 type TemporalAccess struct {
 	Address   string `json:"address"`
 	Namespace string `json:"namespace"`
-	// Certificate is the owner-only file with the embedded server's certificate and key. Each start makes a new one.
+	TemporalAuth
+}
+
+// TemporalAuth names the files with which a Temporal server is reached. The embedded server makes its own at each start.
+type TemporalAuth struct {
+	TLS         bool   `json:"tls,omitzero"`
+	Authority   string `json:"authority,omitzero"`
 	Certificate string `json:"certificate,omitzero"`
+	Key         string `json:"key,omitzero"`
+	ServerName  string `json:"serverName,omitzero"`
+	APIKeyFile  string `json:"apiKeyFile,omitzero"`
 }
 
 // Encode completes a request with its version, its parameters and, if it has none, a new ID.

@@ -70,6 +70,8 @@ type ResultChecked struct {
 // Result is a task's latest submission, with its checks.
 type Result struct {
 	Scope Scope `json:"scope"`
+	// Host froze it.
+	Host ID `json:"host"`
 	Submission
 	Checks []CheckResult `json:"checks"`
 }

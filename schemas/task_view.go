@@ -13,6 +13,8 @@ type RunView struct {
 	Note        string    `json:"note,omitzero"`
 	Reason      Reason    `json:"reason,omitzero"`
 	Usage       Usage     `json:"usage"`
+	// Host has its workspace, once any has.
+	Host ID `json:"host,omitzero"`
 	// Interrupted counts the commands in its workspace that a crash cut short.
 	Interrupted int `json:"interrupted,omitzero"`
 	// BlockedBy is an interrupted command that waits for a person's decision.

@@ -94,6 +94,8 @@ type Firing struct {
 // TriggerView is a trigger with its firings so far.
 type TriggerView struct {
 	Trigger
+	// Host was given its standing order, and fires it: the repository and any secret are there.
+	Host ID `json:"host"`
 	// Mark is the time up to which nothing is left to fire.
 	Mark Time    `json:"mark"`
 	Last *Firing `json:"last,omitzero"`

@@ -13,7 +13,7 @@ import (
 
 // serveConsole lets the broker sign people in to the console, and serves metrics if the settings ask.
 func serveConsole(config Config, door *broker.Broker, l *link) (stop func(), err error) {
-	histories, err := temporalui.New(l.Address, l.Namespace, l.TLS)
+	histories, err := temporalui.New(l.Address, l.Namespace, l.TLS, l.apiKey)
 	if err != nil {
 		return nil, fmt.Errorf("prepare the Temporal UI: %w", err)
 	}

@@ -3,6 +3,7 @@
 package workers
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -52,7 +53,7 @@ func Serve(ctx context.Context, config Config) (err error) {
 	}()
 	h := config.Home
 
-	journal, release, err := OpenJournal(ctx, h)
+	journal, release, err := OpenJournal(ctx, h, config.Settings)
 	if err != nil {
 		return err
 	}
@@ -88,11 +89,17 @@ func Serve(ctx context.Context, config Config) (err error) {
 		Journal: journal, Supervisor: live, Home: h, Private: []string{h.Config, h.Data}, History: link.history, Log: config.Log,
 		Settings: config.Settings, StartedAt: time.Now(), Courier: notices,
 	}
-	door.Private = append(door.Private, config.Settings.PrivilegeSocket)
-	if path := config.Settings.SocketPath; path != "" {
-		door.Private = append(door.Private, path)
+	auth := config.Settings.TemporalAuth
+	for _, path := range []string{config.Settings.PrivilegeSocket, config.Settings.SocketPath, cmp.Or(auth.Key, auth.Certificate), auth.APIKeyFile} {
+		if path != "" {
+			door.Private = append(door.Private, path)
+		}
 	}
 	live.Agents = broker.Agents{Broker: door}
+	if err := join(ctx, door); err != nil {
+		return err
+	}
+	undo = append(undo, door.Leave)
 	if err := live.Disown(ctx); err != nil {
 		return err
 	}
@@ -108,7 +115,7 @@ func Serve(ctx context.Context, config Config) (err error) {
 	if err != nil {
 		return err
 	}
-	stopWorkers, err := link.work(post.queues(), config.Settings.Concurrency, &activities.Activities{
+	stopWorkers, err := link.work(journal, config.Settings.Concurrency, &activities.Activities{
 		Supervisor: live, Runner: post.runner, Log: config.Log,
 	})
 	if err != nil {
@@ -135,13 +142,16 @@ func Serve(ctx context.Context, config Config) (err error) {
 	requests, endRequests := context.WithCancel(context.WithoutCancel(ctx))
 	defer endRequests()
 	server := door.Server(requests, statusOf(config, journal, host, link))
-	failed := make(chan error, len(listeners))
+	failed := make(chan error, len(listeners)+1)
 	var background sync.WaitGroup
 	for _, listener := range listeners {
 		background.Go(func() { failed <- server.Serve(listener) })
 	}
 	background.Go(func() { post.deliver(requests) })
 	background.Go(func() { post.sweep(requests, left, config.Settings.SweepInterval) })
+	if journal.Shared() {
+		background.Go(func() { failed <- post.attend(requests, door) })
+	}
 	background.Go(func() { tidy(requests, door) })
 	background.Go(func() { watchdog(requests, journal) })
 	config.Log.Info("ready", "pid", os.Getpid(), "epoch", journal.Epoch(), "temporal", link.Address)
@@ -181,7 +191,8 @@ func statusOf(config Config, journal *records.Journal, host *sandbox.Host, link 
 	status := schemas.Status{
 		PID: os.Getpid(), Ready: true, Socket: config.Home.Socket(), Version: buildinfo.Version(),
 		Epoch: journal.Epoch(), Host: journal.Host(), Temporal: config.Settings.TemporalAddress, Webhooks: config.Settings.WebhookListen,
-		TemporalAccess: &schemas.TemporalAccess{Address: link.Address, Namespace: link.Namespace, Certificate: link.Certificate},
+		TemporalAccess: &schemas.TemporalAccess{Address: link.Address, Namespace: link.Namespace, TemporalAuth: link.Auth},
+		Journal:        map[bool]string{true: "postgresql", false: "sqlite"}[journal.Shared()],
 	}
 	if status.Temporal == "" {
 		status.Temporal = "embedded"

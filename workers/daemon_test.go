@@ -35,7 +35,7 @@ func TestOutsideServerDaemonWorksAndStopsMidCommandWithoutALeak(t *testing.T) {
 	check(t, err)
 	rig, err := harness.New(bin, t.TempDir(), fstest.MapFS{"a": {}})
 	check(t, err)
-	server, err := harness.NewDevServer(t.TempDir())
+	server, err := harness.NewDevServer(t.TempDir(), "127.0.0.1")
 	check(t, err)
 	defer server.Kill()
 	check(t, server.Start())

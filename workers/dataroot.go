@@ -5,14 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"net"
 	"os"
-	"os/user"
 	"path/filepath"
-	"strconv"
 	"strings"
-
-	"golang.org/x/sys/unix"
 
 	"github.com/mosaic-agents/mosaic/internal/durable"
 	"github.com/mosaic-agents/mosaic/internal/home"
@@ -21,73 +16,110 @@ import (
 	"github.com/mosaic-agents/mosaic/schemas"
 )
 
+// In the data root, hostFile names its host: only that can prove what ran here. sharedFile has the epoch of
+// the shared journal that its files belong to, so that no change of settings can pair them with another.
+const (
+	hostFile   = "host"
+	sharedFile = "shared"
+)
+
+func serverOf(s settings.Settings) records.Server {
+	return records.Server{URL: s.JournalURL, Patience: s.JournalPatience}
+}
+
 // OpenJournal takes the data root for this process alone, and opens its journal.
-func OpenJournal(ctx context.Context, h home.Home) (journal *records.Journal, release func(), err error) {
+func OpenJournal(ctx context.Context, h home.Home, s settings.Settings) (journal *records.Journal, release func(), err error) {
 	unlock, err := h.Lock()
 	if err != nil {
 		return nil, nil, err
 	}
-	host, err := hostID(filepath.Join(h.Data, "host"))
-	if err == nil {
-		journal, err = records.Open(ctx, h.Data, host)
-	}
-	if err != nil {
+	if journal, err = openJournal(ctx, h, s); err != nil {
 		unlock()
 		return nil, nil, err
 	}
 	return journal, func() { _ = journal.Close(); unlock() }, nil
 }
 
-// hostID names this data root's host in the journal. Only it can prove what ran here.
-func hostID(path string) (schemas.ID, error) {
-	content, err := os.ReadFile(path)
+func openJournal(ctx context.Context, h home.Home, s settings.Settings) (*records.Journal, error) {
+	host, err := readID(h, hostFile)
+	if err == nil && host == "" {
+		host = schemas.NewID()
+		err = writeID(h, hostFile, host)
+	}
+	joined, misfit := joinedEpoch(h, s)
+	if err := errors.Join(err, misfit); err != nil {
+		return nil, err
+	} else if s.JournalURL == "" {
+		return records.Open(ctx, h.Data, host)
+	}
+	journal, err := records.OpenShared(ctx, serverOf(s), h.Data, host)
+	switch {
+	case err != nil:
+		return nil, err
+	case joined == "":
+		err = writeID(h, sharedFile, journal.Epoch())
+	case joined != journal.Epoch():
+		err = fmt.Errorf("the files in %s belong to the journal %s, and journal.url leads to %s; correct it, or move that folder aside to join as a new host", h.Data, joined.Short(), journal.Epoch().Short())
+	}
+	if err != nil {
+		return nil, errors.Join(err, journal.Close())
+	}
+	return journal, nil
+}
+
+// joinedEpoch gives the shared journal that the data root belongs to, if any. It refuses settings that would
+// leave a journal behind, since two would then each permit what the other had.
+func joinedEpoch(h home.Home, s settings.Settings) (schemas.ID, error) {
+	joined, err := readID(h, sharedFile)
+	switch _, noOwn := os.Stat(filepath.Join(h.Data, records.File)); {
+	case joined != "" && s.JournalURL == "":
+		err = fmt.Errorf("the files in %s belong to a shared journal; set journal.url in %s", h.Data, h.Settings())
+	case joined == "" && s.JournalURL != "" && noOwn == nil:
+		err = fmt.Errorf("journal.url is set, and %s has a journal of its own; `mosaic journal move` takes that to the server, or move the folder aside to join as a new host", h.Data)
+	}
+	return joined, err
+}
+
+func readID(h home.Home, name string) (schemas.ID, error) {
+	content, err := os.ReadFile(filepath.Join(h.Data, name))
 	if errors.Is(err, fs.ErrNotExist) {
-		id := schemas.NewID()
-		return id, durable.WriteFile(path, []byte(id+"\n"), 0o600)
+		return "", nil
 	}
 	return schemas.ID(strings.TrimSpace(string(content))), err
 }
 
-// listen opens the owner's socket and, if the settings ask for one, a group's.
-func listen(h home.Home, s settings.Settings) ([]net.Listener, error) {
-	own, err := listenAt(h.Socket(), -1, 0o600)
-	if err != nil || s.SocketPath == "" {
-		return []net.Listener{own}, err
-	}
-	gid, err := strconv.Atoi(s.SocketGroup)
-	if err != nil {
-		var group *user.Group
-		if group, err = user.LookupGroup(s.SocketGroup); err == nil {
-			gid, err = strconv.Atoi(group.Gid)
-		}
-	}
-	var shared net.Listener
-	if err == nil {
-		shared, err = listenAt(s.SocketPath, gid, 0o660)
-	}
-	if err != nil {
-		return nil, errors.Join(fmt.Errorf("socket.path and socket.group: %w", err), own.Close())
-	}
-	return []net.Listener{own, shared}, nil
+func writeID(h home.Home, name string, id schemas.ID) error {
+	return durable.WriteFile(filepath.Join(h.Data, name), []byte(id+"\n"), 0o600)
 }
 
-// listenAt binds through a descriptor of the folder, since an address holds only 107 bytes.
-func listenAt(path string, gid int, mode fs.FileMode) (net.Listener, error) {
-	dir, err := os.Open(filepath.Dir(path))
+// MoveJournal takes the data root's own journal to the server that the settings name, and sets the file
+// aside. It can be run again after any interruption.
+func MoveJournal(ctx context.Context, h home.Home, s settings.Settings) (verdict schemas.Verified, err error) {
+	own := filepath.Join(h.Data, records.File)
+	if s.JournalURL == "" {
+		return verdict, fmt.Errorf("there is nowhere to move it; set journal.url in %s", h.Settings())
+	} else if _, err := os.Stat(own); err != nil {
+		return verdict, fmt.Errorf("%s has no journal of its own to move; `mosaic daemon start` joins the shared one", h.Data)
+	}
+	journal, release, err := OpenJournal(ctx, h, settings.Settings{})
 	if err != nil {
-		return nil, err
+		return verdict, err
 	}
-	defer dir.Close()
-	if info, err := os.Lstat(path); err == nil && info.Mode().Type() == fs.ModeSocket {
-		_ = unix.Unlink(path) // left by a daemon that is gone, since we hold the lock
+	defer release()
+	if verdict, err = journal.MoveTo(ctx, serverOf(s)); err != nil {
+		return verdict, err
+	} else if err := errors.Join(journal.Close(), writeID(h, sharedFile, journal.Epoch())); err != nil {
+		return verdict, err
 	}
-	listener, err := net.ListenUnix("unix", &net.UnixAddr{Name: fmt.Sprintf("/proc/self/fd/%d/%s", dir.Fd(), filepath.Base(path))})
-	if err != nil {
-		return nil, fmt.Errorf("listen on %s: %w", path, err)
+	return verdict, os.Rename(own, own+".moved")
+}
+
+// ProbeJournal checks where the journal is to be, without changing it, and says what it found.
+func ProbeJournal(ctx context.Context, h home.Home, s settings.Settings) (string, error) {
+	_, misfit := joinedEpoch(h, s)
+	if s.JournalURL == "" {
+		return "SQLite, in " + h.Data, misfit
 	}
-	listener.SetUnlinkOnClose(false)
-	if err := errors.Join(os.Chown(path, -1, gid), os.Chmod(path, mode)); err != nil {
-		return nil, errors.Join(err, listener.Close())
-	}
-	return listener, nil
+	version, err := serverOf(s).Probe(ctx)
+	return fmt.Sprintf("PostgreSQL %s answers, and commits are synchronous", version), errors.Join(err, misfit)
 }

@@ -28,7 +28,7 @@ func (p *postman) describe(v *records.View, letter records.Letter, options *clie
 		options.StaticSummary = fmt.Sprintf("Execution of %s in %s", e.AgentID, scope)
 	case records.RunWorkflow:
 		run, _ := v.Run(id)
-		input, settled, scope, runID = workflows.RunInput{RunID: id, SlotQueue: p.queues().slots, Priority: run.Priority}, run.Status.Ended(), run.Scope, id
+		input, settled, scope, runID = workflows.RunInput{RunID: id, Queues: queuesOf(p.journal), Priority: run.Priority}, run.Status.Ended(), run.Scope, id
 		options.StaticSummary = fmt.Sprintf("Task %s by %s in %s", run.TaskRef.ID.Short(), run.AgentID, scope)
 	case records.TransferWorkflow:
 		e, _ := v.Execution(id)

@@ -27,11 +27,6 @@ type postman struct {
 	lull lull
 }
 
-func (p *postman) queues() queues {
-	epoch := "mosaic-" + p.journal.Epoch().Short()
-	return queues{host: epoch + "-" + p.journal.Host().Short(), slots: epoch + "-runs"}
-}
-
 // deliver sends each letter in order until Temporal has it. The outbox is emptied a moment later, to
 // keep that write off a command's path.
 func (p *postman) deliver(ctx context.Context) {
@@ -47,7 +42,7 @@ func (p *postman) deliver(ctx context.Context) {
 			}
 		}
 		if err != nil && !failing && ctx.Err() == nil {
-			p.log.Warn("work is delayed until Temporal answers", "error", err)
+			p.log.Warn("work is delayed until the journal and Temporal answer", "error", err)
 		}
 		var later <-chan time.Time
 		if failing = err != nil; failing || sent > emptied {
@@ -69,17 +64,24 @@ func (p *postman) deliver(ctx context.Context) {
 func (p *postman) send(ctx context.Context, letter records.Letter) error {
 	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
 	defer cancel()
-	if letter.Workflow == records.TemporalSchedule {
+	switch letter.Workflow {
+	case records.TemporalSchedule:
 		return p.syncSchedule(ctx, letter.Subject)
+	case records.Abandonment:
+		return p.abandon(ctx, letter.Subject)
+	case records.Reclamation:
+		p.supervisor.ReclaimSoon()
+		return nil
 	}
 	options := client.StartWorkflowOptions{
-		ID: p.journal.WorkflowID(letter.Workflow, letter.Subject), TaskQueue: p.queues().host,
+		ID: p.journal.WorkflowID(letter.Workflow, letter.Subject),
 		// A workflow task that a dead daemon held is handed out again after this long.
 		WorkflowTaskTimeout: 2 * time.Second, WorkflowExecutionErrorWhenAlreadyStarted: true,
 	}
 	var input any
 	var settled bool
 	err := p.journal.Read(ctx, func(v *records.View) error {
+		options.TaskQueue = queuesOf(p.journal).Of(v.Keeper(letter))
 		input, settled = p.describe(v, letter, &options)
 		return nil
 	})

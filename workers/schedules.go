@@ -45,7 +45,7 @@ func (p *postman) syncSchedule(ctx context.Context, id schemas.ID) error {
 	spec := client.ScheduleSpec{TimeZoneName: "UTC", EndAt: t.ExpiresAt.Time(), Calendars: []client.ScheduleCalendarSpec{{Minute: ranges(grid.Minute, 59), Hour: ranges(grid.Hour, 23)}}}
 	action := &client.ScheduleWorkflowAction{
 		ID: p.journal.WorkflowID(records.FiringWorkflow, id), Workflow: string(records.FiringWorkflow), Args: []any{workflows.Subject{ID: id}},
-		TaskQueue: p.queues().host, StaticSummary: fmt.Sprintf("Schedule %s of %s", t.Name, t.Scope),
+		TaskQueue: queuesOf(p.journal).Of(t.Host), StaticSummary: fmt.Sprintf("Schedule %s of %s", t.Name, t.Scope),
 	}
 	// What was missed while the daemon was down is the sweep's to find.
 	policies := client.SchedulePolicies{Overlap: enums.SCHEDULE_OVERLAP_POLICY_BUFFER_ONE, CatchupWindow: time.Minute}

@@ -10,7 +10,7 @@ import (
 	"github.com/mosaic-agents/mosaic/schemas"
 )
 
-// unsettled lists a letter for everything that needs a workflow. With wake, each also signals.
+// unsettled lists a letter for everything that needs a workflow, and is not another host's. With wake, each also signals.
 func (p *postman) unsettled(v *records.View, wake bool) (letters []records.Letter) {
 	open := records.Filter{Unsettled: true}
 	for _, c := range v.Commands(open) {
@@ -52,7 +52,17 @@ func (p *postman) unsettled(v *records.View, wake bool) (letters []records.Lette
 		}
 		schedules = append(schedules, records.Letter{Workflow: records.TemporalSchedule, Subject: t.ID})
 	}
-	return slices.Concat(letters, p.dueRuns(v, wake), schedules)
+	for _, h := range v.Hosts() {
+		if h.Status == schemas.HostWrittenOff { // Temporal's listing may have lagged at the time
+			letters = append(letters, records.Letter{Workflow: records.Abandonment, Subject: h.ID})
+		}
+	}
+	return slices.DeleteFunc(slices.Concat(letters, p.dueRuns(v, wake), schedules), func(l records.Letter) bool { return p.foreign(v, l) })
+}
+
+func (p *postman) foreign(v *records.View, letter records.Letter) bool {
+	keeper := v.Keeper(letter)
+	return keeper != "" && keeper != p.journal.Host()
 }
 
 // queuedPerSweep bounds how many of the runs that wait for a slot are looked at in one sweep.
@@ -80,12 +90,14 @@ func (p *postman) dueRuns(v *records.View, wake bool) (letters []records.Letter)
 	var queued []records.Letter
 	for _, run := range runs {
 		letter := records.Letter{Workflow: records.RunWorkflow, Subject: run.ID, Signal: wake}
-		if next := p.runner.NextOf(v, run); next.UnderWay {
-			letters = append(letters, letter)
-		} else if next.Step != "" {
-			queued = append(queued, letter)
-		} else if next.Wait > 0 {
+		switch next := p.runner.NextOf(v, run); {
+		case next.Wait > 0:
 			quiet = min(quiet, next.Wait)
+		case next.Step == "" || p.foreign(v, letter):
+		case next.UnderWay:
+			letters = append(letters, letter)
+		default:
+			queued = append(queued, letter)
 		}
 	}
 	if p.lull = (lull{}); len(letters)+len(queued) == 0 {

@@ -13,18 +13,17 @@ import (
 
 // RunInput names a run that is in the journal.
 type RunInput struct {
-	RunID schemas.ID `json:"runId"`
-	// SlotQueue is served by as many workers as there may be runs at work.
-	SlotQueue string `json:"slotQueue"`
-	Priority  int    `json:"priority"`
+	RunID    schemas.ID `json:"runId"`
+	Queues   Queues     `json:"queues"`
+	Priority int        `json:"priority"`
 }
 
 // Run is the unattended effort at one task: work, submit, check and perhaps review, and work again
-// while a check or the review sends it back. It holds a slot only during a step.
+// while a check or the review sends it back. It holds a slot only during a step. Among several hosts, it
+// starts on the queue that all serve, and moves to that of the first with room.
 func Run(ctx workflow.Context, in RunInput) (schemas.RunStatus, error) {
 	wake := newWaker(ctx)
 	inSlot := once
-	inSlot.TaskQueue = in.SlotQueue
 	steps := map[schemas.RunStep]any{schemas.StepWork: a.Work, schemas.StepSubmit: a.Submit, schemas.StepCheck: a.Check, schemas.StepReview: a.Review}
 
 	for setbacks := 0; ctx.Err() == nil; {
@@ -40,15 +39,21 @@ func Run(ctx workflow.Context, in RunInput) (schemas.RunStatus, error) {
 		switch {
 		case next.Ended != "":
 			return next.Ended, nil
+		case in.Queues.Of(next.Host) != workflow.GetInfo(ctx).TaskQueueName:
+			return "", workflow.NewContinueAsNewError(workflow.WithWorkflowTaskQueue(ctx, in.Queues.Of(next.Host)), Run, in)
 		case next.Blocked:
 			wake.sleep(ctx, 12*patience) // there may be thousands of these
 		case next.Wait > 0:
 			wake.sleep(ctx, next.Wait)
 		default:
+			step := steps[next.Step]
+			if inSlot.TaskQueue = in.Queues.Slots(next.Host); next.Host == "" {
+				step = a.Place
+			}
 			if inSlot.Priority = (temporal.Priority{PriorityKey: in.Priority + 1}); next.UnderWay {
 				inSlot.Priority.PriorityKey = 1
 			}
-			if err := wake.do(ctx, inSlot, steps[next.Step], in.RunID, nil); err == nil || errors.Is(err, errWoken) {
+			if err := wake.do(ctx, inSlot, step, in.RunID, nil); err == nil || errors.Is(err, errWoken) {
 				setbacks = 0
 			} else {
 				wake.sleep(ctx, 250*time.Millisecond<<min(setbacks, 6))

@@ -20,6 +20,8 @@ type Next struct {
 	Step    schemas.RunStep `json:"step,omitzero"`
 	// UnderWay means that the run has not given up its turn, so its step goes before those that wait for one.
 	UnderWay bool `json:"underWay,omitzero"`
+	// Host takes its steps. With none, it must first be placed on one that has room.
+	Host schemas.ID `json:"host,omitzero"`
 }
 
 // Next reads the journal. A run that was never admitted counts as cancelled.
@@ -29,7 +31,9 @@ func (r *Runner) Next(ctx context.Context, id schemas.ID) (Next, error) {
 		if !ok {
 			return Next{Ended: schemas.RunCancelled}, nil
 		}
-		return r.NextOf(v, run), nil
+		next := r.NextOf(v, run)
+		next.Host = hostOf(v, id)
+		return next, nil
 	})
 }
 
@@ -62,7 +66,7 @@ func (r *Runner) dayReopened(v *records.View, run schemas.Run) bool {
 	if run.Reason != schemas.ReasonExpired {
 		return false
 	}
-	spent, _ := r.Broker.Settings.DayBudget.Spent(v.SpentOn(records.Day(time.Now())))
+	spent, _ := v.DayBudget(r.Broker.Settings.DayBudget).Spent(v.SpentOn(records.Day(time.Now())))
 	return spent == ""
 }
 
@@ -75,7 +79,7 @@ func (e *effort) postpone(ctx context.Context) (bool, error) {
 	err := e.broker.Journal.Read(ctx, func(v *records.View) error {
 		agent, now := map[schemas.RunStep]schemas.ID{schemas.StepWork: e.AgentID, schemas.StepReview: e.ReviewerID}[e.Step], time.Now()
 		_, wait := v.Route(e.Scope, agent, now)
-		field, standing := e.broker.Settings.DayBudget.Spent(v.SpentOn(records.Day(now)))
+		field, standing := v.DayBudget(e.broker.Settings.DayBudget).Spent(v.SpentOn(records.Day(now)))
 		last, _ := v.Execution(e.ExecutionID)
 		switch free := e.broker.Supervisor.FreeBytes(); {
 		case free < e.broker.Settings.DiskReserve:

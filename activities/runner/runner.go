@@ -29,7 +29,7 @@ func (r *Runner) Take(ctx context.Context, id schemas.ID, step schemas.RunStep) 
 	return r.Broker.Supervisor.Do(ctx, "run "+string(id), func(ctx context.Context) error {
 		e, due := &effort{broker: r.Broker}, false
 		err := r.Broker.Journal.Read(ctx, func(v *records.View) (err error) {
-			if e.Run, due = v.Run(id); due && r.NextOf(v, e.Run).Step != step {
+			if e.Run, due = v.Run(id); due && (r.NextOf(v, e.Run).Step != step || hostOf(v, id) != r.Broker.Journal.Host()) {
 				due = false
 			} else if due {
 				e.task, err = policy.Latest[schemas.Task](v, e.TaskRef)
@@ -112,12 +112,12 @@ func (e *effort) conclude(ctx context.Context, err error) error {
 
 var actor = schemas.Actor{Kind: schemas.Service, ID: "run"}
 
-// save applies change to the run and records it, unless the run was cancelled or queued anew.
+// save applies change to the run and records it, unless the run was cancelled, queued anew or placed elsewhere.
 func (e *effort) save(ctx context.Context, change func(*records.Tx) error) error {
 	before := e.Run
 	origin := records.Origin{Actor: actor, Producer: schemas.BySupervisor, AuthorizationRef: e.AuthorizationRef}
 	err := e.broker.Journal.Write(ctx, origin, func(tx *records.Tx) error {
-		if stored, _ := tx.Run(e.ID); stored.Status.Ended() || stored.AuthorizationRef != e.AuthorizationRef {
+		if stored, _ := tx.Run(e.ID); stored.Status.Ended() || stored.AuthorizationRef != e.AuthorizationRef || tx.Local(e.Scope) != nil {
 			return errSuperseded
 		}
 		if err := change(tx); err != nil {

@@ -70,13 +70,17 @@ func (a *app) temporalCommand() *cobra.Command {
 		}
 		access := status.TemporalAccess
 		return a.result(access, func() {
+			quote := func(value string) string { return "'" + strings.ReplaceAll(value, "'", `'\''`) + "'" }
 			for _, pair := range [][2]string{
-				{"ADDRESS", access.Address}, {"NAMESPACE", access.Namespace},
-				{"TLS_CLIENT_CERT_PATH", access.Certificate}, {"TLS_CLIENT_KEY_PATH", access.Certificate}, {"TLS_SERVER_CA_CERT_PATH", access.Certificate},
+				{"ADDRESS", access.Address}, {"NAMESPACE", access.Namespace}, {"TLS", map[bool]string{true: "true"}[access.TLS]}, {"TLS_SERVER_NAME", access.ServerName},
+				{"TLS_CLIENT_CERT_PATH", access.Certificate}, {"TLS_CLIENT_KEY_PATH", access.Key}, {"TLS_SERVER_CA_CERT_PATH", access.Authority},
 			} {
 				if pair[1] != "" {
-					a.out.line("export TEMPORAL_%s='%s'", pair[0], strings.ReplaceAll(pair[1], "'", `'\''`))
+					a.out.line("export TEMPORAL_%s=%s", pair[0], quote(pair[1]))
 				}
+			}
+			if access.APIKeyFile != "" {
+				a.out.line(`export TEMPORAL_API_KEY="$(cat %s)"`, quote(access.APIKeyFile))
 			}
 		})
 	})

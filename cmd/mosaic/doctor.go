@@ -57,6 +57,7 @@ func (a *app) doctorCommand() *cobra.Command {
 		}{
 			{"git", probeGit}, {"sandbox", a.probeSandbox}, {"ceilings", a.probeCeilings}, {"engine", a.probeEngine},
 			{"config", a.probeConfig}, {"keys", a.probeKeys},
+			{"journal", func() (string, error) { return a.mosaicd("probe-journal") }}, {"temporal", func() (string, error) { return a.mosaicd("probe-temporal") }},
 		} {
 			detail, err := probe.run()
 			found := finding{Name: probe.name, Status: "ok", Detail: detail}

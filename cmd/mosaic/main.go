@@ -73,6 +73,7 @@ func (a *app) root() *cobra.Command {
 		{"Single operations", []*cobra.Command{
 			a.fileCommands(), a.recordCommands(), a.requestCommand(),
 		}},
+		{"Several machines", []*cobra.Command{a.hostCommands(), a.journalCommands()}},
 		{"This machine", []*cobra.Command{a.setupCommand(), a.doctorCommand(), a.daemonCommands(), a.consoleCommand(), a.temporalCommand(), a.serviceCommands(), a.engineCommands(), a.pruneCommand(), a.backupCommand(), a.restoreCommand()}},
 	} {
 		root.AddGroup(&cobra.Group{ID: section.title, Title: section.title + ":"})

@@ -13,7 +13,10 @@ import (
 
 func (a *app) configCommands() *cobra.Command {
 	var p schemas.ApplyConfig
-	apply := a.command("apply", "Validate the policy folder, publish it, and show what changes", "config apply --dry-run", func([]string) error {
+	apply := a.command("apply [REGISTRY/ID...]", "Validate the policy folder, or the named files, publish it, and show what changes", "config apply --dry-run", func(names []string) error {
+		if len(names) > 0 {
+			p.Only = names
+		}
 		applied, err := ask[schemas.Applied](a, on(schemas.OpConfigApply, schemas.System()), p)
 		if err != nil {
 			return err

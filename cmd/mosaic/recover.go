@@ -76,6 +76,8 @@ func recoveryState(r schemas.CommandReport) string {
 	switch {
 	case r.Phase == schemas.CommandIsUndecided:
 		return "needs your decision"
+	case r.HostAway:
+		return "waits for its host"
 	case r.Phase != schemas.CommandIsSettled:
 		return "being reconciled"
 	case r.Recovered == nil || r.Recovered.NoteRef == nil:
@@ -128,6 +130,13 @@ func (a *app) printInterrupted(r schemas.CommandReport) {
 	}
 	if r.Accounted == nil {
 		out.field("proof", "none yet that it has stopped")
+		return
+	}
+	if r.Accounted.Proof.Method == schemas.ProofAttested {
+		out.field("proof", fmt.Sprintf("none; the owner attested that host %s is gone, and its files with it", r.Host.Short()))
+		if r.Phase == schemas.CommandIsUndecided {
+			out.line("\nFind out what it did elsewhere, then:\n  mosaic recover resolve %s --keep --note \"what you found\"", r.ID.Short())
+		}
 		return
 	}
 	out.field("proof", fmt.Sprintf("stopped (%s), seen at %s", r.Accounted.Proof.Method, r.Accounted.Proof.ObservedAt.Time().Local().Format(time.DateTime)))

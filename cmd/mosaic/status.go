@@ -85,7 +85,13 @@ func (a *app) printHost(overview schemas.Overview) {
 			day.Usage.CostUSD, budget.USD, humanize.Comma(day.Usage.Tokens()), humanize.Comma(budget.Tokens), day.Usage.Turns, budget.Turns))
 	}
 	for _, worker := range overview.Workers {
-		a.out.field("worker", fmt.Sprintf("%s, %d of %d slots busy, up since %s", worker.Host.Short(), worker.Busy, worker.Slots, clock(worker.StartedAt)))
+		if !worker.Here {
+			if worker.Status != schemas.HostWrittenOff {
+				a.out.field("worker", fmt.Sprintf("%s, %d of %d slots busy, %s", schemas.Host{ID: worker.Host, Name: worker.Name}, worker.Busy, worker.Slots, worker.Describe()))
+			}
+			continue
+		}
+		a.out.field("worker", fmt.Sprintf("%s, %d of %d slots busy, up since %s", schemas.Host{ID: worker.Host, Name: worker.Name}, worker.Busy, worker.Slots, clock(worker.StartedAt)))
 		var total int64
 		var parts []string
 		for _, folder := range slices.Sorted(maps.Keys(worker.UsedBytes)) {

@@ -44,6 +44,20 @@ func main() {
 	settings.Flags(root.PersistentFlags())
 	root.Flags().IntVar(&notify, "notify-fd", 0, `write "ready", or why it cannot start, to this descriptor and close it`)
 	root.CompletionOptions.DisableDefaultCmd = true
+	// configured runs a command that needs the settings, and prints what it returns.
+	configured := func(run func(context.Context, settings.Settings) (string, error)) func(*cobra.Command, []string) error {
+		return func(cmd *cobra.Command, _ []string) error {
+			s, err := settings.Load(h.Settings(), cmd.Flags())
+			if err != nil {
+				return err
+			}
+			said, err := run(cmd.Context(), s)
+			if err == nil && said != "" {
+				fmt.Fprintln(cmd.OutOrStdout(), said)
+			}
+			return err
+		}
+	}
 	root.AddCommand(&cobra.Command{
 		Use: "check", Short: "Check the settings and the policy folder, and change nothing", Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error { return check(cmd, h) },
@@ -59,14 +73,26 @@ func main() {
 		},
 	}, &cobra.Command{
 		Use: "rebuild", Short: "Derive the projections from the journal anew, while the daemon is stopped", Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			journal, release, err := workers.OpenJournal(cmd.Context(), h)
+		RunE: configured(func(ctx context.Context, s settings.Settings) (string, error) {
+			journal, release, err := workers.OpenJournal(ctx, h, s)
 			if err != nil {
-				return err
+				return "", err
 			}
 			defer release()
-			return journal.Rebuild(cmd.Context())
-		},
+			return "", journal.Rebuild(ctx)
+		}),
+	}, &cobra.Command{
+		Use: "move", Short: "Take the SQLite journal to the server of journal.url and verify it, while the daemon is stopped", Args: cobra.NoArgs,
+		RunE: configured(func(ctx context.Context, s settings.Settings) (string, error) {
+			verdict, err := workers.MoveJournal(ctx, h, s)
+			line, _ := json.Marshal(verdict) // it holds numbers and a digest
+			return string(line), err
+		}),
+	}, &cobra.Command{
+		Use: "probe-journal", Short: "Check the journal's server, and change nothing", Args: cobra.NoArgs,
+		RunE: configured(func(ctx context.Context, s settings.Settings) (string, error) { return workers.ProbeJournal(ctx, h, s) }),
+	}, &cobra.Command{
+		Use: "probe-temporal", Short: "Check the Temporal server, and change nothing", Args: cobra.NoArgs, RunE: configured(workers.ProbeTemporal),
 	}, &cobra.Command{
 		Use: "restore DIR", Short: "Bring a backup back as a new epoch, while the daemon is stopped", Args: cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {

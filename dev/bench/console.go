@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/mosaic-agents/mosaic/internal/settings"
 	"github.com/mosaic-agents/mosaic/records"
 	"github.com/mosaic-agents/mosaic/records/policy"
 	"github.com/mosaic-agents/mosaic/schemas"
@@ -56,7 +57,7 @@ func (b bench) homePage() error {
 // storeTasks writes straight to the journal, since running this many would take hours.
 func (b bench) storeTasks() error {
 	ctx := context.Background()
-	journal, release, err := workers.OpenJournal(ctx, b.Paths())
+	journal, release, err := workers.OpenJournal(ctx, b.Paths(), settings.Settings{})
 	if err != nil {
 		return err
 	}

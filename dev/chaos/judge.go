@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -66,7 +67,7 @@ func (r *round) judge() error {
 	}
 
 	tasks, err := harness.Lines[schemas.TaskView](r.ask("task", "list"))
-	faults = append(faults, err, r.inspect(r.standing.Scope, stories))
+	faults = append(faults, err, r.spread(entries), inspect(r.rig, r.standing.Scope, stories))
 	for _, id := range r.tasks {
 		if !slices.ContainsFunc(tasks, func(t schemas.TaskView) bool { return t.ID == id && t.Run != nil }) {
 			fail("the acknowledged task %s is lost", id)
@@ -78,11 +79,13 @@ func (r *round) judge() error {
 		} else if task.Run.Status != schemas.RunCompleted || task.Run.Attempts != 1 {
 			fail("task %s is %s on attempt %d: %s", task.ID, task.Run.Status, task.Run.Attempts, task.Run.Note)
 		}
-		faults = append(faults, r.inspect(schemas.InWorkspace(task.Project, task.Workspace), stories))
+		faults = append(faults, inspect(cmp.Or(r.hosts[task.Run.Host], r.rig), schemas.InWorkspace(task.Project, task.Workspace), stories))
 		r.counts["runs"]++
 	}
 
-	faults = append(faults, r.rig.Mosaic("daemon", "stop").Err())
+	for _, rig := range r.hosts {
+		faults = append(faults, rig.Mosaic("daemon", "stop").Err())
+	}
 	if i := slices.IndexFunc(cohorts, alive); i >= 0 {
 		fail("process %d has survived", cohorts[i].PID)
 	}
@@ -129,8 +132,8 @@ func (r *round) read(entries []schemas.Entry) (stories map[schemas.ID]*story, co
 
 // inspect checks a workspace's files: git is sound, they equal the last snapshot, and the ledger has
 // each recorded line once.
-func (r *round) inspect(scope schemas.Scope, stories map[schemas.ID]*story) error {
-	result := r.ask("exec", "--workspace", string(scope.WorkspaceID), "--", "bash", "-c", "git fsck --full --no-dangling && cat ledger")
+func inspect(rig *harness.Rig, scope schemas.Scope, stories map[schemas.ID]*story) error {
+	result := ask(rig, "exec", "--workspace", string(scope.WorkspaceID), "--", "bash", "-c", "git fsck --full --no-dangling && cat ledger")
 	reports, err := harness.Lines[schemas.CommandReport](result)
 	if err := errors.Join(result.Err(), err); err != nil {
 		return err

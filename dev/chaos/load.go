@@ -22,9 +22,11 @@ type acknowledged struct {
 }
 
 // ask runs the CLI so that it cannot start a daemon: only the round does that.
-func (r *round) ask(args ...string) harness.Result {
-	return r.rig.Mosaic(append([]string{"--json", "--socket", r.rig.Paths().Socket()}, args...)...)
+func ask(rig *harness.Rig, args ...string) harness.Result {
+	return rig.Mosaic(append([]string{"--json", "--socket", rig.Paths().Socket(), "--project", "repo"}, args...)...)
 }
+
+func (r *round) ask(args ...string) harness.Result { return ask(r.rig, args...) }
 
 func (r *round) setUp(modelURL string) error {
 	endpoints := r.witness.endpoints()
@@ -58,10 +60,10 @@ func (r *round) unfinished() (n int, err error) {
 	return len(slices.DeleteFunc(tasks, func(t schemas.TaskView) bool { return t.Run == nil || t.Run.Status.Ended() })), errors.Join(err, listed.Err())
 }
 
-// submitTasks keeps two runs going.
+// submitTasks keeps one more run going than there are hosts.
 func (r *round) submitTasks(ctx context.Context) {
 	for pause(ctx, 400*time.Millisecond) {
-		if n, err := r.unfinished(); err != nil || n >= 2 {
+		if n, err := r.unfinished(); err != nil || n > len(r.hosts) {
 			continue
 		}
 		if queued, _ := harness.Lines[schemas.TaskView](r.ask("run", "keep the ledger", "--detach", "--check", `[ -z "$(sort ledger | uniq -d)" ]`)); len(queued) == 1 {

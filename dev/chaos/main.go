@@ -1,6 +1,7 @@
 // Chaos kills the daemon, its engines and Temporal at random, and cuts the power to its disk, while
 // agents and a client keep it busy. It then holds the journal against a witness outside: a server that
 // each command calls with a number of its own. It needs root, the temporal CLI and a build with crash points.
+// With -cluster it does the same to three hosts and their servers; `make test-cluster` shows what that needs.
 //
 // The seed fixes the order of the faults and the pauses between them, and not where each one lands.
 package main
@@ -31,6 +32,18 @@ const (
 	killEngine   fault = "engine kill"
 	killTemporal fault = "Temporal kill"
 	cutPower     fault = "power cut"
+	killHost     fault = "host kill"
+	partition    fault = "partition"
+	killPostgres fault = "PostgreSQL crash"
+)
+
+// layout is where a round has its Temporal server and its journal.
+type layout int
+
+const (
+	embedded layout = iota
+	outside
+	clustered
 )
 
 // roundFaults bounds one round, so that a failure leaves a journal small enough to read.
@@ -41,6 +54,7 @@ func main() {
 	seed := flag.Uint64("seed", 1, "the seed")
 	kills := flag.Int("kills", 12, "how many kills")
 	cuts := flag.Int("cuts", 3, "how many power cuts")
+	cluster := flag.Int("cluster", 0, "how many faults in a cluster")
 	flag.Parse()
 	log.Printf("seed %d", *seed)
 	random := rand.New(rand.NewPCG(*seed, 0))
@@ -53,14 +67,19 @@ func main() {
 		return faults
 	}
 	total := map[string]int{}
-	for outside, faults := range [][]fault{
-		slices.Concat(deal(*kills-*kills/4, killDaemon, killDaemon, killEngine, killDaemon), deal(*cuts, cutPower)),
-		deal(*kills/4, killTemporal, killDaemon, killEngine),
+	for _, part := range []struct {
+		layout
+		faults []fault
+	}{
+		{embedded, slices.Concat(deal(*kills-*kills/4, killDaemon, killDaemon, killEngine, killDaemon), deal(*cuts, cutPower))},
+		{outside, deal(*kills/4, killTemporal, killDaemon, killEngine)},
+		{clustered, deal(*cluster, killHost, partition, killPostgres, killTemporal)},
 	} {
+		faults := part.faults
 		random.Shuffle(len(faults), func(i, j int) { faults[i], faults[j] = faults[j], faults[i] })
 		for faults := range slices.Chunk(faults, roundFaults) {
 			r := &round{random: random, counts: total}
-			if err := r.play(*bin, faults, outside == 1); err != nil {
+			if err := r.play(*bin, faults, part.layout); err != nil {
 				log.Fatalf("FAILED with seed %d; its files are kept in %s\n%v", *seed, r.rig.Dir, err)
 			}
 			log.Printf("so far: %v", total)
@@ -76,11 +95,14 @@ type round struct {
 	rig      *harness.Rig
 	disk     *harness.Disk
 	temporal *harness.DevServer // nil when it is embedded
-	witness  *witness
+	// cluster is nil for one machine. Otherwise the rig is its first host, and hosts has each by its ID.
+	cluster *harness.Cluster
+	hosts   map[schemas.ID]*harness.Rig
+	witness *witness
 	acknowledged
 }
 
-func (r *round) play(bin string, faults []fault, outside bool) (err error) {
+func (r *round) play(bin string, faults []fault, where layout) (err error) {
 	dir, err := os.MkdirTemp("", "mosaic-chaos")
 	if err != nil {
 		return err
@@ -96,20 +118,32 @@ func (r *round) play(bin string, faults []fault, outside bool) (err error) {
 			err = os.RemoveAll(dir)
 		}
 	}()
-	if outside {
-		if r.temporal, err = harness.NewDevServer(dir); err != nil {
+	ip := "127.0.0.1"
+	switch where {
+	case outside:
+		if r.temporal, err = harness.NewDevServer(dir, ip); err != nil {
 			return err
 		}
 		defer r.temporal.Kill()
-		if r.rig.Env, err = []string{"MOSAIC_TEMPORAL_ADDRESS=" + r.temporal.Address}, r.temporal.Start(); err != nil {
+		r.rig.Env, err = []string{"MOSAIC_TEMPORAL_ADDRESS=" + r.temporal.Address}, r.temporal.Start()
+	case clustered:
+		if r.cluster, err = harness.NewCluster(dir); err != nil {
 			return err
 		}
+		defer r.cluster.Close()
+		ip, r.temporal = r.cluster.IP, r.cluster.Temporal
+		err = errors.Join(r.cluster.Plug(r.rig), r.rig.Configure(r.cluster.Settings()+"runs:\n  concurrency: 1\n"))
 	}
-	r.witness = newWitness()
+	if err != nil {
+		return err
+	}
+	r.witness = newWitness(ip)
 	defer r.witness.close()
-	model := scripted.Start(r.witness.agent)
+	model := scripted.StartAt(ip, r.witness.agent)
 	defer model.Close()
 	if err := r.setUp(model.URL); err != nil {
+		return err
+	} else if err := r.joinHosts(); err != nil {
 		return err
 	}
 
@@ -162,6 +196,8 @@ func (r *round) inflict(f fault) error {
 	case killTemporal:
 		r.temporal.Kill()
 		return r.temporal.Start()
+	case killHost, partition, killPostgres:
+		return r.inflictOnCluster(f)
 	case cutPower:
 		if err := r.disk.Cut(); err != nil {
 			return err

@@ -27,14 +27,14 @@ type witness struct {
 	issued int
 }
 
-func newWitness() *witness {
+func newWitness(ip string) *witness {
 	w := &witness{hits: map[string]int{}}
 	count := http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
 		w.mu.Lock()
 		defer w.mu.Unlock()
 		w.hits[strings.TrimPrefix(r.URL.Path, "/")]++
 	})
-	w.repeatable, w.guarded = httptest.NewServer(count), httptest.NewServer(count)
+	w.repeatable, w.guarded = scripted.Serve(ip, count), scripted.Serve(ip, count)
 	return w
 }
 

@@ -17,7 +17,7 @@ import (
 
 // outside makes a rig whose daemon uses `temporal server start-dev`.
 func outside(t *testing.T, script scripted.Script) (*rig, *harness.DevServer) {
-	server, err := harness.NewDevServer(t.TempDir())
+	server, err := harness.NewDevServer(t.TempDir(), "127.0.0.1")
 	check(t, err)
 	t.Cleanup(server.Kill)
 	r := bare(t, greeter, script)

@@ -34,6 +34,8 @@ type Rig struct {
 	Env []string
 	// User is the UID and GID that they run as, if not 0. It takes root.
 	User uint32
+	// Network is the network namespace that they run in, if not this process's.
+	Network string
 }
 
 // New lays out a rig under dir, and commits files in its checkout.
@@ -56,6 +58,9 @@ func (r *Rig) crashDir() string { return filepath.Join(r.Dir, "crash") }
 // Command prepares a program to run in the checkout, apart from the user's own git and Mosaic settings.
 func (r *Rig) Command(name string, args ...string) *exec.Cmd {
 	cmd := exec.Command(name, args...)
+	if r.Network != "" {
+		cmd = exec.Command("nsenter", append([]string{"--net=" + r.Network, name}, args...)...)
+	}
 	inherited := slices.DeleteFunc(os.Environ(), func(pair string) bool { return strings.HasPrefix(pair, "MOSAIC_") || strings.HasPrefix(pair, "GIT_") })
 	cmd.Dir, cmd.Env = r.Checkout, slices.Concat(inherited, []string{
 		"MOSAIC_HOME=" + r.Home, "MOSAIC_CRASH_DIR=" + r.crashDir(), "MOSAIC_RUNS_DRAIN=0s", "MOSAIC_DISK_RESERVE=1M", "SCRIPTED_KEY=" + Key, "PATH=" + r.Bin + ":" + os.Getenv("PATH"),

@@ -69,15 +69,15 @@ func Running(ctx context.Context, c client.Client) (running int) {
 	}
 }
 
-// DevServer is `temporal server start-dev` on a file and a loopback port. The temporal CLI must be on PATH.
+// DevServer is `temporal server start-dev` on a file and a port of its own. The temporal CLI must be on PATH.
 type DevServer struct {
 	Address, file string
 	cmd           *exec.Cmd
 }
 
-// NewDevServer picks a port for a server with its database in dir. It does not start it.
-func NewDevServer(dir string) (*DevServer, error) {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
+// NewDevServer picks a port of ip for a server with its database in dir. It does not start it.
+func NewDevServer(dir, ip string) (*DevServer, error) {
+	listener, err := net.Listen("tcp", net.JoinHostPort(ip, "0"))
 	if err != nil {
 		return nil, err
 	}
@@ -86,8 +86,11 @@ func NewDevServer(dir string) (*DevServer, error) {
 
 // Start starts the server, or starts it again, and waits until it answers.
 func (s *DevServer) Start() error {
-	_, port, _ := net.SplitHostPort(s.Address)
-	s.cmd = exec.Command("temporal", "server", "start-dev", "--headless", "--ip", "127.0.0.1", "--port", port, "--db-filename", s.file,
+	ip, port, _ := net.SplitHostPort(s.Address)
+	if ip != "127.0.0.1" { // its parts listen where it is told to, and still call each other on loopback
+		ip = "0.0.0.0"
+	}
+	s.cmd = exec.Command("temporal", "server", "start-dev", "--headless", "--ip", ip, "--port", port, "--db-filename", s.file,
 		"--dynamic-config-value", "frontend.enableServerVersionCheck=false", "--sqlite-pragma", "journal_mode=wal")
 	if err := s.cmd.Start(); err != nil {
 		return fmt.Errorf("%w; `make tools` installs the temporal CLI into .tools/bin", err)
@@ -110,6 +113,9 @@ func (s *DevServer) Start() error {
 func (s *DevServer) Connect() (client.Client, error) {
 	return client.Dial(client.Options{HostPort: s.Address, Logger: silent})
 }
+
+// PID is the server's.
+func (s *DevServer) PID() int { return s.cmd.Process.Pid }
 
 // Kill ends the server with SIGKILL.
 func (s *DevServer) Kill() {

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"io"
 	"maps"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"slices"
@@ -13,7 +14,7 @@ import (
 	"sync"
 )
 
-// Server is a running model server on a loopback port.
+// Server is a running model server.
 type Server struct {
 	// URL has no path: the routes are below URL + "/v1".
 	URL string
@@ -24,10 +25,24 @@ type Server struct {
 	requests []Request
 }
 
-// Start serves script until Close.
-func Start(script Script) *Server {
+// Start serves script on a loopback port until Close.
+func Start(script Script) *Server { return StartAt("127.0.0.1", script) }
+
+// Serve serves a handler on a free port of one of this machine's addresses.
+func Serve(ip string, handler http.Handler) *httptest.Server {
+	listener, err := net.Listen("tcp", net.JoinHostPort(ip, "0"))
+	if err != nil {
+		panic(err) // as httptest does
+	}
+	server := &httptest.Server{Listener: listener, Config: &http.Server{Handler: handler}}
+	server.Start()
+	return server
+}
+
+// StartAt is [Start] at another of this machine's addresses.
+func StartAt(ip string, script Script) *Server {
 	s := &Server{}
-	s.server = httptest.NewServer(Handler(func(ctx context.Context, r Request) Reply {
+	s.server = Serve(ip, Handler(func(ctx context.Context, r Request) Reply {
 		s.mu.Lock()
 		s.requests = append(s.requests, r)
 		s.mu.Unlock()

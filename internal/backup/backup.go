@@ -23,10 +23,7 @@ import (
 	"github.com/mosaic-agents/mosaic/schemas"
 )
 
-const (
-	journalFile  = "journal.db"
-	manifestFile = "backup.json"
-)
+const manifestFile = "backup.json"
 
 // What is copied beside the journal. Working files are not: their snapshots are.
 var (
@@ -54,7 +51,7 @@ func Write(ctx context.Context, journal *records.Journal, h home.Home, dir strin
 		return nil
 	})
 	if err == nil {
-		err = journal.CopyTo(ctx, filepath.Join(data, journalFile))
+		err = journal.CopyTo(ctx, data)
 	}
 	if err == nil {
 		err = errors.Join(copyAll(ctx, h.Data, data, dataFiles), copyAll(ctx, h.Config, filepath.Join(dir, "config"), configFiles), syncAll(dir))

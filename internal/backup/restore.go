@@ -38,7 +38,7 @@ func Restore(ctx context.Context, h home.Home, dir string) (done Restored, err e
 	}
 	staged := filepath.Join(h.Data, "restoring")
 	defer os.RemoveAll(staged)
-	if err := errors.Join(os.RemoveAll(staged), copyAll(ctx, filepath.Join(dir, "data"), staged, append([]string{journalFile}, dataFiles...))); err != nil {
+	if err := errors.Join(os.RemoveAll(staged), copyAll(ctx, filepath.Join(dir, "data"), staged, append([]string{records.File}, dataFiles...))); err != nil {
 		return done, err
 	}
 	if done.Epoch, err = renew(ctx, staged, done.Backup); err != nil {
@@ -55,7 +55,7 @@ func Restore(ctx context.Context, h home.Home, dir string) (done Restored, err e
 		done.SetAside = aside
 	}
 	if err == nil {
-		_, err = moveAll(staged, h.Data, func(name string) bool { return name != journalFile })
+		_, err = moveAll(staged, h.Data, func(name string) bool { return name != records.File })
 	}
 	if err == nil { // last, so that a journal is never there without what it names
 		_, err = moveAll(staged, h.Data, func(string) bool { return true })

@@ -19,9 +19,11 @@ func (h Home) keyFile(account schemas.ID) string {
 // WebhookKey is the name under which a trigger's secret is kept beside the accounts' keys.
 func WebhookKey(trigger schemas.ID) schemas.ID { return "webhook." + trigger }
 
-// Key reads an account's key, provided that nobody else can.
-func (h Home) Key(account schemas.ID) (string, error) {
-	path := h.keyFile(account)
+// Key reads an account's key.
+func (h Home) Key(account schemas.ID) (string, error) { return ReadKey(h.keyFile(account)) }
+
+// ReadKey reads a key from a file that only its owner can.
+func ReadKey(path string) (string, error) {
 	info, err := os.Stat(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return "", errors.New("none is stored")

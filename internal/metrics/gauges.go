@@ -12,8 +12,8 @@ import (
 )
 
 type gauges struct {
-	runs                                                                    *prometheus.GaugeVec
-	waiting, undecided, engines, slots, accounts, spent, budget, free, head prometheus.Gauge
+	runs                                                                          *prometheus.GaugeVec
+	waiting, undecided, engines, slots, accounts, spent, budget, free, head, away prometheus.Gauge
 }
 
 func newGauges(factory promauto.Factory) gauges {
@@ -30,6 +30,7 @@ func newGauges(factory promauto.Factory) gauges {
 		spent:     gauge("day_cost_usd", "What this UTC day has cost, in US dollars."),
 		budget:    gauge("day_budget_usd", "What a UTC day may cost."),
 		free:      gauge("disk_free_bytes", "What is left on the disk of the data."),
+		away:      gauge("hosts_away", "Other hosts that are neither heard from nor written off."),
 		head:      gauge("journal_entries", "The length of the journal."),
 	}
 }
@@ -52,7 +53,8 @@ func (g gauges) measure(v *records.View, door *broker.Broker) {
 	g.accounts.Set(tally(v.AccountWaits(), func(wait schemas.AccountWait) bool { return wait.Until.Time().After(now) }))
 	g.slots.Set(float64(door.Settings.Concurrency))
 	g.spent.Set(v.SpentOn(records.Day(now)).CostUSD)
-	g.budget.Set(door.Settings.DayBudget.USD)
+	g.budget.Set(v.DayBudget(door.Settings.DayBudget).USD)
+	g.away.Set(tally(v.Hosts(), func(h schemas.Host) bool { return v.Away(h.ID) }))
 	g.free.Set(float64(door.Supervisor.FreeBytes()))
 	g.head.Set(float64(v.Head().Seq))
 }

@@ -59,6 +59,9 @@ func Load(file string, flags *pflag.FlagSet) (settings Settings, err error) {
 			} else if os.Getenv(variable) != "" {
 				source = variable
 			}
+			if s.key == "journal.url" { // it may hold a password
+				return settings, fmt.Errorf("%s: %s must be %w", source, s.key, wanted)
+			}
 			return settings, fmt.Errorf("%s: %s is %q, and must be %w", source, s.key, v.GetString(s.key), wanted)
 		}
 	}

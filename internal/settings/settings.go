@@ -19,6 +19,9 @@ import (
 // Settings are the daemon's.
 type Settings struct {
 	TemporalAddress, TemporalNamespace, TemporalUI string
+	TemporalAuth                                   schemas.TemporalAuth
+	JournalURL                                     string
+	JournalPatience                                time.Duration
 	Concurrency                                    int
 	SweepInterval                                  time.Duration
 	SocketPath, SocketGroup                        string
@@ -55,6 +58,29 @@ var all = []setting{
 		s.TemporalUI = strings.TrimRight(value, "/")
 		return nil
 	}},
+	{"temporal.tls.enabled", "false", "use TLS with that server, as any of the next five implies", func(s *Settings, value string) (err error) {
+		if s.TemporalAuth.TLS, err = strconv.ParseBool(value); err != nil {
+			return errors.New("true or false")
+		}
+		return nil
+	}},
+	{"temporal.tls.ca", "", "the PEM file of its authority, in place of the system's", path(func(s *Settings) *string { return &s.TemporalAuth.Authority })},
+	{"temporal.tls.cert", "", "the PEM file of a client certificate", path(func(s *Settings) *string { return &s.TemporalAuth.Certificate })},
+	{"temporal.tls.key", "", "the PEM file of that certificate's key, if it is in another", path(func(s *Settings) *string { return &s.TemporalAuth.Key })},
+	{"temporal.tls.name", "", "the name in its certificate, if that is not the one in the address", func(s *Settings, value string) error {
+		s.TemporalAuth.ServerName = value
+		return nil
+	}},
+	{"temporal.apikey.file", "", "the file with an API key, which is read anew for each call", path(func(s *Settings) *string { return &s.TemporalAuth.APIKeyFile })},
+	{"journal.url", "", "the postgres:// URL of a journal that several hosts share, in place of SQLite", func(s *Settings, value string) error {
+		if s.JournalURL = value; value != "" && !strings.HasPrefix(value, "postgres://") && !strings.HasPrefix(value, "postgresql://") {
+			return errors.New("a URL such as postgres://mosaic@db.example.com/mosaic")
+		} else if value != "" && s.TemporalAddress == "" {
+			return errors.New("set together with temporal.address, since hosts that share a journal share a Temporal server")
+		}
+		return nil
+	}},
+	{"journal.patience", "10s", "how long that server may be out of reach before this host stops its work", duration(2*time.Second, func(s *Settings) *time.Duration { return &s.JournalPatience })},
 	{"runs.concurrency", "4", "how many runs work at once", func(s *Settings, value string) (err error) {
 		if s.Concurrency, err = strconv.Atoi(value); err != nil || s.Concurrency < 1 || s.Concurrency > 500 {
 			return errors.New("a number from 1 to 500")
@@ -92,12 +118,7 @@ var all = []setting{
 	{"console.listen", "127.0.0.1:0", "the loopback address of the console; port 0 is any that is free", loopback(0, func(s *Settings) *string { return &s.ConsoleListen })},
 	{"metrics.listen", "", "the loopback address at which Prometheus metrics are served", loopback(1, func(s *Settings) *string { return &s.MetricsListen })},
 	{"sweep.interval", "1m", "how often lost workflows are recreated", duration(100*time.Millisecond, func(s *Settings) *time.Duration { return &s.SweepInterval })},
-	{"socket.path", "", "a second socket, outside the data root, for other users", func(s *Settings, value string) error {
-		if s.SocketPath = value; value != "" && !filepath.IsAbs(value) {
-			return errors.New("an absolute path")
-		}
-		return nil
-	}},
+	{"socket.path", "", "a second socket, outside the data root, for other users", path(func(s *Settings) *string { return &s.SocketPath })},
 	{"socket.group", "", "the group that may open that socket", func(s *Settings, value string) error {
 		if s.SocketGroup = value; (value == "") != (s.SocketPath == "") {
 			return errors.New("set together with socket.path")
@@ -116,6 +137,15 @@ var all = []setting{
 		}
 		return nil
 	}},
+}
+
+func path(field func(*Settings) *string) func(*Settings, string) error {
+	return func(s *Settings, value string) error {
+		if *field(s) = value; value != "" && !filepath.IsAbs(value) {
+			return errors.New("an absolute path")
+		}
+		return nil
+	}
 }
 
 func duration(least time.Duration, field func(*Settings) *time.Duration) func(*Settings, string) error {

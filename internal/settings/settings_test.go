@@ -44,6 +44,9 @@ func TestAFaultIsNamedWithItsSource(t *testing.T) {
 		"temporal:\n  address: http://localhost:7233\n": "config.yaml:2: temporal.address",
 		"runs:\n  concurrency: [1]\n":                   "takes one value",
 		"socket:\n  path: /run/m.sock\n":                "together with socket.path",
+		"journal:\n  url: postgres://db/mosaic\n":       "together with temporal.address",
+		"journal:\n  url: db:5432\n":                    "journal.url must be a URL",
+		"temporal: {tls: {ca: ca.pem}}\n":               "an absolute path",
 		"log:\n\tlevel: info\n":                         "not valid YAML",
 	} {
 		if _, err := load(t, file); err == nil || !strings.Contains(err.Error(), want) {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/mosaic-agents/mosaic/internal/crashpoint"
@@ -68,7 +69,9 @@ func (s *Supervisor) RunCall(ctx context.Context, id schemas.ID) error {
 		if err != nil || call.Status != schemas.CallApproved {
 			return err
 		}
+		signer := s.signerOf(ctx, call)
 		call, err = s.moveCall(ctx, call, func(tx *records.Tx, call *schemas.Call) schemas.CallStatus {
+			call.Signer = signer
 			if err := tx.MayCall(*call, time.Now()); err != nil {
 				call.Outcome = "refused: " + err.Error()
 				return schemas.CallRefused
@@ -99,6 +102,15 @@ func (s *Supervisor) RunCall(ctx context.Context, id schemas.ID) error {
 		})
 		return err
 	})
+}
+
+// signerOf asks the helper who signed an approval that another host took. If it is bad, the call itself is refused.
+func (s *Supervisor) signerOf(ctx context.Context, call schemas.Call) string {
+	if call.Signature == nil || call.Signer != "" {
+		return call.Signer
+	}
+	signer, _ := s.Helper.Check(ctx, AsCall(call), *AsApproval(call, *call.Signature))
+	return strings.TrimSpace(signer.Name + " " + signer.Fingerprint)
 }
 
 func observed(tx *records.Tx, call *schemas.Call, status privilege.Status) {

@@ -25,6 +25,12 @@ func (s *Supervisor) installation() (install.Installation, error) {
 	return install.FindVersion(s.CacheDir, cmp.Or(s.EngineVersion, install.Version))
 }
 
+// Installed says why no engine could be launched here, if that is so.
+func (s *Supervisor) Installed() error {
+	_, err := s.installation()
+	return err
+}
+
 // capabilityOf returns the record of what an engine image was shown to do, and publishes it on first use.
 func capabilityOf(tx *records.Tx, report conformance.Report) schemas.RecordRef {
 	capability := report.Capability()

@@ -15,11 +15,11 @@ import (
 // ChangeFiles publishes a file change that this process has just admitted, and records the outcome.
 // If ctx ends while it waits for the lease, it is given up.
 func (s *Supervisor) ChangeFiles(ctx context.Context, id schemas.ID) error {
-	return s.Do(context.WithoutCancel(ctx), "change "+string(id), func(life context.Context) error {
+	err := s.Do(context.WithoutCancel(ctx), changeKey(id), func(life context.Context) error {
 		wanted, cancel := context.WithCancel(life)
 		defer cancel()
 		defer context.AfterFunc(ctx, cancel)()
-		err := s.settleChange(life, id, func(c schemas.FileChange, files *workspace.Workspace) (unrestored []string, err error) {
+		return s.settleChange(life, id, func(c schemas.FileChange, files *workspace.Workspace) (unrestored []string, err error) {
 			crashpoint.At("file.intent")
 			if err := s.AwaitLease(wanted, c.Scope, c.StorageID, c.ID, true); err != nil {
 				return nil, err
@@ -27,17 +27,29 @@ func (s *Supervisor) ChangeFiles(ctx context.Context, id schemas.ID) error {
 			defer crashpoint.At("file.published")
 			return s.publish(context.WithoutCancel(life), c, files)
 		})
-		if err != nil {
-			s.ReconcileChange(id)
-		}
-		return err
 	})
+	if err != nil {
+		s.reconcileChange(id)
+	}
+	return err
 }
 
-// ReconcileChange settles, in the background, a file change that was left open. It only looks at the
-// files, and keeps trying until it can record what it sees.
-func (s *Supervisor) ReconcileChange(id schemas.ID) {
-	s.begin("reconcile "+string(id), func(ctx context.Context) error {
+func changeKey(id schemas.ID) string { return "change " + string(id) }
+
+// ReconcileChanges settles, in the background, the file changes that are open and that nothing here is seeing to.
+func (s *Supervisor) ReconcileChanges(ctx context.Context) error {
+	open, err := records.Get(ctx, s.Journal, func(v *records.View) ([]schemas.FileChange, error) {
+		return v.FileChanges(records.Filter{Unsettled: true}), nil
+	})
+	for _, change := range open {
+		s.reconcileChange(change.ID)
+	}
+	return err
+}
+
+// reconcileChange only looks at the files, and keeps trying until it can record what it sees.
+func (s *Supervisor) reconcileChange(id schemas.ID) {
+	s.begin(changeKey(id), func(ctx context.Context) error {
 		return persist(ctx, func() error {
 			return s.settleChange(ctx, id, func(schemas.FileChange, *workspace.Workspace) ([]string, error) { return nil, errInterrupted })
 		})

@@ -116,7 +116,7 @@ func (g *guard) overLimit(v *records.View, unbooked schemas.Usage, now time.Time
 	run, _ := v.Run(g.execution.RunID)
 	spent := v.Usage(run.ID).Plus(unbooked)
 	field, standing := run.Budget.Spent(spent)
-	dayField, dayStanding := g.DayBudget.Spent(v.SpentOn(records.Day(now)).Plus(unbooked))
+	dayField, dayStanding := v.DayBudget(g.DayBudget).Spent(v.SpentOn(records.Day(now)).Plus(unbooked))
 	switch {
 	case looping != "":
 		return limit(schemas.TurnLooping, "%s", looping)

@@ -19,7 +19,11 @@ import (
 const maxInstructionBytes = 256 << 10
 
 func (s *Supervisor) seed(ctx context.Context, record schemas.Typed[schemas.Workspace], files *workspace.Workspace) error {
-	snapshot, err := files.Seed(ctx, s.sourceOf(record.Payload.Source))
+	source, err := records.Get(ctx, s.Journal, func(v *records.View) (workspace.Source, error) { return sourceOf(v, record.Payload.Source), nil })
+	if err != nil {
+		return err
+	}
+	snapshot, err := files.Seed(ctx, source)
 	if err != nil {
 		return fmt.Errorf("make the files of workspace %s: %w", record.Scope, err)
 	}
@@ -68,10 +72,10 @@ func (s *Supervisor) seed(ctx context.Context, record schemas.Typed[schemas.Work
 	})
 }
 
-func (s *Supervisor) sourceOf(from *schemas.Source) (source workspace.Source) {
+func sourceOf(v *records.View, from *schemas.Source) (source workspace.Source) {
 	if from != nil {
 		source = workspace.Source{
-			Bundle: s.Journal.ArtifactPath(from.BundleRef.Digest), Commit: string(from.Commit), Shallow: texts(from.Shallow),
+			Bundle: v.Bundle(from.BundleRef), Commit: string(from.Commit), Shallow: texts(from.Shallow),
 			Branch: string(from.Branch), AuthorName: string(from.AuthorName), AuthorEmail: string(from.AuthorEmail),
 		}
 	}
@@ -88,7 +92,7 @@ func texts[S ~string](values []S) (plain []string) {
 func (s *Supervisor) merge(ctx context.Context, recorded []schemas.Layer, files *workspace.Workspace, seeded *schemas.WorkspaceSeeded) error {
 	layers, err := records.Get(ctx, s.Journal, func(v *records.View) (layers []workspace.Layer, _ error) {
 		for _, l := range recorded {
-			layer := workspace.Layer{Source: s.sourceOf(&l.Source), Patch: v.Content(l.PatchRef), Tree: string(l.GitTree), After: texts(l.After), Message: "Work so far", Own: l.TaskRef == nil}
+			layer := workspace.Layer{Source: sourceOf(v, &l.Source), Patch: v.Content(l.PatchRef), Tree: string(l.GitTree), After: texts(l.After), Message: "Work so far", Own: l.TaskRef == nil}
 			if !layer.Own {
 				task, _ := policy.Latest[schemas.Task](v, *l.TaskRef)
 				layer.Message = inert.Line(string(task.Payload.Purpose), 72)

@@ -95,14 +95,7 @@ func (s *Supervisor) BootID() string { return s.bootID }
 // Disown closes the admission of everything that depended on an earlier daemon process. It runs before
 // any worker or request, so that nothing of the old process can still gain a permit.
 func (s *Supervisor) Disown(ctx context.Context) error {
-	var open []schemas.FileChange
-	defer func() {
-		for _, change := range open {
-			s.ReconcileChange(change.ID)
-		}
-	}()
-	return s.observe(ctx, func(tx *records.Tx) error {
-		open = tx.FileChanges(records.Filter{Unsettled: true})
+	err := s.observe(ctx, func(tx *records.Tx) error {
 		for _, e := range tx.Executions(records.Filter{Unsettled: true}) {
 			if e.Host == s.Journal.Host() && (e.Engine || e.RunID != "" || e.CopyOf != "") {
 				tx.Stop(e, schemas.ExecutionStopping{Reason: schemas.StopInterrupted})
@@ -115,6 +108,7 @@ func (s *Supervisor) Disown(ctx context.Context) error {
 		}
 		return nil
 	})
+	return errors.Join(err, s.ReconcileChanges(ctx))
 }
 
 // Drain asks no model anything more, and waits until the commands that are under way have ended, or until ctx ends.
@@ -126,10 +120,13 @@ func (s *Supervisor) Drain(ctx context.Context) {
 	for _, c := range open {
 		_ = s.Journal.Await(ctx, c.Scope, func(v *records.View) (bool, error) {
 			now, _ := v.Command(c.ID)
-			return now.Phase == schemas.CommandIsSettled || now.Phase == schemas.CommandIsUndecided, nil
+			return now.Host != s.Journal.Host() || now.Phase == schemas.CommandIsSettled || now.Phase == schemas.CommandIsUndecided, nil
 		})
 	}
 }
+
+// Draining reports whether the daemon is stopping.
+func (s *Supervisor) Draining() bool { return s.draining.Load() }
 
 // Close stops every cohort, and returns when each has recorded its end.
 func (s *Supervisor) Close() {

@@ -58,6 +58,9 @@ func (s *Supervisor) Reclaim(ctx context.Context) error {
 	return err
 }
 
+// ReclaimSoon reclaims in the background, after a prune on another host.
+func (s *Supervisor) ReclaimSoon() { s.begin("reclaim "+string(schemas.NewID()), s.Reclaim) }
+
 func (s *Supervisor) discard(kind string, id schemas.ID) error {
 	s.mu.Lock()
 	delete(s.workspaces, id)

@@ -1,6 +1,7 @@
 package supervisor
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"path/filepath"
@@ -45,7 +46,8 @@ func (s *Supervisor) open(ctx context.Context, id schemas.ID, prepare func(conte
 // after a reboot, which may have lost writes that were never flushed.
 func (s *Supervisor) Workspace(ctx context.Context, scope schemas.Scope) (*workspace.Workspace, schemas.ID, error) {
 	record, err := records.Get(ctx, s.Journal, func(v *records.View) (schemas.Typed[schemas.Workspace], error) {
-		return policy.Find[schemas.Workspace](v, scope, scope.WorkspaceID)
+		record, err := policy.Find[schemas.Workspace](v, scope, scope.WorkspaceID)
+		return record, cmp.Or(err, v.Local(scope))
 	})
 	if err != nil {
 		return nil, "", err
@@ -61,8 +63,6 @@ func (s *Supervisor) Workspace(ctx context.Context, scope schemas.Scope) (*works
 			err = schemas.Refuse(schemas.ReasonRetired, "the files of %s were pruned", scope)
 		case storage.Host == "":
 			err = s.seed(ctx, record, files)
-		case storage.Host != s.Journal.Host():
-			err = schemas.Refuse(schemas.ReasonMissingState, "the files of %s are on host %s", scope, storage.Host)
 		case storage.BootID != s.bootID:
 			err = s.repair(ctx, record, files, storage)
 		}

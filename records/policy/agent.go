@@ -51,7 +51,7 @@ var unassigned = []schemas.Operation{
 
 // personal are the operations that no role can give to an agent.
 var personal = []schemas.Operation{
-	schemas.OpRunAnswer, schemas.OpApprovalDecide, schemas.OpNoticeTest, schemas.OpConsoleOpen, schemas.OpRunOrder, schemas.OpPlanApprove, schemas.OpTriggerChange, schemas.OpTriggerFire, schemas.OpAccountResume, schemas.OpWorkspaceRebase,
+	schemas.OpHostChange, schemas.OpRunAnswer, schemas.OpApprovalDecide, schemas.OpNoticeTest, schemas.OpConsoleOpen, schemas.OpRunOrder, schemas.OpPlanApprove, schemas.OpTriggerChange, schemas.OpTriggerFire, schemas.OpAccountResume, schemas.OpWorkspaceRebase,
 	schemas.OpRunSubmit, schemas.OpRunRetry, schemas.OpRecoveryResolve, schemas.OpConfigApply, schemas.OpContextChange, schemas.OpSessionAdopt,
 }
 

@@ -25,6 +25,7 @@ import (
 	"google.golang.org/protobuf/types/known/durationpb"
 
 	"github.com/mosaic-agents/mosaic/internal/durable"
+	"github.com/mosaic-agents/mosaic/schemas"
 	"github.com/mosaic-agents/mosaic/workers"
 )
 
@@ -84,7 +85,8 @@ func Start(dir string) (workers.Temporal, error) {
 	if err != nil {
 		return link, err
 	}
-	link.Address, link.TLS, link.Certificate = hosts[primitives.FrontendService].Self, lock.client, lock.file
+	link.Address, link.TLS = hosts[primitives.FrontendService].Self, lock.client
+	link.Auth = schemas.TemporalAuth{TLS: true, Authority: lock.file, Certificate: lock.file, Key: lock.file}
 	link.CLIFlags = fmt.Sprintf(" --tls-cert-path %[1]s --tls-key-path %[1]s --tls-ca-path %[1]s", "'"+strings.ReplaceAll(lock.file, "'", `'\''`)+"'")
 
 	dynamic := dynamicconfig.StaticClient{}

@@ -3,6 +3,7 @@
 package temporalui
 
 import (
+	"context"
 	"crypto/sha256"
 	"crypto/tls"
 	"encoding/base64"
@@ -36,8 +37,21 @@ type fixed struct{ *config.Config }
 
 func (f fixed) GetConfig() (*config.Config, error) { return f.Config, nil }
 
-// New prepares the UI of a server. With no TLS configuration, the connection is plain.
-func New(address, namespace string, secure *tls.Config) (*UI, error) {
+// bearer gives each call the API key, if there is one.
+type bearer func() (string, error)
+
+func (b bearer) GetRequestMetadata(context.Context, ...string) (map[string]string, error) {
+	key, err := b()
+	if key == "" {
+		return nil, err
+	}
+	return map[string]string{"authorization": "Bearer " + key}, nil
+}
+
+func (bearer) RequireTransportSecurity() bool { return false }
+
+// New prepares the UI of a server. With no TLS configuration, the connection is plain. The API key may be empty.
+func New(address, namespace string, secure *tls.Config, apiKey func() (string, error)) (*UI, error) {
 	transport := insecure.NewCredentials()
 	if secure != nil {
 		transport = credentials.NewTLS(secure)
@@ -48,7 +62,8 @@ func New(address, namespace string, secure *tls.Config) (*UI, error) {
 	all, noAssets := ui.Assets()
 	assets, noFolder := fs.Sub(all, "local")
 	index, noIndex := fs.ReadFile(assets, "index.html")
-	conn, err := grpc.NewClient(address, grpc.WithTransportCredentials(transport), grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(64<<20)))
+	conn, err := grpc.NewClient(address, grpc.WithTransportCredentials(transport), grpc.WithPerRPCCredentials(bearer(apiKey)),
+		grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(64<<20)))
 	if err := errors.Join(badSettings, noAssets, noFolder, noIndex, err); err != nil {
 		return nil, err
 	}

@@ -1,0 +1,5 @@
+//go:build cluster
+
+package postgres
+
+func init() { wanted = true }

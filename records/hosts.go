@@ -1,0 +1,118 @@
+package records
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/mosaic-agents/mosaic/schemas"
+)
+
+const (
+	hosts table[schemas.Host] = "host"
+	// placements names the host of each workspace that has one.
+	placements table[schemas.ID] = "placement"
+)
+
+// Hosts lists those that have joined. A journal that was never shared has none.
+func (v *View) Hosts() []schemas.Host {
+	if v.hosts == nil {
+		v.hosts = hosts.list(v, Filter{})
+	}
+	return v.hosts
+}
+
+// Host finds a host. One that has not joined counts as active.
+func (v *View) Host(id schemas.ID) schemas.Host {
+	if i := slices.IndexFunc(v.Hosts(), func(h schemas.Host) bool { return h.ID == id }); i >= 0 {
+		return v.hosts[i]
+	}
+	return schemas.Host{ID: id, Status: schemas.HostActive}
+}
+
+// WrittenOff reports whether the owner has given a host up.
+func (v *View) WrittenOff(host schemas.ID) bool { return v.Host(host).Status == schemas.HostWrittenOff }
+
+// SaveHost records a host's new state.
+func (tx *Tx) SaveHost(h schemas.Host) {
+	tx.Append(Event{Type: schemas.EntryHostChanged, Scope: schemas.System(), Body: h})
+}
+
+func hostChanged(v *View, entry schemas.Entry, h schemas.Host) error {
+	switch before := v.Host(h.ID); {
+	case before.Status == schemas.HostWrittenOff:
+		return errors.New("a write-off is for ever")
+	case entry.Producer != broker && (h.ID != entry.Host || h.Status != before.Status):
+		return errors.New("a host only names itself; the broker changes its status")
+	case h.Status == schemas.HostWrittenOff && h.ID == entry.Host:
+		return errors.New("a host cannot write itself off")
+	}
+	hosts.put(v, entry.Seq, row{name: string(h.ID), id: h.ID}, h)
+	v.hosts = nil
+	return nil
+}
+
+// observes checks that an entry of the supervisor's comes from the host that holds its subject. Once that is
+// written off, another records the owner's word in its place.
+func (v *View) observes(entry schemas.Entry, holder schemas.ID) error {
+	if entry.Producer == supervisor && entry.Host != holder && !v.WrittenOff(holder) {
+		return fmt.Errorf("only host %s can observe it", holder)
+	}
+	return nil
+}
+
+// proves checks that a proof is the holder's own, or is marked as the attestation that it is.
+func (v *View) proves(entry schemas.Entry, holder schemas.ID, proof schemas.Proof) error {
+	if (proof.Method == schemas.ProofAttested) != v.WrittenOff(holder) || entry.Host != holder && !v.WrittenOff(holder) {
+		return fmt.Errorf("only host %s can prove it, and only after its write-off is it attested", holder)
+	}
+	return nil
+}
+
+func placeKey(scope schemas.Scope) string { return join(scope.ProjectID, scope.WorkspaceID) }
+
+// HostOf returns the host of a workspace's files and conversations, or "" before it has one.
+func (v *View) HostOf(scope schemas.Scope) schemas.ID {
+	host, _ := placements.get(v, placeKey(scope))
+	return host
+}
+
+// place returns the host of an entry's workspace. If that had none, it is the entry's from now on.
+func place(v *View, entry schemas.Entry) schemas.ID {
+	if host := v.HostOf(entry.Scope); host != "" {
+		return host
+	}
+	placements.put(v, entry.Seq, row{name: placeKey(entry.Scope), parent: entry.Host}, entry.Host)
+	return entry.Host
+}
+
+func workspacePlaced(v *View, entry schemas.Entry, placed schemas.WorkspacePlaced) error {
+	switch host := v.HostOf(entry.Scope); {
+	case placed.Released && entry.Producer == broker && v.WrittenOff(host):
+		placements.remove(v, placeKey(entry.Scope))
+	case !placed.Released && host == "":
+		place(v, entry)
+	default:
+		return errors.New("a workspace stays on its host until that is written off")
+	}
+	return nil
+}
+
+// RunsOn lists the runs that have not ended, of the workspaces on a host.
+func (v *View) RunsOn(host schemas.ID) []schemas.Run {
+	return documents[schemas.Run](v, `SELECT r.state FROM projections r JOIN projections p ON p.kind = $1 AND p.name = r.project || ' ' || r.workspace
+		WHERE r.kind = $2 AND r.unsettled = 1 AND p.parent = $3 ORDER BY r.seq`, string(placements), string(runs), host)
+}
+
+// Local refuses what needs a workspace's files, unless they are on this host or may yet be made here.
+func (v *View) Local(scope schemas.Scope) error {
+	switch host := v.HostOf(scope); {
+	case host == "" || host == v.journal.host:
+		return nil
+	case v.WrittenOff(host):
+		return schemas.Refuse(schemas.ReasonMissingState,
+			"the files of %s were lost with host %s; `mosaic task retry --fresh` starts a task again elsewhere, and `mosaic workspace create` makes a new workspace", scope, v.Host(host))
+	default:
+		return schemas.Refuse(schemas.ReasonMissingState, "the files of %s are on host %s; run this command there", scope, v.Host(host))
+	}
+}

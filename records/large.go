@@ -1,0 +1,111 @@
+package records
+
+import (
+	"context"
+	"crypto/sha256"
+	"database/sql"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/mosaic-agents/mosaic/internal/durable"
+	"github.com/mosaic-agents/mosaic/schemas"
+)
+
+// A large artifact, or any source bundle, is a file. In a shared journal it is rows of chunkBytes, and the file is a cache.
+const chunkBytes = 1 << 20
+
+func (j *Journal) artifactPath(digest schemas.Digest) string {
+	return filepath.Join(j.dir, "artifacts", digest.Hex())
+}
+
+func copyFile(w io.Writer, path string) error {
+	file, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	_, err = io.Copy(w, file)
+	return err
+}
+
+func (v *View) putLarge(ref schemas.ArtifactRef, content io.Reader) {
+	if v.err == nil && v.journal.Shared() {
+		v.check(share(v.sql, ref, content))
+	} else if v.err == nil {
+		v.check(v.journal.keep(ref, func(w io.Writer) error { _, err := io.Copy(w, content); return err }))
+	}
+}
+
+// session is a transaction or a pool.
+type session interface {
+	Exec(query string, args ...any) (sql.Result, error)
+	QueryRow(query string, args ...any) *sql.Row
+}
+
+// share stores an artifact's chunks, unless they are all there.
+func share(db session, ref schemas.ArtifactRef, content io.Reader) error {
+	chunks := (ref.Bytes + chunkBytes - 1) / chunkBytes
+	var stored int64
+	err := db.QueryRow(`SELECT count(*) FROM chunks WHERE digest = $1`, ref.Digest).Scan(&stored)
+	for n := int64(0); err == nil && stored < chunks && n < chunks; n++ {
+		chunk := make([]byte, min(chunkBytes, ref.Bytes-n*chunkBytes))
+		if _, err = io.ReadFull(content, chunk); err == nil {
+			_, err = db.Exec(`INSERT INTO chunks VALUES ($1, $2, $3) ON CONFLICT DO NOTHING`, ref.Digest, n, chunk)
+		}
+	}
+	return err
+}
+
+// keep makes an artifact's file from what write gives, if that is its content.
+func (j *Journal) keep(ref schemas.ArtifactRef, write func(io.Writer) error) error {
+	file, err := os.CreateTemp(filepath.Join(j.dir, "staging"), "artifact")
+	if err != nil {
+		return err
+	}
+	defer os.Remove(file.Name())
+	hash, path := sha256.New(), j.artifactPath(ref.Digest)
+	if err := errors.Join(write(io.MultiWriter(file, hash)), file.Sync(), file.Close()); err != nil {
+		return err
+	} else if schemas.DigestFromSum(hash.Sum(nil)) != ref.Digest {
+		return damaged(ref)
+	}
+	return errors.Join(os.Rename(file.Name(), path), durable.SyncDir(filepath.Dir(path)))
+}
+
+func damaged(ref schemas.ArtifactRef) error {
+	return fmt.Errorf("artifact %s is missing or damaged; run `mosaic audit verify`", ref.Digest)
+}
+
+// Bundle returns the file of a source bundle, which is fetched first if another host published it.
+// One that was pruned has none.
+func (v *View) Bundle(ref schemas.ArtifactRef) (path string) {
+	path = v.journal.artifactPath(ref.Digest)
+	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) && v.journal.Shared() && !v.IsPruned(ref) {
+		v.check(v.journal.keep(ref, func(w io.Writer) error { return v.copyOut(w, ref) }))
+	}
+	return path
+}
+
+// RemovePruned deletes what is stored of pruned artifacts, and of uploads that were shared and never used.
+// It holds the write lock, so none is published anew meanwhile.
+func (j *Journal) RemovePruned(ctx context.Context) error {
+	return j.Write(ctx, Supervisor, func(tx *Tx) error {
+		j.dropStaged(func(info fs.FileInfo) bool {
+			_, hex, _ := strings.Cut(filepath.Ext(info.Name()), ".")
+			return tx.IsPruned(schemas.ArtifactRef{Digest: schemas.Digest("sha256:" + hex)})
+		})
+		tx.exec(`DELETE FROM chunks WHERE digest IN (SELECT name FROM projections WHERE kind = $1)
+			OR NOT EXISTS (SELECT 1 FROM projections WHERE kind = $2 AND parent <> '' AND parent = digest)`, string(tombstones), string(artifacts))
+		for _, ref := range tombstones.list(tx.View, Filter{}) {
+			if err := os.Remove(j.artifactPath(ref.Digest)); err != nil && !errors.Is(err, fs.ErrNotExist) {
+				return err
+			}
+		}
+		return nil
+	})
+}
