@@ -73,9 +73,10 @@ chaos: test-bin tools
 	go run ./dev/chaos -bin $(TEST_BIN) -seed $(SEED) -kills $(KILLS) -cuts $(CUTS)
 
 bench: build toolchains
+	@dev/tools/install-peers
 	@dev/tools/need-bubblewrap
 	@bin/mosaic setup
-	$(TOOLCHAINS) go run ./dev/bench bin
+	$(TOOLCHAINS) go run ./dev/bench $(BENCH) bin
 	go test -run '^$$' -bench PermissionCheck ./broker
 
 # Needs root.
@@ -92,7 +93,8 @@ lint: tools
 	workflowcheck ./workflows
 	tsc -p engine/bridge --typeRoots .tools/types/node_modules/@types
 	tsc -p internal/console
-	shellcheck .ci/run dev/vm/run dev/tools/need-bubblewrap dev/tools/install dev/tools/install-toolchains dev/tools/dev-stack dev/tools/as-ordinary-user
+	tsc -p dev/bench --typeRoots .tools/types/node_modules/@types
+	shellcheck .ci/run dev/vm/run dev/tools/need-bubblewrap dev/tools/install dev/tools/install-toolchains dev/tools/install-peers dev/tools/dev-stack dev/tools/as-ordinary-user
 
 generate:
 	go generate ./schemas

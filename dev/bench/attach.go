@@ -18,8 +18,8 @@ const lastWords = "ThatWasAll"
 // tenThousand makes a conversation of 10,000 tool results, in 20 turns. It reports too few tokens for Pi to compact it.
 func tenThousand(_ context.Context, request scripted.Request) scripted.Reply {
 	reply := scripted.Say(lastWords)
-	if request.Turn() < 20 {
-		reply = scripted.Reply{Calls: slices.Repeat(scripted.Use("read", map[string]string{"path": "src/0.txt"}).Calls, 500)}
+	if request.Turn() < scale(20, 1) {
+		reply = scripted.Reply{Calls: slices.Repeat(scripted.Use("read", map[string]string{"path": "src/0.txt"}).Calls, scale(500, 50))}
 	}
 	reply.InputTokens, reply.OutputTokens = 10, 10
 	return reply
@@ -29,14 +29,14 @@ func tenThousand(_ context.Context, request scripted.Request) scripted.Reply {
 func (b bench) attach() error {
 	if err := b.Mosaic("agent", "resume", "coder", "-p", "read on").Err(); err != nil {
 		return err
-	} else if n := strings.Count(b.Mosaic("audit", "log", "--type", "tool.answered").Stdout, "\n"); n < 10000 {
+	} else if n := strings.Count(b.Mosaic("audit", "log", "--type", "tool.answered").Stdout, "\n"); n < scale(10000, 50) {
 		return fmt.Errorf("the conversation has only %d tool results", n)
 	}
 	if err := b.Mosaic("agent", "resume", "coder", "--detach").Err(); err != nil {
 		return err
 	}
 	var times []time.Duration
-	for range 20 {
+	for range scale(20, 2) {
 		start, cmd := time.Now(), b.CLI("execution", "connect")
 		cmd.Env = append(cmd.Env, "TERM=xterm-256color")
 		tty, err := pty.StartWithSize(cmd, &pty.Winsize{Rows: 40, Cols: 120})
@@ -55,6 +55,6 @@ func (b bench) attach() error {
 			return fmt.Errorf("the terminal ended early: %w\n%q", err, drawn)
 		}
 	}
-	report("attaching to a conversation of 10,000 entries", times)
+	report(fmt.Sprintf("attaching to a conversation of %d entries", scale(10000, 50)), times)
 	return nil
 }

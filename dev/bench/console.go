@@ -17,14 +17,12 @@ import (
 	"github.com/mosaic-agents/mosaic/workers"
 )
 
-const (
-	storedTasks = 10000
-	homeTarget  = 200 * time.Millisecond
-)
+const homeTarget = 200 * time.Millisecond
 
 // homePage times the console's home page over HTTP, with the journal full of finished work.
 func (b bench) homePage() error {
-	if err := errors.Join(b.Mosaic("daemon", "stop").Err(), b.storeTasks()); err != nil {
+	storedTasks := scale(10000, 100)
+	if err := errors.Join(b.Mosaic("daemon", "stop").Err(), b.storeTasks(storedTasks)); err != nil {
 		return err
 	}
 	link := b.Mosaic("console", "--print-url")
@@ -34,7 +32,7 @@ func (b bench) homePage() error {
 	}
 	browser, address := http.Client{Jar: jar}, strings.TrimSpace(link.Stdout)
 	var times []time.Duration
-	for range samples + 1 {
+	for range scale(200, 5) + 1 {
 		start := time.Now()
 		response, err := browser.Get(address)
 		if err != nil {
@@ -48,34 +46,44 @@ func (b bench) homePage() error {
 		address, times = response.Request.URL.String(), append(times, time.Since(start))
 	}
 	times = times[1:] // the first also signs in
-	if report("the console's home page, with 10,000 tasks stored", times); times[len(times)/2] > homeTarget {
+	if report(fmt.Sprintf("the console's home page, with %d tasks stored", storedTasks), times); !*quick && p50(times) > homeTarget {
 		return fmt.Errorf("the home page takes more than %s", homeTarget)
 	}
 	return nil
 }
 
-// storeTasks writes straight to the journal, since running this many would take hours.
-func (b bench) storeTasks() error {
+// store writes straight to a stopped daemon's journal, since doing so much work would take hours. It calls fill,
+// in a transaction each time, for as long as that says there is more.
+func (b bench) store(fill func(*records.Tx) (more bool)) error {
 	ctx := context.Background()
 	journal, release, err := workers.OpenJournal(ctx, b.Paths(), settings.Settings{})
 	if err != nil {
 		return err
 	}
 	defer release()
-	const batch = 500
-	for first := 1; first <= storedTasks && err == nil; first += batch {
+	for more := true; more && err == nil; {
 		err = journal.Write(ctx, records.Origin{Actor: policy.Owner, Producer: schemas.ByBroker}, func(tx *records.Tx) error {
-			tx.AuthorizationRef = schemas.NewID()
-			for n := first; n < first+batch; n++ {
-				storeTask(tx, n)
-			}
-			tx.Append(records.Event{ID: tx.AuthorizationRef, Type: schemas.EntryRequestAdmitted, Scope: schemas.InProject("repo"), Body: schemas.RequestAdmitted{
-				RequestID: schemas.RequestID(schemas.NewID()), Operation: schemas.OpRunOrder,
-			}})
+			more = fill(tx)
 			return nil
 		})
+		err = errors.Join(err, journal.Delivered(ctx, 1<<62)) // their workflows would have ended long ago
 	}
-	return errors.Join(err, journal.Delivered(ctx, 1<<62)) // their workflows would have ended long ago
+	return err
+}
+
+func (b bench) storeTasks(count int) error {
+	stored := 0
+	return b.store(func(tx *records.Tx) bool {
+		tx.AuthorizationRef = schemas.NewID()
+		for range min(500, count-stored) {
+			stored++
+			storeTask(tx, stored)
+		}
+		tx.Append(records.Event{ID: tx.AuthorizationRef, Type: schemas.EntryRequestAdmitted, Scope: schemas.InProject("repo"), Body: schemas.RequestAdmitted{
+			RequestID: schemas.RequestID(schemas.NewID()), Operation: schemas.OpRunOrder,
+		}})
+		return stored < count
+	})
 }
 
 // storeTask adds a task with its workspace, run and result. A fifth wait for review, and one in fifty is a dead letter.

@@ -2,7 +2,6 @@ package main
 
 import (
 	"errors"
-	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -51,7 +50,7 @@ func secondTask(bin string) (err error) {
 		return err
 	}
 	var firsts, seconds []time.Duration
-	for range 5 {
+	for range scale(5, 1) {
 		first, err := toFirstTest(r)
 		second, failed := toFirstTest(r)
 		// A prune drops the snapshot.
@@ -62,7 +61,7 @@ func secondTask(bin string) (err error) {
 	}
 	report("a first task on a pnpm workspace, to its first test", firsts)
 	report("a second task, to its first test", seconds)
-	fmt.Printf("%-60s %.2f\n", "the second's median, as a share of the first's", seconds[len(seconds)/2].Seconds()/firsts[len(firsts)/2].Seconds())
+	note("the second's median, as a share of the first's", "%.2f", p50(seconds).Seconds()/p50(firsts).Seconds())
 	return nil
 }
 

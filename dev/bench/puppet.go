@@ -1,0 +1,100 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/mosaic-agents/mosaic/dev/scripted"
+	"github.com/mosaic-agents/mosaic/schemas"
+)
+
+// puppet is a model that answers only when the benchmark does, so that an agent can wait while its rival is timed.
+type puppet struct {
+	asked chan question
+	open  question
+}
+
+type question struct {
+	scripted.Request
+	at     time.Time
+	answer chan scripted.Reply
+}
+
+func newPuppet() *puppet { return &puppet{asked: make(chan question)} }
+
+func (p *puppet) script(ctx context.Context, request scripted.Request) (reply scripted.Reply) {
+	q := question{request, time.Now(), make(chan scripted.Reply, 1)}
+	select {
+	case p.asked <- q:
+	case <-ctx.Done():
+	}
+	select {
+	case reply = <-q.answer:
+	case <-ctx.Done():
+	}
+	reply.InputTokens, reply.OutputTokens = 10, 10 // too few for Pi to compact
+	return reply
+}
+
+// await waits for the next request, which stays open until turn or finish.
+func (p *puppet) await() error {
+	select {
+	case p.open = <-p.asked:
+		return nil
+	case <-time.After(scale(10*time.Minute, time.Minute)):
+		return errors.New("the agent did not ask the model")
+	}
+}
+
+// turn answers with calls, all of which must succeed, and returns how long the next request took to arrive.
+func (p *puppet) turn(calls []scripted.Call) (time.Duration, error) {
+	start, before := time.Now(), len(p.open.Messages)
+	p.open.answer <- scripted.Reply{Calls: calls}
+	if err := p.await(); err != nil {
+		return 0, err
+	}
+	results := 0
+	for _, m := range p.open.Messages[min(before, len(p.open.Messages)):] {
+		if m.IsError {
+			return 0, fmt.Errorf("a call failed: %s", m.Text)
+		} else if m.Role == "tool" {
+			results++
+		}
+	}
+	if results != len(calls) {
+		return 0, fmt.Errorf("%d calls had %d results", len(calls), results)
+	}
+	return p.open.at.Sub(start), nil
+}
+
+func (p *puppet) finish() { p.open.answer <- scripted.Say("Done.") }
+
+// startTask returns once a new task's agent has asked the puppet.
+func (b bench) startTask() error {
+	if err := b.Mosaic("run", "do as you are told", "--detach", "--budget-turns", "10000").Err(); err != nil {
+		return err
+	}
+	return b.model.await()
+}
+
+// backToBack has the task's agent run a script count times and once more in one turn. It times from each result to
+// the next, which covers the whole path and Pi's own share.
+func (b bench) backToBack(script string, count int) sampler {
+	var seen int64
+	return func() (times []time.Duration, err error) {
+		if _, err := b.model.turn(slices.Repeat(scripted.Bash(script).Calls, count+1)); err != nil {
+			return nil, err
+		}
+		answers, err := b.entries(schemas.EntryToolAnswered, seen)
+		if err != nil || len(answers) != count+1 {
+			return nil, errors.Join(err, fmt.Errorf("the journal has %d of %d results", len(answers), count+1))
+		}
+		for i, answer := range answers[1:] {
+			times, seen = append(times, answer.Time.Time().Sub(answers[i].Time.Time())), answer.Seq
+		}
+		return times, nil
+	}
+}
