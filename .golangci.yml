@@ -53,7 +53,7 @@ linters:
             - pkg: github.com/mosaic-agents/mosaic/dev
             - pkg: github.com/mosaic-agents/mosaic/fixtures
         leaves:
-          files: ["${base-path}/internal/settings/**", "${base-path}/internal/home/**", "${base-path}/internal/starter/**", "${base-path}/internal/buildinfo/**", "${base-path}/internal/crashpoint/**", "${base-path}/internal/inert/**", "${base-path}/internal/policyfiles/**", "${base-path}/internal/durable/**", "${base-path}/internal/terminal/**", "${base-path}/internal/calendar/**", "${base-path}/internal/units/**", "${base-path}/internal/backlog/**", "${base-path}/internal/knowledge/**", "${base-path}/internal/webhook/**", "${base-path}/internal/notify/**", "${base-path}/internal/privilege/**", "${base-path}/internal/checkout/**", "!$test"]
+          files: ["${base-path}/internal/settings/**", "${base-path}/internal/home/**", "${base-path}/internal/starter/**", "${base-path}/internal/buildinfo/**", "${base-path}/internal/crashpoint/**", "${base-path}/internal/inert/**", "${base-path}/internal/policyfiles/**", "${base-path}/internal/durable/**", "${base-path}/internal/terminal/**", "${base-path}/internal/calendar/**", "${base-path}/internal/units/**", "${base-path}/internal/backlog/**", "${base-path}/internal/knowledge/**", "${base-path}/internal/webhook/**", "${base-path}/internal/notify/**", "${base-path}/internal/privilege/**", "${base-path}/internal/checkout/**", "${base-path}/internal/yamlfile/**", "!$test"]
           deny:
             - pkg: github.com/mosaic-agents/mosaic/records
             - pkg: github.com/mosaic-agents/mosaic/sandbox

@@ -12,6 +12,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/mosaic-agents/mosaic/internal/durable"
+	"github.com/mosaic-agents/mosaic/internal/yamlfile"
 )
 
 const (
@@ -56,12 +57,15 @@ func read(path, name string) (Channel, error) {
 	if err != nil {
 		return Channel{}, err
 	}
+	if _, fault := yamlfile.Parse(content); fault != nil {
+		return Channel{}, fault
+	}
 	channel := Channel{Name: name}
 	decoder := yaml.NewDecoder(bytes.NewReader(content))
 	decoder.KnownFields(true)
 	if err := decoder.Decode(&channel); err != nil {
 		// The parser's own words may quote the secret.
-		return Channel{}, fmt.Errorf("%sit is not YAML with the keys kind, url, to, from, user, secret and events (a list); quote values that start with @ or *, and indent with spaces", faultLine.FindString(err.Error()))
+		return Channel{}, fmt.Errorf("%sit is not YAML with the keys kind, url, to, from, user, secret and events (a list)", faultLine.FindString(err.Error()))
 	}
 	return channel, channel.Validate()
 }

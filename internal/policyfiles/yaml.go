@@ -1,7 +1,6 @@
 package policyfiles
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -17,6 +16,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"go.yaml.in/yaml/v3"
 
+	"github.com/mosaic-agents/mosaic/internal/yamlfile"
 	"github.com/mosaic-agents/mosaic/schemas"
 	"github.com/mosaic-agents/mosaic/schemas/strict"
 )
@@ -60,17 +60,13 @@ func (l Loader) parse(path string) (*document, error) {
 		return nil, err
 	}
 	d := &document{path: path, lines: map[string]int{}}
-	var root, extra yaml.Node
-	decoder := yaml.NewDecoder(bytes.NewReader(content))
-	if err := decoder.Decode(&root); errors.Is(err, io.EOF) {
+	root, fault := yamlfile.Parse(content)
+	if fault != nil {
+		return nil, fmt.Errorf("%s:%d: %s", path, fault.Line, fault.Problem)
+	} else if root == nil {
 		return nil, fmt.Errorf("%s is empty; fill it in or remove it", path)
-	} else if err != nil {
-		return nil, syntaxFault(path, content, err)
 	}
-	if err := decoder.Decode(&extra); !errors.Is(err, io.EOF) && (err != nil || extra.Content[0].Tag != "!!null") {
-		return nil, fmt.Errorf("%s:%d: a second document starts here; give each definition its own file", path, extra.Line)
-	}
-	value, err := l.convert(d, root.Content[0], "")
+	value, err := l.convert(d, root, "")
 	if err == nil {
 		d.json, err = json.Marshal(value)
 	}
@@ -78,25 +74,6 @@ func (l Loader) parse(path string) (*document, error) {
 		return nil, d.locate(err)
 	}
 	return d, nil
-}
-
-var (
-	faultLine = regexp.MustCompile(`^yaml: line (\d+): `)
-	bareStar  = regexp.MustCompile(`(?m)(^\s*- |[\[,] ?)\*\s*($|[,\]#])`)
-)
-
-// syntaxFault gives the parser's complaint its file and line, and names the two usual causes.
-func syntaxFault(path string, content []byte, err error) error {
-	problem := strings.TrimPrefix(err.Error(), "yaml: ")
-	if match := faultLine.FindStringSubmatch(err.Error()); match != nil {
-		path, problem = path+":"+match[1], err.Error()[len(match[0]):]
-	}
-	if bareStar.Match(content) {
-		problem += `; write * in quotes, as "*"`
-	} else if bytes.Contains(content, []byte("\n\t")) {
-		problem += "; indent with spaces, not tabs"
-	}
-	return fmt.Errorf("%s: not valid YAML in UTF-8: %s", path, problem)
 }
 
 // maxValues bounds what aliases can expand to.
@@ -154,6 +131,11 @@ func (l Loader) convert(d *document, node *yaml.Node, at jsontext.Pointer) (valu
 	if node.Tag == "!!timestamp" || node.Tag != "!!null" && isText(at) {
 		return node.Value, nil
 	}
+	if node.Tag == "!!null" && isGrantedPath(at) && !strings.EqualFold(node.Value, "null") {
+		return nil, fault("names no path; give one inside the workspace, or write null for all of it")
+	} else if octal.MatchString(node.Value) && node.Style == 0 {
+		return nil, fault("YAML would read this as octal; leave out the leading zero, or put text in quotes")
+	}
 	if err := node.Decode(&value); err != nil {
 		return nil, fault(err.Error())
 	}
@@ -168,8 +150,14 @@ func (l Loader) convert(d *document, node *yaml.Node, at jsontext.Pointer) (valu
 func isText(at jsontext.Pointer) bool {
 	return slices.Contains([]string{"/env", "/argv", "/projects", "/commands", "/skills"}, path.Dir(string(at))) ||
 		slices.Contains([]jsontext.Pointer{"/model", "/setup/script", "/displayName", "/description", "/ceiling", "/role", "/settings", "/sandbox", "/account"}, at) ||
-		at.LastToken() == "path" && (jsontext.Pointer("/paths").Contains(at) || jsontext.Pointer("/restrictions/paths").Contains(at))
+		isGrantedPath(at)
 }
+
+func isGrantedPath(at jsontext.Pointer) bool {
+	return at.LastToken() == "path" && (jsontext.Pointer("/paths").Contains(at) || jsontext.Pointer("/restrictions/paths").Contains(at))
+}
+
+var octal = regexp.MustCompile(`^0\d+$`)
 
 // endpointLists may hold hosts and named sets.
 var endpointLists = []jsontext.Pointer{"/endpoints", "/repeatable", "/setup/endpoints", "/restrictions/endpoints"}

@@ -1,16 +1,15 @@
 package privilege
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
-	"io"
 	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
 
 	"github.com/mosaic-agents/mosaic/internal/inert"
+	"github.com/mosaic-agents/mosaic/internal/yamlfile"
 )
 
 // MaxFileBytes bounds the registry and the signer list.
@@ -30,17 +29,13 @@ func decode(content []byte) (*yaml.Node, error) {
 	if len(content) > MaxFileBytes {
 		return nil, errors.New("the registry is over 256 KiB; remove what is not in use")
 	}
-	var root, extra yaml.Node
-	decoder := yaml.NewDecoder(bytes.NewReader(content))
-	if err := decoder.Decode(&root); errors.Is(err, io.EOF) {
+	root, fault := yamlfile.Parse(content)
+	if fault != nil {
+		return nil, fault
+	} else if root == nil {
 		return nil, errors.New("the registry is empty; give it a version, callers and capabilities")
-	} else if err != nil {
-		return nil, fmt.Errorf("%s; it must be YAML, indented with spaces", inert.Line(strings.TrimPrefix(err.Error(), "yaml: "), 200))
 	}
-	if err := decoder.Decode(&extra); !errors.Is(err, io.EOF) && (err != nil || extra.Content[0].Tag != "!!null") {
-		return nil, errors.New("the registry has a second YAML document; remove the --- between them")
-	}
-	return root.Content[0], nil
+	return root, nil
 }
 
 func (d *document) is(node *yaml.Node, kind yaml.Kind, wanted string) bool {

@@ -74,7 +74,7 @@ func TestFaultsAreReportedByLine(t *testing.T) {
 		"argv: [/bin/df]\ntimeout: 30":                  "line 9: \"30\" is not a timeout",
 		"argv: [/bin/df]\ncwd: app":                     "relative",
 		"argv: [/bin/df]\nenv: {LD_PRELOAD: /a}":        "other code",
-		"argv: [/bin/df]\n\tcwd: /":                     "indented with spaces",
+		"argv: [/bin/df]\n\tcwd: /":                     "on line 9, indent with spaces",
 		"cwd: /":                                        "line 4: x needs argv",
 		strings.Repeat("#", MaxFileBytes):               "over 256 KiB",
 	} {

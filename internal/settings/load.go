@@ -1,7 +1,6 @@
 package settings
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -12,6 +11,8 @@ import (
 	"github.com/spf13/pflag"
 	"github.com/spf13/viper"
 	"go.yaml.in/yaml/v3"
+
+	"github.com/mosaic-agents/mosaic/internal/yamlfile"
 )
 
 func flagOf(key string) string { return strings.ReplaceAll(key, ".", "-") }
@@ -30,21 +31,20 @@ func Load(file string, flags *pflag.FlagSet) (settings Settings, err error) {
 		return settings, err
 	}
 	v := viper.New()
-	v.SetConfigType("yaml")
 	v.SetEnvPrefix("mosaic")
 	v.SetEnvKeyReplacer(strings.NewReplacer(".", "_"))
 	v.AutomaticEnv()
-	var root yaml.Node
-	if err := yaml.Unmarshal(content, &root); err != nil {
-		return settings, fmt.Errorf("%s is not valid YAML: %w; correct it, or remove it to get the defaults", file, err)
+	root, fault := yamlfile.Parse(content)
+	if fault != nil {
+		return settings, fmt.Errorf("%s:%d: %s; correct it, or remove the file to get the defaults", file, fault.Line, fault.Problem)
 	}
-	lines := map[string]int{}
-	for _, document := range root.Content {
-		if err := index(document, "", lines); err != nil {
+	typed := entries{values: map[string]any{}, lines: map[string]int{}}
+	if root != nil {
+		if err := typed.add(root, ""); err != nil {
 			return settings, fmt.Errorf("%s:%w", file, err)
 		}
 	}
-	if err := v.ReadConfig(bytes.NewReader(content)); err != nil {
+	if err := v.MergeConfigMap(typed.values); err != nil {
 		return settings, fmt.Errorf("%s: %w", file, err)
 	}
 	for _, s := range all {
@@ -53,7 +53,7 @@ func Load(file string, flags *pflag.FlagSet) (settings Settings, err error) {
 			return settings, err
 		}
 		if wanted := s.read(&settings, v.GetString(s.key)); wanted != nil {
-			source, variable := fmt.Sprintf("%s:%d", file, max(1, lines[s.key])), "MOSAIC_"+strings.ToUpper(strings.ReplaceAll(s.key, ".", "_"))
+			source, variable := fmt.Sprintf("%s:%d", file, max(1, typed.lines[s.key])), "MOSAIC_"+strings.ToUpper(strings.ReplaceAll(s.key, ".", "_"))
 			if flag.Changed {
 				source = "--" + flag.Name
 			} else if os.Getenv(variable) != "" {
@@ -68,8 +68,14 @@ func Load(file string, flags *pflag.FlagSet) (settings Settings, err error) {
 	return settings, nil
 }
 
-// index notes the line of each key, and refuses any that is no setting: viper would ignore it.
-func index(node *yaml.Node, key string, lines map[string]int) error {
+// entries are a file's values as they were typed, so that 1.10 and 007 stay what they look like, with each key's line.
+type entries struct {
+	values map[string]any
+	lines  map[string]int
+}
+
+// add refuses a key that is no setting, or is given twice: viper would ignore it.
+func (e entries) add(node *yaml.Node, key string) error {
 	var keys []string
 	for _, s := range all {
 		keys = append(keys, s.key)
@@ -78,16 +84,20 @@ func index(node *yaml.Node, key string, lines map[string]int) error {
 	isSection := key == "" || slices.ContainsFunc(keys, func(k string) bool { return strings.HasPrefix(k, key+".") })
 	switch {
 	case !isSetting && !isSection:
-		return fmt.Errorf("%d: unknown setting %q; the settings are %s", lines[key], key, strings.Join(keys, ", "))
+		return fmt.Errorf("%d: unknown setting %q; the settings are %s", e.lines[key], key, strings.Join(keys, ", "))
 	case isSetting && node.Kind != yaml.ScalarNode:
-		return fmt.Errorf("%d: %s takes one value", lines[key], key)
+		return fmt.Errorf("%d: %s takes one value", e.lines[key], key)
 	case isSection && node.Kind != yaml.MappingNode && node.Tag != "!!null":
 		return fmt.Errorf("%d: expected `key: value` lines here; the settings are %s", node.Line, strings.Join(keys, ", "))
+	case isSetting && e.values[key] != nil:
+		return fmt.Errorf("%d: %s is given twice; keep one", e.lines[key], key)
+	case isSetting && node.Tag != "!!null":
+		e.values[key] = node.Value
 	}
 	for pair := range slices.Chunk(node.Content, 2) {
 		inner := strings.TrimPrefix(key+"."+strings.ToLower(pair[0].Value), ".")
-		lines[inner] = pair[0].Line
-		if err := index(pair[1], inner, lines); err != nil {
+		e.lines[inner] = pair[0].Line
+		if err := e.add(pair[1], inner); err != nil {
 			return err
 		}
 	}
