@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/yuin/goldmark/ast"
+	"golang.org/x/text/unicode/norm"
 
 	"github.com/mosaic-agents/mosaic/internal/inert"
 )
@@ -58,9 +59,9 @@ func Parse(content []byte) ([]Item, error) {
 	for _, t := range tasks {
 		details := strings.Trim(strings.Join(t.details, "\n"), "\n")
 		name := cmp.Or(t.title, strings.Join(strings.Fields(details), " "))
-		identity := t.lineage + name
+		identity := t.lineage + norm.NFC.String(name)
 		if seen[identity]++; seen[identity] > 1 {
-			identity += "\n" + t.heading
+			identity += "\n" + norm.NFC.String(t.heading)
 			seen[identity]++
 			identity += fmt.Sprint("\n", seen[identity])
 		}
@@ -97,7 +98,7 @@ func (s *source) tasks() (tasks []*task) {
 				owner = &task{title: title, parent: titles[block], heading: heading, lineage: lineages[block], open: match[1] == "", line: line, column: start - s.starts[line]}
 				tasks = append(tasks, owner)
 			}
-			titles[block], lineages[block] = shorten(title), fmt.Sprintf("%x\n", sha256.Sum256([]byte(lineages[block]+title)))
+			titles[block], lineages[block] = shorten(title), fmt.Sprintf("%x\n", sha256.Sum256([]byte(lineages[block]+norm.NFC.String(title))))
 		}
 		owners[block] = owner
 		from, until := s.firstLine(block), len(s.lines)

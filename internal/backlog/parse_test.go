@@ -67,6 +67,9 @@ func TestKeySurvivesEverythingButRewording(t *testing.T) {
 			t.Errorf("%q has another key", content)
 		}
 	}
+	if key("- Caf\u00e9\n  - [ ] Men\u00fc") != key("- Cafe\u0301\n  - [ ] Menu\u0308") {
+		t.Error("an accent that is saved apart from its letter makes another key")
+	}
 	if key("- [ ] Fix the logout page") == want {
 		t.Error("another task has the same key")
 	}
