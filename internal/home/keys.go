@@ -51,6 +51,9 @@ func (h Home) SetKey(account schemas.ID, key string) error {
 	return durable.WriteFile(h.keyFile(account), []byte(key+"\n"), 0o600)
 }
 
+// subscriptionToken starts Anthropic's OAuth tokens, which expire and are not taken as API keys.
+const subscriptionToken = "sk-ant-oat"
+
 // cleanKey drops what an editor or a paste puts around a key. Its errors never quote it.
 func cleanKey(key string) (string, error) {
 	key = strings.TrimSpace(strings.TrimPrefix(key, "\uFEFF"))
@@ -58,6 +61,8 @@ func cleanKey(key string) (string, error) {
 		return "", errors.New("the key is empty")
 	} else if len(key) > 8192 || strings.ContainsFunc(key, func(r rune) bool { return r <= ' ' || r > '~' }) {
 		return "", errors.New("the key has a space, a line break or a non-ASCII character in it; copy it again")
+	} else if strings.HasPrefix(key, subscriptionToken) {
+		return "", schemas.Refuse(schemas.ReasonUnsupportedCapability, "the key is the OAuth token of a subscription login, which Mosaic does not support; make an API key in the provider's console")
 	}
 	return key, nil
 }

@@ -19,6 +19,9 @@ func (h Home) Lock() (unlock func(), err error) {
 	if err := errors.Join(durable.MkdirAll(h.Data, 0o700), os.Chmod(h.Data, 0o700)); err != nil {
 		return nil, fmt.Errorf("the data root cannot be made private: %w", err)
 	}
+	if err := h.checkDisk(); err != nil {
+		return nil, err
+	}
 	file, err := os.OpenFile(h.lockFile(), os.O_RDWR|os.O_CREATE, 0o600)
 	if err != nil {
 		return nil, err
