@@ -1,6 +1,10 @@
 package schemas
 
-import "github.com/go-json-experiment/json/jsontext"
+import (
+	"cmp"
+
+	"github.com/go-json-experiment/json/jsontext"
+)
 
 // Definition is one published policy file.
 type Definition struct {
@@ -63,17 +67,18 @@ type Settings struct {
 	Alternatives []ID `json:"alternatives,omitzero" schema:"uniqueItems=true"`
 }
 
-// Prices are in US dollars for a million tokens.
+// Prices are in US dollars for a million tokens. Cached tokens with no price of their own cost as much as other input.
 type Prices struct {
-	Input      float64 `json:"input" schema:"minimum=0"`
-	Output     float64 `json:"output" schema:"minimum=0"`
-	CacheRead  float64 `json:"cacheRead,omitzero" schema:"minimum=0"`
-	CacheWrite float64 `json:"cacheWrite,omitzero" schema:"minimum=0"`
+	Input      float64  `json:"input" schema:"minimum=0"`
+	Output     float64  `json:"output" schema:"minimum=0"`
+	CacheRead  *float64 `json:"cacheRead,omitzero" schema:"minimum=0"`
+	CacheWrite *float64 `json:"cacheWrite,omitzero" schema:"minimum=0"`
 }
 
 // Of prices a usage's tokens.
 func (p Prices) Of(u Usage) float64 {
-	return (p.Input*float64(u.InputTokens) + p.Output*float64(u.OutputTokens) + p.CacheRead*float64(u.CacheReadTokens) + p.CacheWrite*float64(u.CacheWriteTokens)) / 1e6
+	read, write := *cmp.Or(p.CacheRead, &p.Input), *cmp.Or(p.CacheWrite, &p.Input)
+	return (p.Input*float64(u.InputTokens) + p.Output*float64(u.OutputTokens) + read*float64(u.CacheReadTokens) + write*float64(u.CacheWriteTokens)) / 1e6
 }
 
 // ProjectPolicy says how work in a project runs.
