@@ -69,7 +69,9 @@ func (f *fault) write(w http.ResponseWriter) {
 }
 
 var (
-	noCredit    = regexp.MustCompile(`(?i)insufficient[_ ](quota|balance|credits?|funds)|credit balance|billing_(error|hard_limit)|usage limits?`)
+	noCredit = regexp.MustCompile(`(?i)insufficient[_ ](quota|balance|credits?|funds)|credit[_ ]balance|billing_(error|hard_limit|not_active)|(usage|spend)[_ ]limit`)
+	// neverFits is one request that is larger than a whole minute's limit, which OpenAI reports as a 429.
+	neverFits   = regexp.MustCompile(`(?i)request too large`)
 	noSuchModel = regexp.MustCompile(`(?i)model_not_found|(unknown|invalid|not a valid|no such) model|model\b.{0,100}\b(not found|not exist)`)
 	badKey      = regexp.MustCompile(`(?i)(invalid|incorrect)[_ ]api[_ ]key|api key not valid`)
 )
@@ -96,6 +98,8 @@ func classify(status int, header http.Header, body []byte, key string) *fault {
 		f.Class, f.transient, f.RetryAt = ClassOutage, true, retryAfter(header, time.Now())
 	case status == http.StatusUnauthorized:
 		f.Class = ClassAuth
+	case status == http.StatusTooManyRequests && neverFits.MatchString(words):
+		f.Class = ClassRequest
 	case status == http.StatusTooManyRequests || status == http.StatusPaymentRequired || noCredit.MatchString(words):
 		f.Class, f.RetryAt = ClassQuota, quotaReset(header, time.Now())
 		f.NoCredit = status == http.StatusPaymentRequired || noCredit.MatchString(words)
