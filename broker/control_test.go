@@ -1,9 +1,12 @@
 package broker
 
 import (
+	"context"
 	"sync"
 	"testing"
+	"time"
 
+	"github.com/mosaic-agents/mosaic/records"
 	"github.com/mosaic-agents/mosaic/records/policy"
 	"github.com/mosaic-agents/mosaic/schemas"
 )
@@ -99,6 +102,32 @@ func TestWatchingIsNotControlAndKnowingTheGenerationIsNoGrant(t *testing.T) {
 	r.owner.refused(schemas.OpExecutionTransfer, to(mine, 1, true), schemas.ReasonControlConflict, "generation 2")
 	r.owner.refused(schemas.OpExecutionTransfer, to(mine, 2, false), schemas.ReasonControlConflict, "--seize")
 	get[schemas.Execution](r.owner, schemas.OpExecutionTransfer, to(mine, 2, true))
+}
+
+func TestOnlyItsControllerOrTheOwnerStopsAnExecution(t *testing.T) {
+	r := newRig(t)
+	colleague, other := r.person("colleague", operator), r.person("other", operator)
+	for agent, stopper := range map[schemas.ID]asker{"able": colleague, "baker": r.owner} {
+		e := r.worker(agent, "everything").ExecutionID
+		stop := schemas.ControlExecution{ExecutionID: e, Generation: 1, Action: schemas.ControlStop}
+		colleague.denied(schemas.OpExecutionControl, stop, "only they or the owner")
+		get[schemas.Execution](r.owner, schemas.OpExecutionTransfer, schemas.TransferExecution{ExecutionID: e, ToConnectionID: colleague.connect(e).id, ExpectedGeneration: 1})
+		other.denied(schemas.OpExecutionControl, stop, "colleague controls")
+
+		// The rig has no workflow to give the proof that the request waits for.
+		answered := make(chan schemas.Response)
+		go func() { answered <- stopper.send(schemas.OpExecutionControl, stop) }()
+		waiting, cancel := context.WithTimeout(t.Context(), time.Minute)
+		defer cancel()
+		check(t, r.Journal.Await(waiting, site, func(v *records.View) (bool, error) {
+			now, _ := v.Execution(e)
+			return !now.Open(), nil
+		}))
+		_, err := r.Supervisor.ReconcileExecution(t.Context(), e)
+		if response := <-answered; err != nil || response.Outcome != schemas.Succeeded {
+			t.Errorf("%s: %+v, %v", stopper.Actor, response, err)
+		}
+	}
 }
 
 func TestRevokingAnObserverClosesItsStream(t *testing.T) {

@@ -44,6 +44,8 @@ func (c *call) control(tx *records.Tx, p schemas.ControlExecution) (turn schemas
 		return "", err
 	case p.Action == schemas.ControlStop && p.ControlGeneration != 0 && p.ControlGeneration != e.Control.Generation:
 		return "", staleControl(e, p.ControlGeneration)
+	case p.Action == schemas.ControlStop && e.Open() && e.Control.Holder.Actor != c.principal() && !c.mayOverrule():
+		return "", forbidden("%s controls execution %s, so only they or the owner may stop it", e.Control.Holder.Actor.ID, e.ID.Short())
 	case p.Action == schemas.ControlStop && c.replacing:
 		tx.Stop(e, schemas.ExecutionStopping{Reason: schemas.StopReplaced})
 	case p.Action == schemas.ControlStop:
