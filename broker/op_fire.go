@@ -73,6 +73,8 @@ func (c *call) firingOf(v *records.View, p schemas.FireTrigger) (t schemas.Trigg
 		return t, firing, false, missing("there is no schedule or webhook %s in %s", p.Name, c.Scope)
 	case c.Actor.Kind == schemas.Service && c.Actor != serviceOf(t.Trigger):
 		return t, firing, false, forbidden("a trigger fires only itself")
+	case t.Host != c.Journal.Host():
+		return t, firing, false, missing("the repository of %s %s is on host %s; fire it there, or add it again here", t.Kind(), p.Name, v.Host(t.Host))
 	case p.Key != "" && t.Timetable != nil:
 		return t, firing, false, invalid("only a webhook's firing has a key of its own")
 	case p.Due && !due:

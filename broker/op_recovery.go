@@ -34,8 +34,8 @@ func readRecovery(c *call, v *records.View, p schemas.ReadRecovery) (any, error)
 
 func resolveRecovery(ctx context.Context, c *call, p schemas.ResolveRecovery) (any, error) {
 	// Keeping the files as they are needs none of them, so any host can take that decision.
-	here, err := records.Get(ctx, c.Journal, func(v *records.View) (bool, error) { return v.Local(c.Scope) == nil, nil })
-	if err == nil && (here || p.Undo) {
+	host, err := records.Get(ctx, c.Journal, func(v *records.View) (schemas.ID, error) { return v.HostOf(c.Scope), nil })
+	if err == nil && (host == c.Journal.Host() || host != "" && p.Undo) {
 		err = c.open(ctx)
 	}
 	if err != nil {
@@ -55,6 +55,8 @@ func resolveRecovery(ctx context.Context, c *call, p schemas.ResolveRecovery) (a
 			return "", forbidden("only a person settles an interrupted command")
 		case command.Phase == schemas.CommandIsUnknown:
 			return "", schemas.Refuse(schemas.ReasonUnknownEffects, "command %s is not proven stopped yet, and no decision can stand in for that", command.ID.Short())
+		case p.Undo && tx.WrittenOff(command.Host):
+			return "", missing("the files that command %s changed were lost with host %s, so there is nothing to put back; use --keep", command.ID.Short(), tx.Host(command.Host))
 		case command.Phase == schemas.CommandIsSettled:
 			return "", schemas.Refuse(schemas.ReasonStaleRevision, "command %[1]s is settled already; `mosaic undo --since %[1]s` can still put its files back", command.ID.Short())
 		}

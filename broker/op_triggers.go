@@ -21,6 +21,8 @@ func changeTrigger(c *call, tx *records.Tx, p schemas.ChangeTrigger) (any, error
 		return nil, forbidden("only the owner sets up a trigger, since it reads a repository as the daemon's account")
 	case !live && (p.Order == nil || p.Status == schemas.TriggerRemoved):
 		return nil, missing("there is no schedule or webhook %s in %s", p.Name, c.Scope)
+	case p.Order == nil && p.Status == schemas.TriggerActive && tx.WrittenOff(before.Host):
+		return nil, missing("the repository of %s was lost with host %s; `mosaic %s add` in a checkout on another makes it anew", p.Name, tx.Host(before.Host), t.Kind())
 	case live && p.Order != nil && (p.Order.Timetable == nil) != (t.Timetable == nil):
 		return nil, conflict("%s is the name of a %s; remove that, or choose another name", p.Name, t.Kind())
 	}

@@ -46,15 +46,17 @@ var (
 // that an engine started.
 type rig struct {
 	*Broker
-	t     testing.TB
-	dir   string
-	host  *sandbox.Host
+	t    testing.TB
+	dir  string
+	host *sandbox.Host
+	// as is the host that it writes as.
+	as    schemas.ID
 	close func()
 	owner asker
 }
 
 func newRig(t testing.TB) *rig {
-	r := &rig{t: t, dir: t.TempDir(), host: sandboxtest.Host(t)}
+	r := &rig{t: t, dir: t.TempDir(), host: sandboxtest.Host(t), as: "here"}
 	r.open()
 	t.Cleanup(func() {
 		defer r.close()
@@ -80,9 +82,9 @@ func newRig(t testing.TB) *rig {
 // openJournal uses SQLite or, under the tag "cluster", PostgreSQL.
 func (r *rig) openJournal(data string) (*records.Journal, error) {
 	if url := postgres.Schema(r.t, data); url != "" {
-		return records.OpenShared(r.t.Context(), records.Server{URL: url, Patience: time.Minute}, data, "here")
+		return records.OpenShared(r.t.Context(), records.Server{URL: url, Patience: time.Minute}, data, r.as)
 	}
-	return records.Open(r.t.Context(), data, "here")
+	return records.Open(r.t.Context(), data, r.as)
 }
 
 func (r *rig) open() {

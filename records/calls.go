@@ -55,6 +55,8 @@ func callChanged(v *View, entry schemas.Entry, call schemas.Call) error {
 		return errors.New("a call keeps its task and its action")
 	case (!exists || decided) && entry.Producer != broker:
 		return errors.New("only the broker admits a call, or a decision on it")
+	case call.Status != before.Status && (call.Status == schemas.CallPermitted || call.Status == schemas.CallFinished) && entry.Host != call.Host:
+		return fmt.Errorf("only host %s can make it", call.Host)
 	case call.Status == schemas.CallRecovered && call.Proof == "":
 		return errors.New("it is not proven stopped")
 	case call.Status == schemas.CallUnknown:

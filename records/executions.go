@@ -72,7 +72,8 @@ func ofExecution[B any](apply func(*View, schemas.Entry, *schemas.Execution, B) 
 		if !ok || e.Scope != entry.Scope {
 			return errors.New("no such execution was admitted in that scope")
 		}
-		if err := v.observes(entry, e.Host); err != nil && entry.Type != schemas.EntryExecutionStopping { // which observes nothing
+		// Asking it to stop, and dropping its input for that, observe nothing.
+		if err := v.observes(entry, e.Host); err != nil && entry.Type != schemas.EntryExecutionStopping && entry.Type != schemas.EntryInputDropped {
 			return err
 		}
 		if err := apply(v, entry, &e, body); err != nil {

@@ -90,3 +90,60 @@ func TestOnlyItsHostProvesACommandAndOnlyAWriteOffAttestsIt(t *testing.T) {
 		t.Errorf("got %+v", verdict)
 	}
 }
+
+func TestNoOtherHostChangesAHostsFilesOrMakesItsCall(t *testing.T) {
+	here, there := twoHosts(t)
+	under := there.execution().AuthorizationRef
+	check(t, there.observe(func(tx *Tx) {
+		tx.Append(Event{Type: schemas.EntryWorkspaceSeeded, Scope: home, Under: under, Body: schemas.WorkspaceSeeded{StorageID: "files"}})
+	}))
+	call := schemas.Call{ID: "call", Scope: home, Host: "there", AuthorizationRef: under}
+	check(t, there.admit(func(tx *Tx) { check(t, tx.MoveCall(call, schemas.CallApproved)) }))
+	change := func(tx *Tx) {
+		tx.Append(Event{Type: schemas.EntryFileIntent, Scope: home, Body: schemas.FileIntent{Action: schemas.FileUndo, StorageID: "files"}})
+	}
+	permit := func(tx *Tx) { check(t, tx.MoveCall(call, schemas.CallPermitted)) }
+	rejected(t, "another host's file change", here.admit(change))
+	rejected(t, "another host's permit of a call", here.observe(permit))
+	check(t, errors.Join(there.admit(change), there.observe(permit)))
+}
+
+func TestAWriteOffEndsATransferThatItsHostWouldHaveSettled(t *testing.T) {
+	here, there := twoHosts(t)
+	e := there.execution()
+	check(t, here.admit(func(tx *Tx) {
+		tx.OnExecution(e, schemas.EntryTransferRequested, schemas.Transfer{To: schemas.Connection{ID: "other"}})
+	}))
+	check(t, here.writeOff("there"))
+	if control := read(here, func(v *View) schemas.Control { now, _ := v.Execution(e.ID); return now.Control }); control.Transfer != nil || control.Holder != e.Control.Holder {
+		t.Errorf("got %+v", control)
+	}
+}
+
+func TestABackupIsRestoredWhateverAnotherHostHadOpen(t *testing.T) {
+	here, there := twoHosts(t)
+	e := there.execution()
+	running, waiting := there.intend(e, true), there.intend(e, true)
+	check(t, there.permit(running))
+	check(t, there.admit(func(tx *Tx) {
+		tx.OnExecution(e, schemas.EntryInputQueued, schemas.Input{ID: "prompt", From: e.Control.Holder.Actor})
+		check(t, tx.MoveCall(schemas.Call{ID: "call", Scope: home, Host: "there", AuthorizationRef: e.AuthorizationRef}, schemas.CallApproved))
+	}))
+	_, err := here.BeginEpoch(t.Context())
+	check(t, err)
+	check(t, here.writeOff("there"))
+	check(t, here.Read(t.Context(), func(v *View) error {
+		for _, c := range []schemas.Command{running, waiting} {
+			if c, _ = v.Command(c.ID); c.Phase != schemas.CommandIsUndecided {
+				t.Errorf("a command is %s", c.Phase)
+			}
+		}
+		if call, _ := v.Call("call"); call.Status != schemas.CallUnknown {
+			t.Errorf("the call is %s", call.Status)
+		}
+		if e, _ = v.Execution(e.ID); e.Phase != schemas.ExecutionIsStopped || len(e.Queue) > 0 {
+			t.Errorf("the execution is %s, with the input %v", e.Phase, e.Queue)
+		}
+		return nil
+	}))
+}

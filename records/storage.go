@@ -159,6 +159,8 @@ func fileIntent(v *View, entry schemas.Entry, intent schemas.FileIntent) error {
 	storage, exists := v.Storage(intent.StorageID)
 	if !exists || storage.Scope != entry.Scope {
 		return errors.New("the storage is not this workspace's")
+	} else if storage.Host != entry.Host {
+		return fmt.Errorf("only host %s could publish it", storage.Host)
 	}
 	putFileChange(v, schemas.FileChange{
 		ID: entry.ID, Seq: entry.Seq, Scope: entry.Scope, ExecutionID: entry.ExecutionID, Requester: entry.Actor,

@@ -45,6 +45,9 @@ func (tx *Tx) WriteOff(h schemas.Host) (err error) {
 	}
 	for _, e := range tx.Executions(open) {
 		if e.Host == h.ID {
+			if e.Control.Transfer != nil {
+				tx.OnExecution(e, schemas.EntryTransferSettled, schemas.TransferSettled{Holder: e.Control.Holder, Refusal: &schemas.Refusal{Reason: schemas.ReasonControlConflict, Message: lost}})
+			}
 			tx.Stop(e, schemas.ExecutionStopping{Reason: schemas.StopRevoked, Code: schemas.ReasonUnknownEffects, DetailRef: new(tx.PutText(schemas.ArtifactNote, lost))})
 			tx.OnExecution(e, schemas.EntryExecutionStopped, schemas.ExecutionStopped{Proof: attested})
 		}

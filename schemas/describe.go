@@ -16,10 +16,17 @@ func (s CommandSpec) Line() string {
 
 // Describe says in a few words how a command ended, naming any ceiling that it hit.
 func (r CommandReport) Describe() string {
-	if r.RolledBack {
+	if r.FilesLost() {
+		return r.ending() + ", and its files were lost with its host"
+	} else if r.RolledBack {
 		return r.ending() + ", and a restart lost its changes to files"
 	}
 	return r.ending()
+}
+
+// FilesLost reports whether a command's host was written off before anyone had seen what it changed.
+func (c Command) FilesLost() bool {
+	return c.Accounted != nil && c.Accounted.Proof.Method == ProofAttested
 }
 
 func (r CommandReport) ending() string {

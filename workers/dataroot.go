@@ -98,6 +98,8 @@ func MoveJournal(ctx context.Context, h home.Home, s settings.Settings) (verdict
 	own := filepath.Join(h.Data, records.File)
 	if s.JournalURL == "" {
 		return verdict, fmt.Errorf("there is nowhere to move it; set journal.url in %s", h.Settings())
+	} else if joined, _ := readID(h, sharedFile); joined != "" { // a move that was cut short may have left the old file
+		return verdict, fmt.Errorf("%s belongs to a shared journal already, so there is nothing to move; `mosaic daemon start` uses that", h.Data)
 	} else if _, err := os.Stat(own); err != nil {
 		return verdict, fmt.Errorf("%s has no journal of its own to move; `mosaic daemon start` joins the shared one", h.Data)
 	}

@@ -132,14 +132,18 @@ func (a *app) printInterrupted(r schemas.CommandReport) {
 		out.field("proof", "none yet that it has stopped")
 		return
 	}
-	if r.Accounted.Proof.Method == schemas.ProofAttested {
+	if r.FilesLost() {
 		out.field("proof", fmt.Sprintf("none; the owner attested that host %s is gone, and its files with it", r.Host.Short()))
 		if r.Phase == schemas.CommandIsUndecided {
 			out.line("\nFind out what it did elsewhere, then:\n  mosaic recover resolve %s --keep --note \"what you found\"", r.ID.Short())
 		}
 		return
 	}
-	out.field("proof", fmt.Sprintf("stopped (%s), seen at %s", r.Accounted.Proof.Method, r.Accounted.Proof.ObservedAt.Time().Local().Format(time.DateTime)))
+	if proof := r.Accounted.Proof; proof.Method == schemas.ProofRestored {
+		out.field("proof", "none; it comes from a backup, and has no way to these files")
+	} else {
+		out.field("proof", fmt.Sprintf("stopped (%s), seen at %s", proof.Method, proof.ObservedAt.Time().Local().Format(time.DateTime)))
+	}
 	changed := 0
 	if r.Accounted.Effects != nil {
 		changed = r.Accounted.Effects.Changed

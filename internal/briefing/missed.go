@@ -1,7 +1,6 @@
 package briefing
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -31,14 +30,10 @@ func missed(v *records.View, scope schemas.Scope, after int64) (events []string)
 				continue // the set-up and the checks are reported in their own words
 			}
 			report := v.Report(command)
-			events = append(events, Describe(report)+changed(report.Files))
+			events = append(events, Describe(report)+changedBy(report))
 		case schemas.EntryFileIntent:
 			change, _ := v.FileChange(entry.ID)
-			finished, outcome := cmp.Or(change.Finished, &schemas.FileFinished{}), "not completed"
-			if finished.Applied {
-				outcome = "applied"
-			}
-			events = append(events, fmt.Sprintf("File change (%s %s): %s.%s", change.Action, change.Path, outcome, changed(v.Listed(finished.Effects).Files)))
+			events = append(events, fmt.Sprintf("File change (%s %s): %s", change.Action, change.Path, outcomeOf(v, change.Finished)))
 		case schemas.EntryCommandRecovered:
 			if note := v.Text(records.BodyOf[schemas.CommandRecovered](v, entry).NoteRef); note != "" {
 				events = append(events, entry.Actor.String()+" looked into the interrupted command and noted: "+note)
@@ -61,6 +56,29 @@ func Describe(report schemas.CommandReport) string {
 		text += "\n<output>\n" + Clip(output, MaxExcerpt) + "\n</output>"
 	}
 	return text
+}
+
+// changedBy says that no file changed only if somebody has looked.
+func changedBy(report schemas.CommandReport) string {
+	switch {
+	case report.FilesLost():
+		return ""
+	case report.Accounted == nil && report.Phase != schemas.CommandIsSettled:
+		return "\nWhich files it changes is not known yet."
+	}
+	return changed(report.Files)
+}
+
+func outcomeOf(v *records.View, finished *schemas.FileFinished) string {
+	switch {
+	case finished == nil:
+		return "not finished yet."
+	case finished.Applied:
+		return "applied." + changed(v.Listed(finished.Effects).Files)
+	case finished.Refusal != nil && finished.Refusal.Reason == schemas.ReasonUnknownEffects:
+		return "not completed: " + finished.Refusal.Message + "."
+	}
+	return "not completed." + changed(v.Listed(finished.Effects).Files)
 }
 
 func changed(files []schemas.FileEffect) string {

@@ -26,6 +26,14 @@ type command struct {
 	Changed int
 }
 
+// Undecided is the command if it waits for a person's decision, and otherwise nil.
+func (c command) Undecided() *command {
+	if c.Phase != schemas.CommandIsUndecided {
+		return nil
+	}
+	return &c
+}
+
 func (v *visit) describeCommand(report schemas.CommandReport, room int) command {
 	c := command{CommandReport: report, Tone: "busy", History: v.history(records.CommandWorkflow, report.ID), Text: string(report.Output)}
 	if report.Result != nil && report.Result.Stdout != nil && report.Result.Stdout.OmittedBytes > 0 {

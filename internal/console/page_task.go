@@ -16,8 +16,8 @@ type taskPage struct {
 	Brief string
 	// Going means that its run has not ended.
 	Going, MayRetry bool
-	// Interrupted is the command that waits for a person's decision.
-	Interrupted *command
+	// Undecided is the command that waits for a person's decision.
+	Undecided *command
 
 	Summary string
 	Checks  []check
@@ -46,7 +46,7 @@ func showTask(v *visit) page {
 			p.Live += "?task=" + string(t.ID)
 		}
 		if run.BlockedBy != "" {
-			t.Interrupted = new(v.command(scope, run.BlockedBy))
+			t.Undecided = new(v.command(scope, run.BlockedBy))
 		}
 	}
 	if t.Tab = v.r.PathValue("tab"); t.Tab == "" {
