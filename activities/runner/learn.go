@@ -3,6 +3,7 @@ package runner
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -48,6 +49,9 @@ func (e *effort) learn(tx *records.Tx) {
 	switch delivered := e.Status == schemas.RunCompleted && result.FileCount > 0; {
 	case delivered && classified:
 		entry.Type, entry.Description = "Remediation", fmt.Sprintf("A %s failure was repaired, on attempt %d.", failure.Class, e.Attempts)
+		if e.helped(tx.View, result) {
+			entry.Tags, entry.Description = append(entry.Tags, "operator-fixed"), fmt.Sprintf("A %s failure was repaired after a person stepped in.", failure.Class)
+		}
 	case delivered:
 		entry.Type, entry.Description = "Pattern", fmt.Sprintf("It was done by changing %d files; its checks: %s.", result.FileCount, policy.Verify(task.Criteria, &result))
 	case classified && (e.Status == schemas.RunDeadLetter || e.Status == schemas.RunFailed && failure.CommandID == ""):
@@ -68,4 +72,11 @@ func (e *effort) learn(tx *records.Tx) {
 	}
 	entry.Body = body
 	tx.Learn(e.Scope.Project(), entry, "")
+}
+
+// helped reports whether a person queued the run again, or changed its files.
+func (e *effort) helped(v *records.View, result schemas.Result) bool {
+	admission, _ := v.Entry(e.AuthorizationRef)
+	return records.BodyOf[schemas.RequestAdmitted](v, admission).Operation == schemas.OpRunRetry ||
+		slices.ContainsFunc(result.Authors, func(author schemas.Actor) bool { return author.Kind == schemas.Human })
 }

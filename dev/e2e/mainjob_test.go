@@ -154,6 +154,7 @@ func TestARunOutOfAttemptsIsADeadLetterUntilRetried(t *testing.T) {
 	r.exits(3, words("task accept"), "blocked")
 	r.ok("task retry")
 	equal(t, "after the retry", r.wait(0, string(view.ID)).Status, schemas.WorkReadyForReview)
+	mentions(t, r.ok("knowledge show remediation"), "operator-fixed")
 }
 
 func TestARunWithNoCheckIsLabelledUncheckedAndCanBeSentBack(t *testing.T) {
