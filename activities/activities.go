@@ -15,8 +15,8 @@ import (
 // HeartbeatTimeout is the silence after which a workflow takes an activity for lost.
 const HeartbeatTimeout = 10 * time.Second
 
-// Unadmitted is the type of the error that ends a workflow which the outbox did not start.
-const Unadmitted = "unadmitted"
+// unadmitted is the type of the error that ends a workflow which the outbox did not start.
+const unadmitted = "unadmitted"
 
 // Activities are registered by their method names.
 type Activities struct {

@@ -22,8 +22,8 @@ import (
 // SessionFile is the name of the conversation's file in Config.SessionDir.
 const SessionFile = "session.jsonl"
 
-// ThinkingLevels are the values of Config.Thinking, besides "" for Pi's default.
-var ThinkingLevels = []string{"off", "minimal", "low", "medium", "high", "xhigh", "max"}
+// thinkingLevels are the values of Config.Thinking, besides "" for Pi's default.
+var thinkingLevels = []string{"off", "minimal", "low", "medium", "high", "xhigh", "max"}
 
 // Config is everything that one engine is launched with.
 type Config struct {
@@ -77,14 +77,13 @@ type Message struct {
 	// tool, fails its schema or was cut short, so not all reach Handler.Call.
 	Calls      []Call
 	Usage      Usage
-	Stop       string // one of the Stop constants
+	Stop       string // why it ended
 	Compaction bool
 }
 
-// Why a message or a turn ended. A turn never ends with StopToolUse.
+// Why a turn ended. A message may also end with Pi's "toolUse", after which the turn goes on.
 const (
 	StopDone    = "stop"
-	StopToolUse = "toolUse"
 	StopLength  = "length"
 	StopError   = "error"
 	StopAborted = "aborted"
@@ -110,8 +109,8 @@ func (c Config) validate() error {
 		return install.ErrNotInstalled
 	case c.Provider == "" || c.Model == "":
 		return errors.New("the agent needs both a provider and a model")
-	case c.Thinking != "" && !slices.Contains(ThinkingLevels, c.Thinking):
-		return fmt.Errorf("%q is not a thinking level: use one of %s", c.Thinking, strings.Join(ThinkingLevels, ", "))
+	case c.Thinking != "" && !slices.Contains(thinkingLevels, c.Thinking):
+		return fmt.Errorf("%q is not a thinking level: use one of %s", c.Thinking, strings.Join(thinkingLevels, ", "))
 	case c.ContextWindow < 0 || c.MaxTokens < 0:
 		return errors.New("the context window and the output limit cannot be negative")
 	case strings.TrimSpace(c.SystemPrompt) == "":

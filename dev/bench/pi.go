@@ -22,7 +22,7 @@ func (b bench) plainPi(modelURL string) (pi dialogue, took time.Duration, err er
 	if err != nil {
 		return pi, 0, err
 	}
-	engine, err := install.Find(user.Cache)
+	engine, err := install.FindVersion(user.Cache, install.Version)
 	models := fmt.Sprintf(`{"providers": {"anthropic": {"baseUrl": %q, "apiKey": %q}}}`, modelURL, harness.Key)
 	if err := errors.Join(err, b.configure(".pi/agent/models.json", models)); err != nil {
 		return pi, 0, err

@@ -4,7 +4,6 @@ package e2e
 
 import (
 	"os"
-	"slices"
 	"testing"
 
 	"github.com/mosaic-agents/mosaic/dev/harness"
@@ -52,11 +51,3 @@ func (c cluster) add() *rig {
 }
 
 func (r *rig) hostID() schemas.ID { return lines[schemas.Status](r, "daemon start")[0].Host }
-
-// sees waits until this host's list has another in some state.
-func (r *rig) sees(host schemas.ID, what string, is func(schemas.Worker) bool) {
-	r.t.Helper()
-	r.eventually("the host is "+what, func() bool {
-		return slices.ContainsFunc(lines[schemas.Worker](r, "host list"), func(w schemas.Worker) bool { return w.Host == host && is(w) })
-	})
-}

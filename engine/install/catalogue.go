@@ -27,8 +27,8 @@ type Model struct {
 	Compat         map[string]json.RawMessage `json:"compat"`
 }
 
-// Providers returns the sorted names of the providers in the catalogue.
-func (i Installation) Providers() ([]string, error) {
+// providers returns the sorted names of the providers in the catalogue.
+func (i Installation) providers() ([]string, error) {
 	entries, err := os.ReadDir(i.catalogueDir())
 	if err != nil {
 		return nil, fmt.Errorf("read Pi's model catalogue: %w; remove %s and run `%s`", err, i.Dir, setupCommand(i.Version))
@@ -45,7 +45,7 @@ func (i Installation) Providers() ([]string, error) {
 // Lookup finds exactly this model of this provider. If only the provider is
 // known, m holds its usual API and base URL, and similar its nearest model IDs.
 func (i Installation) Lookup(provider, model string) (m Model, providerKnown bool, similar []string, err error) {
-	providers, err := i.Providers()
+	providers, err := i.providers()
 	if err != nil || !slices.Contains(providers, provider) {
 		return Model{}, false, nil, err
 	}

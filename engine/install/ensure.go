@@ -13,11 +13,6 @@ import (
 	"github.com/mosaic-agents/mosaic/internal/durable"
 )
 
-// Ensure is EnsureVersion for the default version.
-func Ensure(ctx context.Context, cacheDir string, progress io.Writer) (Installation, error) {
-	return EnsureVersion(ctx, cacheDir, Version, progress)
-}
-
 // EnsureVersion returns the installation of an exact version in cacheDir, making it first if
 // need be and saying so on progress, which may be nil. Concurrent callers, in any process,
 // install once; after an interruption the next caller starts over. A version that is not pinned

@@ -15,7 +15,7 @@ import (
 // Version is the default version of Pi. It is pinned.
 const Version = "0.84.4"
 
-// ErrNotInstalled means that Ensure has not finished in this cache folder, or
+// ErrNotInstalled means that EnsureVersion has not finished in this cache folder, or
 // that what it installed can no longer run.
 var ErrNotInstalled error = notInstalled(Version)
 
@@ -49,9 +49,6 @@ func (i Installation) CompileCache() string { return filepath.Join(i.Dir, "compi
 func (i Installation) packageDir(name string) string {
 	return filepath.Join(i.Dir, "node_modules", "@earendil-works", name)
 }
-
-// Find is FindVersion for the default version.
-func Find(cacheDir string) (Installation, error) { return FindVersion(cacheDir, Version) }
 
 // FindVersion returns the installation of an exact version in cacheDir, or an error
 // that is ErrNotInstalled. It runs no program unless Node has been replaced since.

@@ -54,13 +54,13 @@ func TestConcurrentCallersInstallOnceAndReadablyWhateverTheUmask(t *testing.T) {
 	var callers sync.WaitGroup
 	for range 4 {
 		callers.Go(func() {
-			if _, err := Ensure(t.Context(), m.cache, nil); err != nil {
+			if _, err := EnsureVersion(t.Context(), m.cache, Version, nil); err != nil {
 				t.Error(err)
 			}
 		})
 	}
 	callers.Wait()
-	found, err := Find(m.cache)
+	found, err := FindVersion(m.cache, Version)
 	if err != nil || m.ran("npm ci --ignore-scripts") != 1 || m.ran("node -p") != 1 {
 		t.Fatalf("%v, after %d installs and %d probes", err, m.ran("npm"), m.ran("node -p"))
 	}
@@ -71,11 +71,11 @@ func TestConcurrentCallersInstallOnceAndReadablyWhateverTheUmask(t *testing.T) {
 	}
 
 	m.node("node", "24.100.0")
-	if upgraded, err := Find(m.cache); err != nil || upgraded.NodeVersion != "24.100.0" || upgraded.Image == found.Image {
+	if upgraded, err := FindVersion(m.cache, Version); err != nil || upgraded.NodeVersion != "24.100.0" || upgraded.Image == found.Image {
 		t.Errorf("after an upgrade: %+v, %v", upgraded, err)
 	}
 	m.node("node", "20.1.0")
-	if _, err := Find(m.cache); !errors.Is(err, ErrNotInstalled) {
+	if _, err := FindVersion(m.cache, Version); !errors.Is(err, ErrNotInstalled) {
 		t.Errorf("after a downgrade: %v", err)
 	}
 }
@@ -84,14 +84,14 @@ func TestAnUnfinishedInstallationIsNeverFoundAndStartsOver(t *testing.T) {
 	m := newMachine(t)
 	m.node("node", "24.0.0")
 	m.program("npm", workingNPM+"; echo >leftover; echo 'the registry hung up' >&2; exit 1")
-	if _, err := Ensure(t.Context(), m.cache, nil); err == nil || !strings.Contains(err.Error(), "the registry hung up") {
+	if _, err := EnsureVersion(t.Context(), m.cache, Version, nil); err == nil || !strings.Contains(err.Error(), "the registry hung up") {
 		t.Errorf("got %v", err)
 	}
-	if _, err := Find(m.cache); !errors.Is(err, ErrNotInstalled) {
+	if _, err := FindVersion(m.cache, Version); !errors.Is(err, ErrNotInstalled) {
 		t.Errorf("found: %v", err)
 	}
 	m.program("npm", "test ! -e leftover || exit 1; "+workingNPM)
-	if _, err := Ensure(t.Context(), m.cache, nil); err != nil {
+	if _, err := EnsureVersion(t.Context(), m.cache, Version, nil); err != nil {
 		t.Error(err)
 	}
 }
@@ -106,7 +106,7 @@ func TestWaitingForAnotherInstallerCanBeCancelled(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
 	var said strings.Builder
-	if _, err := Ensure(ctx, m.cache, &said); !errors.Is(err, context.Canceled) || !strings.Contains(said.String(), "Waiting") {
+	if _, err := EnsureVersion(ctx, m.cache, Version, &said); !errors.Is(err, context.Canceled) || !strings.Contains(said.String(), "Waiting") {
 		t.Errorf("got %v after %q", err, said.String())
 	}
 }
@@ -115,13 +115,13 @@ func TestAnOldNodeIsReplacedFromCondaForgeOrExplained(t *testing.T) {
 	m := newMachine(t)
 	m.node("node", "22.18.9")
 	m.program("npm", workingNPM)
-	if _, err := Ensure(t.Context(), m.cache, nil); err == nil || !strings.Contains(err.Error(), "22.18.9") || !strings.Contains(err.Error(), "micromamba") {
+	if _, err := EnsureVersion(t.Context(), m.cache, Version, nil); err == nil || !strings.Contains(err.Error(), "22.18.9") || !strings.Contains(err.Error(), "micromamba") {
 		t.Errorf("got %v", err)
 	}
 	m.node("new-node", "24.0.0")
 	m.program("micromamba", `case "$*" in *"--override-channels --channel conda-forge nodejs"*) ;; *) exit 1;; esac
 		mkdir -p node/bin && cp `+m.bin+`/new-node node/bin/node && cp `+m.bin+`/npm node/bin`)
-	if got, err := Ensure(t.Context(), m.cache, nil); err != nil || got.Node != filepath.Join(m.cache, "node", "bin", "node") {
+	if got, err := EnsureVersion(t.Context(), m.cache, Version, nil); err != nil || got.Node != filepath.Join(m.cache, "node", "bin", "node") {
 		t.Errorf("got %+v, %v", got, err)
 	}
 }
@@ -158,7 +158,7 @@ func TestVersionsLiveSideBySideAndOnlyAnExactOneIsInstalled(t *testing.T) {
 		}
 		images[got.Image] = true
 	}
-	if _, err := Find(m.cache); !errors.Is(err, ErrNotInstalled) || m.ran("npm ci") != 1 || m.ran("npm install") != 2 {
+	if _, err := FindVersion(m.cache, Version); !errors.Is(err, ErrNotInstalled) || m.ran("npm ci") != 1 || m.ran("npm install") != 2 {
 		t.Errorf("%v, after %d runs of npm", err, m.ran("npm"))
 	}
 }
@@ -168,7 +168,7 @@ func TestLookupIsExactAndSuggestsNearNames(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	pi, err := Ensure(t.Context(), filepath.Join(cache, "mosaic"), t.Output())
+	pi, err := EnsureVersion(t.Context(), filepath.Join(cache, "mosaic"), Version, t.Output())
 	if err != nil {
 		t.Fatal(err)
 	}

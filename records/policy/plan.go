@@ -14,9 +14,9 @@ func SamePlan(w World, a, b schemas.RecordRef) bool {
 	case !a.SameObject(b):
 		return false
 	case a.Kind == schemas.KindTask:
-		return samePlan(w, a, b, TaskPlan)
+		return samePlan(w, a, b, taskPlan)
 	case a.Kind == schemas.KindMission:
-		return samePlan(w, a, b, MissionPlan)
+		return samePlan(w, a, b, missionPlan)
 	}
 	return false
 }
@@ -30,14 +30,14 @@ func samePlan[P schemas.Payload](w World, a, b schemas.RecordRef, plan func(P) P
 	return err == nil && reflect.DeepEqual(plan(one.Payload), plan(other.Payload))
 }
 
-// TaskPlan is the part of a task that an intent approves.
-func TaskPlan(t schemas.Task) schemas.Task {
+// taskPlan is the part of a task that an intent approves.
+func taskPlan(t schemas.Task) schemas.Task {
 	t.Status, t.IntentRef = "", nil
 	return t
 }
 
-// MissionPlan is the part of a mission that an intent approves.
-func MissionPlan(m schemas.Mission) schemas.Mission {
+// missionPlan is the part of a mission that an intent approves.
+func missionPlan(m schemas.Mission) schemas.Mission {
 	m.Status, m.IntentRef = "", nil
 	return m
 }

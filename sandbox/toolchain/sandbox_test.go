@@ -84,7 +84,7 @@ func TestNodeAndNpmRun(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	pi, err := install.Ensure(t.Context(), filepath.Join(cache, "mosaic"), t.Output())
+	pi, err := install.EnsureVersion(t.Context(), filepath.Join(cache, "mosaic"), install.Version, t.Output())
 	if err != nil {
 		t.Fatal(err)
 	}

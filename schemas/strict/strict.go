@@ -32,7 +32,7 @@ func (e *Error) Error() string {
 // Decode reads data as the type T of package schemas. A fault in data is an *[Error].
 func Decode[T any](data []byte) (T, error) {
 	var value T
-	if err := Bounded(data); err != nil {
+	if err := bounded(data); err != nil {
 		return value, err
 	}
 	if err := validate(reflect.TypeFor[T]().Name(), data); err != nil {
@@ -55,9 +55,9 @@ func Check(value any) error {
 // a mebibyte of short lists holds enough of them to cost seconds and gigabytes.
 const maxValues = 20000
 
-// Bounded checks in one pass, before anything is built from it, that data is one JSON value within
+// bounded checks in one pass, before anything is built from it, that data is one JSON value within
 // the frame limits, in UTF-8 and with no duplicate key.
-func Bounded(data []byte) error {
+func bounded(data []byte) error {
 	if len(data) > schemas.MaxFrameBytes {
 		return &Error{Problem: "the document is over 1 MiB; upload large content first and name it as staged"}
 	}
