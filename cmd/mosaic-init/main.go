@@ -13,6 +13,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/mosaic-agents/mosaic/internal/buildinfo"
 	"github.com/mosaic-agents/mosaic/sandbox/gate"
 )
 
@@ -31,6 +32,10 @@ func run() error {
 		return porter{a[2], a[3], a[4], a[5]}.serve()
 	}
 	if os.Getpid() != 1 {
+		if len(os.Args) == 2 && os.Args[1] == "--version" {
+			_, err := os.Stdout.WriteString("mosaic-init version " + buildinfo.Version() + "\n")
+			return err
+		}
 		return errors.New("this program runs only inside a sandbox that mosaicd made; try `mosaic exec`")
 	}
 	plan, err := readPlan()

@@ -17,6 +17,7 @@ import (
 
 	"github.com/coreos/go-systemd/v22/activation"
 
+	"github.com/mosaic-agents/mosaic/internal/buildinfo"
 	"github.com/mosaic-agents/mosaic/internal/privilege"
 	"github.com/mosaic-agents/mosaic/internal/privilege/helper"
 )
@@ -41,8 +42,16 @@ func serve() (err error) {
 	flag.StringVar(&paths.State, "state", "/var/lib/mosaic-priv", "the `folder` for permits, fences and outcomes")
 	flag.StringVar(&paths.Log, "log", "/var/log/mosaic-priv/audit.jsonl", "the audit log's `file`")
 	socket := flag.String("socket", "", "listen at this `path`, such as "+privilege.DefaultSocket+", rather than on a socket from systemd")
+	version := flag.Bool("version", false, "print the version")
+	flag.Usage = func() {
+		fmt.Fprint(flag.CommandLine.Output(), "Run the commands of a reviewed registry for Mosaic's daemon.\n\nExample:\n  sudo mosaic-priv --socket "+privilege.DefaultSocket+"\n\nFlags:\n")
+		flag.PrintDefaults()
+	}
 	if flag.Parse(); flag.NArg() > 0 {
 		return fmt.Errorf("%q is not a flag; see mosaic-priv --help", flag.Arg(0))
+	} else if *version {
+		_, err := fmt.Println("mosaic-priv version", buildinfo.Version())
+		return err
 	}
 	for _, path := range []*string{&paths.Registry, &paths.Signers, &paths.State, &paths.Log} {
 		if *path, err = filepath.Abs(*path); err != nil {

@@ -11,6 +11,7 @@ import (
 	"os"
 	"os/signal"
 	"strconv"
+	"strings"
 	"syscall"
 
 	"github.com/go-json-experiment/json"
@@ -34,7 +35,7 @@ func main() {
 	var notify int
 	root := &cobra.Command{
 		Use: "mosaicd", Short: "Run the Mosaic daemon in the foreground", Version: buildinfo.Version(),
-		Args: cobra.NoArgs, SilenceUsage: true, SilenceErrors: true,
+		Example: "  mosaicd --log-level debug", Args: cobra.NoArgs, SilenceUsage: true, SilenceErrors: true,
 		PersistentPreRunE: func(*cobra.Command, []string) (err error) {
 			h, err = home.Find()
 			return err
@@ -108,6 +109,9 @@ func main() {
 			return json.MarshalWrite(cmd.OutOrStdout(), done)
 		},
 	})
+	for _, cmd := range root.Commands() {
+		cmd.Example = "  mosaicd " + strings.Replace(cmd.Use, "DIR", "/mnt/backups/mosaic-friday", 1)
+	}
 	if err := root.ExecuteContext(context.Background()); err != nil {
 		fmt.Fprintln(os.Stderr, "mosaicd:", err)
 		os.Exit(1)

@@ -3,9 +3,14 @@ package buildinfo
 
 import "runtime/debug"
 
-// Version is the module's version, or "(devel)" in a checkout.
+// release is set by the linker in `make dist`.
+var release string
+
+// Version is the release's version, else the module's, or "(devel)" in a checkout.
 func Version() string {
-	if info, ok := debug.ReadBuildInfo(); ok {
+	if release != "" {
+		return release
+	} else if info, ok := debug.ReadBuildInfo(); ok {
 		return info.Main.Version
 	}
 	return "unknown"
