@@ -36,14 +36,19 @@ func (a *app) accountCommands() *cobra.Command {
 			return err
 		}
 		a.err.line("The key of %s is stored, and used from the next request on.", id)
-		return a.revive(id, retry)
+		if err := a.revive(id, retry); err != nil {
+			return err
+		}
+		return a.result(map[string]string{"account": args[0]}, func() {})
 	})
 	setKey.Flags().BoolVar(&retry, "retry", false, "queue the runs that failed on the old key again, without being asked")
 	setKey.Flags().StringVar(&variable, "api-key-env", "", "the variable that holds the key; without it, you are asked")
 	return group("account", "Keep provider keys", setKey,
 		a.command("resume ACCOUNT", "End an account's wait for its quota now", "account resume anthropic", func(args []string) error {
-			_, err := ask[struct{}](a, on(schemas.OpAccountResume, schemas.System()), schemas.ResumeAccount{Account: schemas.ID(args[0])})
-			return err
+			if _, err := ask[struct{}](a, on(schemas.OpAccountResume, schemas.System()), schemas.ResumeAccount{Account: schemas.ID(args[0])}); err != nil {
+				return err
+			}
+			return a.result(map[string]string{"account": args[0]}, func() { a.out.line("Account %s waits no more.", args[0]) })
 		}))
 }
 

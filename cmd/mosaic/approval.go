@@ -48,7 +48,7 @@ func (a *app) approvalCommands() *cobra.Command {
 	deny := a.onCall("deny", "Deny a call, which fails its run", ` --reason "not on this host"`, func(call schemas.CallView) error {
 		return a.decide(call, schemas.DecideApproval{Verdict: schemas.Reject, Reason: schemas.Text(reason)})
 	})
-	deny.Flags().StringVar(&reason, "reason", "", "why")
+	deny.Flags().StringVar(&reason, "reason", "", "why, for the record")
 	return group("approval", "Decide on privileged calls", listing, a.approveCommand(), deny,
 		a.onCall("show", "Show exactly what a call would run", "", func(call schemas.CallView) error {
 			return a.result(call, func() {

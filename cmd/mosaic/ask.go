@@ -21,18 +21,18 @@ func (a *app) connection() *client.Client {
 	return a.client
 }
 
-// within returns the invocation under another context.
+// within returns the invocation under another context, for work that goes on beside what has the terminal.
 func (a *app) within(ctx context.Context) *app {
 	a.connection()
 	inner := *a
-	inner.ctx = ctx
+	inner.ctx, inner.background = ctx, true
 	return &inner
 }
 
 // reach calls the daemon, and starts it first if none is running.
 func reach[T any](a *app, call func(*client.Client) (T, error)) (T, error) {
 	answer, err := call(a.connection())
-	if errors.Is(err, client.ErrNoDaemon) {
+	if errors.Is(err, client.ErrNoDaemon) && !a.completing {
 		if err = a.startDaemon(); err == nil {
 			return call(a.connection())
 		}
@@ -46,6 +46,7 @@ func ask[A any](a *app, request schemas.Request, parameters any) (answer A, err 
 	if err := a.present(&request); err != nil {
 		return answer, err
 	}
+	defer a.busy(slow(request.Operation))()
 	send := func(c *client.Client) (A, error) { return client.Do[A](a.ctx, c, &request, parameters) }
 	return persevere(a, func() (A, error) { return reach(a, send) })
 }

@@ -123,7 +123,7 @@ func gist(entry schemas.Entry) string {
 }
 
 func (a *app) auditShow() *cobra.Command {
-	return a.command("show SEQ [KIND]", "Show one entry with the artifacts that it published, or print one kind of them",
+	return a.command("show SEQ [ARTIFACT]", "Show one entry with the artifacts that it published, or print one kind of them",
 		"audit show 42\n  mosaic audit show 42 output", inScope(a.widestScope, func(scope schemas.Scope, args []string) error {
 			var seq int64
 			if _, err := fmt.Sscan(args[0], &seq); err != nil || seq < 1 {
@@ -167,7 +167,9 @@ func (a *app) auditVerify() *cobra.Command {
 	cmd := a.command("verify [FILE]", "Check the hash chain, every artifact and the projections; or check an export", "audit verify\n  mosaic audit verify journal.jsonl --head sha256:…", func(args []string) (err error) {
 		var verdict schemas.Verified
 		if len(args) == 1 {
+			done := a.busy("Verifying the export")
 			verdict, err = verifyExport(args[0], schemas.Digest(head))
+			done()
 		} else {
 			verdict, err = ask[schemas.Verified](a, on(schemas.OpAuditVerify, schemas.System()), schemas.VerifyAudit{Head: schemas.Digest(head)})
 		}

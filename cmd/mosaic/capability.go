@@ -11,7 +11,7 @@ import (
 
 func (a *app) capabilityCommands() *cobra.Command {
 	var rationale string
-	run := a.command("run NAME [ARGUMENT...]", "Make a privileged call yourself, with arguments as NAME=VALUE", "capability run package.install package=jq",
+	run := a.command("run CAPABILITY [ARGUMENT...]", "Make a privileged call yourself, with arguments as NAME=VALUE", "capability run package.install package=jq",
 		inScope(a.workspaceScope, func(scope schemas.Scope, args []string) error {
 			p := schemas.CallCapability{Capability: schemas.ID(args[0]), Arguments: map[string]string{}, Rationale: schemas.Text(rationale)}
 			for _, pair := range args[1:] {
@@ -55,13 +55,22 @@ func (a *app) capabilityCommands() *cobra.Command {
 		a.command("example", "Print a registry to start from", "capability example > privileges.yaml", func([]string) error {
 			return a.result(map[string]string{"registry": privilege.Example}, func() { a.out.text(plain, privilege.Example) })
 		}),
-		a.command("list", "List the helper's capabilities", "capability list", inScope(a.widestScope, func(scope schemas.Scope, _ []string) error {
-			registry, err := ask[schemas.Capabilities](a, on(schemas.OpCapabilityRead, scope), schemas.ReadCapabilities{})
+		a.command("list", "List the helper's capabilities", "capability list", func([]string) error {
+			all, err := a.capabilities()
 			if err != nil {
 				return err
 			}
-			return list(a, registry.Capabilities, "NAME CLASS USER COMMAND", func(c schemas.Capability) []string {
+			return list(a, all, "NAME CLASS USER COMMAND", func(c schemas.Capability) []string {
 				return []string{c.Name, c.Class, c.User, strings.Join(c.Argv, " ")}
 			})
-		})))
+		}))
+}
+
+func (a *app) capabilities() ([]schemas.Capability, error) {
+	scope, err := a.widestScope()
+	if err != nil {
+		return nil, err
+	}
+	registry, err := ask[schemas.Capabilities](a, on(schemas.OpCapabilityRead, scope), schemas.ReadCapabilities{})
+	return registry.Capabilities, err
 }

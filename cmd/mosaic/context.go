@@ -52,7 +52,7 @@ func (a *app) contextCommands() *cobra.Command {
 		}))
 	add.Flags().BoolVar(&personal, "personal", false, "keep it private: only a launch of yours that names it with --context gets it")
 	add.Flags().StringSliceVar(&agents, "agent", nil, "only for this agent (repeatable)")
-	remove := a.command("remove ID", "Withdraw a context source from later launches", "context remove style", inScope(where, func(scope schemas.Scope, args []string) error {
+	remove := a.command("remove CONTEXT", "Withdraw a context source from later launches", "context remove style", inScope(where, func(scope schemas.Scope, args []string) error {
 		return change(scope, schemas.ChangeContext{ID: schemas.ID(args[0]), Withdraw: true})
 	}))
 	listing := lister(a, func() (schemas.Scope, error) {
@@ -67,7 +67,7 @@ func (a *app) contextCommands() *cobra.Command {
 		return []string{string(s.Category), string(s.Sharing), cmp.Or(strings.Trim(fmt.Sprint(s.Agents), "[]"), "all"), string(s.DisplayName)}
 	})
 	for _, cmd := range []*cobra.Command{add, remove, listing} {
-		cmd.Flags().BoolVar(&everywhere, "everywhere", false, "for all projects, as a general preference")
+		cmd.Flags().BoolVar(&everywhere, "system", false, "for all projects, as a general preference")
 	}
 	return group("context", "Give agents standing texts", add, remove, listing)
 }

@@ -69,6 +69,7 @@ const patience = 2 * time.Minute
 
 // poll checks a condition that nothing announces.
 func (a *app) poll(what string, done func() (bool, error)) error {
+	defer a.busy("Waiting for the daemon to " + what)()
 	ctx, cancel := context.WithTimeout(a.ctx, patience)
 	defer cancel()
 	for {

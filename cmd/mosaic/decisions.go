@@ -36,7 +36,7 @@ func (a *app) decisionCommands() *cobra.Command {
 		}))
 	}))
 	for _, cmd := range []*cobra.Command{approve, revoke} {
-		cmd.Flags().StringVar(&reason, "reason", "", "why")
+		cmd.Flags().StringVar(&reason, "reason", "", "why, for the record")
 	}
 	return group("decision", "Approve plans and delegate authority", approve, a.delegateCommand(), revoke,
 		lister(a, a.widestScope, "KIND OUTCOME ABOUT", func(d schemas.Decision) []string {

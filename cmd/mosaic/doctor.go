@@ -59,7 +59,9 @@ func (a *app) doctorCommand() *cobra.Command {
 			{"config", a.probeConfig}, {"keys", a.probeKeys},
 			{"journal", func() (string, error) { return a.mosaicd("probe-journal") }}, {"temporal", func() (string, error) { return a.mosaicd("probe-temporal") }},
 		} {
+			done := a.busy("Probing " + probe.name)
 			detail, err := probe.run()
+			done()
 			found := finding{Name: probe.name, Status: "ok", Detail: detail}
 			if _, mild := errors.AsType[warning](err); mild {
 				found.Status, found.Detail = "warn", err.Error()

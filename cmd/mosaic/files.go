@@ -91,6 +91,15 @@ func (a *app) printEffects(files []schemas.FileEffect) {
 	a.out.table("CHANGE PATH", rows)
 }
 
+// steps lists the changes to this workspace's files.
+func (a *app) steps(prefix string) ([]schemas.Step, error) {
+	scope, err := a.workspaceScope()
+	if err != nil {
+		return nil, err
+	}
+	return readAll(a, scope, schemas.ReadWork{View: schemas.ViewSteps, Prefix: schemas.ID(prefix)}, func(w schemas.Work) []schemas.Step { return w.Steps })
+}
+
 func (a *app) undoCommand() *cobra.Command {
 	var since string
 	var listOnly bool
@@ -98,7 +107,7 @@ func (a *app) undoCommand() *cobra.Command {
 		inScope(a.workspaceScope, func(scope schemas.Scope, _ []string) error {
 			var p schemas.Undo
 			if listOnly || since != "" {
-				steps, err := readAll(a, scope, schemas.ReadWork{View: schemas.ViewSteps, Prefix: schemas.ID(since)}, func(w schemas.Work) []schemas.Step { return w.Steps })
+				steps, err := a.steps(since)
 				if err == nil && listOnly {
 					return list(a, steps, "ID TIME BY ACTION CHANGED", func(s schemas.Step) []string {
 						return []string{s.ID.Short(), s.Time.Time().Local().Format(time.DateTime), s.Actor.String(), s.Action, count(s.Changed, "path")}

@@ -111,8 +111,9 @@ func (a *app) awaitDrained(h schemas.Host) error {
 
 func (a *app) journalCommands() *cobra.Command {
 	move := a.command("move", "Take this machine's journal to the PostgreSQL server of journal.url, while the daemon is stopped", "journal move", func([]string) error {
-		a.err.line("Verifying the journal, copying it and verifying the copy...")
+		moved := a.busy("Verifying the journal, copying it and verifying the copy")
 		out, err := a.mosaicd("move")
+		moved()
 		var verdict schemas.Verified
 		if err != nil {
 			return err

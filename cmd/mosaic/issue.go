@@ -38,6 +38,7 @@ func (a *app) upload(write func(io.Writer) error) (schemas.Upload, error) {
 	if _, err := a.status(); err != nil {
 		return schemas.Upload{}, err
 	}
+	defer a.busy("Sending the files to the daemon")()
 	reader, writer := io.Pipe()
 	written := make(chan error, 1)
 	go func() {

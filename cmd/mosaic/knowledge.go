@@ -25,7 +25,7 @@ func (a *app) knowledgeCommands() *cobra.Command {
 				return []string{string(s.ID), clock(s.CreatedAt), string(s.Payload.DisplayName)}
 			})
 		})),
-		a.command("show ID", "Print an entry", "knowledge show lesson-4be1", onRecord(a, func(s schemas.Typed[schemas.ContextSource]) error {
+		a.command("show ENTRY", "Print an entry", "knowledge show lesson-4be1", onRecord(a, func(s schemas.Typed[schemas.ContextSource]) error {
 			document, err := a.artifact(s.Scope, s.Payload.ContentRef)
 			if err != nil {
 				return err
@@ -45,6 +45,6 @@ func (a *app) knowledgeCommands() *cobra.Command {
 			}
 			return a.result(map[string]int{"entries": len(all)}, func() { a.out.line("%s holds %s.", args[0], count(len(all), "document")) })
 		})))
-	cmd.Long = cmd.Short + ".\n\nEntries are generated and unverified. `mosaic context remove ID` keeps one from later runs."
+	cmd.Long = cmd.Short + ".\n\nEntries are generated and unverified. `mosaic context remove ENTRY` keeps one from later runs."
 	return cmd
 }

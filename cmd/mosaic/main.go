@@ -36,6 +36,8 @@ type app struct {
 	resolved map[schemas.Scope]schemas.Scope
 	// begun is set once the command line has been accepted, so that earlier errors are usage errors.
 	begun bool
+	// background is set where something else has the terminal, and completing while a shell asks what could be typed.
+	background, completing bool
 }
 
 func main() {
@@ -47,10 +49,20 @@ func main() {
 }
 
 func (a *app) root() *cobra.Command {
+	cobra.EnableCommandSorting = false // help lists the usual commands first
 	root := group("mosaic", "Run coding agents that you can walk away from")
+	root.Long = root.Short + ".\n\nAn ID may be cut to any unique start. Results go to stdout, and all else to stderr.\n" +
+		"Exit codes: 0 done, 1 the work failed, 2 usage, 3 refused, 4 a person must act or the wait timed out."
 	root.Example = "  mosaic init --provider anthropic --model claude-sonnet-4-5 --api-key-env ANTHROPIC_API_KEY\n" +
 		"  mosaic run \"make the failing test pass\" --check \"go test ./...\"\n  mosaic task diff"
 	root.Version, root.SilenceErrors, root.SilenceUsage = buildinfo.Version(), true, true
+	help := root.HelpFunc()
+	root.SetHelpFunc(func(cmd *cobra.Command, args []string) { dress(root); help(cmd, args) })
+	root.PersistentPreRun = func(cmd *cobra.Command, _ []string) {
+		if cmd.Name() == cobra.ShellCompRequestCmd {
+			a.teachCompletion(root)
+		}
+	}
 	flags := root.PersistentFlags()
 	flags.BoolVar(&a.json, "json", false, "print the result as JSON, or a list as JSON Lines")
 	flags.StringVar(&a.project, "project", "", "the project, in place of this checkout's")
@@ -111,6 +123,7 @@ func (a *app) command(use, short, example string, run func(args []string) error)
 	}
 	return &cobra.Command{
 		Use: use, Short: short, Example: "  mosaic " + example,
+		DisableFlagsInUseLine: strings.Contains(use, " -- "), // they would be shown after it
 		Args: func(cmd *cobra.Command, args []string) error {
 			if form := strings.TrimSuffix(cmd.UseLine(), " [flags]"); len(args) < least {
 				return fmt.Errorf("an argument is missing from `%s`", form)

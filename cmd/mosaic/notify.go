@@ -31,13 +31,15 @@ func (a *app) notifyCommands() *cobra.Command {
 			}
 			return cmp.Or(list(a, rows, "NAME KIND EVENTS", func(s shown) []string { return []string{s.Name, s.Kind, strings.Join(s.Events, ",")} }), unsound)
 		}),
-		a.command("remove NAME", "Remove a channel", "notify remove phone", func(args []string) error {
-			if err := notify.Remove(a.home.Channels(), args[0]); !errors.Is(err, fs.ErrNotExist) {
+		a.command("remove CHANNEL", "Remove a channel", "notify remove phone", func(args []string) error {
+			if err := notify.Remove(a.home.Channels(), args[0]); errors.Is(err, fs.ErrNotExist) {
+				return usage("there is no channel %q; see `mosaic notify list`", args[0])
+			} else if err != nil {
 				return err
 			}
-			return usage("there is no channel %q; see `mosaic notify list`", args[0])
+			return a.result(map[string]string{"name": args[0]}, func() { a.out.line("Channel %s is removed.", args[0]) })
 		}),
-		a.command("test [NAME]", "Have the daemon send a notice through one channel, or each", "notify test phone", a.testChannels))
+		a.command("test [CHANNEL]", "Have the daemon send a notice through one channel, or each", "notify test phone", a.testChannels))
 }
 
 func eventsOf(channel notify.Channel) []string {
@@ -47,7 +49,7 @@ func eventsOf(channel notify.Channel) []string {
 func (a *app) addChannelCommand() *cobra.Command {
 	var channel notify.Channel
 	var variable string
-	cmd := a.command("add KIND NAME", "Add or replace a channel of kind telegram, line, ntfy, email or webhook", "notify add ntfy phone --to my-secret-topic", func(args []string) (err error) {
+	cmd := a.command("add SERVICE NAME", "Add or replace a channel that sends by telegram, line, ntfy, email or webhook", "notify add ntfy phone --to my-secret-topic", func(args []string) (err error) {
 		channel.Kind, channel.Name = notify.Kind(args[0]), args[1]
 		made := channel.Kind == notify.Webhook && variable == ""
 		switch needed := channel.Kind == notify.Telegram || channel.Kind == notify.LINE || channel.User != ""; {

@@ -68,7 +68,7 @@ func (a *app) workspaceCommands() *cobra.Command {
 			return onRecord(a, run)(append(args, string(scope.WorkspaceID)))
 		})
 	}
-	change := a.command("change [ID]", "Rename a workspace, or give it a policy of its own", "workspace change spike --policy offline", onWorkspace(func(w schemas.Typed[schemas.Workspace]) error {
+	change := a.command("change [WORKSPACE]", "Rename a workspace, or give it a policy of its own", "workspace change spike --policy offline", onWorkspace(func(w schemas.Typed[schemas.Workspace]) error {
 		p := schemas.ChangeWorkspace{DisplayName: cmp.Or(label(name), w.Payload.DisplayName), PolicyRef: w.Payload.PolicyRef}
 		if policy != "" {
 			ref, err := a.definition(w.Scope, schemas.ProjectPolicies, schemas.ID(policy))
@@ -82,8 +82,8 @@ func (a *app) workspaceCommands() *cobra.Command {
 	for _, cmd := range []*cobra.Command{create, change} {
 		cmd.Flags().StringVar(&name, "name", "", "its display name")
 	}
-	retire := a.command("retire [ID]", "Close a workspace and stop its work; its files and history stay", "workspace retire spike", onWorkspace(a.retire))
-	reopen := a.command("reopen [ID]", "Open a retired workspace again; nothing starts, and no grant comes back", "workspace reopen spike", onWorkspace(func(w schemas.Typed[schemas.Workspace]) error {
+	retire := a.command("retire [WORKSPACE]", "Close a workspace and stop its work; its files and history stay", "workspace retire spike", onWorkspace(a.retire))
+	reopen := a.command("reopen [WORKSPACE]", "Open a retired workspace again; nothing starts, and no grant comes back", "workspace reopen spike", onWorkspace(func(w schemas.Typed[schemas.Workspace]) error {
 		return a.announce(a.publish(on(schemas.OpWorkspaceReopen, w.Scope, w.Ref()), schemas.MoveWorkspace{}))
 	}))
 	return group("workspace", "Manage the private copies of a project", append(a.workspaceFileCommands(onWorkspace), create, change,

@@ -25,6 +25,7 @@ type printer struct {
 	width int
 	// midLine is true while the last line is unfinished.
 	midLine bool
+	status  statusLine
 }
 
 func newPrinter(file *os.File) *printer {
@@ -54,7 +55,7 @@ func (p *printer) text(s style, text string) {
 		body, _ := strings.CutSuffix(text, "\n")
 		text = "\x1b[" + string(s) + "m" + body + "\x1b[0m" + text[len(body):]
 	}
-	_, _ = io.WriteString(p.file, text) // a closed pipe ends the process by itself
+	p.status.above(p.file, text)
 }
 
 func (p *printer) endLine() {

@@ -65,7 +65,7 @@ func (a *app) recordCommands() *cobra.Command {
 		}
 		return readAll(a, scope, p, func(w schemas.Work) []schemas.Record { return w.Records })
 	}
-	show := a.command("show KIND ID", "Show a record", "record show task 3f2a --revision 1", inScope(a.widestScope, func(scope schemas.Scope, args []string) error {
+	show := a.command("show KIND RECORD", "Show a record", "record show task 3f2a --revision 1", inScope(a.widestScope, func(scope schemas.Scope, args []string) error {
 		found, err := read(scope, args[0], args[1])
 		record, err := only(args[0], args[1], found, func(r schemas.Record) schemas.ID { return r.ID }, err)
 		if err != nil {

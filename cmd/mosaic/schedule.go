@@ -56,7 +56,7 @@ func (a *app) scheduleCommands() *cobra.Command {
 
 func (a *app) fireCommand() *cobra.Command {
 	var due bool
-	cmd := a.command("fire ID", "Fire a schedule now", "schedule fire nightly", inScope(a.projectScope, func(project schemas.Scope, args []string) error {
+	cmd := a.command("fire SCHEDULE", "Fire a schedule now", "schedule fire nightly", inScope(a.projectScope, func(project schemas.Scope, args []string) error {
 		firing, err := ask[schemas.Firing](a, on(schemas.OpTriggerFire, project), schemas.FireTrigger{Name: schemas.ID(args[0]), Due: due})
 		if err == nil {
 			err = a.result(firing, func() {

@@ -20,7 +20,7 @@ import (
 
 func (a *app) exportCommand() *cobra.Command {
 	var format, out, via string
-	cmd := a.command("export [ID]", "Compile schedules for systemd, cron or launchd, which then fire them through the same door", "schedule export --format systemd --out ~/.config/systemd/user",
+	cmd := a.command("export [SCHEDULE]", "Compile schedules for systemd, cron or launchd, which then fire them through the same door", "schedule export --format systemd --out ~/.config/systemd/user",
 		inScope(a.projectScope, func(project schemas.Scope, args []string) error {
 			found, err := a.triggers(project, schemas.FromSchedule)
 			found = slices.DeleteFunc(found, func(t schemas.TriggerView) bool { return len(args) > 0 && string(t.Name) != args[0] })

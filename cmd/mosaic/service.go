@@ -55,7 +55,7 @@ func (a *app) serviceCommands() *cobra.Command {
 	flags.StringVar(&options.MemoryMax, "memory-max", "", "the memory of the daemon with all its sandboxes; 80% if not given")
 	flags.StringVar(&options.CPUQuota, "cpu-quota", "", "their processor time, where 100% is one core")
 	flags.BoolVar(&helper, "helper", false, "write the units and the logrotate file of mosaic-priv instead")
-	flags.StringVar(&dir, "dir", "", "write to this folder, in place of systemd's")
+	flags.StringVar(&dir, "out", "", "write to this folder, in place of systemd's")
 	flags.BoolVar(&show, "print", false, "print the unit, and write nothing")
 	return group("service", "Run the daemon under systemd", install)
 }

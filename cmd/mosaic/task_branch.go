@@ -15,7 +15,7 @@ const forceUsage = "replace the branch even if you have changed it"
 
 func (a *app) taskBranch() *cobra.Command {
 	var force bool
-	cmd := a.onResult("branch", "Make the branch mosaic/<task id> in this checkout, with the result as one commit", "branch 3f2a", func(view schemas.TaskView, result schemas.Result) error {
+	cmd := a.onResult("branch", "Make the branch mosaic/TASK in this checkout, with the result as one commit", "branch 3f2a", func(view schemas.TaskView, result schemas.Result) error {
 		c, err := checkout.Find(a.ctx)
 		if err != nil {
 			return err

@@ -115,7 +115,7 @@ func (a *app) assignmentOf(args []string, agent schemas.ID) (schemas.RecordRef, 
 		}
 	}
 	return schemas.RecordRef{}, cmp.Or(err, schemas.Refuse(schemas.ReasonMissingState,
-		"task %[1]s is not assigned to %[2]s; `mosaic assignment create %[1]s` assigns it", view.ID.Short(), cmp.Or(agent, "an agent")))
+		"task %[1]s is not assigned to %[2]s; `mosaic assignment create %[1]s --agent %[3]s` assigns it", view.ID.Short(), cmp.Or(agent, "an agent"), cmp.Or(agent, defaultAgent)))
 }
 
 func (a *app) taskStart() *cobra.Command {
@@ -182,7 +182,7 @@ func (a *app) missionCommands() *cobra.Command {
 		cmd := a.command(string(verdict)+" MISSION", short, "mission "+string(verdict)+` 7b --reason "…"`, onRecord(a, func(m schemas.Typed[schemas.Mission]) error {
 			return a.announce(a.publish(on(schemas.OpMissionAccept, m.Scope), schemas.AcceptMission{MissionRef: m.Ref(), Verdict: verdict, Reason: schemas.Text(reason)}))
 		}))
-		cmd.Flags().StringVar(&reason, "reason", "", "why")
+		cmd.Flags().StringVar(&reason, "reason", "", "why, for the record")
 		return cmd
 	}
 	return group("mission", "Group tasks under an objective whose restrictions bind them all",

@@ -21,7 +21,9 @@ func (a *app) taskWait() *cobra.Command {
 			ctx, cancel = context.WithTimeout(ctx, timeout)
 			defer cancel()
 		}
+		done := a.busy(fmt.Sprintf("Waiting for task %[1]s; `mosaic task log -f %[1]s` shows its work", view.ID.Short()))
 		ended, err := a.watch(ctx, view, schemas.WatchRun{Follow: true}, nil)
+		done()
 		if err == nil {
 			return a.conclusion(ended)
 		} else if !errors.Is(ctx.Err(), context.DeadlineExceeded) {

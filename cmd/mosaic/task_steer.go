@@ -70,7 +70,7 @@ func (a *app) taskAnswer() *cobra.Command {
 }
 
 func (a *app) taskAllowNet() *cobra.Command {
-	return a.command("allow-net [TASK] [HOST...]", "Let a task's commands reach the endpoints that its agent asked for, or those named, and go on", "task allow-net 3f2a proxy.golang.org", func(args []string) error {
+	return a.command("allow-net [TASK] [ENDPOINT...]", "Let a task's commands reach the endpoints that its agent asked for, or those named, and go on", "task allow-net 3f2a proxy.golang.org", func(args []string) error {
 		view, err := a.task(args[:min(len(args), 1)])
 		if err != nil || view.Run == nil {
 			return cmp.Or(err, schemas.Refuse(schemas.ReasonMissingState, "task %s has no run", view.ID.Short()))

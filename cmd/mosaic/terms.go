@@ -19,8 +19,8 @@ type budgetFlags struct {
 func (f *budgetFlags) declare(cmd *cobra.Command) {
 	f.cmd = cmd
 	cmd.Flags().Float64Var(&f.USD, "budget-usd", 0, "the most that the task may spend, in place of the setting budget.task.usd")
-	cmd.Flags().Int64Var(&f.Tokens, "budget-tokens", 0, "the same in tokens")
-	cmd.Flags().Int64Var(&f.Turns, "budget-turns", 0, "the same in answers of the model")
+	cmd.Flags().Int64Var(&f.Tokens, "budget-tokens", 0, "the most tokens that the task may use, in place of the setting budget.task.tokens")
+	cmd.Flags().Int64Var(&f.Turns, "budget-turns", 0, "the most answers that the model may give it, in place of the setting budget.task.turns")
 }
 
 func (f *budgetFlags) budget() (schemas.Budget, error) {

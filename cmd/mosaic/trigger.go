@@ -70,7 +70,7 @@ func (a *app) triggers(scope schemas.Scope, kind schemas.SourceKind) ([]schemas.
 func (a *app) triggerCommands(kind schemas.SourceKind) []*cobra.Command {
 	noun := string(kind)
 	move := func(verb, short string, status schemas.TriggerStatus) *cobra.Command {
-		return a.command(verb+" ID", fmt.Sprintf(short, noun), noun+" "+verb+" nightly", inScope(a.projectScope, func(project schemas.Scope, args []string) error {
+		return a.command(verb+" "+strings.ToUpper(noun), fmt.Sprintf(short, noun), noun+" "+verb+" nightly", inScope(a.projectScope, func(project schemas.Scope, args []string) error {
 			t, err := ask[schemas.TriggerView](a, on(schemas.OpTriggerChange, project), schemas.ChangeTrigger{Name: schemas.ID(args[0]), Status: status})
 			if err != nil {
 				return err

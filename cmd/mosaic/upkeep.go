@@ -51,7 +51,9 @@ func (a *app) backupCommand() *cobra.Command {
 
 func (a *app) restoreCommand() *cobra.Command {
 	cmd := a.command("restore DIR", "Bring a backup back as a new epoch, while the daemon is stopped", "restore /mnt/backups/mosaic-friday", func(args []string) error {
+		restored := a.busy("Verifying and restoring the backup")
 		out, err := a.mosaicd("restore", "--", args[0])
+		restored()
 		var done struct {
 			Backup   schemas.BackedUp `json:"backup"`
 			Epoch    schemas.ID       `json:"epoch"`

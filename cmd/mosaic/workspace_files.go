@@ -39,7 +39,7 @@ func (a *app) rebase(scope schemas.Scope, onto string) (rebased schemas.Rebased,
 func (a *app) workspaceFileCommands(onWorkspace func(func(schemas.Typed[schemas.Workspace]) error) func([]string) error) []*cobra.Command {
 	var onto string
 	var force bool
-	sync := a.command("sync [ID]", "Move a workspace to your HEAD, and merge its own changes in; ignored files are left behind", "workspace sync", onWorkspace(func(w schemas.Typed[schemas.Workspace]) error {
+	sync := a.command("sync [WORKSPACE]", "Move a workspace to your HEAD, and merge its own changes in; ignored files are left behind", "workspace sync", onWorkspace(func(w schemas.Typed[schemas.Workspace]) error {
 		rebased, err := a.rebase(w.Scope, onto)
 		if err == nil {
 			err = a.result(rebased, func() {})
@@ -64,7 +64,7 @@ func (a *app) workspaceFileCommands(onWorkspace func(func(schemas.Typed[schemas.
 			return run(w.Scope, diff, patch)
 		})
 	}
-	branch := a.command("branch [ID]", "Make the branch mosaic/<workspace> in this checkout, with its changes as one commit", "workspace branch",
+	branch := a.command("branch [WORKSPACE]", "Make the branch mosaic/WORKSPACE in this checkout, with its changes as one commit", "workspace branch",
 		frozen(func(scope schemas.Scope, diff schemas.WorkspaceDiff, patch []byte) error {
 			c, err := checkout.Find(a.ctx)
 			if err != nil {
@@ -78,7 +78,7 @@ func (a *app) workspaceFileCommands(onWorkspace func(func(schemas.Typed[schemas.
 			return a.branch(c, "mosaic/"+string(scope.WorkspaceID), commit, force)
 		}))
 	branch.Flags().BoolVar(&force, "force", false, forceUsage)
-	return []*cobra.Command{sync, branch, a.command("diff [ID]", "Print a workspace's changes as a patch for git apply", "workspace diff | git apply",
+	return []*cobra.Command{sync, branch, a.command("diff [WORKSPACE]", "Print a workspace's changes as a patch for git apply", "workspace diff | git apply",
 		frozen(func(_ schemas.Scope, diff schemas.WorkspaceDiff, patch []byte) error {
 			if a.json {
 				return a.out.json(struct {
