@@ -10,15 +10,24 @@ TEST_BIN = $(CURDIR)/.tools/test-bin
 # End-to-end tests spend much of their time waiting, so more run at once than a small machine has cores.
 TEST = MOSAIC_TEST_BIN=$(TEST_BIN) go test -count=1 -timeout 30m -parallel 4
 TOOLCHAINS = PATH="$(CURDIR)/.tools/toolchains/bin:$$PATH"
-ALL_TAGS = crashpoints,browser,outside,toolchains,ceilings,systemd,root,fixtures,cluster
+ALL_TAGS = crashpoints,browser,outside,toolchains,ceilings,systemd,root,fixtures,cluster,dist
 
-.PHONY: build install demo test test-race test-outside test-browser test-root test-cluster test-vm chaos bench bench-cluster dev lint generate fixtures tools toolchains test-bin
+.PHONY: build install uninstall dist demo test test-dist test-race test-outside test-browser test-root test-cluster test-vm chaos bench bench-cluster dev lint generate fixtures tools toolchains test-bin
 
 build:
 	go build -o bin/ $(PROGRAMS:%=./cmd/%)
 
 install: build
 	install -D -m 755 -t $(DESTDIR)$(PREFIX)/bin $(PROGRAMS:%=bin/%)
+
+uninstall:
+	rm -f $(PROGRAMS:%=$(DESTDIR)$(PREFIX)/bin/%)
+
+# The tag v1.2.0 gives 1.2.0, and the third commit after it 1.2.0+3.gHASH.
+VERSION ?= $(or $(shell git describe --tags --match 'v[0-9]*' 2>/dev/null | sed -E 's/^v//; s/-([0-9]+)-g/+\1.g/'),0.0.0+g$(shell git rev-parse --short HEAD 2>/dev/null))
+ARCH = amd64
+dist:
+	@dev/packaging/dist dist $(VERSION) $(ARCH)
 
 demo: build
 	@dev/tools/need-bubblewrap
@@ -33,6 +42,11 @@ test-bin:
 
 test: test-bin
 	$(TEST) ./...
+
+# The package, the archive and `go install`, each used as the docs say by someone with an empty home.
+test-dist:
+	@dev/tools/need-bubblewrap
+	$(TEST) -tags dist ./dev/packaging
 
 # Never the Temporal server, which would compile a second time: the end-to-end tests reach it as a subprocess.
 test-race: test-bin tools
@@ -94,11 +108,11 @@ lint: tools
 	tsc -p engine/bridge --typeRoots .tools/types/node_modules/@types
 	tsc -p internal/console
 	tsc -p dev/bench --typeRoots .tools/types/node_modules/@types
-	shellcheck .ci/run dev/vm/run dev/tools/need-bubblewrap dev/tools/install dev/tools/install-toolchains dev/tools/install-peers dev/tools/dev-stack dev/tools/as-ordinary-user
+	shellcheck .ci/run dev/packaging/dist dev/packaging/keep-daemon dev/vm/run dev/tools/need-bubblewrap dev/tools/install dev/tools/install-toolchains dev/tools/install-peers dev/tools/dev-stack dev/tools/as-ordinary-user
 
 generate:
 	go generate ./schemas
-	go test ./cmd/mosaic -run Reference -update
+	go test ./cmd/mosaic ./dev/surface -run 'Reference|Surface' -update
 
 # Only before a release: what a release has stored must go on opening.
 fixtures: test-bin

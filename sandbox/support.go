@@ -75,12 +75,20 @@ func NeedsAppArmor() bool {
 
 // AppArmorProfile returns a profile that lets bubblewrap, whoever runs it, use user namespaces.
 func AppArmorProfile() string {
-	path := "/usr/bin/bwrap"
+	path := SystemBubblewrap
 	if found, err := exec.LookPath("bwrap"); err == nil {
 		if resolved, err := filepath.EvalSymlinks(found); err == nil {
 			path = resolved
 		}
 	}
+	return AppArmorProfileFor(path)
+}
+
+// SystemBubblewrap is where distributions install bubblewrap.
+const SystemBubblewrap = "/usr/bin/bwrap"
+
+// AppArmorProfileFor is [AppArmorProfile] for the bubblewrap at path.
+func AppArmorProfileFor(path string) string {
 	return `# Lets bubblewrap create the user namespaces that Mosaic's sandboxes need.
 abi <abi/4.0>,
 include <tunables/global>
