@@ -36,6 +36,8 @@ func (p place) enter(name string, ignored bool) place {
 	return p
 }
 
+func (p place) inheritance() inheritance { return inheritance{p.rulesID, p.ignored} }
+
 func (p place) ignores(name string, isDir bool) bool {
 	return len(p.rules) > 0 && name != gitDir && p.rules.Match(join(p.path, name), isDir)
 }

@@ -25,7 +25,9 @@ func seeded(t *testing.T, checks string, property func(*rapid.T)) {
 
 // mutate applies random operations to a few names, so that they collide. Many fail, as they would
 // for a command.
-func mutate(t *rapid.T, dir string) {
+func mutate(t *rapid.T, dir string) { mutateFor(t, dir, 15) }
+
+func mutateFor(t *rapid.T, dir string, most int) {
 	root, err := os.OpenRoot(dir)
 	check(t, err)
 	defer root.Close()
@@ -33,7 +35,7 @@ func mutate(t *rapid.T, dir string) {
 		return strings.Join(names, "/")
 	})
 	contents := rapid.SampledFrom([]string{"", "one\n", "two\r\n", "\x00\x01", strings.Repeat("line\n", 20)})
-	for range rapid.IntRange(1, 15).Draw(t, "operations") {
+	for range rapid.IntRange(1, most).Draw(t, "operations") {
 		path := paths.Draw(t, "path")
 		_ = root.MkdirAll(filepath.Dir(path), 0o755)
 		switch rapid.SampledFrom([]string{"write", "write", "mkdir", "remove", "rename", "chmod", "symlink", "link", "fifo"}).Draw(t, "operation") {

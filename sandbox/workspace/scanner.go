@@ -11,6 +11,7 @@ import (
 
 	"github.com/mosaic-agents/mosaic/sandbox/workspace/internal/nofollow"
 	"github.com/mosaic-agents/mosaic/sandbox/workspace/internal/objects"
+	"github.com/mosaic-agents/mosaic/sandbox/workspace/internal/watch"
 )
 
 // scanner turns directories into directory objects.
@@ -22,6 +23,10 @@ type scanner struct {
 	huge map[string]node
 	// room, if set, is the size from which content that the store lacks is left out.
 	room *int64
+	// touched, if set, has the directories that may have changed and those above them. Otherwise all are
+	// read, and given to watcher.
+	touched map[string]bool
+	watcher *watch.Watcher
 
 	ctx   context.Context
 	batch *objects.Batch
@@ -33,9 +38,9 @@ func (s *scanner) directory(dir nofollow.Dir, here place, last *index) (*index, 
 	if err != nil {
 		return nil, at(here.path, err)
 	}
+	next := &index{under: here.inheritance(), entries: make(map[string]indexed, len(names)), size: len(names)}
 	here = here.withRules(dir, true)
-	last = cmp.Or(last, &index{})
-	next := &index{rules: here.rulesID, entries: make(map[string]indexed, len(names))}
+	last, next.rules = cmp.Or(last, &index{}), here.rulesID
 	nodes := make([]node, 0, len(names))
 	for _, name := range names {
 		if err := s.ctx.Err(); err != nil {
@@ -55,17 +60,25 @@ func (s *scanner) directory(dir nofollow.Dir, here place, last *index) (*index, 
 		}
 		ignored := known.ignored || here.ignored
 		n.ignored = ignored && (n.Type == TypeDirectory || !s.tracked(path))
-		if n.Type == TypeDirectory {
+		linked := n.Type != TypeDirectory && stat.Nlink > 1
+		switch {
+		case n.Type == TypeDirectory:
 			known, err = s.subdirectory(dir, &n, stat, here.enter(name, ignored), known)
-		} else {
+		case linked && s.touched != nil && known.status != statusOf(stat):
+			err = errLinked
+		default:
 			known.below = nil
 			err = at(path, s.leaf(dir, &n, stat, here, &known))
 		}
 		if err != nil {
 			return nil, err
 		}
+		if next.linked = next.linked || linked; known.below != nil {
+			next.size, next.linked = next.size+known.below.size, next.linked || known.below.linked
+		}
 		next.entries[name], nodes = known, append(nodes, n)
 	}
+	s.watcher.Add(dir, here.path) // only now, so that this scan's own reading makes no events
 	object := encodeTree(nodes)
 	if next.digest = objects.Digest(object); next.digest != last.digest {
 		_, err = s.batch.AddBytes(object)
@@ -75,8 +88,15 @@ func (s *scanner) directory(dir nofollow.Dir, here place, last *index) (*index, 
 
 func (s *scanner) subdirectory(parent nofollow.Dir, n *node, stat unix.Stat_t, here place, known indexed) (_ indexed, err error) {
 	if here.depth > MaxDepth {
+		s.watcher.GiveUp()
 		n.stamp = s.stamp(stat)
 		return indexed{below: &index{}}, nil
+	}
+	// What is in it is marked as ignored instead, since some of that may be tracked.
+	n.Stored, n.ignored = true, false
+	if last := known.below; s.touched != nil && !s.touched[here.path] && last != nil && !last.linked && last.under == here.inheritance() {
+		n.Digest = last.digest
+		return indexed{below: last}, nil
 	}
 	relock, err := parent.Unlock(n.name, stat, 0o500)
 	if err != nil {
@@ -92,8 +112,7 @@ func (s *scanner) subdirectory(parent nofollow.Dir, n *node, stat unix.Stat_t, h
 	if err != nil {
 		return indexed{}, err
 	}
-	// What is in it is marked instead, since some of that may be tracked.
-	n.Digest, n.Stored, n.ignored = below.digest, true, false
+	n.Digest = below.digest
 	return indexed{below: below}, nil
 }
 

@@ -4,10 +4,12 @@ import (
 	"context"
 	"errors"
 	"os"
+	"strings"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/mosaic-agents/mosaic/sandbox/workspace/internal/nofollow"
+	"github.com/mosaic-agents/mosaic/sandbox/workspace/internal/watch"
 )
 
 // What a snapshot lists but does not read.
@@ -47,7 +49,20 @@ type index struct {
 	digest  string
 	rules   string // identifies the ignore rules behind each verdict below
 	entries map[string]indexed
+	// under is how the directories above made it ignore things.
+	under inheritance
+	// size counts the entries here and below, and linked says that one is a file with several names.
+	size   int
+	linked bool
 }
+
+type inheritance struct {
+	rules   string
+	ignored bool
+}
+
+// watchFrom is the number of entries from which a workspace is watched. Fewer take a few milliseconds to walk.
+const watchFrom = 1000
 
 type indexed struct {
 	status  status // zero if the file was too fresh to trust
@@ -85,15 +100,44 @@ func (w *Workspace) scan(ctx context.Context, s *scanner) (string, error) {
 	}
 	s.ctx, s.began, s.batch = ctx, stat.Ctim.Nano(), w.store.objects.Begin()
 	defer s.batch.Discard()
-	next, err := s.directory(root, place{}, w.recall(nil).index)
+	next, watcher, err := s.survey(root, w.recall(nil))
+	if err == nil {
+		err = s.batch.Commit()
+	}
+	// What a scan left out for want of room, the next must come across again.
+	if err != nil || s.distrust || s.room != nil || next.size < watchFrom {
+		watcher.GiveUp()
+	}
 	if err != nil {
 		return "", err
 	}
-	if err := s.batch.Commit(); err != nil {
-		return "", err
-	}
-	if !s.distrust {
-		w.recall(func(m *memory) { m.index = next })
+	if watcher.Overlook(); !s.distrust {
+		w.recall(func(m *memory) { m.index, m.watcher = next, watcher })
 	}
 	return next.digest, nil
+}
+
+// errLinked means that a file has changed whose other names may lie in directories that were not touched.
+var errLinked = errors.New("a file with several names has changed")
+
+// survey looks only at what was touched since the last scan or, on any doubt, at everything.
+func (s *scanner) survey(root nofollow.Dir, last memory) (*index, *watch.Watcher, error) {
+	// The scan's own chmod of the root shows that this filesystem reports changes.
+	if touched, sure := last.watcher.Take(); sure && touched[""] {
+		s.touched = map[string]bool{}
+		for dir := range touched {
+			for ; !s.touched[dir]; dir = strings.TrimSuffix(dir[:strings.LastIndex(dir, "/")+1], "/") {
+				s.touched[dir] = true
+			}
+		}
+		if next, err := s.directory(root, place{}, last.index); !errors.Is(err, errLinked) {
+			return next, last.watcher, err
+		}
+	}
+	last.watcher.GiveUp()
+	if s.touched = nil; last.index == nil || last.index.size >= watchFrom {
+		s.watcher = watch.New()
+	}
+	next, err := s.directory(root, place{}, last.index)
+	return next, s.watcher, err
 }

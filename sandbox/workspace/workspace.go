@@ -17,6 +17,7 @@ import (
 
 	"github.com/mosaic-agents/mosaic/sandbox"
 	"github.com/mosaic-agents/mosaic/sandbox/workspace/internal/nofollow"
+	"github.com/mosaic-agents/mosaic/sandbox/workspace/internal/watch"
 )
 
 // Workspace is one directory of working files. Keep one value for each directory, and exclude
@@ -36,6 +37,8 @@ type Workspace struct {
 type memory struct {
 	index   *index
 	tracked map[string]bool
+	// watcher has seen all that happened to the files since index was made.
+	watcher *watch.Watcher
 }
 
 // memoryLife is how long an idle workspace keeps its memory.
@@ -109,6 +112,7 @@ func (w *Workspace) Forget() {
 	if w.expiry != nil {
 		w.expiry.Stop()
 	}
+	w.memory.watcher.GiveUp()
 	w.memory, w.expiry = memory{}, nil
 }
 
