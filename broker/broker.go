@@ -4,6 +4,7 @@ package broker
 
 import (
 	"context"
+	"fmt"
 	"io"
 	"log/slog"
 	"sync"
@@ -96,6 +97,8 @@ type call struct {
 	// composed is true for a request that another is made of.
 	composed bool
 	receipt  *schemas.Receipt
+	// acts is true once a request that is more than a read has been admitted.
+	acts bool
 	// replayed is true when an earlier request with this ID was admitted.
 	replayed bool
 }
@@ -107,7 +110,23 @@ func (b *Broker) Serve(ctx context.Context, caller Caller, frame []byte) schemas
 		return refused(schemas.Refuse(schemas.ReasonInvalidRequest, "the request is not valid: %s", err))
 	}
 	c := &call{Broker: b, Caller: caller, Request: request, row: table[request.Operation]}
+	if caller.Emit != nil {
+		c.Emit = func(frame schemas.Frame) error {
+			if frame.Event != nil || frame.Progress != nil {
+				if err := b.Journal.Flush(ctx); err != nil {
+					return err
+				}
+			}
+			return caller.Emit(frame)
+		}
+	}
 	data, err := c.serve(ctx)
+	// Nobody but an engine hears of an entry that a power cut could still take.
+	if c.Actor.Kind != schemas.Agent && c.receipt != nil {
+		if unflushed := b.Journal.Flush(ctx); unflushed != nil {
+			c.receipt, err = nil, fmt.Errorf("%w: %w", records.ErrUnconfirmed, unflushed)
+		}
+	}
 	return c.respond(ctx, data, err)
 }
 
@@ -133,6 +152,9 @@ func (c *call) preflight(ctx context.Context) error {
 // request that was admitted before, it runs nothing and returns the answer given then.
 func (c *call) admit(ctx context.Context, write func(*records.Tx) (any, error)) (answer jsontext.Value, err error) {
 	var admission schemas.Entry
+	if write == nil && c.Actor.Kind == schemas.Agent {
+		ctx = records.Lazily(ctx) // what it reads gets no further than the relay, which flushes
+	}
 	err = c.Journal.Write(ctx, records.Origin{Actor: c.Actor, Producer: schemas.ByBroker}, func(tx *records.Tx) (err error) {
 		admission, err = c.record(tx, write)
 		return err
@@ -140,6 +162,7 @@ func (c *call) admit(ctx context.Context, write func(*records.Tx) (any, error)) 
 	if err != nil {
 		return nil, err
 	}
+	c.acts = write != nil
 	c.receipt = &schemas.Receipt{Epoch: c.Journal.Epoch(), ID: admission.ID, Seq: admission.Seq, Hash: admission.Hash}
 	crashpoint.At("admitted." + string(c.Operation))
 	var body schemas.RequestAdmitted

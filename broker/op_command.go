@@ -19,9 +19,11 @@ func executeCommand(ctx context.Context, c *call, p schemas.ExecuteCommand) (any
 	}
 	// The requester is known before the intent is, so the command cannot start without it.
 	id := schemas.NewID()
+	attending, left := context.WithCancel(ctx)
+	defer left()
 	waiting, lost := context.WithCancelCause(ctx)
 	defer lost(nil)
-	requester := &supervisor.Requester{Context: ctx, Stdin: c.Stdin, HangUp: c.HangUp, Lost: func(err error) {
+	requester := &supervisor.Requester{Context: attending, Stdin: c.Stdin, HangUp: c.HangUp, Lost: func(err error) {
 		if errors.Is(err, records.ErrUnavailable) && c.Actor.Kind == schemas.Human {
 			lost(err)
 		}
@@ -32,9 +34,12 @@ func executeCommand(ctx context.Context, c *call, p schemas.ExecuteCommand) (any
 	}
 	defer c.Supervisor.Attend(id, requester)()
 
-	id, err := c.admitted(ctx, func(tx *records.Tx) (schemas.ID, error) { return id, c.intendCommand(tx, id, p) })
+	// Nothing starts before the permit, whose commit takes the intent to the disk with it.
+	id, err := c.admitted(records.Lazily(ctx), func(tx *records.Tx) (schemas.ID, error) { return id, c.intendCommand(tx, id, p) })
 	if err != nil {
 		return nil, err
+	} else if !p.Detach && !c.replayed {
+		c.Supervisor.BuildAhead(id, requester)
 	}
 	var report schemas.CommandReport
 	err = c.Journal.Await(waiting, c.Scope, func(v *records.View) (bool, error) {

@@ -50,7 +50,9 @@ type rig struct {
 	dir  string
 	host *sandbox.Host
 	// as is the host that it writes as.
-	as    schemas.ID
+	as schemas.ID
+	// away holds back all workflows while it is locked.
+	away  sync.RWMutex
 	close func()
 	owner asker
 }
@@ -119,6 +121,8 @@ func (r *rig) open() {
 }
 
 func (r *rig) deliver(ctx context.Context, letter records.Letter) {
+	r.away.RLock()
+	r.away.RUnlock() //nolint:staticcheck // it is only waited for
 	var err error
 	switch {
 	case letter.Workflow == records.TransferWorkflow:

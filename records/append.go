@@ -72,6 +72,9 @@ func (tx *Tx) Append(event Event) schemas.Entry {
 	if entry.Type == schemas.EntryPolicyPublished || entry.Type == schemas.EntryRecordPublished {
 		include(&tx.stir.Scopes, Rights)
 	}
+	if entry.CommandID == "" && entry.Type != schemas.EntryToolAnswered && entry.Type != schemas.EntryRequestAdmitted {
+		include(&tx.stir.Scopes, Executions(entry.Scope))
+	}
 	if !event.Quiet && entry.ExecutionID == "" && entry.Type != schemas.EntryRequestRefused {
 		include(&tx.stir.Scopes, Milestones(entry.Scope), Milestones(schemas.System()))
 	}

@@ -17,6 +17,7 @@ import (
 	"time"
 
 	"github.com/mosaic-agents/mosaic/records/internal/postgres"
+	"github.com/mosaic-agents/mosaic/records/internal/sqlite"
 	"github.com/mosaic-agents/mosaic/schemas"
 )
 
@@ -34,7 +35,8 @@ type Journal struct {
 	dir            string
 	writer, reader *sql.DB
 	epoch, host    schemas.ID
-	// server is nil unless the journal is shared, and hangUp stops listening to it.
+	// A journal has a file or, if it is shared, a server, which hangUp stops listening to.
+	file                     *sqlite.File
 	server                   *postgres.Server
 	hangUp                   func()
 	writes, statements, held atomic.Int64
@@ -138,7 +140,8 @@ type Origin struct {
 // Supervisor is the origin of what the daemon observes, as opposed to what it admits.
 var Supervisor = Origin{Actor: schemas.Actor{Kind: schemas.Service, ID: "supervisor"}, Producer: schemas.BySupervisor}
 
-// Write runs fn in the one write transaction. When it returns nil, all that fn appended is durable.
+// Write runs fn in the one write transaction. When it returns nil, all that fn appended is durable, unless ctx
+// comes from [Lazily].
 func (j *Journal) Write(ctx context.Context, origin Origin, fn func(*Tx) error) error {
 	v, err := j.begin(ctx, j.writer)
 	if err != nil {

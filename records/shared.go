@@ -69,6 +69,9 @@ func connect(ctx context.Context, at Server, dir string, host schemas.ID) (j *Jo
 // commit does not take a lost answer for a failure. Once the write lock is free again the transaction
 // has ended, and its last entry says how.
 func (j *Journal) commit(ctx context.Context, tx *Tx) error {
+	if tx.last != nil && !j.Shared() {
+		j.file.Growing()
+	}
 	failure := tx.sql.Commit()
 	if failure == nil || !j.Shared() || tx.last == nil {
 		return failure

@@ -2,14 +2,11 @@ package records
 
 import (
 	"context"
-	"database/sql"
 	"errors"
 	"fmt"
-	"net/url"
 	"path/filepath"
 
-	_ "modernc.org/sqlite" // the "sqlite" driver
-
+	"github.com/mosaic-agents/mosaic/records/internal/sqlite"
 	"github.com/mosaic-agents/mosaic/schemas"
 )
 
@@ -17,19 +14,29 @@ import (
 const File = "journal.db"
 
 // Open opens the SQLite journal under dir, creating or migrating it. Entries are attributed to host.
-func Open(ctx context.Context, dir string, host schemas.ID) (j *Journal, err error) {
+func Open(ctx context.Context, dir string, host schemas.ID) (*Journal, error) {
 	j, path := newJournal(dir, host), filepath.Join(dir, File)
-	source := (&url.URL{Scheme: "file", Path: path}).String() + "?_pragma=busy_timeout(10000)"
-	if j.writer, err = sql.Open("sqlite", source+"&_pragma=journal_mode(wal)&_pragma=synchronous(full)&_txlock=immediate"); err == nil {
-		j.reader, err = sql.Open("sqlite", source+"&_pragma=query_only(1)")
-	}
-	if err == nil {
-		err = j.prepare(ctx)
-	}
-	if err != nil {
+	j.file = sqlite.Open(path)
+	j.writer, j.reader = j.file.Writer, j.file.Reader
+	if err := j.prepare(ctx); err != nil {
 		return nil, errors.Join(fmt.Errorf("open the journal %s: %w", path, err), j.Close())
 	}
 	return j, nil
+}
+
+// Lazily marks a context, so that a [Journal.Write] under it may return before its commit is durable. The next
+// ordinary write that appends, or [Journal.Flush], makes it so. It is for entries that permit no effect, and that
+// nobody outside the daemon and its engines hears of before then. A shared journal is never lazy.
+func Lazily(ctx context.Context) context.Context { return sqlite.Lazily(ctx) }
+
+// Flush returns once all that has been read from the journal is durable.
+func (j *Journal) Flush(ctx context.Context) error {
+	if j.Shared() {
+		return nil
+	} else if err := j.file.Flush(context.WithoutCancel(ctx)); err != nil {
+		return fmt.Errorf("%w: %w", ErrUnavailable, err)
+	}
+	return nil
 }
 
 // vacuumInto copies the database to a new file, without holding up writers.

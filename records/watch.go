@@ -18,6 +18,13 @@ func Milestones(scope schemas.Scope) schemas.Scope {
 	return scope
 }
 
+// Executions is no real scope either. Its watchers are woken like those of scope, but not by the steps of a
+// command or a tool call, which change no execution.
+func Executions(scope schemas.Scope) schemas.Scope {
+	scope.Kind = "executions"
+	return scope
+}
+
 // Watch returns a channel that is ready after any commit with an entry in exactly this scope, or
 // after [Journal.Nudge]. Call stop when done.
 func (j *Journal) Watch(scope schemas.Scope) (changed <-chan struct{}, stop func()) {

@@ -13,6 +13,7 @@ import (
 	"github.com/mosaic-agents/mosaic/internal/crashpoint"
 	"github.com/mosaic-agents/mosaic/internal/supervisor"
 	"github.com/mosaic-agents/mosaic/records"
+	"github.com/mosaic-agents/mosaic/schemas"
 	"github.com/mosaic-agents/mosaic/workflows"
 )
 
@@ -23,8 +24,10 @@ type postman struct {
 	runner     *runner.Runner
 	link       *link
 	log        *slog.Logger
-	// lull belongs to the sweep.
+	// lull and unwoken belong to the sweep.
 	lull lull
+	// unwoken has the runs that were waiting at start-up. Temporal may have lost their last signal, so each gets one when it is due.
+	unwoken map[schemas.ID]bool
 }
 
 // deliver sends each letter in order until Temporal has it. The outbox is emptied a moment later, to
@@ -51,7 +54,7 @@ func (p *postman) deliver(ctx context.Context) {
 		select {
 		case <-p.journal.Mail():
 		case <-later:
-			if sent > emptied && p.journal.Delivered(ctx, sent) == nil {
+			if sent > emptied && p.journal.Delivered(records.Lazily(ctx), sent) == nil {
 				emptied = sent
 			}
 		case <-ctx.Done():

@@ -84,6 +84,9 @@ func (p *postman) dueRuns(v *records.View, wake bool) (letters []records.Letter)
 	if !wake && head == p.lull.head && now.Before(p.lull.until) {
 		return nil
 	}
+	if wake {
+		p.unwoken = map[schemas.ID]bool{}
+	}
 	quiet := longestLull
 	runs := v.Runs(records.Filter{Unsettled: true})
 	slices.SortStableFunc(runs, func(a, b schemas.Run) int { return a.Priority - b.Priority })
@@ -92,7 +95,9 @@ func (p *postman) dueRuns(v *records.View, wake bool) (letters []records.Letter)
 		letter := records.Letter{Workflow: records.RunWorkflow, Subject: run.ID, Signal: wake}
 		switch next := p.runner.NextOf(v, run); {
 		case next.Wait > 0:
-			quiet = min(quiet, next.Wait)
+			if quiet = min(quiet, next.Wait); wake {
+				p.unwoken[run.ID] = true
+			}
 		case next.Step == "" || p.foreign(v, letter):
 		case next.UnderWay:
 			letters = append(letters, letter)
@@ -106,7 +111,12 @@ func (p *postman) dueRuns(v *records.View, wake bool) (letters []records.Letter)
 	if !wake {
 		queued = queued[:min(len(queued), queuedPerSweep)]
 	}
-	return append(letters, queued...)
+	letters = append(letters, queued...)
+	for i, letter := range letters {
+		letters[i].Signal = wake || p.unwoken[letter.Subject]
+		delete(p.unwoken, letter.Subject)
+	}
+	return letters
 }
 
 // sweep first wakes what an earlier daemon left, and then at each interval recreates any workflow that

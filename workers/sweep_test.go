@@ -31,11 +31,13 @@ func TestTheSweepRereadsWaitingRunsOnlyAfterAChangeOrAtTheirTime(t *testing.T) {
 				t.Fatal(err)
 			}
 		}
-		finds := func(when string, want int) {
-			letters, err := records.Get(t.Context(), journal, func(v *records.View) ([]records.Letter, error) { return p.unsettled(v, false), nil })
-			if err != nil || len(letters) != want {
+		starting := false
+		finds := func(when string, want int) []records.Letter {
+			letters, err := records.Get(t.Context(), journal, func(v *records.View) ([]records.Letter, error) { return p.unsettled(v, starting), nil })
+			if starting = false; err != nil || len(letters) != want {
 				t.Fatalf("%s: %d letters, want %d: %v", when, len(letters), want, err)
 			}
+			return letters
 		}
 		queue(500, time.Hour)
 		if allocations := testing.AllocsPerRun(1, func() { finds("while all wait", 0) }); allocations > 1500 {
@@ -43,8 +45,11 @@ func TestTheSweepRereadsWaitingRunsOnlyAfterAChangeOrAtTheirTime(t *testing.T) {
 		}
 		queue(1, time.Minute)
 		finds("before a new run's time", 0)
+		starting = true
+		finds("at start-up", 0)
 		time.Sleep(time.Minute)
-		finds("at its time", 1)
-		finds("until it is taken up", 1)
+		if first, second := finds("at its time", 1), finds("until it is taken up", 1); !first[0].Signal || second[0].Signal {
+			t.Errorf("a run that waited through a restart is signalled once, but got %+v and %+v", first, second)
+		}
 	})
 }

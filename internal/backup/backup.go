@@ -51,7 +51,7 @@ func Write(ctx context.Context, journal *records.Journal, h home.Home, dir strin
 		return nil
 	})
 	if err == nil {
-		err = journal.CopyTo(ctx, data)
+		err = errors.Join(journal.CopyTo(ctx, data), journal.Flush(ctx)) // or the copy could outlive entries that the journal loses
 	}
 	if err == nil {
 		err = errors.Join(copyAll(ctx, h.Data, data, dataFiles), copyAll(ctx, h.Config, filepath.Join(dir, "config"), configFiles), syncAll(dir))

@@ -8,10 +8,8 @@ import (
 
 	"github.com/mosaic-agents/mosaic/internal/crashpoint"
 	"github.com/mosaic-agents/mosaic/records"
-	"github.com/mosaic-agents/mosaic/records/policy"
 	"github.com/mosaic-agents/mosaic/sandbox"
 	"github.com/mosaic-agents/mosaic/sandbox/egress"
-	"github.com/mosaic-agents/mosaic/sandbox/workspace"
 	"github.com/mosaic-agents/mosaic/schemas"
 )
 
@@ -49,67 +47,27 @@ func (s *Supervisor) settled(ctx context.Context, id schemas.ID) (bool, error) {
 	})
 }
 
-// job is a waiting command with all that its intent names.
-type job struct {
-	schemas.CommandReport
-	execution schemas.Execution
-	profile   schemas.SandboxProfile
-	place     schemas.ProjectPolicy
-	skills    []schemas.Skill
-	requester *Requester
-
-	stdout, stderr *sandbox.Capture
-	// inputs are those of an install, and forwards are the profile's that this command was granted.
-	inputs   workspace.Inputs
-	forwards []schemas.Forward
-}
-
 func (s *Supervisor) runCommand(ctx context.Context, id schemas.ID, requester *Requester) error {
-	j := &job{requester: requester}
-	err := s.Journal.Read(ctx, func(v *records.View) error {
-		if j.Command = s.command(v, id); j.Phase == schemas.CommandIsWaiting {
-			j.CommandReport = v.Report(j.Command)
-			j.execution, _ = v.Execution(j.ExecutionID)
-			j.profile, j.place = v.Profile(j.Limits), v.Place(j.Limits)
-			if started := j.execution.Started; started != nil {
-				agent, _ := policy.Exact[schemas.AgentDefinition](v, started.AgentRef)
-				j.skills = agent.Payload.Skills
-			}
-		}
-		return nil
-	})
-	if err != nil || j.Phase != schemas.CommandIsWaiting {
-		return err
-	}
-	if j.Attached && requester == nil {
-		return s.fence(ctx, j.Command, &requesterLeft)
-	}
-
-	wanted, release := s.whileOpen(ctx, j.execution)
-	defer release()
-	wanted, cancel := context.WithCancel(wanted)
-	defer cancel()
-	if j.Attached {
-		defer context.AfterFunc(requester.Context, cancel)()
-	}
-
-	if j.is(schemas.SetupInstall) {
-		defer func() { _ = s.discard("installs", j.ID) }() // the next daemon removes what this cannot
-	}
 	crashpoint.At("command.intent")
-	cohort, err := s.build(wanted, j)
-	if err != nil {
-		return s.fence(ctx, j.Command, err)
+	j := requester.takeJob()
+	if j == nil {
+		j = s.ready(ctx, id, requester)
+	}
+	defer j.release()
+	switch {
+	case j.Phase != schemas.CommandIsWaiting:
+		return j.unready
+	case j.unready != nil:
+		return s.fence(ctx, j.Command, j.unready)
 	}
 	crashpoint.At("command.built")
-	if err := s.permit(wanted, j.Command, cohort); err != nil {
-		cohort.Kill()
-		_, _, unproven := cohort.Wait()
+	if err := s.permit(j.wanted, j.Command, j.cohort); err != nil {
+		unproven := j.dismantle()
 		return errors.Join(s.fence(ctx, j.Command, err), unproven)
 	}
 	crashpoint.At("command.permitted")
-	drained := requester.hangUpAfter(wanted, time.Duration(j.Limits.WallTimeMs)*time.Millisecond)
-	proof, started, err := s.supervise(ctx, wanted, j, cohort)
+	drained := requester.hangUpAfter(j.wanted, time.Duration(j.Limits.WallTimeMs)*time.Millisecond)
+	proof, started, err := s.supervise(ctx, j)
 	drained()
 	if err != nil || !started || !leavesEffects(j.Command) {
 		return err
@@ -138,7 +96,8 @@ func (s *Supervisor) permit(ctx context.Context, c schemas.Command, cohort *sand
 
 // supervise opens the gate, and records the start and the end. If it cannot record, it kills the
 // cohort and leaves the outcome to be declared unknown.
-func (s *Supervisor) supervise(ctx, wanted context.Context, j *job, cohort *sandbox.Cohort) (proof schemas.Proof, started bool, err error) {
+func (s *Supervisor) supervise(ctx context.Context, j *job) (proof schemas.Proof, started bool, err error) {
+	wanted, cohort := j.wanted, j.cohort
 	proxy := egress.Serve(cohort.Listener(), egress.Config{
 		Allowed: texts(j.Limits.Endpoints),
 		Record: func(endpoint, address string) error {
@@ -161,7 +120,7 @@ func (s *Supervisor) supervise(ctx, wanted context.Context, j *job, cohort *sand
 	crashpoint.At("command.opened")
 	unstarted, neverRan := errors.AsType[*sandbox.StartError](err)
 	if err == nil {
-		err = s.note(ctx, j.Command, schemas.EntryCommandStarted, schemas.CommandStarted{ObservedAt: schemas.At(time.Now())})
+		err = s.note(records.Lazily(ctx), j.Command, schemas.EntryCommandStarted, schemas.CommandStarted{ObservedAt: schemas.At(time.Now())})
 	}
 	if err != nil {
 		cohort.Kill()
@@ -179,6 +138,10 @@ func (s *Supervisor) supervise(ctx, wanted context.Context, j *job, cohort *sand
 		if err := s.shelve(j); err != nil {
 			s.Log.Warn("what an install made could not be kept", "command", j.ID, "error", err)
 		}
+	}
+	// Its requester waits for the files, whose commit flushes this one. With the network, an end that was lost would need a person.
+	if !neverRan && leavesEffects(j.Command) && len(j.Limits.Endpoints)+len(j.forwards) == 0 {
+		ctx = records.Lazily(ctx)
 	}
 	return proof, !neverRan, s.observe(ctx, func(tx *records.Tx) error {
 		if neverRan {

@@ -20,7 +20,8 @@ type account struct {
 	ownPrices bool
 }
 
-// conversation gives an engine its admitted prompts, and records all that it says.
+// conversation gives an engine its admitted prompts, and records all that it says. Replies and tool results are
+// recorded lazily: whatever follows from one is a permit, a model request or the end of the turn, and each of those flushes.
 type conversation struct {
 	*Supervisor
 	execution schemas.Execution
@@ -64,7 +65,7 @@ func (c *conversation) Message(m engine.Message) (err error) {
 		reply.Calls = append(reply.Calls, schemas.ToolCall{ID: valid(call.ID), Tool: valid(call.Tool), Arguments: valid(string(call.Arguments))})
 	}
 	e := c.execution
-	err = c.observe(context.Background(), func(tx *records.Tx) error {
+	err = c.observe(records.Lazily(context.Background()), func(tx *records.Tx) error {
 		replied.ReplyRef = tx.PutJSON(schemas.ArtifactReply, reply)
 		tx.Append(records.Event{ID: c.replyID, Type: schemas.EntryModelReplied, Scope: e.Scope, ExecutionID: e.ID, Under: e.AuthorizationRef, Body: replied})
 		if !m.Compaction {
@@ -91,7 +92,7 @@ func (c *conversation) Call(ctx context.Context, call engine.Call) engine.Result
 		result = c.Agents.Serve(ctx, c.execution, call)
 	}
 	result.Subject, result.Text = valid(result.Subject), valid(result.Text)+c.guard.note(call, result)
-	err := c.observe(ctx, func(tx *records.Tx) error {
+	err := c.observe(records.Lazily(ctx), func(tx *records.Tx) error {
 		if waiting := tx.MessagesFor(c.execution, schemas.MessageOffered); len(waiting) > 0 {
 			result.Text += "\n\n[A message is waiting for you. Call " + receiveTool.Name + " before you go on.]"
 		}

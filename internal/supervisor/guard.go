@@ -128,8 +128,8 @@ func (g *guard) overLimit(v *records.View, unbooked schemas.Usage, now time.Time
 		return failure
 	case run.ID != "" && spent.Compactions-run.CompactedBefore > maxCompactions:
 		return limit(schemas.TurnLooping, "its conversation was summarized %d times without an end; split the task", spent.Compactions-run.CompactedBefore)
-	case run.TimeLimit != "" && answered && now.Sub(g.began) > run.TimeLimit.Duration():
-		return limit(schemas.TurnOverTime, "it worked for %s at a stretch, so it was checkpointed and goes on in its turn", run.TimeLimit)
+	case run.Stretch != "" && answered && now.Sub(g.began) > run.Stretch.Duration():
+		return limit(schemas.TurnOverTime, "it worked for %s at a stretch, so it was checkpointed and goes on in its turn", run.Stretch)
 	}
 	return nil
 }

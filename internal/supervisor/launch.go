@@ -32,8 +32,7 @@ func (s *Supervisor) StartEngine(ctx context.Context, id schemas.ID) error {
 		return err
 	}
 	alive := s.begin(engineKey(id), func(ctx context.Context) error { return s.host(ctx, e) })
-	starting, release := s.until(ctx, e.Scope, func(v *records.View) bool {
-		e, _ := v.Execution(id)
+	starting, release := s.until(ctx, e, func(e schemas.Execution) bool {
 		return e.Phase != schemas.ExecutionIsAdmitted && e.Phase != schemas.ExecutionIsPermitted
 	})
 	defer release()

@@ -30,11 +30,14 @@ func (g *guard) Admit(ctx context.Context) (done func(*relay.Failure, bool), ref
 			refusal, reached = g.overLimit(v, unbooked, time.Now()), v.Reached(g.address())
 			return v.AccountWait(g.account.id), nil
 		})
+		if err == nil {
+			err = g.Journal.Flush(ctx) // the request tells the provider what the tools answered
+		}
 		var over <-chan time.Time
 		var turn chan<- struct{}
 		switch left := time.Until(wait.Until.Time()); {
 		case err != nil:
-			refusal = limit(schemas.TurnOutage, "the journal cannot be read: %s", err)
+			refusal = limit(schemas.TurnOutage, "the journal cannot be used: %s", err)
 		case refusal != nil, g.draining.Load():
 		case left > relay.LongestPause:
 			refusal = &relay.Failure{Class: string(wait.Cause), RetryAt: wait.Until.Time(), Detail: "the account waits until " + string(wait.Until)}

@@ -23,6 +23,10 @@ type Requester struct {
 
 	mu   sync.Mutex
 	left bool
+	// ahead yields the job that is being readied, until built is closed. Once it is taken, none is begun.
+	ahead <-chan *job
+	built <-chan struct{}
+	taken bool
 }
 
 var requesterLeft = schemas.Refusal{Reason: schemas.ReasonControlConflict, Message: "its requester left before it started"}

@@ -158,20 +158,20 @@ func persist(ctx context.Context, attempt func() error) error {
 
 // whileOpen returns a context that ends once an execution is stopping.
 func (s *Supervisor) whileOpen(ctx context.Context, e schemas.Execution) (context.Context, func()) {
-	return s.until(ctx, e.Scope, func(v *records.View) bool {
-		now, _ := v.Execution(e.ID)
-		return !now.Open()
-	})
+	return s.until(ctx, e, func(now schemas.Execution) bool { return !now.Open() })
 }
 
-// until returns a context that ends once the journal satisfies over, or cannot be read.
-func (s *Supervisor) until(ctx context.Context, scope schemas.Scope, over func(*records.View) bool) (context.Context, func()) {
+// until returns a context that ends once an execution satisfies over, or the journal cannot be read.
+func (s *Supervisor) until(ctx context.Context, e schemas.Execution, over func(schemas.Execution) bool) (context.Context, func()) {
 	ctx, cancel := context.WithCancel(ctx)
 	done := make(chan struct{})
 	go func() {
 		defer close(done)
 		defer cancel()
-		_ = s.Journal.Await(ctx, scope, func(v *records.View) (bool, error) { return over(v), nil })
+		_ = s.Journal.Await(ctx, records.Executions(e.Scope), func(v *records.View) (bool, error) {
+			now, _ := v.Execution(e.ID)
+			return over(now), nil
+		})
 	}()
 	return ctx, func() { cancel(); <-done }
 }

@@ -68,10 +68,7 @@ func (c *conversation) openTurn(tx *records.Tx) error {
 // take carries one turn through. A run's agent is stopped when its turn has settled, so a turn of a run
 // goes on for as long as messages wait.
 func (c *conversation) take(ctx context.Context, prompt string) error {
-	wanted, release := c.until(context.WithoutCancel(ctx), c.execution.Scope, func(v *records.View) bool {
-		e, _ := v.Execution(c.execution.ID)
-		return e.Interrupting
-	})
+	wanted, release := c.until(context.WithoutCancel(ctx), c.execution, func(e schemas.Execution) bool { return e.Interrupting })
 	defer release()
 	for prompt != "" {
 		if len(c.handed) > 0 {

@@ -52,6 +52,10 @@ var tuning = map[string]any{
 	"worker.taskQueueScannerEnabled":         false,
 	"history.workflowIdReuseMinimalInterval": time.Duration(0),
 
+	// The index for people may lag by a moment. A workflow that has closed by then is written to it once, not twice.
+	"history.visibilityProcessorMaxPollRPS": 3,
+	"history.visibilityTaskBatchSize":       500,
+
 	// Nothing here replicates, migrates schedules or reads workers' heartbeats.
 	"frontend.WorkerHeartbeatsEnabled":      false,
 	"history.enableCHASMSchedulerSentinels": false,
@@ -129,8 +133,8 @@ func openStores(dir string) (map[string]config.DataStore, error) {
 			ConnectAttributes: map[string]string{"journal_mode": "wal", "synchronous": synchronous},
 		}}
 	}
-	// Visibility is only an index for people, so it may lose its last writes in a power cut.
-	stores := map[string]config.DataStore{"history": store("history", "full"), "visibility": store("visibility", "normal")}
+	// A power cut may take the last writes to either. The journal is the authority, and the sweep recreates from it.
+	stores := map[string]config.DataStore{"history": store("history", "normal"), "visibility": store("visibility", "normal")}
 	marker := filepath.Join(dir, "complete")
 	if exists(marker) && exists(filepath.Join(dir, "history.db")) && exists(filepath.Join(dir, "visibility.db")) {
 		return stores, nil
@@ -143,10 +147,10 @@ func openStores(dir string) (map[string]config.DataStore, error) {
 		return nil, err
 	}
 	ours.Detail.Config.Retention = durationpb.New(retention)
-	if err := errors.Join(sqlite.SetupSchema(stores["history"].SQL), sqlite.SetupSchema(store("visibility", "full").SQL)); err != nil {
+	if err := errors.Join(sqlite.SetupSchema(store("history", "full").SQL), sqlite.SetupSchema(store("visibility", "full").SQL)); err != nil {
 		return nil, err
 	}
-	if err := sqlite.CreateNamespaces(stores["history"].SQL, ours); err != nil {
+	if err := sqlite.CreateNamespaces(store("history", "full").SQL, ours); err != nil {
 		return nil, err
 	}
 	return stores, durable.WriteFile(marker, nil, 0o600)

@@ -1,0 +1,133 @@
+package supervisor
+
+import (
+	"context"
+
+	"github.com/mosaic-agents/mosaic/records"
+	"github.com/mosaic-agents/mosaic/records/policy"
+	"github.com/mosaic-agents/mosaic/sandbox"
+	"github.com/mosaic-agents/mosaic/sandbox/workspace"
+	"github.com/mosaic-agents/mosaic/schemas"
+)
+
+// job is a waiting command with all that its intent names.
+type job struct {
+	schemas.CommandReport
+	execution schemas.Execution
+	profile   schemas.SandboxProfile
+	place     schemas.ProjectPolicy
+	skills    []schemas.Skill
+	requester *Requester
+
+	// wanted ends when the command is cancelled. Its holder calls release when done with the job.
+	wanted  context.Context
+	release func()
+	// cohort has its gate shut. Without one, unready says why.
+	cohort  *sandbox.Cohort
+	unready error
+
+	stdout, stderr *sandbox.Capture
+	// inputs are those of an install, and forwards are the profile's that this command was granted.
+	inputs   workspace.Inputs
+	forwards []schemas.Forward
+}
+
+// ready does all that comes before a command's permit. None of it is an effect.
+func (s *Supervisor) ready(ctx context.Context, id schemas.ID, requester *Requester) *job {
+	j := &job{requester: requester, release: func() {}}
+	err := s.Journal.Read(ctx, func(v *records.View) error {
+		if j.Command = s.command(v, id); j.Phase == schemas.CommandIsWaiting {
+			j.CommandReport = v.Report(j.Command)
+			j.execution, _ = v.Execution(j.ExecutionID)
+			j.profile, j.place = v.Profile(j.Limits), v.Place(j.Limits)
+			if started := j.execution.Started; started != nil {
+				agent, _ := policy.Exact[schemas.AgentDefinition](v, started.AgentRef)
+				j.skills = agent.Payload.Skills
+			}
+		}
+		return nil
+	})
+	if err != nil || j.Phase != schemas.CommandIsWaiting {
+		return &job{release: j.release, unready: err}
+	} else if j.Attached && requester == nil {
+		j.unready = &requesterLeft
+		return j
+	}
+
+	open, closed := s.whileOpen(ctx, j.execution)
+	wanted, cancel := context.WithCancel(open)
+	detach := func() bool { return true }
+	if j.Attached {
+		detach = context.AfterFunc(requester.Context, cancel)
+	}
+	j.wanted, j.release = wanted, func() {
+		if j.is(schemas.SetupInstall) {
+			_ = s.discard("installs", j.ID) // the next daemon removes what this cannot
+		}
+		detach()
+		cancel()
+		closed()
+	}
+	j.cohort, j.unready = s.build(wanted, j)
+	return j
+}
+
+// dismantle ends a sandbox whose gate was never opened.
+func (j *job) dismantle() (unproven error) {
+	if j.cohort != nil {
+		j.cohort.Kill()
+		_, _, unproven = j.cohort.Wait()
+	}
+	return unproven
+}
+
+// BuildAhead makes the sandbox of a command that was just admitted, while Temporal starts its workflow. Only the
+// workflow's activity can win the permit. If the requester's context ends before that comes, the sandbox is ended unused.
+func (s *Supervisor) BuildAhead(id schemas.ID, r *Requester) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.taken {
+		return
+	}
+	handOver := make(chan *job)
+	r.ahead = handOver
+	f := s.begin("build "+string(id), func(ctx context.Context) error {
+		j := s.ready(ctx, id, r)
+		select {
+		case handOver <- j:
+			return nil
+		case <-r.Context.Done():
+		case <-ctx.Done():
+		}
+		r.mu.Lock()
+		awaited := r.taken
+		r.mu.Unlock()
+		if awaited {
+			handOver <- j // the activity records why it did not start
+			return nil
+		}
+		defer j.release()
+		return j.dismantle()
+	})
+	r.built = f.done
+}
+
+// takeJob waits for what [Supervisor.BuildAhead] has begun, if anything. Only the first call can get it.
+func (r *Requester) takeJob() *job {
+	if r == nil {
+		return nil
+	}
+	r.mu.Lock()
+	ahead, built := r.ahead, r.built
+	r.taken = true
+	r.mu.Unlock()
+	if ahead == nil {
+		return nil
+	}
+	select {
+	case j := <-ahead:
+		return j
+	case <-built:
+		return nil
+	}
+}
