@@ -13,7 +13,9 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/mosaic-agents/mosaic/broker/client"
+	"github.com/mosaic-agents/mosaic/records"
 	"github.com/mosaic-agents/mosaic/schemas"
+	"github.com/mosaic-agents/mosaic/schemas/strict"
 )
 
 // connect serves the broker on a socket of the test's own. Its peer is this process, and so the owner.
@@ -140,4 +142,22 @@ func TestUploadsAndStreamsGoOverHTTP(t *testing.T) {
 func TestAProjectNamedSystemIsNotTheSystemScope(t *testing.T) {
 	agent := schemas.RecordRef{Kind: schemas.KindAgentDefinition, ID: "coder", Scope: schemas.InProject("system"), Revision: 1}
 	newRig(t).owner.expecting(agent).refused(schemas.OpWorkRead, allRecords, schemas.ReasonMissingState, "there is no")
+}
+
+func TestAdmittedWorkIsNeverCalledRefusedWhenTheJournalGoesAway(t *testing.T) {
+	r := newRig(t)
+	for want, write := range map[schemas.Outcome]func(*records.Tx) (any, error){
+		schemas.Refused: nil, schemas.Unknown: func(*records.Tx) (any, error) { return "done", nil },
+	} {
+		frame, err := r.owner.request(schemas.OpWorkRead).Encode(allRecords)
+		check(t, err)
+		request, err := strict.Decode[schemas.Request](frame)
+		check(t, err)
+		c := &call{Broker: r.Broker, Caller: r.owner.Caller, Request: request, row: table[request.Operation], digest: schemas.DigestOf(frame)}
+		_, err = c.admit(t.Context(), write)
+		check(t, err)
+		if got := c.respond(t.Context(), nil, records.ErrUnavailable); got.Outcome != want || got.Reason != schemas.ReasonAuditUnavailable {
+			t.Errorf("got %s, %s; want %s", got.Outcome, got.Reason, want)
+		}
+	}
 }

@@ -67,7 +67,7 @@ func changeProject(c *call, tx *records.Tx, p schemas.ChangeProject) (any, error
 	}
 	if p.Project.Status == schemas.ProjectRetired {
 		all := records.Filter{Scope: c.Scope, Unsettled: true}
-		if len(tx.Runs(all))+len(tx.Commands(all))+len(tx.FileChanges(all)) > 0 || slices.ContainsFunc(tx.Executions(all), func(e schemas.Execution) bool { return e.Engine }) {
+		if len(tx.Runs(all))+len(tx.Commands(all))+len(tx.FileChanges(all))+len(tx.Calls(all)) > 0 || slices.ContainsFunc(tx.Executions(all), func(e schemas.Execution) bool { return e.Engine }) {
 			return nil, schemas.Refuse(schemas.ReasonUnsafeReplacement, "project %s still has work running or unsettled; cancel or recover it first", c.Scope.ProjectID)
 		}
 		endMemberships(tx, c.Scope)

@@ -38,6 +38,9 @@ func (c *call) respond(ctx context.Context, data any, err error) schemas.Respons
 		response.Message = "the journal was lost as the request was recorded, so it may have been admitted; look before you ask anew, or repeat it with the same request ID"
 	case c.receipt != nil && interrupted:
 		response.Outcome, response.Message, data = schemas.Accepted, "the daemon stopped before it had the answer; start it again with `mosaic daemon start`", nil
+	case c.acts && supervisor.Passing(err):
+		response.Outcome, response.Reason, data = schemas.Unknown, schemas.ReasonAuditUnavailable, nil
+		response.Message = supervisor.Printable("it was admitted and may go on, but its answer was lost: " + err.Error() + "; look before you ask anew, or repeat it with the same request ID")
 	default:
 		response, data = refused(err), nil
 		if schemas.ReasonOf(err) == "" && !interrupted {

@@ -198,3 +198,10 @@ func TestAKillAtEveryPointOfACallRepeatsNothing(t *testing.T) {
 	}
 	r.sound()
 }
+
+func TestAProjectWithAnOpenCallIsNotRetired(t *testing.T) {
+	t.Parallel()
+	r := withHelper(t, echo)
+	r.exits(4, words("capability run note.add word=a"))
+	r.exits(3, words("project change --status retired"), "still has work")
+}

@@ -69,7 +69,7 @@ func configure(v *records.View, e schemas.Execution, installation install.Instal
 	model, badModel := schemas.Fingerprint(settings)
 	role, badRole := schemas.Fingerprint(map[string][]string{
 		"operations": sorted(ceiling.Operations), "delegable": sorted(ceiling.Delegable), "paths": sorted(ceiling.Paths), "endpoints": sorted(ceiling.Endpoints),
-		"capabilities": sorted(ceiling.Capabilities),
+		"capabilities": sorted(ceiling.Capabilities), "commands": sorted(agent.Commands),
 	})
 	c.base = schemas.BaseProjection{
 		HashScopeVersion: 1, AgentID: e.AgentID, SoulDigest: agent.SoulRef.Digest, ModelSettingsDigest: model, RoleConfigDigest: role,
