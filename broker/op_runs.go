@@ -44,8 +44,8 @@ func (c *call) newRun(tx *records.Tx, p schemas.SubmitRun, run schemas.Run) (sch
 		return "", tx.Local(c.Scope)
 	}
 	run.Budget = run.Budget.Or(c.Settings.TaskBudget)
-	if limit := c.Settings.TimeLimit; run.TimeLimit == "" && limit > 0 {
-		run.TimeLimit = schemas.DurationOf(limit)
+	if limit := c.Settings.Stretch; run.Stretch == "" && limit > 0 {
+		run.Stretch = schemas.DurationOf(limit)
 	}
 	return run.TaskRef.ID, cmp.Or(c.priced(tx.View, run, p.Budget), c.queue(tx, run))
 }

@@ -30,7 +30,7 @@ func (c *call) taskView(v *records.View, task schemas.Typed[schemas.Task]) schem
 	if run, ok := v.RunOf(task.Ref()); ok && c.may(v, c.Operation, run.Scope) {
 		id := c.Journal.WorkflowID(records.RunWorkflow, run.ID)
 		view.Workspace, view.Run = run.Scope.WorkspaceID, &schemas.RunView{
-			Status: StatusOf(v, run), Step: run.Step, Attempts: run.Attempts, MaxAttempts: run.MaxAttempts, Agent: run.AgentID, Reviewer: run.ReviewerID,
+			Status: StatusOf(v, run), Step: run.Step, Attempts: run.Attempts, MaxAttempts: run.MaxAttempts, AgentID: run.AgentID, ReviewerID: run.ReviewerID,
 			Priority: run.Priority, NotBefore: run.NotBefore, Note: v.Text(run.NoteRef), Reason: run.Reason, Usage: v.Usage(run.ID),
 			Interrupted: len(v.Interrupted(records.Filter{Scope: run.Scope})), BlockedBy: v.Undecided(run.Scope),
 			Host: v.HostOf(run.Scope), WorkflowID: id, History: c.History(id), Source: run.Source, Budget: run.Budget, Need: c.needOf(v, run, task),

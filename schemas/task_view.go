@@ -6,8 +6,8 @@ type RunView struct {
 	Step        RunStep   `json:"step"`
 	Attempts    int       `json:"attempts"`
 	MaxAttempts int       `json:"maxAttempts"`
-	Agent       ID        `json:"agent"`
-	Reviewer    ID        `json:"reviewer,omitzero"`
+	AgentID     ID        `json:"agentId"`
+	ReviewerID  ID        `json:"reviewerId,omitzero"`
 	Priority    int       `json:"priority"`
 	NotBefore   Time      `json:"notBefore,omitzero"`
 	Note        string    `json:"note,omitzero"`

@@ -37,8 +37,8 @@ type Terms struct {
 	Endpoints   []Endpoint `json:"endpoints,omitzero" schema:"uniqueItems=true"`
 	ReviewerID  ID         `json:"reviewerId,omitzero"`
 	Budget      Budget     `json:"budget,omitzero"`
-	// TimeLimit is how long it works at a stretch, before it is checkpointed and queued again.
-	TimeLimit Duration `json:"timeLimit,omitzero"`
+	// Stretch is how long it works before it is checkpointed and queued again.
+	Stretch Duration `json:"stretch,omitzero"`
 	// NoBaseline leaves out the run of the checks before any work.
 	NoBaseline bool `json:"noBaseline,omitzero"`
 }

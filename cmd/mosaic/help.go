@@ -18,7 +18,7 @@ func valueNames() map[string]string {
 		"ENDPOINT": "allow-net,endpoint,only-endpoints", "EVENT": "events", "ID": "id,ids,model,command,delegation,to-connection",
 		"FILE": "socket,bundle,key,signature", "DIR": "out", "PATH": "path,cwd,only-read,only-write", "REF": "from,onto", "URL": "url,base-url",
 		"TEXT": "reason,note,rationale,summary,text,prompt,criterion", "SCRIPT": "check,via", "NAME": "name,provider,user", "VARIABLE": "api-key-env,secret-env",
-		"DURATION": "timeout,time-limit,for,catch-up", "SIZE": "memory,memory-max", "PERCENT": "cpu-quota", "DIGEST": "head,tree",
+		"DURATION": "timeout,stretch,for,catch-up", "SIZE": "memory,memory-max", "PERCENT": "cpu-quota", "DIGEST": "head,tree",
 		"N":    "budget-usd,budget-tokens,budget-turns,priority,max-attempts,max-firings,pids,uses,count,revision,expected-generation",
 		"SEQ":  "audit log --after,execution connect --after",
 		"TIME": "schedule next --from", "ADDRESS": "to,notify add --from", "CRON": "cron", "ZONE": "timezone", "TYPE": "type",

@@ -127,7 +127,7 @@ func (a *app) taskAttach() *cobra.Command {
 					continue
 				}
 				_, err := ask[schemas.Message](a, on(schemas.OpMessageSend, scopeOf(view)), schemas.SendMessage{
-					Recipient: schemas.Recipient{AgentID: view.Run.Agent, Scope: scopeOf(view), Routing: schemas.ToCurrentSession},
+					Recipient: schemas.Recipient{AgentID: view.Run.AgentID, Scope: scopeOf(view), Routing: schemas.ToCurrentSession},
 					Class:     schemas.MessageNotice, Text: schemas.Text(lines.Text()), ExpiresAt: schemas.At(time.Now().Add(steeringLife)),
 				})
 				if err != nil {

@@ -52,7 +52,7 @@ func (a *app) printTask(view schemas.TaskView, whole bool) {
 		out.field("created", view.CreatedAt.Time().Local().Format(time.DateTime))
 	}
 	if run := view.Run; run != nil {
-		out.field("run", fmt.Sprintf("%s, attempt %d of %d, by %s", run.Status, run.Attempts, run.MaxAttempts, run.Agent))
+		out.field("run", fmt.Sprintf("%s, attempt %d of %d, by %s", run.Status, run.Attempts, run.MaxAttempts, run.AgentID))
 		out.field("because", run.Note)
 		if run.Need != nil {
 			out.field("needs", run.Need.Text)

@@ -50,14 +50,14 @@ func (f *termsFlags) declare(cmd *cobra.Command) {
 	flags.BoolVar(&f.noBaseline, "no-baseline", false, "do not run the checks once before any work")
 	flags.IntVar(&f.priority, "priority", 2, "0 goes first, 4 last")
 	flags.IntVar(&f.maxAttempts, "max-attempts", 3, "how often the agent may submit")
-	flags.DurationVar(&f.stretch, "time-limit", 0, "how long it works before it is checkpointed and queued again, in place of the setting runs.stretch")
+	flags.DurationVar(&f.stretch, "stretch", 0, "how long it works before it is checkpointed and queued again, in place of the setting runs.stretch")
 }
 
 func (f *termsFlags) terms() (terms schemas.Terms, err error) {
 	if f.priority < 0 || f.priority > 4 || f.maxAttempts < 1 || f.maxAttempts > 100 || f.stretch != 0 && f.stretch < time.Second {
-		return terms, usage("--priority goes from 0 to 4, --max-attempts from 1 to 100, and --time-limit from 1s")
+		return terms, usage("--priority goes from 0 to 4, --max-attempts from 1 to 100, and --stretch from 1s")
 	}
-	terms = schemas.Terms{Priority: f.priority, MaxAttempts: f.maxAttempts, ReviewerID: schemas.ID(f.reviewer), TimeLimit: schemas.DurationOf(f.stretch)}
+	terms = schemas.Terms{Priority: f.priority, MaxAttempts: f.maxAttempts, ReviewerID: schemas.ID(f.reviewer), Stretch: schemas.DurationOf(f.stretch)}
 	terms.NoBaseline = f.noBaseline
 	var badBudget error
 	terms.Budget, badBudget = f.budget()

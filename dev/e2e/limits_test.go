@@ -104,7 +104,7 @@ func TestATimeLimitCheckpointsAndResumesARun(t *testing.T) {
 	r := bare(t, greeter, obedient)
 	r.write("config.yaml", "runs: {concurrency: 1}\n")
 	check(t, r.Init(r.model.URL).Err())
-	view := r.run(0, "<<echo x >> count; sleep 1.2>>", "--time-limit", "1s", "--check", `[ "$(cat count)" = x ]`, "--no-baseline")
+	view := r.run(0, "<<echo x >> count; sleep 1.2>>", "--stretch", "1s", "--check", `[ "$(cat count)" = x ]`, "--no-baseline")
 	equal(t, "attempts", view.Run.Attempts, 1)
 	mentions(t, r.ok("task log"), "checkpointed")
 	equal(t, "engines", len(r.entries("--type execution.permitted")), 2)

@@ -95,7 +95,7 @@ const steeringLife = 24 * time.Hour
 func steer(v *visit) string {
 	task := v.task()
 	submit[struct{}](v, schemas.OpMessageSend, scopeOf(task), schemas.SendMessage{
-		Recipient: schemas.Recipient{AgentID: cmp.Or(task.Run, &schemas.RunView{}).Agent, Scope: scopeOf(task), Routing: schemas.ToCurrentSession},
+		Recipient: schemas.Recipient{AgentID: cmp.Or(task.Run, &schemas.RunView{}).AgentID, Scope: scopeOf(task), Routing: schemas.ToCurrentSession},
 		Class:     schemas.MessageNotice, Text: v.message(), ExpiresAt: schemas.At(time.Now().Add(steeringLife)),
 	})
 	return ""

@@ -26,7 +26,7 @@ type Settings struct {
 	SweepInterval                                  time.Duration
 	SocketPath, SocketGroup                        string
 	TaskBudget, DayBudget                          schemas.Budget
-	TimeLimit, Backoff, Drain                      time.Duration
+	Stretch, Backoff, Drain                        time.Duration
 	DiskReserve                                    int64
 	PrivilegeSocket                                string
 	ApprovalTimeout, KeepWorkspaces                time.Duration
@@ -87,7 +87,7 @@ var all = []setting{
 		}
 		return nil
 	}},
-	{"runs.stretch", "30m", "how long a run works before it is checkpointed and queued again", duration(time.Second, func(s *Settings) *time.Duration { return &s.TimeLimit })},
+	{"runs.stretch", "30m", "how long a run works before it is checkpointed and queued again", duration(time.Second, func(s *Settings) *time.Duration { return &s.Stretch })},
 	{"runs.backoff", "30s", "the pause after a check that failed on the network, times the attempts so far", duration(0, func(s *Settings) *time.Duration { return &s.Backoff })},
 	{"runs.drain", "5s", "how long running commands get to finish when the daemon stops", duration(0, func(s *Settings) *time.Duration { return &s.Drain })},
 	{"budget.task.usd", "10", "what a task may spend, unless it is given another budget", money(func(s *Settings) *float64 { return &s.TaskBudget.USD })},
