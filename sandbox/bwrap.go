@@ -67,7 +67,9 @@ func (h *Host) plan(spec Spec) gate.Plan {
 
 func (h *Host) addFilesystem(in *invocation, spec Spec) {
 	in.add("--ro-bind", h.init, initPath, "--proc", "/proc", "--dev", "/dev")
+	var shown mirror
 	if spec.System {
+		shown = append(shown, h.system...)
 		for _, entry := range h.system {
 			in.place(entry.target, entry.option, entry.source)
 		}
@@ -89,6 +91,10 @@ func (h *Host) addFilesystem(in *invocation, spec Spec) {
 				continue
 			}
 			option += "-try"
+		}
+		if mount.Source == mount.Target && !mount.Writable {
+			shown = append(shown, systemEntry{option, mount.Source, filepath.Clean(mount.Target)})
+			mount.Target = shown.landing(mount.Target)
 		}
 		in.place(mount.Target, option, mount.Source)
 	}

@@ -39,6 +39,23 @@ func TestTheProgramGetsExactlyWhatTheSpecSays(t *testing.T) {
 	same(t, f.output(spec), "A=2\nB=")
 }
 
+func TestAHostPathIsShownThoughTheSandboxHasALinkOnTheWayToIt(t *testing.T) {
+	f := setUp(t)
+	dir := sandboxtest.Dir(t, f.Host)
+	for _, folder := range []string{"/tools", "/sdk-2/bin"} {
+		check(t, os.MkdirAll(dir+folder, 0o755))
+	}
+	check(t, os.WriteFile(dir+"/sdk-2/bin/version", []byte("two"), 0o644))
+	check(t, errors.Join(os.Symlink("sdk-2", dir+"/sdk"), os.Symlink("../sdk", dir+"/tools/near"), os.Symlink(dir+"/sdk", dir+"/tools/far")))
+	for mounted, file := range map[string]string{"/tools/near": "/bin/version", "/tools/far": "/bin/version", "/tools/near/bin": "/version"} {
+		spec := f.shell(`cat "$1"`, dir+mounted+file)
+		for _, path := range []string{"/bin", "/bin/sh", dir + "/tools", dir + mounted} {
+			spec.Mounts = append(spec.Mounts, sandbox.Mount{Source: path, Target: path})
+		}
+		same(t, f.output(spec), "two")
+	}
+}
+
 func TestAProgramThatNeverRanSaysSo(t *testing.T) {
 	f := setUp(t)
 	check(t, os.WriteFile(f.dir+"/data", nil, 0o644))

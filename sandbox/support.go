@@ -49,7 +49,7 @@ func diagnose(complaint string, apparmor bool) (problem, fix string) {
 		"--security-opt systempaths=unconfined, as a user other than root"
 	namespaces := says("new namespace", "uid map", "RTM_NEWADDR", "RTM_NEWLINK", "make / slave", "pivot_root")
 	switch {
-	case says("Unknown option", "setuid mode"):
+	case says("Unknown option", "setuid mode", "setuid use"):
 		return "this bubblewrap is too old, or is installed setuid", "install bubblewrap 0.8 or later, without the setuid bit"
 	case says("pidfd_open"):
 		return "this kernel has no pidfds", "use Linux 5.10 or later"

@@ -57,6 +57,7 @@ func TestEachComplaintHasItsOwnFix(t *testing.T) {
 		{"bwrap: No permissions to create new namespace, likely because", false, "max_user_namespaces"},
 		{"bwrap: No permissions to create a new namespace, likely because", false, "max_user_namespaces"},
 		{"bwrap: Unknown option --size", true, "0.8 or later"},
+		{"bwrap: setuid use of bubblewrap is not supported", false, "without the setuid bit"},
 		{"bwrap: Can't find source path /x: No such file or directory", true, ""},
 	} {
 		if _, fix := diagnose(c.complaint, c.apparmor); !strings.Contains(fix, c.fix) || (fix == "") != (c.fix == "") {

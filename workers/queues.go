@@ -31,6 +31,7 @@ func (l *link) work(journal *records.Journal, slots int, all *activities.Activit
 		}
 	}
 	start := func(queue string, options worker.Options) {
+		options.MaxHeartbeatThrottleInterval = activities.HeartbeatTimeout / 2 // the SDK's 80% leaves no room for a stall
 		w := worker.New(l.client, queue, options)
 		if w.RegisterActivity(all); !options.DisableWorkflowWorker {
 			for _, definition := range workflows.All {

@@ -74,6 +74,8 @@ var (
 	neverFits   = regexp.MustCompile(`(?i)request too large`)
 	noSuchModel = regexp.MustCompile(`(?i)model_not_found|(unknown|invalid|not a valid|no such) model|model\b.{0,100}\b(not found|not exist)`)
 	badKey      = regexp.MustCompile(`(?i)(invalid|incorrect)[_ ]api[_ ]key|api key not valid`)
+	// aboutTheRequest finds the errors that sending the same request again cannot mend.
+	aboutTheRequest = regexp.MustCompile(`invalid|context|not_found|policy|residency|image`)
 )
 
 func classify(status int, header http.Header, body []byte, key string) *fault {
@@ -89,7 +91,7 @@ func classify(status int, header http.Header, body []byte, key string) *fault {
 	if status >= http.StatusBadRequest {
 		f.status = status
 	}
-	words := report.kind + " " + report.message
+	words := report.names + " " + report.message
 	switch {
 	case status < http.StatusBadRequest:
 		f.Class, f.empty = ClassRequest, false
@@ -117,8 +119,10 @@ func classify(status int, header http.Header, body []byte, key string) *fault {
 // report is what an error body says, whichever provider's shape it has.
 type report struct {
 	message, kind string
-	code          int
-	isError       bool
+	// names has the error's type and its code, since either may be the one that tells.
+	names   string
+	code    int
+	isError bool
 }
 
 func parseReport(body []byte) report {
@@ -145,13 +149,13 @@ func parseReport(body []byte) report {
 		}
 	}
 	detail, _ := inner.Detail.(string)
-	r := report{message: cmp.Or(inner.Message, detail, string(body)), kind: inner.Type, isError: isError}
+	r := report{message: cmp.Or(inner.Message, detail, string(body)), kind: inner.Type, names: inner.Type, isError: isError}
 	switch code := inner.Code.(type) {
 	case float64:
 		r.code = int(code)
 	case string:
 		r.code, _ = strconv.Atoi(code)
-		r.kind = cmp.Or(code, r.kind)
+		r.kind, r.names = cmp.Or(code, r.kind), r.names+" "+code
 	}
 	return r
 }
@@ -165,11 +169,11 @@ func (r report) status() int {
 	switch {
 	case r.code >= 400 && r.code < 600:
 		return r.code
-	case strings.Contains(r.kind, "rate_limit"), strings.Contains(r.kind, "quota"):
+	case strings.Contains(r.names, "rate_limit"), strings.Contains(r.names, "quota"), noCredit.MatchString(r.names):
 		return http.StatusTooManyRequests
-	case strings.Contains(r.kind, "authentication"):
+	case strings.Contains(r.names, "authentication"), badKey.MatchString(r.names):
 		return http.StatusUnauthorized
-	case strings.Contains(r.kind, "invalid"), strings.Contains(r.kind, "context"), strings.Contains(r.kind, "not_found"):
+	case aboutTheRequest.MatchString(r.names):
 		return http.StatusBadRequest
 	}
 	return http.StatusBadGateway

@@ -37,15 +37,30 @@ type wireUsage struct {
 	Output     int64 `json:"output_tokens"`
 	Prompt     int64 `json:"prompt_tokens"`
 	Completion int64 `json:"completion_tokens"`
+	Total      int64 `json:"total_tokens"`
 	CacheRead  int64 `json:"cache_read_input_tokens"`
 	CacheWrite int64 `json:"cache_creation_input_tokens"`
 	// OpenAI counts cached tokens within the input, and Anthropic beside it.
 	InputDetails  cachedPart `json:"input_tokens_details"`
 	PromptDetails cachedPart `json:"prompt_tokens_details"`
+	// Kimi and DeepSeek have their own names for them.
+	Cached    int64 `json:"cached_tokens"`
+	CacheHits int64 `json:"prompt_cache_hit_tokens"`
 }
 
 type cachedPart struct {
-	Cached int64 `json:"cached_tokens"`
+	Read    int64 `json:"cached_tokens"`
+	Written int64 `json:"cache_write_tokens"`
+}
+
+func (u wireUsage) tokens() Tokens {
+	read := max(u.InputDetails.Read, u.PromptDetails.Read, u.Cached, u.CacheHits)
+	written := max(u.InputDetails.Written, u.PromptDetails.Written)
+	t := Tokens{Input: max(u.Input, u.Prompt) - read - written, Output: max(u.Output, u.Completion), CacheRead: max(u.CacheRead, read), CacheWrite: max(u.CacheWrite, written)}
+	if u.Prompt > 0 {
+		t.Output = max(t.Output, u.Total-u.Prompt) // xAI counts reasoning in the total alone
+	}
+	return t
 }
 
 type usageHolder struct {
@@ -62,9 +77,9 @@ func (m *meter) read(data []byte) {
 	}
 	if bytes.Contains(data, []byte(`_tokens"`)) && json.Unmarshal(data, &event) == nil {
 		for _, u := range []wireUsage{event.Usage, event.Message.Usage, event.Response.Usage} {
-			cached := u.InputDetails.Cached + u.PromptDetails.Cached
-			now.Input, now.Output = max(now.Input, u.Input-cached, u.Prompt-cached), max(now.Output, u.Output, u.Completion)
-			now.CacheRead, now.CacheWrite = max(now.CacheRead, u.CacheRead, cached), max(now.CacheWrite, u.CacheWrite)
+			t := u.tokens()
+			now.Input, now.Output = max(now.Input, t.Input), max(now.Output, t.Output)
+			now.CacheRead, now.CacheWrite = max(now.CacheRead, t.CacheRead), max(now.CacheWrite, t.CacheWrite)
 		}
 	}
 	if was := m.total; now != was {

@@ -49,6 +49,11 @@ func TestProvidersErrorsAreClassified(t *testing.T) {
 		{400, `{"object":"error","message":"too long","code":400}`, ClassRequest, "too long"},
 		{502, "<h1>Bad\n\x1bGateway</h1>", ClassOutage, "<h1>Bad Gateway</h1>"},
 		{200, `{"type":"response.failed","response":{"error":{"code":"rate_limit_exceeded","message":"slow"}}}`, ClassQuota, "slow"},
+		{200, `{"type":"error","error":{"type":"insufficient_quota","code":"credit_balance_exhausted","message":"Top up"}}`, ClassQuota, "Top up"},
+		{200, `{"type":"error","code":"project_spend_limit_exceeded","message":"Capped"}`, ClassQuota, "Capped"},
+		{200, `{"type":"error","error":{"type":"invalid_request","code":"flagged","message":"no"}}`, ClassRequest, "no"},
+		{200, `{"type":"response.failed","response":{"error":{"code":"bio_policy","message":"no"}}}`, ClassRequest, "no"},
+		{200, `{"type":"response.failed","response":{"error":{"code":"server_error","message":"oops"}}}`, ClassOutage, "oops"},
 	} {
 		if f := classify(test.status, nil, []byte(test.body), key); f.Class != test.class || f.Detail != test.detail || f.Status != test.status ||
 			f.NoCredit != (test.class == ClassQuota && test.detail != "slow") {

@@ -108,6 +108,18 @@ func TestAWrongTokenOrARetiredEndpointIsPermanent(t *testing.T) {
 	})
 }
 
+func TestATelegramGroupThatHasMovedNamesItsNewID(t *testing.T) {
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		http.Error(w, `{"ok":false,"description":"upgraded","parameters":{"migrate_to_chat_id":-1001234567890}}`, http.StatusBadRequest)
+	}))
+	defer server.Close()
+	c := notifytest.Start(t, notify.Telegram).Channel
+	c.URL = server.URL
+	if f := failure(t, c); !f.Permanent || !strings.Contains(f.Cause, "-1001234567890") {
+		t.Errorf("got %+v", f)
+	}
+}
+
 func TestRedirectsEchoesAndSilenceLeakNothing(t *testing.T) {
 	eachService(t, func(t *testing.T, s *notifytest.Server) {
 		c := s.Channel

@@ -5,6 +5,7 @@ import (
 	"context"
 	"net/http"
 	"net/url"
+	"strconv"
 	"strings"
 	"time"
 
@@ -29,12 +30,18 @@ func sendTelegram(ctx context.Context, c Channel, n Notice) *Failure {
 	var result struct {
 		OK          bool
 		Description string
-		Parameters  struct{ RetryAfter int32 }
+		Parameters  struct {
+			RetryAfter      int32
+			MigrateToChatID int64
+		}
 	}
 	if failure != nil || a.decode(&result) && a.successful() && result.OK {
 		return failure
 	}
 	failure = a.failure(c.reason(result.Description))
+	if moved := result.Parameters.MigrateToChatID; moved != 0 {
+		failure.Cause = "the group has become a supergroup; add the channel again with --to=" + strconv.FormatInt(moved, 10)
+	}
 	failure.RetryAfter = max(failure.RetryAfter, time.Duration(result.Parameters.RetryAfter)*time.Second)
 	return failure
 }
