@@ -64,11 +64,13 @@ test-browser: test-bin
 	$(TEST) -tags browser -run Browser ./dev/e2e
 
 # Needs root: ceilings, full disks, power cuts, other users, and the suites again as an ordinary user.
+# Of the end-to-end tests, that user runs those that depend most on who runs them. AS_USER=. runs all.
+AS_USER ?= MainJob|EveryTool|KeyReaches|Exec|Undo|NetworkOpens|EveryKindOfChange|IgnoredFiles|SetUpSnapshot|KillMidCommand|ProvenGone|Pruning|ARestore|Tutorial|ExactActionOnce
 test-root: test-bin tools
 	$(TEST) -tags ceilings ./sandbox
 	$(TEST) -tags root -run Root ./dev/e2e ./internal/privilege/helper
 	go run ./dev/chaos -bin $(TEST_BIN) -seed 1 -kills 12 -cuts 3
-	dev/tools/as-ordinary-user $(TEST_BIN) ./sandbox ./sandbox/workspace ./sandbox/egress ./broker ./dev/e2e
+	dev/tools/as-ordinary-user $(TEST_BIN) '$(AS_USER)' ./sandbox ./sandbox/workspace ./sandbox/egress ./broker ./dev/e2e
 
 # Needs root: the journal's suites on PostgreSQL, then three hosts in network namespaces, with faults.
 CLUSTER_FAULTS ?= 4
