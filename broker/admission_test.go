@@ -147,7 +147,7 @@ func TestAProjectNamedSystemIsNotTheSystemScope(t *testing.T) {
 func TestAdmittedWorkIsNeverCalledRefusedWhenTheJournalGoesAway(t *testing.T) {
 	r := newRig(t)
 	for want, write := range map[schemas.Outcome]func(*records.Tx) (any, error){
-		schemas.Refused: nil, schemas.Unknown: func(*records.Tx) (any, error) { return "done", nil },
+		schemas.Refused: nil, schemas.Unknown: func(*records.Tx) (any, error) { return struct{}{}, nil },
 	} {
 		frame, err := r.owner.request(schemas.OpWorkRead).Encode(allRecords)
 		check(t, err)
