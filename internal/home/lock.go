@@ -51,5 +51,5 @@ func holder(file *os.File) int {
 	if unix.FcntlFlock(file.Fd(), unix.F_GETLK, &lock) != nil || lock.Type == unix.F_UNLCK {
 		return 0
 	}
-	return int(lock.Pid)
+	return max(0, int(lock.Pid)) // Some locks report -1, which as the target of a signal means every process.
 }
