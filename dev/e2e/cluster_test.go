@@ -98,6 +98,8 @@ func TestClusterConversationIsWatchedControlledAndStoppedFromAnotherHost(t *test
 
 	b.ok("execution transfer", string(live.ID), "--to-connection", string(here.standing.ConnectionID), "--expected-generation", fmt.Sprint(there.until(schemas.EventStanding, "").Standing.Generation))
 	here.until(schemas.EventStanding, `"controller":{"id":"`+string(here.standing.ConnectionID))
+	mentions(t, there.wait().Stderr, "control-conflict")
+	there = b.connect(string(live.ID))
 	b.ok("message send --for 1h coder pears")
 	there.until(schemas.EventReply, "pears")
 	b.exits(0, words("execution stop", string(live.ID)), "is stopped")
