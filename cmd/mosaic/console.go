@@ -80,7 +80,8 @@ func (a *app) temporalCommand() *cobra.Command {
 				}
 			}
 			if access.APIKeyFile != "" {
-				a.out.line(`export TEMPORAL_API_KEY="$(cat %s)"`, quote(access.APIKeyFile))
+				// The file may hold what an editor puts around a key.
+				a.out.line(`export TEMPORAL_API_KEY="$(LC_ALL=C tr -cd '!-~' <%s)"`, quote(access.APIKeyFile))
 			}
 		})
 	})

@@ -66,7 +66,7 @@ func TestOutsideServerOutageDelaysWorkAndKillsNoCommand(t *testing.T) {
 	delayed := harness.Start(r.CLI(shell("", "echo late")...))
 	r.eventually("the daemon notices", func() bool {
 		log, _ := os.ReadFile(r.Paths().Log())
-		return strings.Contains(string(log), "delayed until Temporal") && strings.Contains(string(log), "Heartbeat")
+		return strings.Contains(string(log), "work is delayed") && strings.Contains(string(log), "Heartbeat")
 	})
 	check(t, os.WriteFile(filepath.Join(filepath.Dir(held), "go"), nil, 0o644))
 	r.eventually("the command ends with Temporal away", func() bool { return strings.Count(r.ok("audit log --type command.finished"), "succeeded") == 2 })
