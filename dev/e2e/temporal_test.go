@@ -203,3 +203,26 @@ func TestALostTemporalDatabaseLosesNoWork(t *testing.T) {
 	r.wait(0, task)
 	r.sound()
 }
+
+func TestWorkflowsThatOnlyTheIndexRemembersAreNotListedAsRunning(t *testing.T) {
+	t.Parallel()
+	r := ready(t, greeter, func(ctx context.Context, _ scripted.Request) scripted.Reply { <-ctx.Done(); return scripted.Say("") })
+	listed := func() int64 {
+		found, err := r.temporal().CountWorkflow(t.Context(), &workflowservice.CountWorkflowExecutionsRequest{Query: "WorkflowType = 'Run' AND ExecutionStatus = 'Running'"})
+		check(t, err)
+		return found.Count
+	}
+	crash := func(script string) {
+		r.Kill()
+		r.sh("cd " + r.Paths().Data + "/temporal/schema-*; " + script)
+		r.ok("daemon start")
+	}
+	crash("mkdir early; cp history.db* early")
+	task := r.detach("think")
+	r.eventually("the run is listed", func() bool { return listed() == 1 })
+	crash("true")
+	equal(t, "runs listed after a plain crash", listed(), 1)
+	crash("rm history.db*; cp early/* .") // as when a power cut takes writes from only one database
+	r.ok("task cancel", task)
+	r.eventually("no run is listed as running", func() bool { return listed() == 0 })
+}

@@ -137,7 +137,7 @@ func openStores(dir string) (map[string]config.DataStore, error) {
 	stores := map[string]config.DataStore{"history": store("history", "normal"), "visibility": store("visibility", "normal")}
 	marker := filepath.Join(dir, "complete")
 	if exists(marker) && exists(filepath.Join(dir, "history.db")) && exists(filepath.Join(dir, "visibility.db")) {
-		return stores, nil
+		return stores, mendIndex(dir)
 	}
 	if err := errors.Join(os.RemoveAll(dir), durable.MkdirAll(dir, 0o700)); err != nil {
 		return nil, err
