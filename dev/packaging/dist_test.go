@@ -108,17 +108,20 @@ git ls-files -z --cached --others --exclude-standard | tar --null -T - --ignore-
 cd "$1/origin"
 export GIT_CONFIG_GLOBAL=$1/gitconfig GIT_ALLOW_PROTOCOL=file GOPRIVATE=${module%/*} GOBIN=$1/bin CGO_ENABLED=0
 git config --global "url.file://$1/origin.insteadOf" "https://$module"
-git init -q; git add -A; git -c user.name=Developer -c user.email=developer@example.com commit -qm Release; git tag v0.0.0-test
+git init -q; git add -A; git -c user.name=Developer -c user.email=developer@example.com commit -qm Release
+# Go's build cache takes a version's files never to change, so the version names them.
+version=v0.0.0-test.t$(git rev-parse 'HEAD^{tree}')
+git tag "$version"
 cd /
 # The module cache is the developer's, for its compiled packages, so no trace of this copy may stay in it.
 forget() {
 	for info in $(grep -lsF "https://$module" "$cache"/cache/vcs/*.info); do rm -rf "${info%.info}"*; done
-	chmod -R u+w "$cache/$module@v0.0.0-test" 2>/dev/null || true
-	rm -rf "$cache/$module@v0.0.0-test" "$cache/cache/download/$module"
+	chmod -R u+w "$cache/$module@$version" 2>/dev/null || true
+	rm -rf "$cache/$module@$version" "$cache/cache/download/$module"
 }
 trap forget EXIT
 forget
-go install "$module/cmd/...@v0.0.0-test"
+go install "$module/cmd/...@$version"
 rm -rf "$1/origin"
 chmod -R a+rX "$1/bin"`
 

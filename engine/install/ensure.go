@@ -68,9 +68,10 @@ func (in *installer) installPi(ctx context.Context, r release, n node, npm strin
 	}
 	// npm finds its interpreter on PATH, where an older Node may come first.
 	path := "PATH=" + filepath.Dir(i.Node) + string(os.PathListSeparator) + os.Getenv("PATH")
+	downloads := filepath.Join(i.Dir, ".downloads") // so that nothing is left in the user's own cache
 	err := in.run(ctx, i.Dir, append(os.Environ(), path), npm,
-		append(action, "--ignore-scripts", "--no-audit", "--no-fund", "--no-update-notifier", "--loglevel=error")...)
-	if err != nil {
+		append(action, "--ignore-scripts", "--no-audit", "--no-fund", "--no-update-notifier", "--loglevel=error", "--cache", downloads)...)
+	if err := errors.Join(err, os.RemoveAll(downloads)); err != nil {
 		return fmt.Errorf("%w\nCheck that the npm registry %s, then run `%s` again", err, check, setupCommand(r.version))
 	}
 	if _, err := os.Stat(i.Entry()); err != nil {
