@@ -4,13 +4,13 @@ import (
 	"cmp"
 	"fmt"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/mosaic-agents/mosaic/internal/checkout"
+	"github.com/mosaic-agents/mosaic/internal/lazy"
 	"github.com/mosaic-agents/mosaic/schemas"
 )
 
@@ -102,11 +102,11 @@ func (a *app) initialize(flags modelFlags, suggested bool) error {
 	})
 }
 
-var notInID = regexp.MustCompile(`[^a-z0-9._-]+`)
+var notInID = lazy.Regexp(`[^a-z0-9._-]+`)
 
 // idOf makes a short ID out of any name.
 func idOf(name string) schemas.ID {
-	id := strings.TrimLeft(notInID.ReplaceAllString(strings.ToLower(name), "-"), "._-")
+	id := strings.TrimLeft(notInID().ReplaceAllString(strings.ToLower(name), "-"), "._-")
 	return schemas.ID(cmp.Or(strings.TrimRight(id[:min(len(id), 40)], "-"), "project"))
 }
 

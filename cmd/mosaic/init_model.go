@@ -5,13 +5,13 @@ import (
 	"cmp"
 	"fmt"
 	"os"
-	"regexp"
 	"strings"
 
 	"golang.org/x/term"
 
 	"github.com/mosaic-agents/mosaic/engine/install"
 	"github.com/mosaic-agents/mosaic/engine/relay"
+	"github.com/mosaic-agents/mosaic/internal/lazy"
 	"github.com/mosaic-agents/mosaic/schemas"
 )
 
@@ -99,10 +99,10 @@ func (a *app) catalogue(flags modelFlags, provider, model string) (listed instal
 	return listed, known, err
 }
 
-var variableName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]{0,63}$`)
+var variableName = lazy.Regexp(`^[A-Za-z_][A-Za-z0-9_]{0,63}$`)
 
 func keyFrom(variable string) (string, error) {
-	if !variableName.MatchString(variable) {
+	if !variableName().MatchString(variable) {
 		// It is not quoted, since it may be the key itself.
 		return "", usage("--api-key-env takes the name of a variable, such as ANTHROPIC_API_KEY, with no $ and not the key itself")
 	} else if key := strings.TrimSpace(os.Getenv(variable)); key != "" {

@@ -11,6 +11,7 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/mosaic-agents/mosaic/internal/checkout"
+	"github.com/mosaic-agents/mosaic/internal/lazy"
 	"github.com/mosaic-agents/mosaic/sandbox/toolchain"
 	"github.com/mosaic-agents/mosaic/schemas"
 )
@@ -19,7 +20,7 @@ import (
 // owner says so: nothing in a repository may widen its own grants.
 const suggestionMark = "#+ "
 
-var suggestedLine = regexp.MustCompile(`(?m)^` + regexp.QuoteMeta(suggestionMark))
+var suggestedLine = lazy.Regexp(`(?m)^` + regexp.QuoteMeta(suggestionMark))
 
 func quoted(text string) string {
 	encoded, _ := json.Marshal(strings.ToValidUTF8(text, "?"))
@@ -108,11 +109,11 @@ func (a *app) takeSuggestions(project schemas.ID, wanted bool) (changed []string
 		switch {
 		case err != nil:
 			return nil, err
-		case !suggestedLine.Match(content):
+		case !suggestedLine().Match(content):
 		case !wanted:
 			a.err.line("Suggestions for this checkout are marked #+ in %s; `mosaic init --suggested` turns them on.", path)
 		default:
-			if err := writePolicyFile(path, suggestedLine.ReplaceAll(content, nil)); err != nil {
+			if err := writePolicyFile(path, suggestedLine().ReplaceAll(content, nil)); err != nil {
 				return nil, err
 			}
 			a.err.line("Turned on the suggestions in %s.", path)

@@ -36,7 +36,7 @@ func (f *triggerFlags) declare(cmd *cobra.Command, overlap schemas.Overlap) {
 // addTrigger sets a trigger up on this checkout's repository, or gives one a new version.
 func (a *app) addTrigger(project schemas.Scope, args []string, f *triggerFlags, table *schemas.Timetable) (t schemas.TriggerView, err error) {
 	order := schemas.StandingOrder{Timetable: table, Overlap: schemas.Overlap(f.overlap), ExpiresAt: schemas.At(time.Now().Add(f.lasts)), MaxFirings: f.firings}
-	if notInID.MatchString(args[0]) {
+	if notInID().MatchString(args[0]) {
 		return t, usage("the ID %q may hold only lower-case letters, digits, dots, dashes and underscores", args[0])
 	} else if !slices.Contains([]schemas.Overlap{schemas.OverlapForbid, schemas.OverlapReplace, schemas.OverlapAllow}, order.Overlap) || f.lasts <= 0 || f.firings < 1 {
 		return t, usage("--overlap takes forbid, replace or allow, and --for and --max-firings must be above 0")

@@ -6,10 +6,11 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
-	"regexp"
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/mosaic-agents/mosaic/internal/lazy"
 )
 
 // The values of Failure.Class.
@@ -69,13 +70,13 @@ func (f *fault) write(w http.ResponseWriter) {
 }
 
 var (
-	noCredit = regexp.MustCompile(`(?i)insufficient[_ ](quota|balance|credits?|funds)|credit[_ ]balance|billing_(error|hard_limit|not_active)|(usage|spend)[_ ]limit`)
+	noCredit = lazy.Regexp(`(?i)insufficient[_ ](quota|balance|credits?|funds)|credit[_ ]balance|billing_(error|hard_limit|not_active)|(usage|spend)[_ ]limit`)
 	// neverFits is one request that is larger than a whole minute's limit, which OpenAI reports as a 429.
-	neverFits   = regexp.MustCompile(`(?i)request too large`)
-	noSuchModel = regexp.MustCompile(`(?i)model_not_found|(unknown|invalid|not a valid|no such) model|model\b.{0,100}\b(not found|not exist)`)
-	badKey      = regexp.MustCompile(`(?i)(invalid|incorrect)[_ ]api[_ ]key|api key not valid`)
+	neverFits   = lazy.Regexp(`(?i)request too large`)
+	noSuchModel = lazy.Regexp(`(?i)model_not_found|(unknown|invalid|not a valid|no such) model|model\b.{0,100}\b(not found|not exist)`)
+	badKey      = lazy.Regexp(`(?i)(invalid|incorrect)[_ ]api[_ ]key|api key not valid`)
 	// aboutTheRequest finds the errors that sending the same request again cannot mend.
-	aboutTheRequest = regexp.MustCompile(`invalid|context|not_found|policy|residency|image`)
+	aboutTheRequest = lazy.Regexp(`invalid|context|not_found|policy|residency|image`)
 )
 
 func classify(status int, header http.Header, body []byte, key string) *fault {
@@ -100,15 +101,15 @@ func classify(status int, header http.Header, body []byte, key string) *fault {
 		f.Class, f.transient, f.RetryAt = ClassOutage, true, retryAfter(header, time.Now())
 	case status == http.StatusUnauthorized:
 		f.Class = ClassAuth
-	case status == http.StatusTooManyRequests && neverFits.MatchString(words):
+	case status == http.StatusTooManyRequests && neverFits().MatchString(words):
 		f.Class = ClassRequest
-	case status == http.StatusTooManyRequests || status == http.StatusPaymentRequired || noCredit.MatchString(words):
+	case status == http.StatusTooManyRequests || status == http.StatusPaymentRequired || noCredit().MatchString(words):
 		f.Class, f.RetryAt = ClassQuota, quotaReset(header, time.Now())
-		f.NoCredit = status == http.StatusPaymentRequired || noCredit.MatchString(words)
+		f.NoCredit = status == http.StatusPaymentRequired || noCredit().MatchString(words)
 		f.transient = !f.NoCredit
-	case status == http.StatusNotFound || noSuchModel.MatchString(words):
+	case status == http.StatusNotFound || noSuchModel().MatchString(words):
 		f.Class = ClassModel
-	case status == http.StatusForbidden || badKey.MatchString(words):
+	case status == http.StatusForbidden || badKey().MatchString(words):
 		f.Class = ClassAuth
 	default:
 		f.Class = ClassRequest
@@ -169,11 +170,11 @@ func (r report) status() int {
 	switch {
 	case r.code >= 400 && r.code < 600:
 		return r.code
-	case strings.Contains(r.names, "rate_limit"), strings.Contains(r.names, "quota"), noCredit.MatchString(r.names):
+	case strings.Contains(r.names, "rate_limit"), strings.Contains(r.names, "quota"), noCredit().MatchString(r.names):
 		return http.StatusTooManyRequests
-	case strings.Contains(r.names, "authentication"), badKey.MatchString(r.names):
+	case strings.Contains(r.names, "authentication"), badKey().MatchString(r.names):
 		return http.StatusUnauthorized
-	case aboutTheRequest.MatchString(r.names):
+	case aboutTheRequest().MatchString(r.names):
 		return http.StatusBadRequest
 	}
 	return http.StatusBadGateway

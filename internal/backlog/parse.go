@@ -5,13 +5,13 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"fmt"
-	"regexp"
 	"strings"
 
 	"github.com/yuin/goldmark/ast"
 	"golang.org/x/text/unicode/norm"
 
 	"github.com/mosaic-agents/mosaic/internal/inert"
+	"github.com/mosaic-agents/mosaic/internal/lazy"
 )
 
 // Item is an unchecked task.
@@ -33,9 +33,9 @@ type task struct {
 }
 
 var (
-	box = regexp.MustCompile(`^\[ ?([xX✓✔-]?) ?\](?: |$|([^(]))`)
+	box = lazy.Regexp(`^\[ ?([xX✓✔-]?) ?\](?: |$|([^(]))`)
 	// looksOpen is a line that its author probably meant as an open task.
-	looksOpen = regexp.MustCompile(`^[ \t>]*(?:(?:[-*+•–—]|\d+[.)])\s*)*\[\s*\](?:\s+\S|\pL)`)
+	looksOpen = lazy.Regexp(`^[ \t>]*(?:(?:[-*+•–—]|\d+[.)])\s*)*\[\s*\](?:\s+\S|\pL)`)
 )
 
 // Parse returns the unchecked task-list items that have any text, in the file's order. A line that
@@ -50,7 +50,7 @@ func Parse(content []byte) ([]Item, error) {
 		accounted[t.line] = true
 	}
 	for i, line := range s.lines {
-		if !accounted[i] && looksOpen.MatchString(line) {
+		if !accounted[i] && looksOpen().MatchString(line) {
 			return nil, fmt.Errorf(`line %d looks like a task but is not a list item: %s; start it with "- [ ] " after a blank line, indented no further than the text above, or put it in a code fence`, i+1, inert.Line(line, 60))
 		}
 	}
@@ -91,7 +91,7 @@ func (s *source) tasks() (tasks []*task) {
 		}
 		if block.Kind() == ast.KindListItem {
 			title := s.sentence(block.FirstChild())
-			if match := box.FindStringSubmatch(title); match != nil {
+			if match := box().FindStringSubmatch(title); match != nil {
 				title = match[2] + title[len(match[0]):]
 				start := block.FirstChild().Lines().At(0).Start
 				line := s.lineOf(start)

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -12,6 +11,8 @@ import (
 	"github.com/yuin/goldmark/ast"
 	"github.com/yuin/goldmark/parser"
 	"github.com/yuin/goldmark/text"
+
+	"github.com/mosaic-agents/mosaic/internal/lazy"
 )
 
 const (
@@ -22,7 +23,7 @@ const (
 var (
 	lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n", "\u00a0", " ")
 	// crampedBox is a box with no space after its bullet.
-	crampedBox = regexp.MustCompile(`^([ \t>]*(?:[-*+]|\d{1,9}[.)]))(\[\s*[xX]?\s*\](?:[^(]|$))`)
+	crampedBox = lazy.Regexp(`^([ \t>]*(?:[-*+]|\d{1,9}[.)]))(\[\s*[xX]?\s*\](?:[^(]|$))`)
 )
 
 // source is a file's lines and their block structure.
@@ -53,7 +54,7 @@ func read(content []byte) (*source, error) {
 	quoted := s.quoted()
 	for i, line := range lines {
 		if !quoted[i] {
-			lines[i] = crampedBox.ReplaceAllString(line, "$1 $2")
+			lines[i] = crampedBox().ReplaceAllString(line, "$1 $2")
 		}
 	}
 	return outline(lines), nil
@@ -111,7 +112,7 @@ func isComment(block ast.Node) bool {
 	return ok && html.HTMLBlockType == ast.HTMLBlockType2
 }
 
-var comment = regexp.MustCompile(`(?s)<!--.*?-->`)
+var comment = lazy.Regexp(`(?s)<!--.*?-->`)
 
 // sentence is a paragraph or heading on one line, however it was wrapped.
 func (s *source) sentence(block ast.Node) string {
@@ -129,7 +130,7 @@ func (s *source) sentence(block ast.Node) string {
 func withoutComments(paragraph string) string {
 	spans := strings.Split(paragraph, "`")
 	for i := 0; i < len(spans); i += 2 {
-		spans[i] = comment.ReplaceAllString(spans[i], "")
+		spans[i] = comment().ReplaceAllString(spans[i], "")
 	}
 	return strings.Join(spans, "`")
 }

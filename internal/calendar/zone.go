@@ -4,17 +4,18 @@ import (
 	"fmt"
 	"iter"
 	"os"
-	"regexp"
 	"strings"
 	"time"
 	_ "time/tzdata" // A schedule must load on a host without a zone database.
+
+	"github.com/mosaic-agents/mosaic/internal/lazy"
 )
 
 // Every IANA name starts with a capital, which rules out the database's links to the host's own zone.
-var zoneName = regexp.MustCompile(`^[A-Z][\w+-]{0,30}(/[\w+-]{1,30}){0,2}$`)
+var zoneName = lazy.Regexp(`^[A-Z][\w+-]{0,30}(/[\w+-]{1,30}){0,2}$`)
 
 func loadZone(name string) (*time.Location, error) {
-	if zoneName.MatchString(name) && name != "Local" {
+	if zoneName().MatchString(name) && name != "Local" {
 		if zone, err := time.LoadLocation(name); err == nil {
 			return zone, nil
 		}

@@ -7,13 +7,13 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/mosaic-agents/mosaic/internal/durable"
 	"github.com/mosaic-agents/mosaic/internal/inert"
+	"github.com/mosaic-agents/mosaic/internal/lazy"
 )
 
 // listed is an entry and the name of its file.
@@ -86,13 +86,13 @@ func index(entries []listed) []byte {
 func (e listed) link() string { return "[" + plain(cmp.Or(e.Title, e.name)) + "](" + e.name + ")" }
 
 var (
-	markup   = regexp.MustCompile("[\\\\`*_\\[\\]<>&#!|~]")
-	nonAlnum = regexp.MustCompile(`[^a-z0-9]+`)
+	markup   = lazy.Regexp("[\\\\`*_\\[\\]<>&#!|~]")
+	nonAlnum = lazy.Regexp(`[^a-z0-9]+`)
 )
 
-func plain(text string) string { return markup.ReplaceAllString(inert.Line(text, 500), `\$0`) }
+func plain(text string) string { return markup().ReplaceAllString(inert.Line(text, 500), `\$0`) }
 
 func slug(text string) string {
-	words := nonAlnum.ReplaceAllString(strings.ToLower(text), "-")
+	words := nonAlnum().ReplaceAllString(strings.ToLower(text), "-")
 	return cmp.Or(strings.Trim(words[:min(len(words), 48)], "-"), "entry")
 }

@@ -1,6 +1,10 @@
 package knowledge
 
-import "regexp"
+import (
+	"regexp"
+
+	"github.com/mosaic-agents/mosaic/internal/lazy"
+)
 
 // Class is the kind of a failure.
 type Class string
@@ -35,7 +39,7 @@ func (c Class) Advice() string {
 // sign is a line of output that gives a class away.
 type sign struct {
 	class Class
-	line  *regexp.Regexp
+	line  func() *regexp.Regexp
 }
 
 // signs are in order of strength. Test runners report what did not compile as a failed test, and a
@@ -61,4 +65,4 @@ var tools = []sign{
 
 var goFinding = lines(`^\S+\.go:\d+:\d+: `)
 
-func lines(pattern string) *regexp.Regexp { return regexp.MustCompile("(?m)" + pattern) }
+func lines(pattern string) func() *regexp.Regexp { return lazy.Regexp("(?m)" + pattern) }

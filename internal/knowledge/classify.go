@@ -2,10 +2,10 @@ package knowledge
 
 import (
 	"fmt"
-	"regexp"
 	"strings"
 
 	"github.com/mosaic-agents/mosaic/internal/inert"
+	"github.com/mosaic-agents/mosaic/internal/lazy"
 )
 
 const (
@@ -14,7 +14,7 @@ const (
 	excerptWidth = 300
 )
 
-var colour = regexp.MustCompile(`\x1b\[[0-9;?]*[A-Za-z]`)
+var colour = lazy.Regexp(`\x1b\[[0-9;?]*[A-Za-z]`)
 
 // Classify says what kind of failure a check's output shows, and gives the few lines that show it,
 // safe for a terminal. An exit code below 0 or above 128 stands for a signal.
@@ -22,9 +22,9 @@ func Classify(script, output string, exitCode int) (class Class, excerpt string)
 	if len(output) > 2*scanned {
 		output = output[:scanned] + "\n" + output[len(output)-scanned:]
 	}
-	output = strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(colour.ReplaceAllString(output, ""))
+	output = strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(colour().ReplaceAllString(output, ""))
 	for _, s := range signs {
-		if at := s.line.FindStringIndex(output); at != nil {
+		if at := s.line().FindStringIndex(output); at != nil {
 			start := at[1] - len(strings.TrimLeft(output[at[0]:at[1]], " \t\n"))
 			return s.class, around(output, strings.LastIndexByte(output[:start], '\n')+1)
 		}
@@ -32,12 +32,12 @@ func Classify(script, output string, exitCode int) (class Class, excerpt string)
 	class = Runtime
 	if killed := exitCode < 0 || exitCode >= 124; !killed {
 		for _, tool := range tools {
-			if tool.line.MatchString(script) {
+			if tool.line().MatchString(script) {
 				class = tool.class
 				break
 			}
 		}
-		if at := goFinding.FindStringIndex(output); at != nil {
+		if at := goFinding().FindStringIndex(output); at != nil {
 			if class != Lint {
 				class = Build
 			}

@@ -7,13 +7,13 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"regexp"
 	"strings"
 	"time"
 
 	"go.yaml.in/yaml/v3"
 
 	"github.com/mosaic-agents/mosaic/internal/inert"
+	"github.com/mosaic-agents/mosaic/internal/lazy"
 )
 
 // Entry is one concept document.
@@ -69,7 +69,7 @@ func (e Entry) Render() []byte {
 	return fmt.Appendf(nil, "---\n%s---\n\n%s\n\n%s\n", head, label, strings.Trim(inert.Text(e.Body), "\n"))
 }
 
-var delimited = regexp.MustCompile(`(?s)^---[ \t]*\n(.*?\n)---[ \t]*(?:\n|$)`)
+var delimited = lazy.Regexp(`(?s)^---[ \t]*\n(.*?\n)---[ \t]*(?:\n|$)`)
 
 // Parse reads a concept document, and passes over the keys that Entry has no place for.
 func Parse(document []byte) (Entry, error) {
@@ -77,7 +77,7 @@ func Parse(document []byte) (Entry, error) {
 		return Entry{}, errors.New("the knowledge entry is over 1 MiB; shorten it, and point to the rest as a source")
 	}
 	document = bytes.ReplaceAll(bytes.TrimPrefix(document, []byte("\ufeff")), []byte("\r\n"), []byte("\n"))
-	match := delimited.FindSubmatch(document)
+	match := delimited().FindSubmatch(document)
 	if match == nil {
 		return Entry{}, errors.New("the knowledge entry has no front matter; start it with YAML between two lines of ---")
 	}

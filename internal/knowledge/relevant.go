@@ -4,9 +4,10 @@ import (
 	"cmp"
 	"maps"
 	"math"
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/mosaic-agents/mosaic/internal/lazy"
 )
 
 // The usual BM25 constants.
@@ -53,8 +54,8 @@ func Relevant(query string, entries []Entry, n int) []int {
 
 var (
 	// A word ends at a capital, as in parseConfig. Scripts without spaces are cut into pairs.
-	word     = regexp.MustCompile(`[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}]+|\p{Lu}+\p{Ll}*\d*|[\p{Ll}\p{Lo}\pM]+\d*`)
-	unspaced = regexp.MustCompile(`^[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}]`)
+	word     = lazy.Regexp(`[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}]+|\p{Lu}+\p{Ll}*\d*|[\p{Ll}\p{Lo}\pM]+\d*`)
+	unspaced = lazy.Regexp(`^[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}]`)
 	// filler holds the words that any task or entry might use.
 	filler = stems(`about add after all also an and any are as at be been before but by can change check code could create did do does each
 		error fail file fix for from had has have how if implement in into is it its make more must need new no not now of on only or our
@@ -81,8 +82,8 @@ func stem(w string) string {
 
 func terms(text string) map[string]float64 {
 	counts := map[string]float64{}
-	for _, w := range word.FindAllString(text, -1) {
-		if w[0] >= 0x80 && unspaced.MatchString(w) {
+	for _, w := range word().FindAllString(text, -1) {
+		if w[0] >= 0x80 && unspaced().MatchString(w) {
 			for runes := []rune(w); len(runes) > 1; runes = runes[1:] {
 				counts[string(runes[:2])]++
 			}

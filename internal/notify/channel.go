@@ -10,10 +10,10 @@ import (
 	"net/netip"
 	"net/url"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/mosaic-agents/mosaic/internal/lazy"
 	"github.com/mosaic-agents/mosaic/internal/webhook"
 )
 
@@ -53,19 +53,19 @@ func (c Channel) Wants(event string, byDefault bool) bool {
 }
 
 var (
-	channelName  = regexp.MustCompile(`^[a-z0-9][a-z0-9_-]{0,62}$`)
-	eventPattern = regexp.MustCompile(`^[a-z_.*-]{1,64}$`)
-	botToken     = regexp.MustCompile(`^\d+:[\w-]+$`)
-	bearerToken  = regexp.MustCompile(`^[!-~]+$`)
-	telegramChat = regexp.MustCompile(`^(-?\d+|@\w+)$`)
-	lineTarget   = regexp.MustCompile(`^[UCR][0-9a-f]{32}$`)
-	ntfyTopic    = regexp.MustCompile(`^[\w-]{1,64}$`)
+	channelName  = lazy.Regexp(`^[a-z0-9][a-z0-9_-]{0,62}$`)
+	eventPattern = lazy.Regexp(`^[a-z_.*-]{1,64}$`)
+	botToken     = lazy.Regexp(`^\d+:[\w-]+$`)
+	bearerToken  = lazy.Regexp(`^[!-~]+$`)
+	telegramChat = lazy.Regexp(`^(-?\d+|@\w+)$`)
+	lineTarget   = lazy.Regexp(`^[UCR][0-9a-f]{32}$`)
+	ntfyTopic    = lazy.Regexp(`^[\w-]{1,64}$`)
 
 	publicBase = map[Kind]string{Telegram: "https://api.telegram.org", LINE: "https://api.line.me", Ntfy: "https://ntfy.sh"}
 )
 
 func checkName(name string) error {
-	if !channelName.MatchString(name) {
+	if !channelName().MatchString(name) {
 		return fmt.Errorf("%.80q cannot name a channel; use up to 63 small letters, digits, dashes and underscores", name)
 	}
 	return nil
@@ -78,7 +78,7 @@ func (c Channel) Validate() error {
 	}
 	err := cmp.Or(c.checkAddress(), c.checkURL())
 	for _, event := range c.Events {
-		err = cmp.Or(err, require(eventPattern.MatchString(event), fmt.Sprintf("%.80q is not an event; write a name such as task.failed, or a pattern such as task.*", event)))
+		err = cmp.Or(err, require(eventPattern().MatchString(event), fmt.Sprintf("%.80q is not an event; write a name such as task.failed, or a pattern such as task.*", event)))
 	}
 	err = cmp.Or(err, require(c.Kind == Email || c.From+c.User == "", "from and user are for mail only; remove them"))
 	if err != nil {
@@ -97,14 +97,14 @@ func require(holds bool, otherwise string) error {
 func (c Channel) checkAddress() error {
 	switch c.Kind {
 	case Telegram:
-		return cmp.Or(require(botToken.MatchString(c.Secret), "the secret must be the bot's token from @BotFather, as in 123456:AbC-dE"),
-			require(telegramChat.MatchString(c.To), "to must be a chat's number or a public channel's @name"))
+		return cmp.Or(require(botToken().MatchString(c.Secret), "the secret must be the bot's token from @BotFather, as in 123456:AbC-dE"),
+			require(telegramChat().MatchString(c.To), "to must be a chat's number or a public channel's @name"))
 	case LINE:
-		return cmp.Or(require(bearerToken.MatchString(c.Secret), "the secret must be a Messaging API channel access token, with no spaces"),
-			require(lineTarget.MatchString(c.To), "to must be a user, group or room ID from the LINE Developers console: U, C or R and 32 hex digits"))
+		return cmp.Or(require(bearerToken().MatchString(c.Secret), "the secret must be a Messaging API channel access token, with no spaces"),
+			require(lineTarget().MatchString(c.To), "to must be a user, group or room ID from the LINE Developers console: U, C or R and 32 hex digits"))
 	case Ntfy:
-		return cmp.Or(require(c.Secret == "" || bearerToken.MatchString(c.Secret), "the secret must be an ntfy access token, with no spaces"),
-			require(ntfyTopic.MatchString(c.To), "to must be a topic of up to 64 letters, digits, dashes and underscores; a server of your own goes in url"))
+		return cmp.Or(require(c.Secret == "" || bearerToken().MatchString(c.Secret), "the secret must be an ntfy access token, with no spaces"),
+			require(ntfyTopic().MatchString(c.To), "to must be a topic of up to 64 letters, digits, dashes and underscores; a server of your own goes in url"))
 	case Email:
 		_, from := mail.ParseAddress(c.From)
 		_, to := mail.ParseAddressList(c.To)

@@ -4,12 +4,12 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"fmt"
-	"regexp"
 	"strings"
 	"time"
 	"unicode/utf16"
 
 	"github.com/mosaic-agents/mosaic/internal/inert"
+	"github.com/mosaic-agents/mosaic/internal/lazy"
 )
 
 // Notice is one thing to tell the owner. The caller chooses what may leave the host.
@@ -38,14 +38,14 @@ const (
 	maxNext   = 1000 // bytes
 )
 
-var noticeID = regexp.MustCompile(`^[\w:./-]{1,200}$`)
+var noticeID = lazy.Regexp(`^[\w:./-]{1,200}$`)
 
 // tidy makes each part one inert line, so that no value can pass for another field or for the command.
 func (n Notice) tidy() (Notice, error) {
 	n.Event = inert.Line(n.Event, 64)
 	n.Title = cmp.Or(inert.Line(n.Title, maxTitle), n.Event)
 	n.Next = strings.ReplaceAll(inert.Text(n.Next), "\n", `\n`)
-	if !noticeID.MatchString(n.ID) || len(n.Next) > maxNext || len(n.Fields) > maxFields {
+	if !noticeID().MatchString(n.ID) || len(n.Next) > maxNext || len(n.Fields) > maxFields {
 		return n, fmt.Errorf("a notice needs an ID of up to 200 letters, digits and _:./-, at most %d fields, and a command of at most %d bytes", maxFields, maxNext)
 	}
 	fields := make([]Field, len(n.Fields))

@@ -6,12 +6,12 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
 
 	"github.com/mosaic-agents/mosaic/internal/durable"
+	"github.com/mosaic-agents/mosaic/internal/lazy"
 	"github.com/mosaic-agents/mosaic/internal/yamlfile"
 )
 
@@ -42,7 +42,7 @@ func Load(dir string) (channels []Channel, err error) {
 	return channels, err
 }
 
-var faultLine = regexp.MustCompile(`line \d+: `)
+var faultLine = lazy.Regexp(`line \d+: `)
 
 func read(path, name string) (Channel, error) {
 	switch info, err := os.Stat(path); {
@@ -65,7 +65,7 @@ func read(path, name string) (Channel, error) {
 	decoder.KnownFields(true)
 	if err := decoder.Decode(&channel); err != nil {
 		// The parser's own words may quote the secret.
-		return Channel{}, fmt.Errorf("%sit is not YAML with the keys kind, url, to, from, user, secret and events (a list)", faultLine.FindString(err.Error()))
+		return Channel{}, fmt.Errorf("%sit is not YAML with the keys kind, url, to, from, user, secret and events (a list)", faultLine().FindString(err.Error()))
 	}
 	return channel, channel.Validate()
 }

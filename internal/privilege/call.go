@@ -5,11 +5,12 @@ package privilege
 import (
 	"crypto/sha256"
 	"fmt"
-	"regexp"
 	"time"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/mosaic-agents/mosaic/internal/lazy"
 )
 
 // Call asks for one use of a capability. Its ID is good for one permit or one fence, ever.
@@ -20,11 +21,11 @@ type Call struct {
 	Arguments  map[string]string `json:"arguments,omitempty"`
 }
 
-var identifier = regexp.MustCompile(`^[A-Za-z0-9][\w:.-]{0,199}$`)
+var identifier = lazy.Regexp(`^[A-Za-z0-9][\w:.-]{0,199}$`)
 
 // CheckID refuses what cannot be a call's or a task's ID. An ID is safe as a file name.
 func CheckID(id string) error {
-	if !identifier.MatchString(id) {
+	if !identifier().MatchString(id) {
 		return Refuse(BadRequest, "%.80q is not an ID; use up to 200 letters, digits and _:.-", id)
 	}
 	return nil

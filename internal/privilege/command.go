@@ -5,9 +5,10 @@ import (
 	"fmt"
 	"maps"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/mosaic-agents/mosaic/internal/lazy"
 )
 
 // launchers run whatever their arguments, input or folder say. The list catches mistakes; it cannot
@@ -27,20 +28,20 @@ var launchingWords = map[string][]string{
 }
 
 // variant is what follows the name in python3.11, vim.basic and ld-linux-x86-64.so.2.
-var variant = regexp.MustCompile(`^(ld-linux).*|^(ld\.so).*|^([a-z-]+?)[\d.]*(?:\d|\.(?:basic|tiny|nox|distrib|openbsd|traditional)|-static)$`)
+var variant = lazy.Regexp(`^(ld-linux).*|^(ld\.so).*|^([a-z-]+?)[\d.]*(?:\d|\.(?:basic|tiny|nox|distrib|openbsd|traditional)|-static)$`)
 
 func isLauncher(path string) bool {
 	name := strings.ToLower(filepath.Base(path))
-	return slices.Contains(launchers, name) || slices.Contains(launchers, variant.ReplaceAllString(name, "$1$2$3"))
+	return slices.Contains(launchers, name) || slices.Contains(launchers, variant().ReplaceAllString(name, "$1$2$3"))
 }
 
-var inBinFolder = regexp.MustCompile(`(?:^|=)((?:/usr|/usr/local)?/s?bin/[^/]+)$`)
+var inBinFolder = lazy.Regexp(`(?:^|=)((?:/usr|/usr/local)?/s?bin/[^/]+)$`)
 
 func checkWord(word string) error {
 	if strings.ContainsAny(word, "*?[") {
 		return errors.New("is a wildcard, which some programs expand themselves; list each value under arguments")
 	}
-	if match := inBinFolder.FindStringSubmatch(word); match != nil && isLauncher(match[1]) {
+	if match := inBinFolder().FindStringSubmatch(word); match != nil && isLauncher(match[1]) {
 		return errors.New("can run any command; put the work in a script that only root can change, and name that")
 	}
 	return nil
@@ -48,14 +49,14 @@ func checkWord(word string) error {
 
 func checkCommand(c Capability) error {
 	program := c.Argv[0]
-	if !filepath.IsAbs(program) || filepath.Clean(program) != program || placeholder.MatchString(program) {
+	if !filepath.IsAbs(program) || filepath.Clean(program) != program || placeholder().MatchString(program) {
 		return fmt.Errorf("%q is not a fixed, absolute path; name the program as in /usr/bin/df", program)
 	}
-	if isLauncher(program) && !inBinFolder.MatchString(program) { // checkWord reports the others
+	if isLauncher(program) && !inBinFolder().MatchString(program) { // checkWord reports the others
 		return fmt.Errorf("%q can run any command; put the work in a script that only root can change, and name that", program)
 	}
 	unused, words := maps.Clone(c.Arguments), slices.Clone(c.Argv)
-	for _, slot := range placeholder.FindAllStringSubmatch(strings.Join(c.Argv, " "), -1) {
+	for _, slot := range placeholder().FindAllStringSubmatch(strings.Join(c.Argv, " "), -1) {
 		if _, listed := c.Arguments[slot[1]]; !listed {
 			return fmt.Errorf("%s has no values; list them under arguments, as %s: [a, b]", slot[0], slot[1])
 		}

@@ -4,13 +4,14 @@ import (
 	"cmp"
 	"errors"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/mosaic-agents/mosaic/internal/lazy"
 )
 
 const (
@@ -20,9 +21,9 @@ const (
 )
 
 func matching(pattern, otherwise string) func(string) error {
-	compiled := regexp.MustCompile(pattern)
+	compiled := lazy.Regexp(pattern)
 	return func(text string) error {
-		if !compiled.MatchString(text) {
+		if !compiled().MatchString(text) {
 			return errors.New(otherwise)
 		}
 		return nil

@@ -3,8 +3,9 @@ package privilege
 import (
 	_ "embed"
 	"maps"
-	"regexp"
 	"slices"
+
+	"github.com/mosaic-agents/mosaic/internal/lazy"
 )
 
 // Example is a registry to start from.
@@ -45,7 +46,7 @@ type Capability struct {
 	Line           int                 `json:"-"`
 }
 
-var placeholder = regexp.MustCompile(`\{(\w+)\}`)
+var placeholder = lazy.Regexp(`\{(\w+)\}`)
 
 // Resolve is the call's action, but for the host and the user's numbers. No byte of it comes from the
 // call: an argument only chooses among the registry's values.
@@ -69,7 +70,7 @@ func (r Registry) Resolve(call Call) (Action, error) {
 	}
 	action := Action{Capability: c.Name, Class: c.Class, User: c.User, Cwd: c.Cwd, Env: c.Env, TimeoutSeconds: c.TimeoutSeconds}
 	for _, word := range c.Argv {
-		action.Argv = append(action.Argv, placeholder.ReplaceAllStringFunc(word, func(slot string) string { return call.Arguments[slot[1:len(slot)-1]] }))
+		action.Argv = append(action.Argv, placeholder().ReplaceAllStringFunc(word, func(slot string) string { return call.Arguments[slot[1:len(slot)-1]] }))
 	}
 	return action, nil
 }

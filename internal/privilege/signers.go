@@ -4,13 +4,13 @@ import (
 	"errors"
 	"fmt"
 	"path"
-	"regexp"
 	"strings"
 	"time"
 
 	"golang.org/x/crypto/ssh"
 
 	"github.com/mosaic-agents/mosaic/internal/inert"
+	"github.com/mosaic-agents/mosaic/internal/lazy"
 )
 
 // Signers is a list in OpenSSH's allowed_signers format.
@@ -27,7 +27,7 @@ func (l signerLine) holds(now time.Time) bool {
 	return !l.elsewhere && !now.Before(l.after) && (l.before.IsZero() || !now.After(l.before))
 }
 
-var principalsAndKey = regexp.MustCompile(`^("[^"]*"|\S+)\s+(.*)$`)
+var principalsAndKey = lazy.Regexp(`^("[^"]*"|\S+)\s+(.*)$`)
 
 // ParseSigners reads a signer list. An option that it cannot enforce is an error.
 func ParseSigners(content []byte) (list Signers, err error) {
@@ -49,7 +49,7 @@ func ParseSigners(content []byte) (list Signers, err error) {
 
 func parseSigner(text string) (line signerLine, err error) {
 	var options []string
-	if match := principalsAndKey.FindStringSubmatch(text); match != nil {
+	if match := principalsAndKey().FindStringSubmatch(text); match != nil {
 		line.principals = inert.Line(strings.Trim(match[1], `"`), 200)
 		line.key, _, options, _, _ = ssh.ParseAuthorizedKey([]byte(match[2]))
 	}

@@ -1,15 +1,14 @@
 package terminal
 
 import (
-	"regexp"
-	"sync"
-
 	"github.com/yuin/goldmark/ast"
 	extended "github.com/yuin/goldmark/extension/ast"
 	"github.com/yuin/goldmark/util"
+
+	"github.com/mosaic-agents/mosaic/internal/lazy"
 )
 
-var escapes = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\\[[:punct:]]|&#?\w+;`) })
+var escapes = lazy.Regexp(`\\[[:punct:]]|&#?\w+;`)
 
 // unescape decodes each backslash escape and entity once. The result may hold any character.
 func unescape(source []byte) string {

@@ -2,13 +2,13 @@ package units
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/mosaic-agents/mosaic/internal/calendar"
+	"github.com/mosaic-agents/mosaic/internal/lazy"
 )
 
 // Export is a schedule for another scheduler to fire. The command runs at every nominal time and
@@ -20,10 +20,10 @@ type Export struct {
 	Env      map[string]string
 }
 
-var exportID = regexp.MustCompile(`^\w[\w.-]{0,127}$`)
+var exportID = lazy.Regexp(`^\w[\w.-]{0,127}$`)
 
 func checkID(id string) error {
-	if !exportID.MatchString(id) {
+	if !exportID().MatchString(id) {
 		return fmt.Errorf("%q cannot name an exported schedule; use up to 128 letters, digits, dots, dashes and underscores", id)
 	}
 	return nil
@@ -89,13 +89,13 @@ func (e Export) shellCommand() string {
 }
 
 var (
-	plainWord = regexp.MustCompile(`^[\w./-]+$`)
+	plainWord = lazy.Regexp(`^[\w./-]+$`)
 	// A quote follows every backslash, since crons disagree about \\ and \\%.
 	shellEscapes = strings.NewReplacer(`'`, `'\''`, `\`, `\''`)
 )
 
 func shellWord(word string) string {
-	if plainWord.MatchString(word) {
+	if plainWord().MatchString(word) {
 		return word
 	}
 	return "'" + shellEscapes.Replace(word) + "'"

@@ -4,8 +4,9 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"regexp"
 	"time"
+
+	"github.com/mosaic-agents/mosaic/internal/lazy"
 )
 
 // ServiceOptions describe the daemon's unit.
@@ -20,8 +21,8 @@ type ServiceOptions struct {
 }
 
 var (
-	memorySize = regexp.MustCompile(`^([1-9]\d{0,5}(\.\d+)?[MGT]|([1-9]\d?|100)%|infinity)$`)
-	cpuShare   = regexp.MustCompile(`^[1-9]\d{0,5}%$`)
+	memorySize = lazy.Regexp(`^([1-9]\d{0,5}(\.\d+)?[MGT]|([1-9]\d?|100)%|infinity)$`)
+	cpuShare   = lazy.Regexp(`^[1-9]\d{0,5}%$`)
 )
 
 // Service is mosaic.service. The daemon must send READY=1, and then WATCHDOG=1 at least once a minute.
@@ -37,9 +38,9 @@ func Service(o ServiceOptions) (File, error) {
 		return File{}, err
 	case user != "" && !o.System:
 		return File{}, errors.New("a user unit runs as its owner; ask for a system unit to name another account")
-	case !memorySize.MatchString(memory):
+	case !memorySize().MatchString(memory):
 		return File{}, fmt.Errorf("%q is not a memory limit; write it as 512M, 8G, 80%% or infinity", memory)
-	case o.CPUQuota != "" && !cpuShare.MatchString(o.CPUQuota):
+	case o.CPUQuota != "" && !cpuShare().MatchString(o.CPUQuota):
 		return File{}, fmt.Errorf("%q is not a CPU quota; write 200%% for two cores", o.CPUQuota)
 	}
 	limits := "MemoryMax=" + memory + "\n"

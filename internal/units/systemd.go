@@ -4,16 +4,17 @@ import (
 	"fmt"
 	"maps"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/mosaic-agents/mosaic/internal/lazy"
 )
 
 var (
-	variableName = regexp.MustCompile(`^[A-Za-z_]\w*$`)
-	accountName  = regexp.MustCompile(`^\w[\w.@-]{0,63}$`)
+	variableName = lazy.Regexp(`^[A-Za-z_]\w*$`)
+	accountName  = lazy.Regexp(`^\w[\w.@-]{0,63}$`)
 )
 
 // checkCommand refuses what none of the formats can hold.
@@ -22,7 +23,7 @@ func checkCommand(argv []string, env map[string]string) error {
 		return fmt.Errorf("the command %q must start with a program's absolute path", argv)
 	}
 	for name := range env {
-		if !variableName.MatchString(name) {
+		if !variableName().MatchString(name) {
 			return fmt.Errorf("%q cannot name a variable; use letters, digits and _", name)
 		}
 	}
@@ -75,7 +76,7 @@ func userLine(user string) (string, error) {
 	if user == "" {
 		return "", nil
 	}
-	if !accountName.MatchString(user) {
+	if !accountName().MatchString(user) {
 		return "", fmt.Errorf("%q is not an account; give a user's name or number", user)
 	}
 	return "User=" + user + "\n", nil

@@ -8,10 +8,11 @@ import (
 	"encoding/base64"
 	"errors"
 	"net/http"
-	"regexp"
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/mosaic-agents/mosaic/internal/lazy"
 )
 
 const (
@@ -25,7 +26,7 @@ const (
 
 // An ID has no full stop, which separates the signed parts.
 var (
-	messageID = regexp.MustCompile(`^[!-\-/-~]{1,256}$`)
+	messageID = lazy.Regexp(`^[!-\-/-~]{1,256}$`)
 	errID     = errors.New("webhook-id must be 1 to 256 visible ASCII characters, with no full stop")
 )
 
@@ -63,7 +64,7 @@ func Sign(header http.Header, secret, id string, at time.Time, body []byte) erro
 	if err != nil {
 		return err
 	}
-	if !messageID.MatchString(id) {
+	if !messageID().MatchString(id) {
 		return errID
 	}
 	timestamp := strconv.FormatInt(at.Unix(), 10)
@@ -86,7 +87,7 @@ func Verify(header http.Header, secret string, body []byte, now time.Time) (id s
 	switch slack := int64(tolerance.Seconds()); {
 	case id == "" || timestamp == "" || len(offered) == 0:
 		return "", errors.New("the request is not signed; send webhook-id, webhook-timestamp and webhook-signature")
-	case !messageID.MatchString(id):
+	case !messageID().MatchString(id):
 		return "", errID
 	case err != nil || seconds < now.Unix()-slack || seconds > now.Unix()+slack:
 		return "", errors.New("webhook-timestamp must be Unix seconds within 5 minutes of now; check the sender's clock, and sign each attempt afresh")

@@ -5,10 +5,11 @@ import (
 	"maps"
 	"net"
 	"net/netip"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/mosaic-agents/mosaic/internal/lazy"
 )
 
 // A set names the hosts that one ecosystem's client downloads from.
@@ -88,12 +89,12 @@ func canonical(endpoint string) (string, bool) {
 }
 
 // The last label begins with a letter, or a C resolver could read the name as an address.
-var hostName = regexp.MustCompile(`^([A-Za-z0-9_][A-Za-z0-9_-]{0,62}\.)*[A-Za-z][A-Za-z0-9_-]{0,62}$`)
+var hostName = lazy.Regexp(`^([A-Za-z0-9_][A-Za-z0-9_-]{0,62}\.)*[A-Za-z][A-Za-z0-9_-]{0,62}$`)
 
 func canonicalHost(host string) (string, bool) {
 	if address, err := netip.ParseAddr(host); err == nil {
 		return address.Unmap().String(), address.Zone() == ""
 	}
 	host = strings.TrimSuffix(host, ".")
-	return strings.ToLower(host), len(host) <= 253 && hostName.MatchString(host)
+	return strings.ToLower(host), len(host) <= 253 && hostName().MatchString(host)
 }

@@ -191,7 +191,7 @@ func TestItServesASocketThatItInherits(t *testing.T) {
 
 func TestTheProgramLinksOnlyWhatCanBeAudited(t *testing.T) {
 	t.Parallel()
-	allowed := []string{"golang.org/x/", "go.yaml.in/", "github.com/go-json-experiment/", "github.com/hiddeco/sshsig", "github.com/coreos/go-systemd/v22/activation", "internal/privilege", "internal/buildinfo", "internal/durable", "internal/inert", "internal/yamlfile", "cmd/mosaic-priv"}
+	allowed := []string{"golang.org/x/", "go.yaml.in/", "github.com/go-json-experiment/", "github.com/hiddeco/sshsig", "github.com/coreos/go-systemd/v22/activation", "internal/privilege", "internal/buildinfo", "internal/durable", "internal/inert", "internal/lazy", "internal/yamlfile", "cmd/mosaic-priv"}
 	for path := range strings.FieldsSeq(string(must(exec.Command("go", "list", "-deps", "-f", "{{if not .Standard}}{{.ImportPath}}{{end}}", program).Output()))) {
 		if path = strings.TrimPrefix(path, "github.com/mosaic-agents/mosaic/"); !slices.ContainsFunc(allowed, func(prefix string) bool { return strings.HasPrefix(path, prefix) }) {
 			t.Errorf("mosaic-priv links %s", path)
