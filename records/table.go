@@ -62,6 +62,8 @@ func (t table[T]) where(f Filter) (w where) {
 	}
 	if f.Unsettled {
 		w.terms = append(w.terms, "unsettled = 1")
+		// Without a term on its second column, SQLite prefers the primary key to that index.
+		w.addIf(f.Parent == "" && f.Scope.ProjectID == "", "project >= ?", "")
 	}
 	w.within(f.Scope)
 	w.addIf(f.Exact && f.Scope.ProjectID == "", "project = ?", "")

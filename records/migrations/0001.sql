@@ -45,7 +45,7 @@ CREATE TABLE projections (
     state     TEXT NOT NULL,
     PRIMARY KEY (kind, name)
 );
-CREATE INDEX projections_by_id ON projections (kind, id) WHERE id <> '';
+CREATE INDEX projections_by_id ON projections (kind, id, project, workspace, seq) WHERE id <> '';
 CREATE INDEX projections_by_scope ON projections (kind, project, workspace, seq) WHERE id <> '';
 CREATE INDEX projections_by_parent ON projections (kind, parent, unsettled, seq) WHERE parent <> '';
 CREATE INDEX projections_unsettled ON projections (kind, project, workspace, seq) WHERE unsettled = 1;
