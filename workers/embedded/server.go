@@ -60,6 +60,7 @@ var tuning = map[string]any{
 	"frontend.WorkerHeartbeatsEnabled":      false,
 	"history.enableCHASMSchedulerSentinels": false,
 	"history.enableReplicationStream":       false,
+	"history.xdcCacheMaxSizeBytes":          64 << 10,
 	"matching.updateAckInterval":            4 * time.Minute,
 
 	// Go collects every two minutes, however idle, and scans each goroutine and cached workflow. One
