@@ -33,7 +33,7 @@ func detectGo(ctx context.Context, h host, f *Found) bool {
 	f.Version = strings.TrimPrefix(release, "go")
 	// Go makes its modules read-only by default, and then the sandbox's home is hard to remove.
 	f.Env = map[string]string{"GOFLAGS": "-modcacherw", "GOPROXY": "https://proxy.golang.org"}
-	if downloads := filepath.Join(modules, "cache", "download"); h.mount(f, downloads) {
+	if downloads := filepath.Join(modules, "cache", "download"); h.mountOnceMade(f, downloads) {
 		location := url.URL{Scheme: "file", Path: downloads}
 		f.Env["GOPROXY"] = strings.ReplaceAll(location.String(), ",", "%2C") + "," + f.Env["GOPROXY"]
 	}

@@ -120,3 +120,16 @@ func TestGoUsesTheNewestReleaseThatItWouldSwitchTo(t *testing.T) {
 		run(t, toolchain.Detect(t.Context()), nil, "echo $(go) $GOSUMDB", want+" off\n")
 	}
 }
+
+func TestGoModulesDownloadedAfterDetectionAreServed(t *testing.T) {
+	home := madeUpHome(t, map[string]string{
+		"sdk/bin/go": `#!printf '%s\n' ~/sdk go1.24.0 ~/mod local '' off`,
+	}, "sdk/bin")
+	found := toolchain.Detect(t.Context())
+	downloads := home + "/mod/cache/download"
+	run(t, found, nil, "test -e '"+downloads+"' || echo absent", "absent\n")
+	if err := os.MkdirAll(downloads+"/example.com", 0o755); err != nil {
+		t.Fatal(err)
+	}
+	run(t, found, nil, "echo ${GOPROXY%%:*}; ls '"+downloads+"'", "file\nexample.com\n")
+}

@@ -41,10 +41,13 @@ func inSystem(path string) bool {
 	return slices.ContainsFunc([]string{"/usr", "/bin", "/sbin", "/lib", "/lib64"}, func(dir string) bool { return within(path, dir) })
 }
 
-// mount is the only way into f.Mounts. It reports whether the sandbox will have path.
-func (h host) mount(f *Found, path string) bool {
+// mount reports whether the sandbox will have path.
+func (h host) mount(f *Found, path string) bool { return exists(path) && h.mountOnceMade(f, path) }
+
+// mountOnceMade is the only way into f.Mounts. A sandbox leaves out a mount for as long as it is missing.
+func (h host) mountOnceMade(f *Found, path string) bool {
 	switch {
-	case !filepath.IsAbs(path) || !exists(path):
+	case !filepath.IsAbs(path):
 		return false
 	case inSystem(path) || slices.ContainsFunc(f.Mounts, func(dir string) bool { return within(path, dir) }):
 		return true

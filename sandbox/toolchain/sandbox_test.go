@@ -36,7 +36,7 @@ func run(t *testing.T, found []toolchain.Found, files map[string]string, script,
 	for _, f := range found {
 		path = append(path, f.Path...)
 		for _, mount := range f.Mounts {
-			spec.Mounts = append(spec.Mounts, sandbox.Mount{Source: mount, Target: mount})
+			spec.Mounts = append(spec.Mounts, sandbox.Mount{Source: mount, Target: mount, Optional: true})
 		}
 		for name, value := range f.Env {
 			spec.Env = append(spec.Env, name+"="+value)
