@@ -120,7 +120,7 @@ func (c *call) limitsOf(v *records.View, e schemas.Execution, p schemas.ExecuteC
 			return nil, nil
 		}
 		return nil, schemas.Refuse(schemas.ReasonUnsupportedCapability,
-			"this host cannot enforce a ceiling on %s. %s To go without it, ask for none and list it under waive in policy/sandboxes/%s.yaml.", name, ceilings.Fix, ref.ID)
+			"this host cannot enforce a ceiling on %s; fix: %s. To go without it, ask for none and list it under waive in policy/sandboxes/%s.yaml.", name, ceilings.Fix, ref.ID)
 	}
 	var noMemory, noProcesses error
 	limits.MemoryBytes, noMemory = ceiling(schemas.MemoryCeiling, ceilings.Memory, p.MemoryBytes, most.Memory.Bytes())

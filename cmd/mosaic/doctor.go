@@ -130,7 +130,7 @@ func (a *app) probeCeilings() (string, error) {
 		}
 	}
 	if fix != "" {
-		return "", warning{fmt.Errorf("not every ceiling can be enforced, so profiles must waive it. %s", fix)}
+		return "", warning{fmt.Errorf("not every ceiling can be enforced, so profiles must waive it; fix: %s", fix)}
 	}
 	return "memory and processes are enforced", nil
 }

@@ -186,7 +186,7 @@ func (a *app) sandboxProfile(status schemas.Status) []byte {
 	if len(status.Unenforced) > 0 {
 		waived := strings.Trim(strings.ReplaceAll(fmt.Sprint(status.Unenforced), " ", ", "), "[]")
 		profile += "\n# This machine could not enforce these when the file was written. Wherever it can, it does.\nwaive: [" + waived + "]\n"
-		a.err.styled(yellow, "This machine cannot enforce the ceiling on %s, so the profile waives it and each command's evidence says so. %s", waived, status.Fix)
+		a.err.styled(yellow, "This machine cannot enforce the ceiling on %s, so the profile waives it and each command's evidence says so. Fix: %s.", waived, status.Fix)
 	}
 	return []byte(profile)
 }
