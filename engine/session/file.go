@@ -21,16 +21,10 @@ type File struct {
 	synced int64
 }
 
-// Restore makes file hold exactly the prefix that at names, moving anything
-// after it to a sibling "file.aside-N". The zero Checkpoint leaves an empty
-// file, in which Pi writes its own header. If the prefix is not there, the
-// error is ErrMissing or ErrDamaged, and nothing has been changed.
-func Restore(file string, at Checkpoint) error {
-	_, err := Resume(file, at)
-	return err
-}
-
-// Resume is Restore, and then follows the file from at.
+// Resume makes file hold exactly the prefix that at names, moving anything
+// after it to a sibling "file.aside-N", and follows the file from there. The zero
+// Checkpoint leaves an empty file, in which Pi writes its own header. If the prefix
+// is not there, the error is ErrMissing or ErrDamaged, and nothing has been changed.
 func Resume(file string, at Checkpoint) (*File, error) {
 	flags := os.O_RDWR | syscall.O_NOFOLLOW
 	if at == (Checkpoint{}) {

@@ -44,7 +44,7 @@ func TestImportKeepsTheCurrentBranchOfARealSession(t *testing.T) {
 			}
 			path := filepath.Join(t.TempDir(), "s.jsonl")
 			write(t, path, string(got.File))
-			if err := session.Restore(path, got.At); err != nil {
+			if _, err := session.Resume(path, got.At); err != nil {
 				t.Error(err)
 			}
 

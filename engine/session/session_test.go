@@ -72,7 +72,7 @@ func TestRestoreKeepsEveryTailAside(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "s.jsonl")
 	write(t, path, header+first+second+"\x00\x00")
 	for _, at := range []session.Checkpoint{checkpoint(header+first, "a"), checkpoint(header+first, "a"), {}} {
-		if err := session.Restore(path, at); err != nil {
+		if _, err := session.Resume(path, at); err != nil {
 			t.Fatal(err)
 		}
 		wantContent(t, path, (header + first)[:at.Bytes])
@@ -97,7 +97,7 @@ func TestRestoreRefusesAnInvalidPrefixAndChangesNothing(t *testing.T) {
 	} {
 		path := filepath.Join(t.TempDir(), "s.jsonl")
 		write(t, path, content+"tail")
-		if err := session.Restore(path, checkpoint(content, "b")); !errors.Is(err, session.ErrDamaged) || !strings.Contains(err.Error(), want) {
+		if _, err := session.Resume(path, checkpoint(content, "b")); !errors.Is(err, session.ErrDamaged) || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
 		wantContent(t, path, content+"tail")
@@ -107,14 +107,14 @@ func TestRestoreRefusesAnInvalidPrefixAndChangesNothing(t *testing.T) {
 func TestRestoreNeitherInventsAFileNorFollowsALink(t *testing.T) {
 	dir := t.TempDir()
 	path, other := filepath.Join(dir, "s.jsonl"), filepath.Join(dir, "other")
-	if err := session.Restore(path, checkpoint(header, "")); !errors.Is(err, session.ErrMissing) {
+	if _, err := session.Resume(path, checkpoint(header, "")); !errors.Is(err, session.ErrMissing) {
 		t.Errorf("missing: %v", err)
 	}
 	write(t, other, "precious")
 	if err := os.Symlink(other, path); err != nil {
 		t.Fatal(err)
 	}
-	if err := session.Restore(path, session.Checkpoint{}); !errors.Is(err, session.ErrDamaged) {
+	if _, err := session.Resume(path, session.Checkpoint{}); !errors.Is(err, session.ErrDamaged) {
 		t.Errorf("link: %v", err)
 	}
 	wantContent(t, other, "precious")
