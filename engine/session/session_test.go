@@ -68,7 +68,7 @@ func TestCheckpointsCoverOnlyCompleteLines(t *testing.T) {
 	}
 }
 
-func TestRestoreKeepsEveryTailAside(t *testing.T) {
+func TestResumeKeepsEveryTailAside(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "s.jsonl")
 	write(t, path, header+first+second+"\x00\x00")
 	for _, at := range []session.Checkpoint{checkpoint(header+first, "a"), checkpoint(header+first, "a"), {}} {
@@ -82,7 +82,7 @@ func TestRestoreKeepsEveryTailAside(t *testing.T) {
 }
 
 // Each checkpoint here has the right digest, so only the validation can refuse.
-func TestRestoreRefusesAnInvalidPrefixAndChangesNothing(t *testing.T) {
+func TestResumeRefusesAnInvalidPrefixAndChangesNothing(t *testing.T) {
 	for want, content := range map[string]string{
 		"version 2":            strings.Replace(header, ":3", ":2", 1) + first + second,
 		"version 99":           strings.Replace(header, ":3", ":99", 1) + first + second,
@@ -104,7 +104,7 @@ func TestRestoreRefusesAnInvalidPrefixAndChangesNothing(t *testing.T) {
 	}
 }
 
-func TestRestoreNeitherInventsAFileNorFollowsALink(t *testing.T) {
+func TestResumeNeitherInventsAFileNorFollowsALink(t *testing.T) {
 	dir := t.TempDir()
 	path, other := filepath.Join(dir, "s.jsonl"), filepath.Join(dir, "other")
 	if _, err := session.Resume(path, checkpoint(header, "")); !errors.Is(err, session.ErrMissing) {
