@@ -12,7 +12,7 @@ TEST = MOSAIC_TEST_BIN=$(TEST_BIN) go test -count=1 -timeout 30m -parallel 4
 TOOLCHAINS = PATH="$(CURDIR)/.tools/toolchains/bin:$$PATH"
 ALL_TAGS = crashpoints,browser,outside,toolchains,ceilings,systemd,root,fixtures,cluster,dist
 
-.PHONY: build install uninstall dist demo test test-dist test-race test-outside test-browser test-root test-cluster test-vm chaos bench bench-cluster dev lint generate fixtures tools toolchains test-bin
+.PHONY: build install uninstall dist demo test test-long test-dist test-race test-outside test-browser test-root test-cluster test-vm chaos bench bench-cluster dev lint generate fixtures tools toolchains test-bin
 
 build:
 	go build -o bin/ $(PROGRAMS:%=./cmd/%)
@@ -40,8 +40,13 @@ test-bin:
 	go build -tags crashpoints -o $(TEST_BIN)/ $(PROGRAMS:%=./cmd/%)
 	MOSAIC_HOME=$(abspath $(TEST_BIN)) $(TEST_BIN)/mosaic setup
 
+# The tests that kill the daemon over and over, or wait for the clock. They would take `make test` past ten minutes.
+LONG = '^Test(AKillAt|FiftyTasks|TemporalFiresASchedule|AScheduleCatchesUp|ALongOutage)'
 test: test-bin
-	$(TEST) ./...
+	$(TEST) -skip $(LONG) ./...
+
+test-long: test-bin
+	$(TEST) -run $(LONG) ./dev/e2e
 
 # The package, the archive and `go install`, each used as the docs say by someone with an empty home.
 test-dist:
