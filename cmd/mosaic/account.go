@@ -39,7 +39,7 @@ func (a *app) accountCommands() *cobra.Command {
 		if err := a.revive(id, retry); err != nil {
 			return err
 		}
-		return a.result(map[string]string{"account": args[0]}, func() {})
+		return a.result(accountResult{args[0]}, func() {})
 	})
 	setKey.Flags().BoolVar(&retry, "retry", false, "queue the runs that failed on the old key again, without being asked")
 	setKey.Flags().StringVar(&variable, "api-key-env", "", "the variable that holds the key; without it, you are asked")
@@ -48,7 +48,7 @@ func (a *app) accountCommands() *cobra.Command {
 			if _, err := ask[struct{}](a, on(schemas.OpAccountResume, schemas.System()), schemas.ResumeAccount{Account: schemas.ID(args[0])}); err != nil {
 				return err
 			}
-			return a.result(map[string]string{"account": args[0]}, func() { a.out.line("Account %s waits no more.", args[0]) })
+			return a.result(accountResult{args[0]}, func() { a.out.line("Account %s waits no more.", args[0]) })
 		}))
 }
 

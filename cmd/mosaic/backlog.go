@@ -44,7 +44,7 @@ func (a *app) backlogCommands() *cobra.Command {
 			if views = slices.DeleteFunc(views, isAdHoc); err != nil {
 				return err
 			}
-			return a.result(map[string]string{"markdown": inbox(views)}, func() { a.out.text(plain, inbox(views)) })
+			return a.result(backlogViewResult{inbox(views)}, func() { a.out.text(plain, inbox(views)) })
 		}))
 }
 

@@ -53,7 +53,7 @@ func (a *app) capabilityCommands() *cobra.Command {
 			})
 		}),
 		a.command("example", "Print a registry to start from", "capability example > privileges.yaml", func([]string) error {
-			return a.result(map[string]string{"registry": privilege.Example}, func() { a.out.text(plain, privilege.Example) })
+			return a.result(registryExampleResult{privilege.Example}, func() { a.out.text(plain, privilege.Example) })
 		}),
 		a.command("list", "List the helper's capabilities", "capability list", func([]string) error {
 			all, err := a.capabilities()

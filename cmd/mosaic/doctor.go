@@ -29,7 +29,7 @@ func (a *app) setupCommand() *cobra.Command {
 		} else if _, err := conformance.Admitted(installation); err != nil {
 			a.err.styled(yellow, "No agent can be launched yet: %s.", err)
 		}
-		return a.result(map[string]string{"pi": installation.Version, "node": installation.NodeVersion, "dir": installation.Dir}, func() {
+		return a.result(setupResult{installation.Version, installation.NodeVersion, installation.Dir}, func() {
 			a.out.line("Pi %s is installed in %s, on Node %s.", installation.Version, installation.Dir, installation.NodeVersion)
 		})
 	})
@@ -47,10 +47,7 @@ type warning struct{ error }
 
 func (a *app) doctorCommand() *cobra.Command {
 	return a.command("doctor", "Probe this machine, and name the fix for whatever is wrong", "doctor", func([]string) error {
-		report := struct {
-			OK     bool      `json:"ok"`
-			Checks []finding `json:"checks"`
-		}{OK: true}
+		report := doctorResult{OK: true}
 		for _, probe := range []struct {
 			name string
 			run  func() (string, error)

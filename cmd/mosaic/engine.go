@@ -3,7 +3,9 @@ package main
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"os"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -19,19 +21,16 @@ func (a *app) engineVersion() (string, error) {
 }
 
 func (a *app) engineCommands() *cobra.Command {
-	type version struct {
-		Version   string `json:"version"`
-		Default   bool   `json:"default"`
-		Installed bool   `json:"installed"`
-	}
 	return group("engine", "Choose and verify versions of Pi",
 		a.command("list", "List the versions that this release has verified", "engine list", func([]string) error {
-			var versions []version
-			for _, name := range install.Pinned() {
+			var versions []engineResult
+			for _, name := range slices.Sorted(maps.Keys(install.Pinned())) {
 				_, absent := install.FindVersion(a.home.Cache, name)
-				versions = append(versions, version{name, name == install.Version, absent == nil})
+				versions = append(versions, engineResult{name, name == install.Version, absent == nil})
 			}
-			return list(a, versions, "VERSION DEFAULT INSTALLED", func(v version) []string { return []string{v.Version, fmt.Sprint(v.Default), fmt.Sprint(v.Installed)} })
+			return list(a, versions, "VERSION DEFAULT INSTALLED", func(v engineResult) []string {
+				return []string{v.Version, fmt.Sprint(v.Default), fmt.Sprint(v.Installed)}
+			})
 		}),
 		a.command("verify VERSION", "Install a version and put it through the conformance suite; the setting engine.version then picks it", "engine verify 1.10.0", func(args []string) error {
 			installation, err := install.EnsureVersion(a.ctx, a.home.Cache, args[0], os.Stderr)

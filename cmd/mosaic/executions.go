@@ -91,10 +91,7 @@ func (a *app) executionCommands() *cobra.Command {
 	return group("execution", "Look at, join and stop executions", listing,
 		a.onExecution("show", "Show an execution, with its open connections", "", func(e schemas.Execution) error {
 			standing, err := a.standingOf(e)
-			return cmp.Or(err, a.document(struct {
-				schemas.Execution
-				Connections []schemas.Connection `json:"connections"`
-			}{e, standing.Connections}))
+			return cmp.Or(err, a.document(executionResult{e, standing.Connections}))
 		}),
 		a.onExecution("stop", "Stop an execution, and wait for the proof", "", func(e schemas.Execution) error {
 			stopped, err := a.control(e, schemas.ControlStop, "")

@@ -14,16 +14,6 @@ import (
 	"github.com/mosaic-agents/mosaic/schemas"
 )
 
-// initialized is what init prints.
-type initialized struct {
-	Project   schemas.ID    `json:"project"`
-	Workspace schemas.ID    `json:"workspace"`
-	Agent     schemas.ID    `json:"agent"`
-	Account   schemas.ID    `json:"account"`
-	Model     schemas.Label `json:"model"`
-	Policy    string        `json:"policy"`
-}
-
 func (a *app) initCommand() *cobra.Command {
 	var flags modelFlags
 	var suggested bool
@@ -94,7 +84,7 @@ func (a *app) initialize(flags modelFlags, suggested bool) error {
 	if err := a.establish(c, commit, project); err != nil {
 		return err
 	}
-	done := initialized{project, defaultWorkspace, defaultAgent, choice.settings.Account, choice.settings.Model, a.home.Policy()}
+	done := initResult{project, defaultWorkspace, defaultAgent, choice.settings.Account, choice.settings.Model, a.home.Policy()}
 	return a.result(done, func() {
 		a.out.styled(bold, "Project %s is ready: workspace %s, agent %s, model %s on account %s.", project, done.Workspace, done.Agent, done.Model, done.Account)
 		a.out.line("What commands see of this machine is in %s.", a.policyFile(schemas.SandboxProfiles, project))

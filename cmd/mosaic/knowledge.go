@@ -30,7 +30,7 @@ func (a *app) knowledgeCommands() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return a.result(map[string]string{"id": string(s.ID), "document": string(document)}, func() { a.out.text(plain, string(document)) })
+			return a.result(knowledgeResult{s.ID, string(document)}, func() { a.out.text(plain, string(document)) })
 		})),
 		a.command("export DIR", "Write all entries as an Open Knowledge Format bundle", "knowledge export knowledge", learned(func(all []schemas.Typed[schemas.ContextSource], args []string) error {
 			var documents [][]byte
@@ -43,7 +43,7 @@ func (a *app) knowledgeCommands() *cobra.Command {
 			if err := knowledge.WriteBundle(args[0], documents); err != nil {
 				return err
 			}
-			return a.result(map[string]int{"entries": len(all)}, func() { a.out.line("%s holds %s.", args[0], count(len(all), "document")) })
+			return a.result(knowledgeExportResult{len(all)}, func() { a.out.line("%s holds %s.", args[0], count(len(all), "document")) })
 		})))
 	cmd.Long = cmd.Short + ".\n\nEntries are generated and unverified. `mosaic context remove ENTRY` keeps one from later runs."
 	return cmd

@@ -19,17 +19,12 @@ import (
 func (a *app) notifyCommands() *cobra.Command {
 	return group("notify", "Hear from Mosaic when you are away", a.addChannelCommand(),
 		a.command("list", "List the channels", "notify list", func([]string) error {
-			type shown struct {
-				Name   string   `json:"name"`
-				Kind   string   `json:"kind"`
-				Events []string `json:"events"`
-			}
 			channels, unsound := notify.Load(a.home.Channels())
-			var rows []shown
-			for _, channel := range channels { // all else in a channel may be a credential
-				rows = append(rows, shown{channel.Name, string(channel.Kind), eventsOf(channel)})
+			var rows []channelResult
+			for _, channel := range channels {
+				rows = append(rows, shown(channel))
 			}
-			return cmp.Or(list(a, rows, "NAME KIND EVENTS", func(s shown) []string { return []string{s.Name, s.Kind, strings.Join(s.Events, ",")} }), unsound)
+			return cmp.Or(list(a, rows, "NAME KIND EVENTS", func(s channelResult) []string { return []string{s.Name, s.Kind, strings.Join(s.Events, ",")} }), unsound)
 		}),
 		a.command("remove CHANNEL", "Remove a channel", "notify remove phone", func(args []string) error {
 			if err := notify.Remove(a.home.Channels(), args[0]); errors.Is(err, fs.ErrNotExist) {
@@ -37,9 +32,13 @@ func (a *app) notifyCommands() *cobra.Command {
 			} else if err != nil {
 				return err
 			}
-			return a.result(map[string]string{"name": args[0]}, func() { a.out.line("Channel %s is removed.", args[0]) })
+			return a.result(channelRemovedResult{args[0]}, func() { a.out.line("Channel %s is removed.", args[0]) })
 		}),
 		a.command("test [CHANNEL]", "Have the daemon send a notice through one channel, or each", "notify test phone", a.testChannels))
+}
+
+func shown(channel notify.Channel) channelResult {
+	return channelResult{Name: channel.Name, Kind: string(channel.Kind), Events: eventsOf(channel)}
 }
 
 func eventsOf(channel notify.Channel) []string {
@@ -75,12 +74,12 @@ func (a *app) addChannelCommand() *cobra.Command {
 		} else if err := notify.Save(a.home.Channels(), channel); err != nil {
 			return err
 		}
-		answer := map[string]string{"name": channel.Name, "kind": string(channel.Kind)}
+		answer := shown(channel)
 		if made {
-			answer["secret"] = channel.Secret
+			answer.Secret = channel.Secret
 		}
 		return a.result(answer, func() {
-			a.out.field("secret", answer["secret"])
+			a.out.field("secret", answer.Secret)
 			a.err.line("Channel %[1]s is added. `mosaic notify test %[1]s` tries it.", channel.Name)
 		})
 	})

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"time"
 
-	"github.com/go-json-experiment/json"
 	"github.com/spf13/cobra"
 
 	"github.com/mosaic-agents/mosaic/internal/calendar"
@@ -91,10 +90,8 @@ func (a *app) nextCommand() *cobra.Command {
 		}
 		for range n {
 			at = times.Next(at)
-			instant := map[string]string{"time": at.UTC().Format(time.RFC3339), "local": at.Format(time.RFC3339)}
-			if !a.json {
-				a.out.line("%s", instant["time"])
-			} else if err := a.out.json(instant, json.Deterministic(true)); err != nil {
+			instant := instantResult{at.UTC().Format(time.RFC3339), at.Format(time.RFC3339)}
+			if err := a.result(instant, func() { a.out.line("%s", instant.Time) }); err != nil {
 				return err
 			}
 		}

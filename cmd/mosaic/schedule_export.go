@@ -90,7 +90,7 @@ func (a *app) deliverUnits(dir string, files []units.File) (err error) {
 		for _, file := range files {
 			contents[file.Name] = file.Content
 		}
-		return a.result(map[string]any{"files": contents}, func() {
+		return a.result(unitsResult{contents}, func() {
 			for _, file := range files {
 				if a.out.text(plain, file.Content); len(files) > 1 {
 					a.err.styled(dim, "(that was %s)", file.Name)
@@ -106,7 +106,7 @@ func (a *app) deliverUnits(dir string, files []units.File) (err error) {
 }
 
 func (a *app) reportChanged(paths []string) error {
-	return a.result(map[string][]string{"changed": paths}, func() {
+	return a.result(unitsWrittenResult{paths}, func() {
 		for _, path := range paths {
 			a.out.line("%s", path)
 		}

@@ -63,7 +63,7 @@ func (a *app) branch(c checkout.Checkout, name, commit string, force bool) error
 	if err := c.Branch(a.ctx, name, commit, force); err != nil {
 		return err
 	}
-	return a.result(map[string]string{"branch": name, "commit": commit}, func() {
+	return a.result(branchResult{name, commit}, func() {
 		a.out.line("%s", name)
 		a.err.line("Your files and HEAD are as they were. To take the work: git merge %s", name)
 	})

@@ -24,10 +24,7 @@ func (a *app) taskDiff() *cobra.Command {
 		case err != nil:
 			return err
 		case a.json:
-			return a.out.json(struct {
-				schemas.Result
-				Patch string `json:"patch"`
-			}{result, string(patch)})
+			return a.out.json(taskDiffResult{result, string(patch)})
 		case len(patch) == 0:
 			a.err.line("The result changes no file.")
 		}

@@ -115,11 +115,7 @@ func (a *app) webhookCommands() *cobra.Command {
 				return cmp.Or(err, usage("the daemon takes no webhooks; put `webhook: {listen: 127.0.0.1:7480}` in %s, then run `mosaic daemon stop`", a.home.Settings()))
 			}
 			t, err := a.addTrigger(project, args, &f, nil)
-			answer := struct {
-				schemas.TriggerView
-				URL    string `json:"url"`
-				Secret string `json:"secret"`
-			}{t, fmt.Sprintf("http://%s/hooks/%s/%s", status.Webhooks, project.ProjectID, t.Name), webhook.NewSecret()}
+			answer := webhookResult{t, fmt.Sprintf("http://%s/hooks/%s/%s", status.Webhooks, project.ProjectID, t.Name), webhook.NewSecret()}
 			if err == nil {
 				err = a.home.SetKey(home.WebhookKey(t.ID), answer.Secret)
 			}

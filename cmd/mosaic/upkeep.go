@@ -54,11 +54,7 @@ func (a *app) restoreCommand() *cobra.Command {
 		restored := a.busy("Verifying and restoring the backup")
 		out, err := a.mosaicd("restore", "--", args[0])
 		restored()
-		var done struct {
-			Backup   schemas.BackedUp `json:"backup"`
-			Epoch    schemas.ID       `json:"epoch"`
-			SetAside string           `json:"setAside,omitzero"`
-		}
+		var done restoreResult
 		if err != nil {
 			return err
 		} else if err := json.Unmarshal([]byte(out), &done); err != nil {

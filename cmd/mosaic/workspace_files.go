@@ -81,10 +81,7 @@ func (a *app) workspaceFileCommands(onWorkspace func(func(schemas.Typed[schemas.
 	return []*cobra.Command{sync, branch, a.command("diff [WORKSPACE]", "Print a workspace's changes as a patch for git apply", "workspace diff | git apply",
 		frozen(func(_ schemas.Scope, diff schemas.WorkspaceDiff, patch []byte) error {
 			if a.json {
-				return a.out.json(struct {
-					schemas.WorkspaceDiff
-					Patch string `json:"patch"`
-				}{diff, string(patch)})
+				return a.out.json(workspaceDiffResult{diff, string(patch)})
 			}
 			return a.out.patch(patch)
 		}))}

@@ -9,16 +9,21 @@ import (
 	"os"
 	"os/exec"
 	"strings"
+	"sync"
 	"testing"
 )
 
-func compiled(path string) (io.ReadCloser, error) {
-	file, err := exec.Command("go", "list", "-export", "-f", "{{.Export}}", path).Output()
-	if err != nil {
-		return nil, fmt.Errorf("go list %s: %w", path, err)
+const module = "github.com/mosaic-agents/mosaic/"
+
+// compiled imports the CLI's dependencies, which the two public packages are among, from the build cache.
+var compiled = sync.OnceValue(func() types.Importer {
+	files := map[string]string{}
+	for line := range strings.Lines(string(must(exec.Command("go", "list", "-export", "-deps", "-f", "{{.ImportPath}} {{.Export}}", module+"cmd/mosaic").Output()))) {
+		path, file, _ := strings.Cut(strings.TrimSpace(line), " ")
+		files[path] = file
 	}
-	return os.Open(strings.TrimSpace(string(file)))
-}
+	return importer.ForCompiler(token.NewFileSet(), "gc", func(path string) (io.ReadCloser, error) { return os.Open(files[path]) })
+})
 
 func spelled(t types.Type) string {
 	signature, isFunc := t.(*types.Signature)
@@ -63,7 +68,7 @@ func factsOfType(name string, t types.Type) (facts []string) {
 func TestTheSurfaceOfTheGoAPIIsKept(t *testing.T) {
 	var facts []string
 	for _, path := range []string{"schemas", "broker/client"} {
-		p := must(importer.ForCompiler(token.NewFileSet(), "gc", compiled).Import("github.com/mosaic-agents/mosaic/" + path))
+		p := must(compiled().Import(module + path))
 		for _, name := range p.Scope().Names() {
 			object, full := p.Scope().Lookup(name), p.Name()+"."+name
 			if !object.Exported() {

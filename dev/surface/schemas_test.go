@@ -109,8 +109,9 @@ func TestTheSurfaceOfOperationsIsKept(t *testing.T) {
 	Keep(t, fixtures+"operations.txt", facts)
 }
 
+var camel = regexp.MustCompile(`^[a-z][a-z0-9]*([A-Z][a-z0-9]+)*$`)
+
 func TestEveryJSONFieldIsInLowerCamelCase(t *testing.T) {
-	camel := regexp.MustCompile(`^[a-z][a-z0-9]*([A-Z][a-z0-9]+)*$`)
 	for name, s := range definitions[shape](t) {
 		for field := range s.Properties {
 			if !camel.MatchString(field) {

@@ -5,11 +5,13 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/spf13/pflag"
 
+	"github.com/mosaic-agents/mosaic/internal/notify"
 	"github.com/mosaic-agents/mosaic/internal/settings"
 )
 
@@ -51,23 +53,57 @@ func TestUpdatingRecordsAnAdditionAndNeverExcusesARemoval(t *testing.T) {
 }
 
 // declared finds in a source file the names that no exported value lists.
-func declared(t *testing.T, prefix, file, pattern string) (facts []string) {
-	for _, match := range regexp.MustCompile(pattern).FindAllSubmatch(must(os.ReadFile("../../"+file)), -1) {
-		facts = append(facts, prefix+string(match[1]))
+func declared(t *testing.T, prefix, file, pattern string) []string {
+	t.Helper()
+	return found(t, prefix, string(must(os.ReadFile("../../"+file))), pattern)
+}
+
+func found(t *testing.T, prefix, source, pattern string) (facts []string) {
+	t.Helper()
+	for _, match := range regexp.MustCompile(pattern).FindAllStringSubmatch(source, -1) {
+		facts = append(facts, prefix+match[1])
 	}
 	if facts == nil {
-		t.Errorf("nothing in %s matches %s", file, pattern)
+		t.Errorf("nothing in the source matches %s", pattern)
 	}
 	return facts
 }
 
 func TestTheSurfaceOfRoutesIsKept(t *testing.T) {
-	Keep(t, fixtures+"routes.txt", declared(t, "", "broker/http.go", `\.Handle\("(.*?)"`))
+	Keep(t, fixtures+"routes.txt", slices.Concat(
+		declared(t, "", "broker/http.go", `\.Handle\("(.*?)"`),
+		declared(t, "webhooks: ", "broker/ingress.go", `\.HandleFunc\("(.*?)"`),
+		declared(t, "metrics: ", "workers/console.go", `Path != "(.*?)"`),
+	))
+}
+
+func TestTheSurfaceOfNoticesIsKept(t *testing.T) {
+	_, webhook, _ := strings.Cut(string(must(os.ReadFile("../../internal/notify/services.go"))), "func sendWebhook")
+	webhook, _, _ = strings.Cut(webhook, "\n}\n")
+	facts := slices.Concat(
+		found(t, "webhook field ", webhook, `json:"(\w+)`),
+		declared(t, "webhook field fields.", "internal/notify/notice.go", `json:"(\w+)`),
+		declared(t, "channel key ", "internal/notify/channel.go", `yaml:"(\w+)`),
+	)
+	for event := range notify.Events {
+		facts = append(facts, "event "+event)
+	}
+	Keep(t, fixtures+"notices.txt", facts)
+}
+
+func TestTheSurfaceOfMetricsIsKept(t *testing.T) {
+	Keep(t, fixtures+"metrics.txt", slices.Concat(
+		declared(t, "gauge mosaic_", "internal/metrics/gauges.go", `(?:gauge\("|Name: "mosaic_)(\w+)"`),
+		declared(t, "counter mosaic_", "internal/metrics/counters.go", `counter\("(\w+)"`),
+		declared(t, "counter mosaic_journal_", "internal/metrics/metrics.go", `load\("(\w+)_total"`),
+		declared(t, "histogram mosaic_", "internal/metrics/counters.go", `Name: "mosaic_(\w+)"`),
+	))
 }
 
 func TestTheSurfaceOfTheDaemonAndTheHelperIsKept(t *testing.T) {
 	facts := declared(t, "mosaic-priv --", "cmd/mosaic-priv/main.go", `flag\.\w+\((?:&[\w.]+, )?"([a-z-]+)"`)
 	facts = append(facts, declared(t, "mosaicd ", "cmd/mosaicd/main.go", `Use: "(check|rebuild)"`)...) // the rest are for mosaic to call
+	facts = append(facts, declared(t, "privileges.yaml: ", "internal/privilege/parse.go", `case "(\w+)":`)...)
 	flags := pflag.NewFlagSet("", pflag.PanicOnError)
 	settings.Flags(flags)
 	flags.VisitAll(func(f *pflag.Flag) { facts = append(facts, "mosaicd --"+f.Name) })

@@ -18,9 +18,9 @@ import (
 type Item struct {
 	// Key is a digest of the words of the item's first paragraph, and of each item that it is nested in. If an
 	// earlier task, checked or not, has all the same words, its heading and then its place among those count too.
-	Key  string
-	Text string // the first paragraph on one line, then the details, then what it stands under
-	Line int    // from 1
+	Key  string `json:"key"`
+	Text string `json:"text"` // the first paragraph on one line, then the details, then what it stands under
+	Line int    `json:"line"` // from 1
 }
 
 // task is a list item that starts with a box.
