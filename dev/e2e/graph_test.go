@@ -71,6 +71,8 @@ func TestAPlanRunsOnlyOnceApprovedAndKnowsWhatFailedBefore(t *testing.T) {
 	r.exits(3, words("plan reject"), "task cancel")
 	r.ok("task accept", string(proposed[1].ID))
 	mentions(t, r.ok("knowledge list"), "pattern")
+	r.ok("knowledge export ../learned")
+	mentions(t, r.sh("grep -rh '^type:' ../learned | tr A-Z a-z"), "lesson", "pattern")
 
 	r.ok("plan", "something else")
 	r.ok("plan reject")

@@ -129,6 +129,10 @@ func TestSchedulesAreExplainedAndExported(t *testing.T) {
 	}
 	mentions(t, r.sh("cat ../units/*.service ../crontab"), "fire leap --due")
 	mentions(t, r.ok("service install --print"), "Type=notify", "WatchdogSec", "Delegate=")
+	mentions(t, r.ok("service install --print --system --user nobody --memory-max 4G --cpu-quota 150%"), "User=nobody\n", "MemoryMax=4G\n", "CPUQuota=150%\n")
+	mentions(t, r.ok("service install --print --helper"), "mosaic-priv", "ListenStream=")
+	r.ok("schedule add late anything --catch-up 90m --cron", "0 0 29 2 *")
+	mentions(t, r.ok("schedule list --json"), fmt.Sprintf(`"catchUp":%q`, schemas.DurationOf(90*time.Minute)))
 }
 
 func TestAWebhookQueuesOneTaskForEachSignedDelivery(t *testing.T) {
@@ -154,11 +158,17 @@ func TestAWebhookQueuesOneTaskForEachSignedDelivery(t *testing.T) {
 	equal(t, "an old delivery", post(hook.Secret, "a", time.Now().Add(-time.Hour)), 4)
 	equal(t, "a delivery", post(hook.Secret, "a", time.Now()), 2)
 	equal(t, "its repeat", post(hook.Secret, "a", time.Now()), 2)
+	r.ok("webhook pause triage")
+	equal(t, "while it is paused", post(hook.Secret, "p", time.Now()), 5)
+	r.ok("webhook resume triage")
 	equal(t, "tasks", len(r.tasks()), 1)
 	equal(t, "up to its limit, and past it", fmt.Sprint(post(hook.Secret, "b", time.Now()), post(hook.Secret, "c", time.Now()), post(hook.Secret, "d", time.Now())), "2 2 4")
 	r.wait(0, string(r.tasks()[0].ID))
 	mentions(t, r.lastRequest().Last().Text, "explain", "disk on fire")
-	omits(t, r.ok("audit export --artifacts"), hook.Secret)
+	omits(t, r.ok("audit export --artifacts")+r.ok("webhook list --json"), hook.Secret)
+	mentions(t, r.ok("webhook list"), "triage")
+	r.ok("webhook remove triage")
+	omits(t, r.ok("webhook list"), "triage")
 }
 
 func TestABacklogIsImportedOnceAndOnSave(t *testing.T) {
@@ -167,6 +177,7 @@ func TestABacklogIsImportedOnceAndOnSave(t *testing.T) {
 	const typed = "\uFEFF# Ideas\r\n* [ ] apples\r\n  - [x] done\r\n```\r\n- [ ] fenced\r\n```\r\n1. [ ] pears\r\n"
 	path := filepath.Join(r.Checkout, "BACKLOG.md")
 	check(t, os.WriteFile(path, []byte(typed), 0o644))
+	mentions(t, r.ok("backlog import BACKLOG.md --dry-run --json"), `"text":"pears`, `"line":7}`)
 	r.exits(0, words("backlog import BACKLOG.md"), "2 open items, 2 of them new")
 	r.exits(0, words("backlog import", path), "0 of them new")
 
