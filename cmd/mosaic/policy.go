@@ -108,49 +108,6 @@ func (a *app) printExplanation(p schemas.Explain, scope schemas.Scope, e schemas
 	}
 }
 
-// restrictionFlags narrow a registration, mission or task.
-type restrictionFlags struct {
-	operations, read, write, endpoints []string
-}
-
-func (f *restrictionFlags) declare(cmd *cobra.Command) {
-	flags := cmd.Flags()
-	flags.StringSliceVar(&f.operations, "only-operations", nil, "allow only these operations")
-	flags.StringArrayVar(&f.write, "only-write", nil, "allow changes only under this path (repeatable)")
-	flags.StringArrayVar(&f.read, "only-read", nil, "allow reading only under this path and the writable ones (repeatable)")
-	flags.StringSliceVar(&f.endpoints, "only-endpoints", nil, `allow at most these endpoints; "" for none`)
-}
-
-// restrictions returns nil if no flag was given.
-func (f *restrictionFlags) restrictions() (*schemas.Restrictions, error) {
-	if f.operations == nil && f.read == nil && f.write == nil && f.endpoints == nil {
-		return nil, nil
-	}
-	var r schemas.Restrictions
-	if f.operations != nil {
-		r.Operations = as[schemas.Operation](f.operations)
-	}
-	read := f.read
-	if read == nil && f.write != nil {
-		read = []string{"."}
-	}
-	for i, typed := range append(read, f.write...) {
-		grant := schemas.PathGrant{Access: schemas.ReadAccess}
-		if i >= len(read) {
-			grant.Access = schemas.WriteAccess
-		}
-		if path := pathOf(typed); path != "" {
-			grant.Path = &path
-		}
-		r.Paths = append(r.Paths, grant)
-	}
-	endpoints, err := endpointsOf[schemas.EndpointCeiling](f.endpoints)
-	if f.endpoints != nil {
-		r.Endpoints = append([]schemas.EndpointCeiling{}, endpoints...)
-	}
-	return &r, err
-}
-
 // as converts words to a named string type. The result is never nil.
 func as[T ~string](words []string) []T {
 	converted := []T{}
