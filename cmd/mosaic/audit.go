@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"strconv"
 	"strings"
 	"time"
 
@@ -66,6 +67,7 @@ func (a *app) auditLog() *cobra.Command {
 	flags.Int64Var(&p.After, "after", 0, "only entries after this sequence number")
 	flags.BoolVar(&p.Reads, "reads", false, "include people's reads")
 	flags.BoolVar(&system, "system", false, "every project, and policy")
+	cmd.MarkFlagsMutuallyExclusive("system", "task")
 	return cmd
 }
 
@@ -125,8 +127,8 @@ func gist(entry schemas.Entry) string {
 func (a *app) auditShow() *cobra.Command {
 	return a.command("show SEQ [ARTIFACT]", "Show one entry with the artifacts that it published, or print one kind of them",
 		"audit show 42\n  mosaic audit show 42 output", inScope(a.widestScope, func(scope schemas.Scope, args []string) error {
-			var seq int64
-			if _, err := fmt.Sscan(args[0], &seq); err != nil || seq < 1 {
+			seq, err := strconv.ParseInt(args[0], 10, 64)
+			if err != nil || seq < 1 {
 				return usage("SEQ is a number from the first column of `mosaic audit log`")
 			}
 			page, err := ask[schemas.Audit](a, on(schemas.OpAuditRead, scope), schemas.ReadAudit{View: schemas.ViewEntries, Reads: true, Page: schemas.Page{After: seq - 1, Limit: 1}})
@@ -148,6 +150,8 @@ func (a *app) auditShow() *cobra.Command {
 				content, err := a.artifact(entry.Scope, ref)
 				if err != nil {
 					return err
+				} else if a.json {
+					return a.out.json(exported{&ref, content})
 				} else if len(args) == 2 {
 					return a.out.content(content)
 				}

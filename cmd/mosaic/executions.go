@@ -55,9 +55,10 @@ func (a *app) transferCommand() *cobra.Command {
 			return usage("give --to-connection and --expected-generation; `mosaic execution show %s` has both", e.ID.Short())
 		}
 		standing, _ := a.standingOf(e) // only to complete the ID
-		for _, connection := range standing.Connections {
-			if strings.HasPrefix(string(connection.ID), string(p.ToConnectionID)) {
-				p.ToConnectionID = connection.ID
+		if meant := slices.DeleteFunc(standing.Connections, func(c schemas.Connection) bool { return !strings.HasPrefix(string(c.ID), string(p.ToConnectionID)) }); len(meant) > 0 {
+			connection, err := only("connection", string(p.ToConnectionID), meant, func(c schemas.Connection) schemas.ID { return c.ID }, nil)
+			if p.ToConnectionID = connection.ID; err != nil {
+				return err
 			}
 		}
 		p.ExecutionID = e.ID

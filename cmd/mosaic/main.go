@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
-	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -95,51 +94,6 @@ func (a *app) root() *cobra.Command {
 		}
 	}
 	return root
-}
-
-func group(name, short string, commands ...*cobra.Command) *cobra.Command {
-	cmd := &cobra.Command{Use: name, Short: short, Args: cobra.ArbitraryArgs, SuggestionsMinimumDistance: 2, RunE: func(cmd *cobra.Command, args []string) error {
-		if len(args) == 0 {
-			return cmd.Help()
-		} else if near := cmd.SuggestionsFor(args[0]); len(near) > 0 {
-			return fmt.Errorf("there is no command %q; did you mean %s?", args[0], strings.Join(near, " or "))
-		}
-		return fmt.Errorf("there is no command %q", args[0])
-	}}
-	cmd.AddCommand(commands...)
-	return cmd
-}
-
-// command makes a command whose arguments are counted from use: NAME is required, [NAME] optional, and NAME... repeats.
-func (a *app) command(use, short, example string, run func(args []string) error) *cobra.Command {
-	least, most := 0, 0
-	for _, word := range strings.Fields(use)[1:] {
-		if most++; word != "--" && !strings.HasPrefix(word, "[") {
-			least++
-		}
-		if strings.Contains(word, "...") {
-			most = schemas.MaxListItems
-		}
-	}
-	return &cobra.Command{
-		Use: use, Short: short, Example: "  mosaic " + example,
-		DisableFlagsInUseLine: strings.Contains(use, " -- "), // they would be shown after it
-		Args: func(cmd *cobra.Command, args []string) error {
-			if form := strings.TrimSuffix(cmd.UseLine(), " [flags]"); len(args) < least {
-				return fmt.Errorf("an argument is missing from `%s`", form)
-			} else if len(args) > most {
-				return fmt.Errorf("`%s` does not take %s; put quotes around text with spaces", form, count(len(args), "argument"))
-			}
-			return nil
-		},
-		RunE: func(_ *cobra.Command, args []string) (err error) {
-			if a.home, err = home.Find(); err != nil {
-				return err
-			}
-			a.begun = true
-			return run(args)
-		},
-	}
 }
 
 // The exit codes.

@@ -63,6 +63,8 @@ func (a *app) workspaceCommands() *cobra.Command {
 		}))
 	from.declare(create)
 	create.Flags().BoolVar(&empty, "empty", false, "start with no files")
+	create.MarkFlagsMutuallyExclusive("empty", "from")
+	create.MarkFlagsMutuallyExclusive("empty", "include-dirty")
 	onWorkspace := func(run func(schemas.Typed[schemas.Workspace]) error) func([]string) error {
 		return inScope(a.workspaceScope, func(scope schemas.Scope, args []string) error {
 			return onRecord(a, run)(append(args, string(scope.WorkspaceID)))

@@ -95,7 +95,9 @@ func (a *app) showPlan(view schemas.TaskView) error {
 			a.out.field("purpose", string(task.Purpose))
 			a.out.field("after", shortIDs(task.After))
 			for _, criterion := range task.Criteria {
-				a.out.field("check", string(criterion.Check))
+				if a.out.field("check", string(criterion.Check)); criterion.Check == "" && criterion.Text != schemas.DoesWhatItSays {
+					a.out.field("criterion", string(criterion.Text))
+				}
 			}
 		}
 		if p.Mission.Payload.Status == schemas.WorkProposed {

@@ -35,9 +35,6 @@ func isAdHoc(view schemas.TaskView) bool { return view.AdHoc }
 // task finds the task that a prefix means or, with none, the latest.
 func (a *app) task(args []string) (schemas.TaskView, error) {
 	if len(args) > 0 {
-		if args[0] == "" {
-			return schemas.TaskView{}, usage("the task's ID is empty")
-		}
 		found, err := a.tasks(args[0])
 		return only("task", args[0], found, func(view schemas.TaskView) schemas.ID { return view.ID }, err)
 	}

@@ -71,6 +71,11 @@ func (a *app) triggerCommands(kind schemas.SourceKind) []*cobra.Command {
 	noun := string(kind)
 	move := func(verb, short string, status schemas.TriggerStatus) *cobra.Command {
 		return a.command(verb+" "+strings.ToUpper(noun), fmt.Sprintf(short, noun), noun+" "+verb+" nightly", inScope(a.projectScope, func(project schemas.Scope, args []string) error {
+			// The two kinds share their names, and one operation.
+			others, _ := a.triggers(project, map[bool]schemas.SourceKind{true: schemas.FromWebhook, false: schemas.FromSchedule}[kind == schemas.FromSchedule])
+			if slices.ContainsFunc(others, func(t schemas.TriggerView) bool { return string(t.Name) == args[0] }) {
+				return usage("%[1]s is a %[2]s; use `mosaic %[2]s %[3]s %[1]s`", args[0], others[0].Kind(), verb)
+			}
 			t, err := ask[schemas.TriggerView](a, on(schemas.OpTriggerChange, project), schemas.ChangeTrigger{Name: schemas.ID(args[0]), Status: status})
 			if err != nil {
 				return err

@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
@@ -11,9 +12,11 @@ import (
 func TestAResultIsNeitherAcceptedNorBranchedOverWhatYouDidNotSee(t *testing.T) {
 	t.Parallel()
 	r := ready(t, greeter, scripted.Steps(fix, scripted.Say("Done.")))
-	id := r.detach("mend the greeting", "--criterion", "it is polite")
+	id := r.detach("mend the greeting", "--check", "sh test.sh", "--criterion", "it is polite")
 	mentions(t, r.ok("task log --follow", id), "greet.sh", "Done.")
 	mentions(t, r.ok("task show", id), "it is polite")
+	intent := fmt.Sprint(r.entries("--type command.intent")[0].Seq)
+	mentions(t, r.ok("audit show --json", intent, "command-spec"), `{"artifact":{"kind":"command-spec"`, `"content":"`)
 	view := r.wait(0, id)
 
 	branch := strings.TrimSpace(r.ok("task branch", id))

@@ -167,6 +167,7 @@ func TestAWebhookQueuesOneTaskForEachSignedDelivery(t *testing.T) {
 	mentions(t, r.lastRequest().Last().Text, "explain", "disk on fire")
 	omits(t, r.ok("audit export --artifacts")+r.ok("webhook list --json"), hook.Secret)
 	mentions(t, r.ok("webhook list"), "triage")
+	r.exits(2, words("schedule remove triage"), "is a webhook")
 	r.ok("webhook remove triage")
 	omits(t, r.ok("webhook list"), "triage")
 }
