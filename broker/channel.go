@@ -60,7 +60,7 @@ func (ch channel) Run(ctx context.Context, script string, timeout time.Duration)
 
 func (ch channel) look(ctx context.Context, path string, p schemas.ReadFile) (schemas.Files, error) {
 	p.Path, p.Limit, p.Context = schemas.Path(path), min(p.Limit, 10000), min(p.Context, 100)
-	if path == "" && (p.View == schemas.ViewContents || p.View == schemas.ViewDigest) {
+	if path == "" && p.View == schemas.ViewContents {
 		return schemas.Files{}, invalid("the workspace's root is a directory")
 	}
 	return ask[schemas.Files](ctx, ch, schemas.OpFileRead, p)
@@ -69,11 +69,6 @@ func (ch channel) look(ctx context.Context, path string, p schemas.ReadFile) (sc
 func (ch channel) Read(ctx context.Context, path string) ([]byte, string, error) {
 	files, err := ch.look(ctx, path, schemas.ReadFile{View: schemas.ViewContents})
 	return files.Content, string(files.Digest), err
-}
-
-func (ch channel) Digest(ctx context.Context, path string) (string, error) {
-	files, err := ch.look(ctx, path, schemas.ReadFile{View: schemas.ViewDigest})
-	return string(files.Digest), err
 }
 
 func (ch channel) Write(ctx context.Context, path string, content []byte, expected string) error {

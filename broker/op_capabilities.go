@@ -22,7 +22,7 @@ func askHelper[T any](ctx context.Context, b *Broker, ask func(context.Context, 
 	defer cancel()
 	answer, err := ask(ctx, b.Supervisor.Helper)
 	if _, refused := errors.AsType[*privilege.Refusal](err); err != nil && !refused {
-		err = schemas.Refuse(schemas.ReasonUnsupportedCapability, "the privileged helper does not answer (%s); start mosaic-priv, or name its socket in the setting privilege.socket", err)
+		err = schemas.Refuse(schemas.ReasonUnsupportedCapability, "%s; `systemctl start mosaic-priv.socket` starts the privileged helper, and the setting privilege.socket says where it listens", err)
 	} else if err != nil {
 		err = forbidden("the helper refused it: %s", supervisor.Printable(err.Error()))
 	}

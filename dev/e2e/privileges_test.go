@@ -143,6 +143,20 @@ func TestWhatIsNotGrantedNeverRuns(t *testing.T) {
 	mentions(t, r.ok("knowledge list"), "registry")
 }
 
+func TestAPersonsOwnCallRunsOrWaitsUntilItsWorkspaceIsRetired(t *testing.T) {
+	t.Parallel()
+	r := withHelper(t, nil)
+	mentions(t, r.ok("capability list"), "note.add\thuman_approval_required", "note.never\tforbidden")
+	mentions(t, r.ok("capability run note.free"), "noted as")
+	r.exits(4, words("capability run note.add word=a --rationale", "to try it"), "approval approve")
+	equal(t, "the first need", r.overview().Needs[0].Kind, schemas.NeedApproval)
+	call := string(lines[schemas.CallView](r.rig, "approval list")[0].ID)
+	mentions(t, r.ok("approval show", call), "to try it")
+	r.ok("workspace retire")
+	r.exits(3, words("approval approve --key", r.helper.KeyFile, call), "withdrawn")
+	equal(t, "notes", r.notes(), "free")
+}
+
 // notesOnce asks for a capability until it is told how a call went.
 func notesOnce(tool string) scripted.Script {
 	return func(_ context.Context, request scripted.Request) scripted.Reply {

@@ -87,10 +87,6 @@ func (a *writeArguments) serve(ctx context.Context, backend Backend) (Answer, er
 	}
 	verb := "Replaced"
 	before, digest, err := backend.Read(ctx, file)
-	known := err == nil || errors.Is(err, fs.ErrNotExist)
-	if !known { // a file too large to read can still be replaced
-		digest, err = backend.Digest(ctx, file)
-	}
 	if errors.Is(err, fs.ErrNotExist) {
 		verb, digest, err = "Created", "", nil
 	}
@@ -101,9 +97,5 @@ func (a *writeArguments) serve(ctx context.Context, backend Backend) (Answer, er
 		return Answer{}, err
 	}
 	lines := count(len(splitLines(*a.Content)), "line", "lines")
-	answer := success(fmt.Sprintf("%s %s (%s).", verb, file, lines), lines)
-	if known {
-		answer = answer.withDiff(file, string(before), *a.Content)
-	}
-	return answer, nil
+	return success(fmt.Sprintf("%s %s (%s).", verb, file, lines), lines).withDiff(file, string(before), *a.Content), nil
 }

@@ -22,7 +22,6 @@ type Backend interface {
 	// Run runs a shell script. A zero timeout is the default one.
 	Run(ctx context.Context, script string, timeout time.Duration) (Output, error)
 	Read(ctx context.Context, path string) (content []byte, digest string, err error)
-	Digest(ctx context.Context, path string) (string, error)
 	// Write replaces the file whose digest is expected, or with "" creates one
 	// that is absent, along with its folders.
 	Write(ctx context.Context, path string, content []byte, expected string) error

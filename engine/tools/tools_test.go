@@ -41,13 +41,8 @@ func (b *backend) Read(_ context.Context, path string) ([]byte, string, error) {
 	return []byte(content), "digest of " + content, nil
 }
 
-func (b *backend) Digest(ctx context.Context, path string) (string, error) {
-	_, digest, err := b.Read(ctx, path)
-	return digest, err
-}
-
 func (b *backend) Write(ctx context.Context, path string, content []byte, expected string) error {
-	if digest, _ := b.Digest(ctx, path); digest != expected || path == "locked" {
+	if _, digest, _ := b.Read(ctx, path); digest != expected || path == "locked" {
 		return errors.New("refused by the backend")
 	}
 	b.files[path] = string(content)

@@ -56,7 +56,7 @@ func (c Client) Note(ctx context.Context, call Call, decision Decision, reason s
 func (c Client) ask(ctx context.Context, request Request) (Response, error) {
 	conn, err := new(net.Dialer).DialContext(ctx, "unix", c.Socket)
 	if err != nil {
-		return Response{}, fmt.Errorf("mosaic-priv is out of reach (%w); start it with `systemctl start mosaic-priv.socket`", err)
+		return Response{}, fmt.Errorf("mosaic-priv is out of reach (%w)", err)
 	}
 	defer conn.Close()
 	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
