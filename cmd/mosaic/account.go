@@ -20,7 +20,7 @@ func (a *app) accountCommands() *cobra.Command {
 		if strings.ContainsRune(args[0], '/') || !a.readPolicy(schemas.Accounts, id, &account) {
 			return usage("there is no account %q under %s; `mosaic init` makes one", id, a.home.Policy())
 		} else if variable != "" {
-			key, err = keyFrom(variable)
+			key, err = keyFrom("api-key-env", variable)
 		} else {
 			key, err = a.askKey(id)
 		}

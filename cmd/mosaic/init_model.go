@@ -30,7 +30,7 @@ type modelChoice struct {
 // chooseModel settles the model from the flags, then what the project had, then the user. It writes nothing.
 func (a *app) chooseModel(flags modelFlags, project schemas.ID) (choice modelChoice, err error) {
 	if flags.keyVariable != "" {
-		if choice.key, err = keyFrom(flags.keyVariable); err != nil {
+		if choice.key, err = keyFrom("api-key-env", flags.keyVariable); err != nil {
 			return choice, err
 		}
 	}
@@ -101,10 +101,10 @@ func (a *app) catalogue(flags modelFlags, provider, model string) (listed instal
 
 var variableName = lazy.Regexp(`^[A-Za-z_][A-Za-z0-9_]{0,63}$`)
 
-func keyFrom(variable string) (string, error) {
+func keyFrom(flag, variable string) (string, error) {
 	if !variableName().MatchString(variable) {
 		// It is not quoted, since it may be the key itself.
-		return "", usage("--api-key-env takes the name of a variable, such as ANTHROPIC_API_KEY, with no $ and not the key itself")
+		return "", usage("--%s takes the name of a variable, with no $, and not the secret that it holds", flag)
 	} else if key := strings.TrimSpace(os.Getenv(variable)); key != "" {
 		return key, nil
 	}

@@ -55,7 +55,7 @@ func (a *app) addChannelCommand() *cobra.Command {
 		case made:
 			channel.Secret = webhook.NewSecret()
 		case variable != "":
-			channel.Secret, err = keyFrom(variable)
+			channel.Secret, err = keyFrom("secret-env", variable)
 		case needed:
 			if channel.Secret = a.prompt("Token or password (not shown): ", true); channel.Secret == "" {
 				err = usage("this channel needs a token or password; export it, and name the variable with --secret-env")

@@ -16,7 +16,7 @@ func (a *app) taskWait() *cobra.Command {
 	var timeout time.Duration
 	cmd := a.onRun("wait", "Wait until a task's run ends or needs you", "wait 3f2a --timeout 10m", func(view schemas.TaskView) error {
 		ctx := a.ctx
-		if timeout > 0 {
+		if timeout != 0 {
 			var cancel context.CancelFunc
 			ctx, cancel = context.WithTimeout(ctx, timeout)
 			defer cancel()

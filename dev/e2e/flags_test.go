@@ -64,6 +64,7 @@ func TestWhatIsAddedIsListedUntilItIsRemoved(t *testing.T) {
 	mentions(t, r.ok("context list"), "manners")
 	mentions(t, r.ok("notify add webhook desk --json --events disk.low --url", r.model.URL), `"events":["disk.low"],"secret":"whsec_`)
 	equal(t, "channels", r.ok("notify list --json"), `{"name":"desk","kind":"webhook","events":["disk.low"]}`+"\n")
+	omits(t, r.exits(2, words("notify add telegram phone --to 1 --secret-env 12:token"), "--secret-env takes the name").Stderr, "12:token")
 	r.ok("notify remove desk")
 	equal(t, "channels left", r.ok("notify list"), "")
 
