@@ -178,13 +178,17 @@ func (r *Rig) Close() error {
 }
 
 // Eventually polls a condition, and reports whether it came true before a generous limit.
+// A costly condition, such as one that runs the CLI, is asked less often, or waiting would take a core from the work.
 func Eventually(condition func() bool) bool {
-	for deadline := time.Now().Add(limit / 2); !condition(); time.Sleep(10 * time.Millisecond) {
-		if time.Now().After(deadline) {
+	for deadline := time.Now().Add(limit / 2); ; {
+		asked := time.Now()
+		if condition() {
+			return true
+		} else if asked.After(deadline) {
 			return false
 		}
+		time.Sleep(min(10*time.Millisecond+3*time.Since(asked), 200*time.Millisecond))
 	}
-	return true
 }
 
 // Programs returns the folder of programs with crash points: $MOSAIC_TEST_BIN, or else a new build in scratch.
