@@ -188,7 +188,8 @@ func TestClosingTheTerminalDoesNotStopTheWork(t *testing.T) {
 	<-asked
 	daemon := r.Paths().Holder()
 	check(t, syscall.Kill(-cmd.Process.Pid, syscall.SIGHUP))
-	equal(t, "the CLI's exit", wait().Code, -1)
+	wait()
+	equal(t, "what ended the CLI", cmd.ProcessState.Sys().(syscall.WaitStatus).Signal(), syscall.SIGHUP)
 	close(closed)
 	r.ok("task wait")
 	equal(t, "daemon", r.Paths().Holder(), daemon)

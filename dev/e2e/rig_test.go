@@ -6,8 +6,10 @@ import (
 	"log"
 	"os"
 	"os/exec"
+	"os/signal"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
 	"testing/fstest"
 
@@ -22,6 +24,10 @@ import (
 var bin string
 
 func TestMain(m *testing.M) {
+	// Under nohup, the programs that the tests start would ignore a hang-up too. One that is caught is not inherited.
+	if signal.Ignored(syscall.SIGHUP) {
+		signal.Notify(make(chan os.Signal, 1), syscall.SIGHUP)
+	}
 	scratch, err := os.MkdirTemp("", "mosaic-bin")
 	if err == nil {
 		bin, err = harness.Programs(scratch)
