@@ -18,7 +18,7 @@ func (a *app) initCommand() *cobra.Command {
 	var flags modelFlags
 	var suggested bool
 	cmd := a.command("init", "Set up this checkout: a project, a model and a sandbox profile",
-		"init --provider anthropic --model claude-sonnet-4-5 --api-key-env ANTHROPIC_API_KEY\n  mosaic init --provider ollama --model qwen3-coder --base-url http://localhost:11434/v1",
+		"init --provider anthropic --model claude-sonnet-5 --api-key-env ANTHROPIC_API_KEY\n  mosaic init --provider ollama --model qwen3-coder --base-url http://localhost:11434/v1",
 		func([]string) error { return a.initialize(flags, suggested) })
 	cmd.Long = cmd.Short + ".\n\nNothing is written to the checkout. Run it again to change the model; what you edited in the policy folder stays."
 	cmd.Flags().StringVar(&flags.provider, "provider", "", "anthropic, openai, openrouter and so on, or any name with --base-url")

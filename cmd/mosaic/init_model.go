@@ -44,7 +44,7 @@ func (a *app) chooseModel(flags modelFlags, project schemas.ID) (choice modelCho
 	account.Provider = schemas.ID(a.answer(string(account.Provider), "Provider (anthropic, openai, openrouter, ...): "))
 	model := a.answer(cmp.Or(strings.TrimSpace(flags.model), string(choice.settings.Model)), "Model ID: ")
 	if account.Provider == "" || model == "" {
-		return choice, usage("init needs --provider and --model, as in `mosaic init --provider anthropic --model claude-sonnet-4-5 --api-key-env ANTHROPIC_API_KEY`")
+		return choice, usage("init needs --provider and --model, as in `mosaic init --provider anthropic --model claude-sonnet-5 --api-key-env ANTHROPIC_API_KEY`")
 	}
 	account.Provider, choice.settings.Model = idOf(string(account.Provider)), schemas.Label(model)
 
