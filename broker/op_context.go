@@ -1,6 +1,8 @@
 package broker
 
 import (
+	"slices"
+
 	"github.com/mosaic-agents/mosaic/internal/briefing"
 	"github.com/mosaic-agents/mosaic/records"
 	"github.com/mosaic-agents/mosaic/records/policy"
@@ -47,4 +49,12 @@ func changeContext(c *call, tx *records.Tx, p schemas.ChangeContext) (any, error
 func (c *call) concealed(record schemas.Record) bool {
 	source, err := schemas.As[schemas.ContextSource](record)
 	return err == nil && source.Payload.Sharing == schemas.SharingPrivate && source.Payload.Owner != c.principal() && c.principal() != policy.Owner
+}
+
+// withoutDiscredited keeps discredited knowledge out of a listing. It can still be asked for by its ID.
+func withoutDiscredited(v *records.View, listed []schemas.Record) []schemas.Record {
+	return slices.DeleteFunc(listed, func(record schemas.Record) bool {
+		source, err := schemas.As[schemas.ContextSource](record)
+		return err == nil && v.Discredited(source)
+	})
 }

@@ -49,6 +49,9 @@ func readWork(c *call, v *records.View, p schemas.ReadWork) (any, error) {
 			work.Records = earlier
 		}
 		work.Records = slices.DeleteFunc(work.Records, c.concealed)
+		if p.ID == "" && p.Prefix == "" {
+			work.Records = withoutDiscredited(v, work.Records)
+		}
 	case schemas.ViewTasks:
 		work.Tasks, f.Unsettled = []schemas.TaskView{}, p.Open
 		tasks := func(f records.Filter) []schemas.Typed[schemas.Task] { return listTasks(v, f, p.MissionID) }

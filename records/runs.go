@@ -148,14 +148,26 @@ func (tx *Tx) EndRun(run schemas.Run) error {
 
 // SentBack says, for its agent, why a task that had a result is to be worked on again.
 func (v *View) SentBack(task schemas.RecordRef) string {
-	message := "The task was queued again. Look over your work, and finish whatever is missing."
+	basis, rejected := v.rejection(task)
+	if !rejected {
+		return "The task was queued again. Look over your work, and finish whatever is missing."
+	}
+	const message = "%s reviewed your work and sent it back:\n\n%s\n\nAddress this, then finish as before."
+	return fmt.Sprintf(message, basis.Reviewer.ID, basis.Reason)
+}
+
+// rejection finds the last rejection of the tree that is a task's latest result.
+func (v *View) rejection(task schemas.RecordRef) (last schemas.DecisionBasis, found bool) {
 	result, _ := v.Result(task)
 	for _, decision := range All[schemas.Decision](v, Filter{Scope: result.Scope}) {
-		if d := decision.Payload; d.DecisionKind == schemas.DecideAcceptance && d.Outcome == schemas.Rejected && d.Subjects[0].SameObject(task) {
-			if basis := Document[schemas.DecisionBasis](v, d.BasisRef); basis.Tree == result.Tree {
-				message = fmt.Sprintf("%s reviewed your work and sent it back:\n\n%s\n\nAddress this, then finish as before.", basis.Reviewer.ID, basis.Reason)
-			}
+		d := decision.Payload
+		if d.DecisionKind != schemas.DecideAcceptance || d.Outcome != schemas.Rejected {
+			continue
+		}
+		basis := Document[schemas.DecisionBasis](v, d.BasisRef)
+		if d.Subjects[0].SameObject(task) && basis.Tree == result.Tree {
+			last, found = basis, true
 		}
 	}
-	return message
+	return last, found
 }

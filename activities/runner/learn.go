@@ -26,25 +26,25 @@ func classOf(report schemas.CommandReport) (schemas.FailureClass, string) {
 
 // learn keeps what an ended run has to teach, as a context source of its project: a lesson from a classified
 // failure, a remediation from one that was repaired, and otherwise a pattern from delivered work.
+// Other tasks read the entry, so it holds no output, and neither the agent's summary nor the run's note, which
+// may quote some.
 func (e *effort) learn(tx *records.Tx) {
 	result, _ := tx.Result(e.TaskRef)
 	task := e.task.Payload
 	entry := knowledge.Entry{
 		Title: string(task.Purpose), By: "mosaic/" + buildinfo.Version(), At: time.Now(),
-		Sources: []knowledge.Source{{ID: "task", Resource: fmt.Sprintf("mosaic:%s/task/%s", e.Scope, e.TaskRef.ID)}},
+		Sources: []knowledge.Source{knowledge.TaskSource(e.Scope.String(), string(e.TaskRef.ID))},
 	}
-	body := "# Task\n\n" + knowledge.Quote(briefing.Clip(briefing.Statement(task), 2000))
+	sections := []string{knowledge.Section(knowledge.TaskSection, briefing.Clip(briefing.Statement(task), 2000))}
 	failure := cmp.Or(e.Failure, &schemas.Failure{})
 	classified := failure.Class != "" && failure.Class != schemas.FailedNetwork && failure.Class != schemas.FailedProvider
 	if classified {
-		cause := tx.Text(e.NoteRef)
+		entry.Tags = []string{string(failure.Class)}
 		if command, ok := tx.Command(failure.CommandID); ok {
-			report := tx.Report(command)
-			_, excerpt := classOf(report)
-			cause = "$ " + briefing.Clip(report.Spec.Line(), 400) + "\n" + excerpt
-			entry.Sources = append(entry.Sources, knowledge.Source{ID: "failure", Resource: fmt.Sprintf("mosaic:%s/command/%s", e.Scope, command.ID)})
+			line := briefing.Clip(tx.Report(command).Spec.Line(), 400)
+			sections = append(sections, knowledge.Section(knowledge.CommandSection, "$ "+line))
+			entry.Sources = append(entry.Sources, knowledge.FailureSource(e.Scope.String(), string(command.ID)))
 		}
-		entry.Tags, body = []string{string(failure.Class)}, body+"\n\n# What failed\n\n"+knowledge.Quote(cause)
 	}
 	switch delivered := e.Status == schemas.RunCompleted && result.FileCount > 0; {
 	case delivered && classified:
@@ -64,13 +64,10 @@ func (e *effort) learn(tx *records.Tx) {
 		for _, file := range result.Files[:min(len(result.Files), 20)] {
 			files = append(files, file.Path)
 		}
-		entry.Sources = append(entry.Sources, knowledge.Source{ID: "patch", Resource: "mosaic:artifact/" + string(result.PatchRef.Digest)})
-		body += "\n\n# Files changed\n\n" + knowledge.Quote(strings.Join(files, "\n"))
+		entry.Sources = append(entry.Sources, knowledge.PatchSource(string(result.PatchRef.Digest)))
+		sections = append(sections, knowledge.Section(knowledge.FilesSection, strings.Join(files, "\n")))
 	}
-	if summary := tx.Text(result.SummaryRef); summary != "" {
-		body += "\n\n# The agent's own account\n\n" + knowledge.Quote(briefing.Clip(summary, 1500))
-	}
-	entry.Body = body
+	entry.Body = strings.Join(sections, "\n\n")
 	tx.Learn(e.Scope.Project(), entry, "")
 }
 

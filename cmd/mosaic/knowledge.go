@@ -1,6 +1,7 @@
 package main
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -33,18 +34,35 @@ func (a *app) knowledgeCommands() *cobra.Command {
 			return a.result(knowledgeResult{s.ID, string(document)}, func() { a.out.text(plain, string(document)) })
 		})),
 		a.command("export DIR", "Write all entries as an Open Knowledge Format bundle", "knowledge export knowledge", learned(func(all []schemas.Typed[schemas.ContextSource], args []string) error {
-			var documents [][]byte
-			for _, s := range all {
-				document, err := a.artifact(s.Scope, s.Payload.ContentRef)
-				if documents = append(documents, document); err != nil {
-					return err
-				}
-			}
-			if err := knowledge.WriteBundle(args[0], documents); err != nil {
+			if err := a.exportKnowledge(args[0], all); err != nil {
 				return err
 			}
 			return a.result(knowledgeExportResult{len(all)}, func() { a.out.line("%s holds %s.", args[0], count(len(all), "document")) })
 		})))
 	cmd.Long = cmd.Short + ".\n\nEntries are generated and unverified. `mosaic context remove ENTRY` keeps one from later runs."
 	return cmd
+}
+
+// exportKnowledge makes dir a bundle of the entries, with no output of any command in it.
+func (a *app) exportKnowledge(dir string, entries []schemas.Typed[schemas.ContextSource]) error {
+	project, err := a.projectScope()
+	if err != nil {
+		return err
+	}
+	var documents [][]byte
+	for _, entry := range entries {
+		stored, err := a.artifact(entry.Scope, entry.Payload.ContentRef)
+		if err != nil {
+			return err
+		}
+		document, err := knowledge.Shareable(stored)
+		if err != nil {
+			return fmt.Errorf("%s: %w", entry.ID, err)
+		}
+		documents = append(documents, document)
+	}
+	if err := knowledge.WriteBundle(dir, documents); err != nil {
+		return err
+	}
+	return knowledge.RemoveStale(dir, string(project.ProjectID), documents)
 }

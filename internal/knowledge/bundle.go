@@ -35,8 +35,7 @@ func WriteBundle(dir string, documents [][]byte) error {
 		if err != nil {
 			return fmt.Errorf("document %d of %d: %w", i+1, len(documents), err)
 		}
-		digest := sha256.Sum256(document)
-		name := fmt.Sprintf("%s-%s-%x.md", slug(entry.Type), slug(entry.Title), digest[:8])
+		name := fileName(entry, document)
 		if err := ensure(filepath.Join(dir, name), document); err != nil {
 			return err
 		}
@@ -48,6 +47,45 @@ func WriteBundle(dir string, documents [][]byte) error {
 		return err
 	}
 	return ensure(filepath.Join(dir, "index.md"), index(entries))
+}
+
+// RemoveStale removes from dir what an earlier export of this project wrote, unless it is among the documents.
+// A file whose name does not match its content was written or edited by someone else, and stays.
+func RemoveStale(dir, project string, documents [][]byte) error {
+	files, err := os.ReadDir(dir)
+	if err != nil {
+		return err
+	}
+	current := map[string]bool{}
+	for _, document := range documents {
+		current[string(document)] = true
+	}
+	for _, file := range files {
+		if !file.Type().IsRegular() || !documentName().MatchString(file.Name()) {
+			continue
+		}
+		path := filepath.Join(dir, file.Name())
+		content, err := os.ReadFile(path)
+		if err != nil {
+			return err
+		}
+		entry, err := Parse(content)
+		exported := err == nil && file.Name() == fileName(entry, content) && entry.Origin().Project == project
+		if !exported || current[string(content)] {
+			continue
+		}
+		if err := os.Remove(path); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+var documentName = lazy.Regexp(`-[0-9a-f]{16}\.md$`)
+
+func fileName(entry Entry, document []byte) string {
+	digest := sha256.Sum256(document)
+	return fmt.Sprintf("%s-%s-%x.md", slug(entry.Type), slug(entry.Title), digest[:8])
 }
 
 func ensure(path string, content []byte) error {
