@@ -10,9 +10,9 @@ TEST_BIN = $(CURDIR)/.tools/test-bin
 # End-to-end tests spend much of their time waiting, so more run at once than a small machine has cores.
 TEST = MOSAIC_TEST_BIN=$(TEST_BIN) go test -count=1 -timeout 30m -parallel 4
 TOOLCHAINS = PATH="$(CURDIR)/.tools/toolchains/bin:$$PATH"
-ALL_TAGS = crashpoints,browser,outside,toolchains,ceilings,systemd,root,fixtures,cluster,dist
+ALL_TAGS = crashpoints,browser,outside,toolchains,ceilings,systemd,root,fixtures,cluster,dist,upgrade
 
-.PHONY: build install uninstall dist demo test test-long test-dist test-race test-outside test-browser test-root test-cluster test-vm chaos bench bench-cluster dev lint generate fixtures tools toolchains test-bin
+.PHONY: build install uninstall dist demo test test-long test-upgrade test-dist test-race test-outside test-browser test-root test-cluster test-vm chaos bench bench-cluster dev lint generate fixtures tools toolchains test-bin
 
 build:
 	go build -o bin/ $(PROGRAMS:%=./cmd/%)
@@ -47,6 +47,14 @@ test: test-bin
 
 test-long: test-bin
 	$(TEST) -run $(LONG) ./dev/e2e
+
+# The released programs fill a home, and today's finish the work in it. Needs the release in git's history.
+RELEASE = 777b2b4
+RELEASE_BIN = $(CURDIR)/.tools/release-$(RELEASE)
+test-upgrade: test-bin
+	@dev/tools/build-release $(RELEASE) $(RELEASE_BIN)
+	MOSAIC_HOME=$(RELEASE_BIN) $(RELEASE_BIN)/mosaic setup
+	MOSAIC_RELEASE_BIN=$(RELEASE_BIN) $(TEST) -tags upgrade -run '^TestUpgrade' ./dev/e2e
 
 # The package, the archive and `go install`, each used as the docs say by someone with an empty home.
 test-dist:
@@ -116,6 +124,7 @@ lint: tools
 	tsc -p internal/console
 	tsc -p dev/bench --typeRoots .tools/types/node_modules/@types
 	shellcheck .ci/run dev/packaging/dist dev/packaging/keep-daemon dev/vm/run dev/tools/need-bubblewrap dev/tools/install dev/tools/install-toolchains dev/tools/install-peers dev/tools/dev-stack dev/tools/as-ordinary-user
+	shellcheck dev/tools/build-release
 
 generate:
 	go generate ./schemas
