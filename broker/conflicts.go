@@ -1,7 +1,6 @@
 package broker
 
 import (
-	"bytes"
 	"regexp"
 	"slices"
 	"strconv"
@@ -21,13 +20,14 @@ func Conflicts(v *records.View, scope schemas.Scope) []string {
 	return union(storage.Conflicts, place.Payload.Conflicts...)
 }
 
-// unresolved lists the conflicts that outlive a rebase, given the workspace's patch. A conflict over a binary or
+// unresolved lists the conflicts that outlive a rebase, given the workspace's own work. A conflict over a binary or
 // a deleted file has no markers, so all count while a run's agent has yet to hear of them and nobody has changed a file.
-func unresolved(v *records.View, storage records.Storage, patch []byte) []string {
-	conflicts := Conflicts(v, storage.Scope)
-	unheard := slices.ContainsFunc(v.Runs(records.Filter{Scope: storage.Scope}), func(run schemas.Run) bool { return run.BriefedOn != storage.ID })
+func unresolved(v *records.View, scope schemas.Scope, own frozen) []string {
+	conflicts := Conflicts(v, scope)
+	storage, _ := v.Storage(own.storageID)
+	unheard := slices.ContainsFunc(v.Runs(records.Filter{Scope: scope}), func(run schemas.Run) bool { return run.BriefedOn != storage.ID })
 	if !unheard || len(storage.Authors) > 0 {
-		conflicts = marked(patch, conflicts)
+		conflicts = own.marked
 	}
 	return conflicts[:min(len(conflicts), schemas.MaxListItems)]
 }
@@ -39,23 +39,22 @@ var (
 	newName       = regexp.MustCompile(`(?m)^\+\+\+ (.*?)\t?$`)
 )
 
-// marked lists the files to which a patch adds the markers of a workspace's conflicts.
-func marked(patch []byte, conflicts []string) (files []string) {
+// markedIn names the file of one part of a patch, if that adds the markers of a workspace's conflicts.
+func markedIn(part []byte, conflicts []string) string {
 	if len(conflicts) == 0 {
-		return nil
+		return ""
 	}
-	for part := range bytes.SplitSeq(patch, []byte("\ndiff --git ")) {
-		named := newName.FindSubmatch(part)
-		if named == nil {
-			continue
-		}
-		name := string(named[1])
-		if plain, err := strconv.Unquote(name); err == nil {
-			name = plain
-		}
-		if file := supervisor.Printable(strings.TrimPrefix(name, "b/")); closingMarker.Match(part) || slices.Contains(conflicts, file) && openingMarker.Match(part) {
-			files = append(files, file)
-		}
+	named := newName.FindSubmatch(part)
+	if named == nil {
+		return ""
 	}
-	return files
+	name := string(named[1])
+	if plain, err := strconv.Unquote(name); err == nil {
+		name = plain
+	}
+	file := supervisor.Printable(strings.TrimPrefix(name, "b/"))
+	if closingMarker.Match(part) || slices.Contains(conflicts, file) && openingMarker.Match(part) {
+		return file
+	}
+	return ""
 }

@@ -2,7 +2,6 @@ package broker
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -10,10 +9,8 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/mosaic-agents/mosaic/internal/checkout"
-	"github.com/mosaic-agents/mosaic/internal/supervisor"
 	"github.com/mosaic-agents/mosaic/records"
 	"github.com/mosaic-agents/mosaic/records/policy"
-	workfiles "github.com/mosaic-agents/mosaic/sandbox/workspace"
 	"github.com/mosaic-agents/mosaic/schemas"
 	"github.com/mosaic-agents/mosaic/schemas/strict"
 )
@@ -52,34 +49,24 @@ func (c *call) fetchLocalFiles(ctx context.Context, order schemas.StandingOrder,
 	return err
 }
 
-// localFilesOf stores the ignored files that a seed carries. If it carries none, those from before stay.
-func (c *call) localFilesOf(tx *records.Tx, seed *schemas.Seed, before *schemas.ArtifactRef) (*schemas.ArtifactRef, error) {
-	if seed == nil || seed.Local == nil {
-		return before, nil
-	}
-	content, err := c.Journal.ReadBody(c.Actor, *seed.Local, 2*schemas.MaxLocalBytes)
-	if err != nil {
-		return nil, err
-	}
+func checkLocalFiles(content []byte) error {
 	var local schemas.LocalFiles
 	if err := json.Unmarshal(content, &local, json.RejectUnknownMembers(true)); err != nil {
-		return nil, invalid("the local files are not valid: %s", err)
+		return invalid("the local files are not valid: %s", err)
 	}
 	for _, file := range local.Files {
 		if strict.Check(file.Path) != nil || slices.Contains(strings.Split(string(file.Path), "/"), ".git") {
-			return nil, invalid("%q cannot be copied in; give a relative path outside .git", file.Path)
+			return invalid("%q cannot be copied in; give a relative path outside .git", file.Path)
 		}
 	}
-	return new(tx.Put(schemas.ArtifactLocalFiles, content)), nil
+	return nil
 }
 
-// flagsOf marks the changes of a patch that bear on a task's checks.
-func flagsOf(task schemas.Task, frozen workfiles.Submission) (flags []schemas.Flag) {
-	for _, f := range frozen.Files {
-		file := schemas.FileStat{Path: supervisor.Printable(f.Path), OldPath: supervisor.Printable(f.OldPath), Kind: schemas.ChangeKind(f.Kind)}
-		if concern := policy.ConcernOf(file, task.Criteria, frozen.Patch); concern != "" && len(flags) < schemas.MaxListItems {
-			flags = append(flags, schemas.Flag{Path: cmp.Or(file.OldPath, file.Path), Kind: file.Kind, Concern: concern})
-		}
+// storeSeed gives a workspace the source that a seed carries, for the next entry to publish.
+func (c *call) storeSeed(tx *records.Tx, seed schemas.Seed, to *schemas.Workspace) error {
+	content := c.unstored()
+	if err := content.addSeed(seed, to); err != nil {
+		return err
 	}
-	return flags
+	return content.store(tx)
 }

@@ -48,10 +48,13 @@ func (c *call) borrowSource(tx *records.Tx, id schemas.ID, borrower *schemas.Wor
 	source, local := lender.Payload.Source, lender.Payload.LocalRef
 	if err := cmp.Or(c.readsFiles(tx.View, scope), err); err != nil || source == nil {
 		return err
-	} else if tx.IsPruned(source.BundleRef) || local != nil && tx.IsPruned(*local) {
+	} else if slices.ContainsFunc(source.Artifacts(), tx.IsPruned) || local != nil && tx.IsPruned(*local) {
 		return missing("the source of workspace %s was pruned; start from another, or use `mosaic run` in the checkout", id)
 	}
-	borrower.Source = &schemas.Source{Origin: source.Origin, BundleRef: tx.Attach(source.BundleRef)}
+	borrower.Source = source
+	for _, ref := range source.Artifacts() {
+		tx.Attach(ref)
+	}
 	if local != nil {
 		if _, err := c.readable(tx.View, *local); err == nil {
 			borrower.LocalRef = new(tx.Attach(*local))

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"time"
 
 	"github.com/mosaic-agents/mosaic/internal/checkout"
@@ -107,17 +108,16 @@ func lastRun(v *records.View, t schemas.TriggerView) (run schemas.Run, busy bool
 func (c *call) fetch(ctx context.Context, order schemas.StandingOrder) (*schemas.Seed, error) {
 	ctx, cancel := context.WithTimeout(ctx, 15*time.Minute)
 	defer cancel()
-	bundle, err := checkout.Checkout{Root: string(order.Repository)}.Bundle(ctx, string(order.Ref))
+	source, err := checkout.Checkout{Root: string(order.Repository)}.Source(ctx, string(order.Ref))
 	if err != nil {
 		return nil, fmt.Errorf("read %s of %s: %w", order.Ref, order.Repository, err)
 	}
-	content := bundle.Open(ctx)
-	defer content.Close()
-	upload, err := c.Journal.Stage(c.Actor, content)
+	seed, err := source.Seed(ctx, checkout.Staging(func(content io.Reader) (schemas.Upload, error) {
+		return c.Journal.Stage(c.Actor, content)
+	}))
 	if err != nil {
 		return nil, err
 	}
-	seed := &schemas.Seed{Origin: bundle.Origin, Bundle: schemas.Body{Staged: upload.Staged}}
 	return seed, c.fetchLocalFiles(ctx, order, seed)
 }
 

@@ -46,11 +46,14 @@ func (c *call) rehome(tx *records.Tx, run *schemas.Run, fresh bool) error {
 		return err
 	}
 	after, kept := place.Payload, "The files are as they were before you began"
-	if _, submitted := tx.Result(run.TaskRef); submitted && after.Source != nil {
-		if after.Layers, _, err = c.layersOf(tx.View, run.TaskRef); err != nil {
+	if result, submitted := tx.Result(run.TaskRef); submitted && after.Source != nil {
+		source, _, err := sourceOfResult(tx.View, result.Scope, result.Submission)
+		if err != nil {
 			return err
 		}
-		after.Layers[len(after.Layers)-1].TaskRef, after.Conflicts, kept = nil, nil, "The files hold your last submission"
+		own := layerOf(result.Submission, source)
+		own.TaskRef = nil
+		after.Layers, after.Conflicts, kept = append(result.BuildsOn, own), nil, "The files hold your last submission"
 	}
 	after.StorageID = schemas.NewID()
 	tx.Append(records.Event{Type: schemas.EntryWorkspacePlaced, Scope: run.Scope, Body: schemas.WorkspacePlaced{Released: true}})

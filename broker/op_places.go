@@ -2,7 +2,6 @@ package broker
 
 import (
 	"cmp"
-	"math"
 	"slices"
 
 	"github.com/mosaic-agents/mosaic/records"
@@ -113,12 +112,7 @@ func createWorkspace(c *call, tx *records.Tx, p schemas.CreateWorkspace) (any, e
 	}
 	record := schemas.Workspace{DisplayName: p.DisplayName, PolicyRef: p.PolicyRef, Status: schemas.WorkspaceActive, StorageID: schemas.NewID()}
 	if p.Source != nil {
-		bundle, err := tx.PutBody(schemas.ArtifactSourceBundle, p.Source.Bundle, math.MaxInt64)
-		if err != nil {
-			return nil, err
-		}
-		record.Source = &schemas.Source{Origin: p.Source.Origin, BundleRef: bundle}
-		if record.LocalRef, err = c.localFilesOf(tx, p.Source, nil); err != nil {
+		if err := c.storeSeed(tx, *p.Source, &record); err != nil {
 			return nil, err
 		}
 	} else if p.SourceOf != "" {

@@ -3,6 +3,7 @@ package broker
 import (
 	"cmp"
 	"context"
+	"io"
 	"slices"
 
 	"github.com/mosaic-agents/mosaic/records"
@@ -138,18 +139,45 @@ func (c *call) readable(v *records.View, ref schemas.ArtifactRef) (schemas.Artif
 // maxArtifactAnswer bounds what one response holds in memory.
 const maxArtifactAnswer = 256 << 20
 
-func readAudit(c *call, v *records.View, p schemas.ReadAudit) (any, error) {
-	if p.View == schemas.ViewArtifact {
-		artifact, err := c.readable(v, *p.Artifact)
-		if err != nil {
-			return nil, err
-		} else if v.IsPruned(artifact.ArtifactRef) {
-			return nil, missing("that %s was pruned", artifact.Kind)
-		} else if artifact.Bytes > maxArtifactAnswer {
-			return nil, invalid("the artifact has %d bytes, and an answer holds at most %d", artifact.Bytes, maxArtifactAnswer)
-		}
-		return schemas.Audit{Artifact: &artifact, Content: v.Content(artifact.ArtifactRef)}, nil
+func readAudit(ctx context.Context, c *call, p schemas.ReadAudit) (any, error) {
+	if _, err := c.admit(ctx, nil); err != nil {
+		return nil, err
+	} else if p.View == schemas.ViewArtifact {
+		return c.readArtifact(ctx, *p.Artifact)
 	}
+	return records.Get(ctx, c.Journal, func(v *records.View) (any, error) { return c.readEntries(v, p) })
+}
+
+// readArtifact answers with the content or, to a caller that takes a stream, sends it as output before the answer.
+func (c *call) readArtifact(ctx context.Context, ref schemas.ArtifactRef) (schemas.Audit, error) {
+	audit, err := records.Get(ctx, c.Journal, func(v *records.View) (schemas.Audit, error) {
+		artifact, err := c.readable(v, ref)
+		switch {
+		case err != nil:
+			return schemas.Audit{}, err
+		case v.IsPruned(ref):
+			return schemas.Audit{}, missing("that %s was pruned", ref.Kind)
+		case c.Emit != nil:
+			return schemas.Audit{Artifact: &artifact}, nil
+		case ref.Bytes > maxArtifactAnswer:
+			return schemas.Audit{}, invalid("the artifact has %d bytes, and an answer holds at most %d; ask for it as a stream", ref.Bytes, maxArtifactAnswer)
+		}
+		return schemas.Audit{Artifact: &artifact, Content: v.Content(ref)}, nil
+	})
+	if err != nil || c.Emit == nil {
+		return audit, err
+	}
+	content, err := c.Journal.Open(ctx, ref)
+	if err != nil {
+		return audit, err
+	}
+	defer content.Close()
+	send := emitter(func(p []byte) error { return c.Emit(schemas.Frame{Stdout: p}) })
+	_, err = io.CopyBuffer(send, io.LimitReader(content, ref.Bytes), make([]byte, 256<<10))
+	return audit, err
+}
+
+func (c *call) readEntries(v *records.View, p schemas.ReadAudit) (any, error) {
 	if p.View == schemas.ViewCommands {
 		return c.readCommands(v, p), nil
 	}

@@ -3,157 +3,193 @@ package broker
 import (
 	"cmp"
 	"context"
-	"math"
 	"slices"
 	"time"
 
+	"github.com/mosaic-agents/mosaic/internal/supervisor"
 	"github.com/mosaic-agents/mosaic/records"
 	"github.com/mosaic-agents/mosaic/records/policy"
-	workfiles "github.com/mosaic-agents/mosaic/sandbox/workspace"
 	"github.com/mosaic-agents/mosaic/schemas"
 )
 
-// rebaseWorkspace records what the new files are to be made of. They are a new storage, so a crash
-// leaves either the old files or the recipe for the new ones, and the old ones stay until a prune.
+// rebaseWorkspace makes the new files beside the old, and only then moves the workspace to them, in the one
+// transaction that also queues its run. So a failure or a crash leaves all as it was.
 func rebaseWorkspace(ctx context.Context, c *call, p schemas.RebaseWorkspace) (any, error) {
 	if err := c.preflight(ctx); err != nil {
 		return nil, err
+	} else if c.replayed {
+		return c.admit(ctx, func(*records.Tx) (any, error) { return nil, nil })
 	}
 	used, err := records.Get(ctx, c.Journal, func(v *records.View) (bool, error) {
-		place, err := policy.Find[schemas.Workspace](v, c.Scope, c.Scope.WorkspaceID)
-		_, seeded := v.Storage(place.Payload.StorageID)
-		return seeded || len(place.Payload.Layers) > 0, cmp.Or(err, v.Local(c.Scope))
+		before, err := c.rebasable(v)
+		_, seeded := v.Storage(before.Payload.StorageID)
+		return seeded || len(before.Payload.Layers) > 0, err
 	})
-	if err == nil {
-		_, err = c.withFrozen(ctx, used, func(tx *records.Tx, _ schemas.ID, snapshot schemas.Digest, frozen workfiles.Submission) (any, error) {
-			return c.rebase(tx, p, snapshot, frozen)
-		})
-	}
-	if err == nil {
-		_, _, err = c.Supervisor.Workspace(ctx, c.Scope)
+	own := frozen{unstored: c.unstored()}
+	if err == nil && used {
+		own, err = c.freeze(ctx)
 	}
 	if err != nil {
 		return nil, err
 	}
-	return records.Get(ctx, c.Journal, func(v *records.View) (any, error) {
-		place, err := policy.Find[schemas.Workspace](v, c.Scope, c.Scope.WorkspaceID)
-		return schemas.Rebased{Ref: place.Ref(), Commit: place.Payload.Source.Commit, Conflicts: Conflicts(v, c.Scope)}, err
+	next, err := records.Get(ctx, c.Journal, func(v *records.View) (schemas.Workspace, error) { return c.rebased(v, p, own) })
+	if err != nil {
+		return nil, err
+	}
+	var answer any
+	err = c.Supervisor.SeedAhead(ctx, c.Scope, next, own.open, func(seeded supervisor.Seeded) (err error) {
+		answer, err = c.admit(ctx, func(tx *records.Tx) (any, error) { return c.adoptRebase(tx, p, own, next, seeded) })
+		return err
 	})
+	return answer, err
 }
 
-func (c *call) rebase(tx *records.Tx, p schemas.RebaseWorkspace, snapshot schemas.Digest, frozen workfiles.Submission) (any, error) {
-	before, err := expected[schemas.Workspace](c, tx.View, c.Scope.WorkspaceID)
-	storage, _ := tx.Storage(before.Payload.StorageID)
-	runs := tx.Runs(records.Filter{Scope: c.Scope, Unsettled: true})
-	switch {
+// rebasable returns the revision of the workspace that the request names, if no other work is using it.
+func (c *call) rebasable(v *records.View) (schemas.Typed[schemas.Workspace], error) {
+	before, err := expected[schemas.Workspace](c, v, c.Scope.WorkspaceID)
+	runs := v.Runs(records.Filter{Scope: c.Scope, Unsettled: true})
+	switch err = cmp.Or(err, v.Local(c.Scope)); {
 	case err != nil:
-		return nil, err
+		return before, err
 	case len(runs) > 0 && runs[0].ID != c.RunID:
-		return nil, conflict("task %s is still being worked on here; wait for it, or cancel it", runs[0].TaskRef.ID.Short())
-	case storage.Snapshot != snapshot || len(tx.Ahead(storage.ID, "", true)) > 0:
-		return nil, schemas.Refuse(schemas.ReasonStaleRevision, "the workspace is in use; try again when its commands have ended")
+		return before, conflict("task %s is still being worked on here; wait for it, or cancel it", runs[0].TaskRef.ID.Short())
 	case before.Payload.Source == nil:
-		return nil, invalid("workspace %s did not start from a commit, so it cannot be rebased", c.Scope)
+		return before, invalid("workspace %s did not start from a commit, so it cannot be rebased", c.Scope)
 	}
-	after, newest := before.Payload, before.CreatedAt
-	after.StorageID, after.Layers, after.Conflicts = schemas.NewID(), nil, unresolved(tx.View, storage, frozen.Patch)
-	for _, ref := range p.Merge {
-		layers, since, err := c.layersOf(tx.View, ref)
-		if err != nil {
-			return nil, err
-		}
-		for _, layer := range layers {
-			if !slices.ContainsFunc(after.Layers, func(other schemas.Layer) bool { return other.GitTree == layer.GitTree }) {
-				after.Layers = append(after.Layers, layer)
-			}
-		}
-		if since > newest {
-			after.Source, newest = &layers[len(layers)-1].Source, since
-		}
+	return before, nil
+}
+
+// rebased works out the workspace's next revision: what its new files are to be made of.
+func (c *call) rebased(v *records.View, p schemas.RebaseWorkspace, own frozen) (schemas.Workspace, error) {
+	before, err := c.rebasable(v)
+	if err != nil {
+		return schemas.Workspace{}, err
 	}
+	next := before.Payload
+	next.StorageID, next.Conflicts = schemas.NewID(), unresolved(v, c.Scope, own)
 	if p.Onto != nil {
-		bundle, err := tx.PutBody(schemas.ArtifactSourceBundle, p.Onto.Bundle, math.MaxInt64)
-		if after.Source = (&schemas.Source{Origin: p.Onto.Origin, BundleRef: bundle}); err != nil {
+		if err := own.addSeed(*p.Onto, &next); err != nil {
+			return next, err
+		}
+	}
+	results, err := c.prerequisiteResults(v, before.Payload, p.Merge, next.Source.Landed)
+	if err != nil {
+		return next, err
+	}
+	var layers []schemas.Layer
+	newest := before.CreatedAt
+	for _, result := range results {
+		source, since, err := sourceOfResult(v, result.Scope, result.Submission)
+		if err != nil {
+			return next, err
+		}
+		if p.Onto == nil && since > newest {
+			next.Source, newest = &source, since
+		}
+		layers = append(append(layers, result.BuildsOn...), layerOf(result.Submission, source))
+	}
+	if len(own.files) > 0 {
+		layers = append(layers, ownLayer(v, before.Payload, own))
+	}
+	var task *schemas.RecordRef
+	for _, run := range v.Runs(records.Filter{Scope: c.Scope}) {
+		task = &run.TaskRef
+	}
+	next.Layers, err = arrange(v, layers, before.Payload.Prerequisites(), next.Source.Landed, task)
+	return next, err
+}
+
+// prerequisiteResults returns the results that the new files are to hold: those asked for, and the latest of
+// each task that the workspace was built on, unless that task has been rejected or canceled.
+func (c *call) prerequisiteResults(v *records.View, before schemas.Workspace, asked []schemas.RecordRef, landed []schemas.Landed) (results []schemas.Result, err error) {
+	var builtOn []schemas.RecordRef
+	for _, layer := range before.Prerequisites() {
+		builtOn = append(builtOn, *layer.TaskRef)
+	}
+	for _, run := range v.Runs(records.Filter{Scope: c.Scope}) {
+		if task, _ := policy.Latest[schemas.Task](v, run.TaskRef); !v.Unstarted(run) {
+			builtOn = append(builtOn, task.Payload.Dependencies...)
+		}
+	}
+	for _, ref := range slices.Concat(builtOn, asked) {
+		if err := c.resolvable(v, ref); err != nil {
 			return nil, err
 		}
-	}
-	if after.LocalRef, err = c.localFilesOf(tx, p.Onto, after.LocalRef); err != nil {
-		return nil, err
-	}
-	if len(frozen.Patch) > 0 {
-		own := schemas.Layer{
-			Source: *before.Payload.Source, PatchRef: tx.Put(schemas.ArtifactPatch, frozen.Patch), GitTree: schemas.GitObject(frozen.GitTree),
-			SubmittedAt: schemas.At(time.Now()), Authors: storage.Authors,
+		task, _ := policy.Latest[schemas.Task](v, ref)
+		result, submitted := v.Result(ref)
+		run, hasRun := v.RunOf(ref)
+		wanted := slices.Contains(asked, ref)
+		isLanded := slices.Contains(landed, schemas.Landed{TaskID: task.ID, GitTree: result.GitTree})
+		switch stale := v.Stale(result.BuildsOn); {
+		case wanted && !submitted:
+			return nil, missing("task %s has no result to start from", task.ID.Short())
+		case !wanted && hasRun && !run.Status.Ended():
+			return nil, conflict("task %[1]s, which this builds on, is being worked on; try again after `mosaic task wait %[1]s`", task.ID.Short())
+		case !wanted && (!submitted || !v.Delivered(task)):
+			continue
+		case stale != nil && !isLanded:
+			return nil, schemas.Refuse(schemas.ReasonStaleRevision,
+				"task %[1]s, which this builds on, still holds an earlier result of task %[2]s; run `mosaic task update %[1]s` first", task.ID.Short(), stale[0].Short())
 		}
-		for _, layer := range before.Payload.Layers {
-			own.Authors = union(own.Authors, layer.Authors...)
+		if err := c.readsFiles(v, result.Scope); err != nil {
+			return nil, err
 		}
-		after.Layers = append(after.Layers, own)
+		results = append(results, result)
 	}
-	// Publishing a bundle here too keeps it when the workspace that it came from is pruned.
-	for _, source := range append(sourcesOf(after.Layers), *after.Source) {
-		if !tx.IsPruned(source.BundleRef) {
-			tx.Attach(source.BundleRef)
-		}
-	}
-	return published(tx, before.Ref(), after)
+	return results, nil
 }
 
-func sourcesOf(layers []schemas.Layer) (sources []schemas.Source) {
-	for _, layer := range layers {
-		sources = append(sources, layer.Source)
+func ownLayer(v *records.View, before schemas.Workspace, own frozen) schemas.Layer {
+	layer := schemas.Layer{
+		Source: *before.Source, PatchRef: own.patchRef, ObjectsRef: own.objectsRef, GitTree: own.gitTree,
+		SubmittedAt: schemas.At(time.Now()), Authors: authorsOf(v, before),
 	}
-	return sources
+	layer.Source.Landed = nil
+	for _, prerequisite := range before.Prerequisites() {
+		layer.After = append(layer.After, prerequisite.GitTree)
+	}
+	return layer
 }
 
-// layersOf gives a task's result as a layer, after those that it includes. Since is when its workspace got
-// its commit, or empty if that commit's bundle is gone.
-func (c *call) layersOf(v *records.View, task schemas.RecordRef) (layers []schemas.Layer, since schemas.Time, err error) {
-	if err := c.resolvable(v, task); err != nil {
-		return nil, "", err
+func (c *call) adoptRebase(tx *records.Tx, p schemas.RebaseWorkspace, own frozen, next schemas.Workspace, seeded supervisor.Seeded) (any, error) {
+	before, err := c.rebasable(tx.View)
+	if err != nil {
+		return nil, err
 	}
-	result, submitted := v.Result(task)
-	if !submitted {
-		return nil, "", missing("task %s has no result to start from", task.ID.Short())
-	} else if err := c.rightsIn(v, result.Scope).Check(policy.OnPath(schemas.OpFileRead, "", schemas.ReadAccess)); err != nil {
-		return nil, "", err
+	storage, _ := tx.Storage(before.Payload.StorageID)
+	if storage.Snapshot != own.snapshot || len(tx.Ahead(before.Payload.StorageID, "", true)) > 0 {
+		return nil, schemas.Refuse(schemas.ReasonStaleRevision, "the workspace is in use; try again when its commands have ended")
 	}
-	place, _ := policy.Find[schemas.Workspace](v, result.Scope, result.Scope.WorkspaceID)
-	layer := schemas.Layer{TaskRef: &result.TaskRef, PatchRef: result.PatchRef, GitTree: result.GitTree, SubmittedAt: result.SubmittedAt, Authors: result.Authors}
-	for ref := place.Ref(); ref.Revision > 0; ref.Revision-- {
-		if then, _ := policy.Exact[schemas.Workspace](v, ref); then.Payload.Source != nil && then.Payload.Source.Commit == result.Base {
-			layer.Source, since = *then.Payload.Source, then.CreatedAt
+	if err := own.store(tx); err != nil {
+		return nil, err
+	}
+	// Publishing a source here too keeps it when the workspace that it came from is pruned.
+	for _, ref := range sourceArtifacts(next) {
+		if !tx.IsPruned(ref) {
+			tx.Attach(ref)
 		}
 	}
-	if since == "" {
-		return nil, "", invalid("task %s did not start from a commit, so its result cannot be merged", task.ID.Short())
-	} else if v.IsPruned(layer.Source.BundleRef) {
-		since = ""
+	answer := schemas.Rebased{Ref: tx.Publish(before.Ref(), next), Commit: next.Source.Commit}
+	seeded.Record(tx, c.principal())
+	answer.Conflicts = Conflicts(tx.View, c.Scope)
+	for _, layer := range before.Payload.Prerequisites() {
+		if task, _ := policy.Latest[schemas.Task](tx, *layer.TaskRef); !tx.Delivered(task) {
+			answer.Dropped = union(answer.Dropped, task.ID)
+		}
 	}
-	for _, earlier := range result.BuildsOn {
-		layer.After = append(layer.After, earlier.GitTree)
+	if p.Retry == nil {
+		return answer, nil
 	}
-	return append(slices.Clip(result.BuildsOn), layer), since, nil
+	m := c.compose(tx)
+	part(m, in(c.Scope, schemas.OpRunRetry), retryRun, *p.Retry)
+	return answer, m.err
 }
 
-func diffWorkspace(ctx context.Context, c *call, p schemas.DiffWorkspace) (any, error) {
-	if err := c.preflight(ctx); err != nil {
-		return nil, err
-	} else if err := c.stack.Check(policy.OnPath(schemas.OpFileRead, "", schemas.ReadAccess)); err != nil {
-		return nil, err
+// sourceArtifacts lists what the sources of a workspace and of its layers are stored in.
+func sourceArtifacts(place schemas.Workspace) []schemas.ArtifactRef {
+	refs := place.Source.Artifacts()
+	for _, layer := range place.Layers {
+		refs = union(refs, layer.Source.Artifacts()...)
 	}
-	return c.withFrozen(ctx, true, func(tx *records.Tx, storage schemas.ID, _ schemas.Digest, frozen workfiles.Submission) (any, error) {
-		place, err := policy.Find[schemas.Workspace](tx, c.Scope, c.Scope.WorkspaceID)
-		diff := schemas.WorkspaceDiff{
-			Base: cmp.Or(place.Payload.Source, &schemas.Source{}).Commit, GitTree: schemas.GitObject(frozen.GitTree),
-			PatchRef: tx.Put(schemas.ArtifactPatch, frozen.Patch), FileCount: len(frozen.Files), ChangedAt: place.CreatedAt,
-		}
-		if place.Payload.StorageID != storage || p.Base != "" && p.Base != diff.Base {
-			return nil, schemas.Refuse(schemas.ReasonStaleRevision, "the workspace has been rebased; ask again")
-		}
-		for _, step := range tx.Steps(records.Filter{Parent: storage, Latest: true, Limit: 1}) {
-			diff.ChangedAt = step.Time
-		}
-		return diff, err
-	})
+	return refs
 }

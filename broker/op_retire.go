@@ -31,7 +31,9 @@ func retireWorkspace(ctx context.Context, c *call, p schemas.MoveWorkspace) (any
 
 func (c *call) closeWorkspace(tx *records.Tx, p schemas.MoveWorkspace) error {
 	workspace, err := expected[schemas.Workspace](c, tx.View, c.Scope.WorkspaceID)
-	if err != nil || workspace.Payload.Status == schemas.WorkspaceRetiring {
+	if p.Source != nil {
+		return invalid("a source is only for reopening a workspace")
+	} else if err != nil || workspace.Payload.Status == schemas.WorkspaceRetiring {
 		return err
 	} else if err := policy.WorkspaceLife.Check(workspace.Payload.Status, schemas.WorkspaceRetiring); err != nil {
 		return err
@@ -77,8 +79,16 @@ func reopenWorkspace(c *call, tx *records.Tx, p schemas.MoveWorkspace) (any, err
 		return nil, schemas.Refuse(schemas.ReasonUnsafeReplacement, "workspace %s is still retiring; see `mosaic recover list`", c.Scope)
 	case workspace.Payload.Status != schemas.WorkspaceRetired:
 		return nil, invalid("workspace %s is not retired", c.Scope)
-	case storage.Pruned:
-		return nil, missing("the files of %s were pruned; `mosaic workspace create` makes a new workspace", c.Scope)
+	case storage.Pruned && p.Source == nil:
+		return nil, missing("the files of %s were pruned; `mosaic workspace reopen` in the checkout gives it new ones", c.Scope)
+	case !storage.Pruned && p.Source != nil:
+		return nil, invalid("workspace %s still has its files, so it takes no source", c.Scope)
+	case p.Source != nil:
+		fresh := &workspace.Payload
+		fresh.StorageID, fresh.Layers, fresh.Conflicts, fresh.LocalRef = schemas.NewID(), nil, nil, nil
+		if err := c.storeSeed(tx, *p.Source, fresh); err != nil {
+			return nil, err
+		}
 	}
 	noteReason(tx, p.Reason)
 	workspace.Payload.Status = schemas.WorkspaceActive

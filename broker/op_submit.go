@@ -3,8 +3,10 @@ package broker
 import (
 	"cmp"
 	"context"
+	"slices"
 	"time"
 
+	"github.com/mosaic-agents/mosaic/internal/inert"
 	"github.com/mosaic-agents/mosaic/internal/supervisor"
 	"github.com/mosaic-agents/mosaic/records"
 	"github.com/mosaic-agents/mosaic/records/policy"
@@ -12,16 +14,13 @@ import (
 	"github.com/mosaic-agents/mosaic/schemas"
 )
 
-// submitResult freezes the workspace's last recorded snapshot. That is stored, so no lease is needed
-// to read it; the admission only has to find that no action has followed it.
 func submitResult(ctx context.Context, c *call, p schemas.SubmitResult) (any, error) {
 	if err := c.preflight(ctx); err != nil {
 		return nil, err
 	}
-	return c.withFrozen(ctx, true, func(tx *records.Tx, storageID schemas.ID, snapshot schemas.Digest, frozen workfiles.Submission) (any, error) {
+	return c.withFrozen(ctx, func(tx *records.Tx, f frozen) (any, error) {
 		task, noTask := policy.Latest[schemas.Task](tx, c.assignment.Payload.TaskRef)
 		_, place, noPlace := policy.OpenPlace(tx, c.Scope)
-		storage, _ := tx.Storage(storageID)
 		run, hasRun := tx.RunOf(task.Ref())
 		running := hasRun && !run.Status.Ended()
 		switch err := cmp.Or(noTask, noPlace); {
@@ -31,34 +30,15 @@ func submitResult(ctx context.Context, c *call, p schemas.SubmitResult) (any, er
 			return nil, invalid("task %s is %s; only an active task takes a result", task.ID.Short(), task.Payload.Status)
 		case running && c.RunID != run.ID:
 			return nil, conflict("the task has a run, which submits for itself; cancel it first")
-		case storage.Snapshot != snapshot || place.Payload.StorageID != storageID:
-			return nil, schemas.Refuse(schemas.ReasonStaleRevision, "the workspace changed while it was being frozen; submit again")
+		case place.Payload.StorageID != f.storageID:
+			return nil, schemas.Refuse(schemas.ReasonStaleRevision, "the workspace was rebased while it was being frozen; submit again")
+		case f.marked != nil:
+			return nil, invalid("%s still has conflict markers", f.marked[0])
 		}
-		if files := marked(frozen.Patch, Conflicts(tx.View, c.Scope)); files != nil {
-			return nil, invalid("%s still has conflict markers", files[0])
-		}
-		submission := schemas.Submission{
-			TaskRef: task.Ref(), Tree: schemas.Digest(frozen.Tree), GitTree: schemas.GitObject(frozen.GitTree),
-			PatchRef: tx.Put(schemas.ArtifactPatch, frozen.Patch), FileCount: len(frozen.Files), Flags: flagsOf(task.Payload, frozen),
-			Authors: union(storage.Authors, schemas.Actor{Kind: schemas.Agent, ID: c.assignment.Payload.AgentID}),
-		}
-		if source := place.Payload.Source; source != nil {
-			submission.Base = source.Commit
-		}
-		submission.SubmittedAt = schemas.At(time.Now())
-		for _, layer := range place.Payload.Layers {
-			if submission.Authors = union(submission.Authors, layer.Authors...); layer.TaskRef != nil {
-				submission.BuildsOn = append(submission.BuildsOn, layer)
-			}
-		}
+		submission := f.submission(task, place.Payload)
+		submission.Authors = union(authorsOf(tx.View, place.Payload), schemas.Actor{Kind: schemas.Agent, ID: c.assignment.Payload.AgentID})
 		if p.Summary != "" {
 			submission.SummaryRef = new(tx.PutText(schemas.ArtifactNote, string(p.Summary)))
-		}
-		for _, f := range frozen.Files[:min(len(frozen.Files), schemas.MaxListItems)] {
-			submission.Files = append(submission.Files, schemas.FileStat{
-				Path: supervisor.Printable(f.Path), OldPath: supervisor.Printable(f.OldPath), Kind: schemas.ChangeKind(f.Kind),
-				Added: f.Added, Deleted: f.Deleted, Binary: f.Binary,
-			})
 		}
 		tx.Append(records.Event{Type: schemas.EntryResultSubmitted, Scope: c.Scope, ExecutionID: c.ExecutionID, Body: submission})
 		answer := schemas.Submitted{Tree: submission.Tree}
@@ -69,34 +49,107 @@ func submitResult(ctx context.Context, c *call, p schemas.SubmitResult) (any, er
 	})
 }
 
-// withFrozen admits a request that rests on the workspace's files as git would carry them. If they are not wanted, write gets zero values.
-func (c *call) withFrozen(ctx context.Context, wanted bool, write func(*records.Tx, schemas.ID, schemas.Digest, workfiles.Submission) (any, error)) (any, error) {
-	var storageID schemas.ID
-	var snapshot schemas.Digest
-	var frozen workfiles.Submission
-	if wanted && !c.replayed {
-		files, id, err := c.Supervisor.Workspace(ctx, c.Scope)
-		if err == nil {
-			snapshot, err = c.settledSnapshot(ctx, id)
-		}
-		if err == nil {
-			defer c.Supervisor.Storing()()
-			frozen, err = files.Freeze(ctx, string(snapshot))
-		}
-		if storageID = id; err != nil {
-			return nil, supervisor.FileRefusal(err)
+// authorsOf lists who has changed a workspace's files, in this storage or in what it was made of.
+func authorsOf(v *records.View, place schemas.Workspace) []schemas.Actor {
+	storage, _ := v.Storage(place.StorageID)
+	authors := storage.Authors
+	for _, layer := range place.Layers {
+		if layer.Excluded == "" {
+			authors = union(authors, layer.Authors...)
 		}
 	}
-	return c.admit(ctx, func(tx *records.Tx) (any, error) { return write(tx, storageID, snapshot, frozen) })
+	return authors
 }
 
-// settledSnapshot waits until no writer holds or awaits a storage's lease, and returns its snapshot.
-func (c *call) settledSnapshot(ctx context.Context, id schemas.ID) (schemas.Digest, error) {
-	if err := c.Supervisor.AwaitLease(ctx, c.Scope, id, "", false); err != nil {
-		return "", err
+func (f frozen) submission(task schemas.Typed[schemas.Task], place schemas.Workspace) schemas.Submission {
+	source := cmp.Or(place.Source, &schemas.Source{})
+	submission := schemas.Submission{
+		TaskRef:     task.Ref(),
+		Tree:        schemas.DigestOf([]byte("result " + source.Commit + " " + f.gitTree)),
+		Base:        source.Commit,
+		GitTree:     f.gitTree,
+		SubmittedAt: schemas.At(time.Now()),
+		BuildsOn:    place.Prerequisites(),
+		PatchRef:    f.patchRef,
+		ObjectsRef:  f.objectsRef,
+		Untracked:   f.untouched(place),
+		FileCount:   len(f.files),
+		Flags:       f.flags(task.Payload),
 	}
-	return records.Get(ctx, c.Journal, func(v *records.View) (schemas.Digest, error) {
-		storage, _ := v.Storage(id)
-		return storage.Snapshot, nil
+	for _, file := range f.files {
+		submission.Added += file.Added
+		submission.Deleted += file.Deleted
+		if len(submission.Files) < schemas.MaxListItems {
+			submission.Files = append(submission.Files, statOf(file))
+		}
+	}
+	return submission
+}
+
+func statOf(file workfiles.Stat) schemas.FileStat {
+	return schemas.FileStat{
+		Path: supervisor.Printable(file.Path), OldPath: supervisor.Printable(file.OldPath), Kind: schemas.ChangeKind(file.Kind),
+		Added: file.Added, Deleted: file.Deleted, Binary: file.Binary,
+	}
+}
+
+// untouched lists the user's untracked files that came with a workspace, and that its work leaves alone.
+func (f frozen) untouched(place schemas.Workspace) (names []string) {
+	if place.Source == nil {
+		return nil
+	}
+	changed := map[string]bool{}
+	for _, file := range f.files {
+		changed[inert.Line(file.Path, 0)], changed[inert.Line(file.OldPath, 0)] = true, true
+	}
+	names = slices.DeleteFunc(slices.Clone(place.Source.Untracked), func(name string) bool { return changed[name] })
+	for _, layer := range place.Prerequisites() {
+		if layer.Source.Commit != place.Source.Commit {
+			names = union(names, layer.Source.Untracked...)
+		}
+	}
+	if len(names) == 0 {
+		return nil
+	}
+	return names[:min(len(names), schemas.MaxListItems)]
+}
+
+// flags marks the changes that bear on a task's checks, and the ignored files that it adds.
+func (f frozen) flags(task schemas.Task) (flags []schemas.Flag) {
+	forced := map[string]bool{}
+	for _, path := range f.forced {
+		forced[path] = true
+	}
+	for _, changed := range f.files {
+		file := statOf(changed)
+		if concern := policy.ConcernOf(file, task.Criteria, f.rust); concern != "" {
+			flags = append(flags, schemas.Flag{Path: cmp.Or(file.OldPath, file.Path), Kind: file.Kind, Concern: concern})
+		}
+		if forced[changed.Path] {
+			flags = append(flags, schemas.Flag{Path: file.Path, Kind: schemas.Created, Concern: schemas.ConcernIgnored})
+		}
+	}
+	return flags[:min(len(flags), schemas.MaxListItems)]
+}
+
+func diffWorkspace(ctx context.Context, c *call, p schemas.DiffWorkspace) (any, error) {
+	if err := c.preflight(ctx); err != nil {
+		return nil, err
+	} else if err := c.stack.Check(policy.OnPath(schemas.OpFileRead, "", schemas.ReadAccess)); err != nil {
+		return nil, err
+	}
+	return c.withFrozen(ctx, func(tx *records.Tx, f frozen) (any, error) {
+		place, err := policy.Find[schemas.Workspace](tx, c.Scope, c.Scope.WorkspaceID)
+		diff := schemas.WorkspaceDiff{
+			Base: cmp.Or(place.Payload.Source, &schemas.Source{}).Commit, GitTree: f.gitTree,
+			PatchRef: f.patchRef, ObjectsRef: f.objectsRef, FileCount: len(f.files), ChangedAt: place.CreatedAt,
+		}
+		if place.Payload.StorageID != f.storageID || p.Base != "" && p.Base != diff.Base {
+			return nil, schemas.Refuse(schemas.ReasonStaleRevision, "the workspace has been rebased; ask again")
+		}
+		for _, step := range tx.Steps(records.Filter{Parent: f.storageID, Latest: true, Limit: 1}) {
+			diff.ChangedAt = step.Time
+		}
+		return diff, err
 	})
 }

@@ -1,7 +1,6 @@
 package broker
 
 import (
-	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -33,27 +32,20 @@ func prune(ctx context.Context, c *call, p schemas.Prune) (any, error) {
 	}
 	c.upkeep.Lock()
 	defer c.upkeep.Unlock()
+	var held map[schemas.Digest]bool
+	if !c.replayed {
+		var err error
+		if held, err = c.heldSnapshots(ctx, p); err != nil {
+			return nil, err
+		}
+	}
 	freed := false
 	answer, err := c.admit(ctx, func(tx *records.Tx) (any, error) {
 		var pruned schemas.Pruned
-		all := records.All[schemas.Workspace](tx.View, records.Filter{Scope: c.Scope})
-		for _, id := range p.Workspaces {
-			if !slices.ContainsFunc(all, func(w schemas.Typed[schemas.Workspace]) bool { return w.ID == id }) {
-				return nil, missing("there is no workspace %s in %s", id, c.Scope)
-			}
-		}
-		for _, w := range all {
-			named := slices.Contains(p.Workspaces, w.ID)
-			if storage, _ := tx.Storage(w.Payload.StorageID); storage.Pruned || p.Workspaces != nil && !named {
-				continue
-			}
-			tasks, needed := neededBy(tx.View, w.Scope)
-			if !c.may(tx.View, c.Operation, w.Scope) {
-				needed = forbidden("%s may not prune %s", c.Actor.ID, w.Scope)
-			}
-			if named && needed != nil {
-				return nil, needed
-			} else if needed != nil || !named && tasks == 0 || recent(tx.View, w.Scope, p.IdleFor) {
+		candidates, err := c.prunable(tx.View, p)
+		for _, w := range candidates {
+			if h := holdingOf(tx.View, w); !p.Discard && !h.certain && !held[h.storage.Snapshot] {
+				pruned.Kept = append(pruned.Kept, w.ID)
 				continue
 			}
 			if pruned.Workspaces = append(pruned.Workspaces, w.ID); !p.DryRun {
@@ -61,7 +53,7 @@ func prune(ctx context.Context, c *call, p schemas.Prune) (any, error) {
 				freed = true
 			}
 		}
-		return pruned, nil
+		return pruned, err
 	})
 	if err != nil || p.DryRun || p.IdleFor != "" && !freed {
 		return answer, err
@@ -115,14 +107,14 @@ func entomb(tx *records.Tx, w schemas.Typed[schemas.Workspace]) {
 		if local := then.Payload.LocalRef; local != nil && !neededElsewhere(tx.View, w.Scope, *local) {
 			bundles = union(bundles, *local)
 		}
-		for _, source := range append(sourcesOf(then.Payload.Layers), *cmp.Or(then.Payload.Source, &schemas.Source{})) {
-			if source.BundleRef.Digest != "" && !neededElsewhere(tx.View, w.Scope, source.BundleRef) {
-				bundles = union(bundles, source.BundleRef)
+		for _, ref := range sourceArtifacts(then.Payload) {
+			if !neededElsewhere(tx.View, w.Scope, ref) {
+				bundles = union(bundles, ref)
 			}
 		}
 	}
 	for _, storage := range tx.Storages(w.Scope) {
-		if storage.ID != w.Payload.StorageID {
+		if storage.ID != w.Payload.StorageID && !storage.Pruned {
 			tx.Append(records.Event{Type: schemas.EntryWorkspacePruned, Scope: w.Scope, Body: schemas.WorkspacePruned{StorageID: storage.ID}})
 		}
 	}

@@ -104,11 +104,7 @@ func (b *Broker) firstStep(ctx context.Context, plan setupPlan, e schemas.Execut
 	if err != nil || plan.Setup.Install == "" {
 		return step, err
 	}
-	step.Tree, err = records.Get(ctx, b.Journal, func(v *records.View) (schemas.Digest, error) {
-		storage, _ := v.Storage(storageID)
-		return cmp.Or(e.CopyOf, storage.Snapshot), nil
-	})
-	if err != nil {
+	if step.Tree, err = b.setupTree(ctx, e, storageID); err != nil {
 		return step, err
 	}
 	inputs, err := files.Inputs(string(step.Tree), provision.Inputs(plan.Setup))
@@ -116,6 +112,21 @@ func (b *Broker) firstStep(ctx context.Context, plan setupPlan, e schemas.Execut
 		step.Key, err = schemas.Fingerprint([]any{e.Scope.ProjectID, plan.digest, inputs.Digest, e.Endpoints})
 	}
 	return step, err
+}
+
+// setupTree returns the snapshot of the files that an execution's set-up prepares.
+func (b *Broker) setupTree(ctx context.Context, e schemas.Execution, storageID schemas.ID) (schemas.Digest, error) {
+	if e.CopyOf == "" {
+		return records.Get(ctx, b.Journal, func(v *records.View) (schemas.Digest, error) {
+			storage, _ := v.Storage(storageID)
+			return storage.Snapshot, nil
+		})
+	}
+	made, err := b.Supervisor.Copy(ctx, e)
+	if err != nil {
+		return "", err
+	}
+	return schemas.Digest(made.Clean), nil
 }
 
 // shapeStep turns a shell command into the stage of a set-up that the broker asked for on the caller's behalf.

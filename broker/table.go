@@ -63,7 +63,7 @@ func init() {
 		schemas.OpCommandExecute:     {workspace, performer, decoded(executeCommand)},
 		schemas.OpExecutionLaunch:    {workspace, openPlace, decoded(launchExecution)},
 		schemas.OpExecutionControl:   {workspace, grantOnly, decoded(controlExecution)},
-		schemas.OpAuditRead:          {anywhere, grantOnly, reads(readAudit)},
+		schemas.OpAuditRead:          {anywhere, grantOnly, decoded(readAudit)},
 
 		schemas.OpWorkspaceRetire:     {workspace, grantOnly, decoded(retireWorkspace)},
 		schemas.OpWorkspaceReopen:     {workspace, grantOnly, changes(reopenWorkspace)},

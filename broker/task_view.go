@@ -19,6 +19,7 @@ func (c *call) taskView(v *records.View, task schemas.Typed[schemas.Task]) schem
 	view.CreatedAt = created.CreatedAt
 	if result, ok := v.Result(task.Ref()); ok && c.may(v, c.Operation, result.Scope) {
 		view.Result, view.Workspace = &result, result.Scope.WorkspaceID
+		view.Stale = v.Stale(result.BuildsOn)
 	}
 	if mission := task.Payload.MissionRef; mission != nil {
 		view.MissionID = mission.ID
@@ -38,6 +39,10 @@ func (c *call) taskView(v *records.View, task schemas.Typed[schemas.Task]) schem
 		}
 		place, _ := policy.Find[schemas.Workspace](v, run.Scope, run.Scope.WorkspaceID)
 		view.Base = cmp.Or(place.Payload.Source, &schemas.Source{}).Commit
+		view.Stale = union(view.Stale, v.Stale(place.Payload.Prerequisites())...)
+		if view.Result != nil && !view.Result.StandsOn(place.Payload) && task.Payload.Status != schemas.WorkAccepted {
+			view.Verification = policy.Verify(task.Payload.Criteria, nil) // its checks ran on another commit
+		}
 		if run.Status == schemas.RunFailed && run.Failure != nil {
 			view.Run.BadKey = run.Failure.Account
 		} else if q, open := v.Question(run.ID); open && q.AnsweredBy == nil {
@@ -89,7 +94,7 @@ func (c *call) needOf(v *records.View, run schemas.Run, task schemas.Typed[schem
 		}
 		return asked
 	} else if _, stuck := v.Prerequisites(task.Payload); stuck != "" && v.Unstarted(run) {
-		return need(schemas.NeedPrerequisite, stuck, "it waits for task "+stuck.Short()+", which has ended without a result to start from", "task show")
+		return need(schemas.NeedPrerequisite, stuck, "it waits for task "+stuck.Short()+", which has ended without a result to start from, or with a stale one", "task show")
 	}
 	return nil
 }

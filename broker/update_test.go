@@ -1,7 +1,7 @@
 package broker
 
 import (
-	"bytes"
+	"io"
 	"os/exec"
 	"slices"
 	"testing"
@@ -37,13 +37,13 @@ func (j job) commit(script string) *schemas.Seed {
 	cmd := exec.Command("sh", "-ec", script+"; git add -A; git -c user.name=A -c user.email=a@example.com commit -q --allow-empty -m Change")
 	cmd.Dir, cmd.Env = j.checkout, append(cmd.Environ(), "GIT_CONFIG_GLOBAL=/dev/null")
 	check(t, cmd.Run())
-	bundle, err := checkout.Checkout{Root: j.checkout}.Bundle(t.Context(), "HEAD")
+	source, err := checkout.Checkout{Root: j.checkout}.Source(t.Context(), "HEAD")
 	check(t, err)
-	var content bytes.Buffer
-	check(t, bundle.Write(t.Context(), &content))
-	upload, err := j.rig.Journal.Stage(policy.Owner, &content)
+	seed, err := source.Seed(t.Context(), checkout.Staging(func(content io.Reader) (schemas.Upload, error) {
+		return j.rig.Journal.Stage(policy.Owner, content)
+	}))
 	check(t, err)
-	return &schemas.Seed{Origin: bundle.Origin, Bundle: schemas.Body{Staged: upload.Staged}}
+	return seed
 }
 
 func (j job) run() schemas.Run {

@@ -1,6 +1,7 @@
 package records
 
 import (
+	"bytes"
 	"context"
 	"crypto/sha256"
 	"database/sql"
@@ -81,9 +82,26 @@ func damaged(ref schemas.ArtifactRef) error {
 	return fmt.Errorf("artifact %s is missing or damaged; run `mosaic audit verify`", ref.Digest)
 }
 
-// Bundle returns the file of a source bundle, which is fetched first if another host published it.
-// One that was pruned has none.
-func (v *View) Bundle(ref schemas.ArtifactRef) (path string) {
+// Open streams an artifact of any size, and holds no transaction meanwhile. A large one is not checked
+// against its digest, which is for its reader to do. One that was pruned is fs.ErrNotExist.
+func (j *Journal) Open(ctx context.Context, ref schemas.ArtifactRef) (io.ReadCloser, error) {
+	if inline(ref) {
+		content, err := Get(ctx, j, func(v *View) ([]byte, error) { return v.Content(ref), nil })
+		return io.NopCloser(bytes.NewReader(content)), err
+	}
+	path, err := Get(ctx, j, func(v *View) (string, error) { return v.file(ref), nil })
+	if err != nil {
+		return nil, err
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, fmt.Errorf("open the %s %s: %w", ref.Kind, ref.Digest, errors.Unwrap(err))
+	}
+	return file, nil
+}
+
+// file returns the file of a large artifact, which is fetched first if another host published it.
+func (v *View) file(ref schemas.ArtifactRef) (path string) {
 	path = v.journal.artifactPath(ref.Digest)
 	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) && v.journal.Shared() && !v.IsPruned(ref) {
 		v.check(v.journal.keep(ref, func(w io.Writer) error { return v.copyOut(w, ref) }))

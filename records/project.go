@@ -43,7 +43,7 @@ var projectors = map[schemas.EntryType]projector{
 	schemas.EntryPolicyPublished:   on(broker, policyPublished),
 	schemas.EntryRecordPublished:   on(either, recordPublished),
 	schemas.EntryWorkProposed:      on(broker, workProposed),
-	schemas.EntryWorkspaceSeeded:   on(supervisor, workspaceSeeded),
+	schemas.EntryWorkspaceSeeded:   on(either, workspaceSeeded),
 	schemas.EntryWorkspaceRepaired: on(supervisor, workspaceRepaired),
 	schemas.EntryWorkspacePruned:   on(broker, workspacePruned),
 	schemas.EntryWorkspacePlaced:   on(either, workspacePlaced),

@@ -11,6 +11,21 @@ func (v *View) Result(task schemas.RecordRef) (schemas.Result, bool) {
 	return results.get(v, join(task.Scope, task.ID))
 }
 
+// Rounds lists the submissions of a task, oldest first.
+func (v *View) Rounds(task schemas.RecordRef) (rounds []schemas.Submission) {
+	latest, submitted := v.Result(task)
+	if !submitted {
+		return nil
+	}
+	filter := EntryFilter{Scope: latest.Scope, Types: []schemas.EntryType{schemas.EntryResultSubmitted}, Latest: true, Limit: schemas.MaxListItems}
+	for _, entry := range v.Entries(filter) {
+		if round := BodyOf[schemas.Submission](v, entry); round.TaskRef.SameObject(task) {
+			rounds = append(rounds, round)
+		}
+	}
+	return rounds
+}
+
 func resultSubmitted(v *View, entry schemas.Entry, submission schemas.Submission) error {
 	name := join(submission.TaskRef.Scope, submission.TaskRef.ID)
 	results.put(v, entry.Seq, row{name: name, id: submission.TaskRef.ID, scope: submission.TaskRef.Scope}, schemas.Result{Scope: entry.Scope, Host: entry.Host, Submission: submission})

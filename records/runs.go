@@ -31,14 +31,33 @@ func (v *View) Ordered(project schemas.ID, source schemas.RunSource) (schemas.Re
 	return ordered.get(v, sourceKey(project, source))
 }
 
-// HasResult reports whether a task has a result that others may start from. One that is only ready for
-// review counts if its run, should it have one, has seen the review through.
+// HasResult reports whether a task has a result that others may start from.
 func (v *View) HasResult(task schemas.Typed[schemas.Task]) bool {
+	result, _ := v.Result(task.Ref())
+	return v.Delivered(task) && v.Stale(result.BuildsOn) == nil
+}
+
+// Delivered reports whether a task stands by its latest result. One that is only ready for review counts
+// if its run, should it have one, has seen the review through.
+func (v *View) Delivered(task schemas.Typed[schemas.Task]) bool {
 	run, hasRun := v.RunOf(task.Ref())
 	if task.Payload.Status == schemas.WorkAccepted {
 		return !hasRun || run.Status.Ended()
 	}
 	return task.Payload.Status == schemas.WorkReadyForReview && (!hasRun || run.Status == schemas.RunCompleted)
+}
+
+// Stale lists the tasks that no longer stand by the results in these layers.
+func (v *View) Stale(layers []schemas.Layer) (tasks []schemas.ID) {
+	for _, layer := range layers {
+		task, _ := policy.Latest[schemas.Task](v, *layer.TaskRef)
+		result, _ := v.Result(*layer.TaskRef)
+		stands := v.Delivered(task) && result.GitTree == layer.GitTree
+		if !stands && !slices.Contains(tasks, task.ID) {
+			tasks = append(tasks, task.ID)
+		}
+	}
+	return tasks
 }
 
 // Prerequisites lists those of a task's that have no result to start from yet. If one of them, or one

@@ -2,6 +2,7 @@ package records
 
 import (
 	"errors"
+	"slices"
 
 	"github.com/mosaic-agents/mosaic/records/policy"
 	"github.com/mosaic-agents/mosaic/schemas"
@@ -26,7 +27,19 @@ type Checkpoint struct {
 func (v *View) CurrentSession(scope schemas.Scope, agent schemas.ID) (schemas.Typed[schemas.Session], bool) {
 	id, ok := currentSessions.get(v, join(scope, agent))
 	session, _ := policy.Find[schemas.Session](v, scope, id)
-	return session, ok
+	return session, ok && v.Checkpoint(id).Seq >= v.prunedAt(scope)
+}
+
+// prunedAt returns the entry at which a workspace last lost its files and conversations, or 0.
+func (v *View) prunedAt(scope schemas.Scope) int64 {
+	if !slices.ContainsFunc(v.Storages(scope), func(storage Storage) bool { return storage.Pruned }) {
+		return 0
+	}
+	filter := EntryFilter{Scope: scope, Types: []schemas.EntryType{schemas.EntryWorkspacePruned}, Latest: true, Limit: 1}
+	for _, tombstone := range v.Entries(filter) {
+		return tombstone.Seq
+	}
+	return 0
 }
 
 // Checkpoint returns a session's last checkpoint, or the zero value before its first launch.

@@ -55,7 +55,7 @@ func TestACommitWakesAnotherHostWhichFetchesItsBundle(t *testing.T) {
 		ref := here.publishBundle(content)
 		<-changed
 		stop()
-		if fetched, err := os.ReadFile(read(there, func(v *View) string { return v.Bundle(ref) })); !bytes.Equal(fetched, content) {
+		if fetched, err := os.ReadFile(read(there, func(v *View) string { return v.file(ref) })); !bytes.Equal(fetched, content) {
 			t.Errorf("of %d bytes, got %d (%v)", size, len(fetched), err)
 		}
 	}

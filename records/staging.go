@@ -1,10 +1,12 @@
 package records
 
 import (
+	"bytes"
 	"crypto/sha256"
 	"errors"
 	"io"
 	"io/fs"
+	"math"
 	"os"
 	"path/filepath"
 	"time"
@@ -107,4 +109,37 @@ func (tx *Tx) PutBody(kind schemas.ArtifactKind, body schemas.Body, limit int64)
 	}
 	tx.check(durable.SyncDir(filepath.Dir(path)))
 	return tx.Attach(ref), nil
+}
+
+// OpenBody streams the content that a request carries or names, without storing it.
+func (j *Journal) OpenBody(owner schemas.Actor, body schemas.Body) (io.ReadCloser, error) {
+	if body.Staged == "" {
+		content, err := j.ReadBody(owner, body, 0)
+		return io.NopCloser(bytes.NewReader(content)), err
+	}
+	path, _, err := j.staged(owner, body.Staged, math.MaxInt64)
+	if err != nil {
+		return nil, err
+	}
+	return os.Open(path)
+}
+
+// RefOf returns the reference that [Tx.PutBody] will give a body.
+func (j *Journal) RefOf(owner schemas.Actor, kind schemas.ArtifactKind, body schemas.Body) (schemas.ArtifactRef, error) {
+	if body.Staged == "" {
+		content, err := j.ReadBody(owner, body, 0)
+		return schemas.ArtifactRef{Kind: kind, Digest: schemas.DigestOf(content), Bytes: int64(len(content))}, err
+	}
+	_, size, err := j.staged(owner, body.Staged, math.MaxInt64)
+	return schemas.ArtifactRef{Kind: kind, Digest: body.Staged, Bytes: size}, err
+}
+
+// BodyOf makes a body of any content, as if its owner had sent it.
+func (j *Journal) BodyOf(owner schemas.Actor, content io.Reader) (schemas.Body, error) {
+	start, err := io.ReadAll(io.LimitReader(content, inlineBytes+1))
+	if err != nil || len(start) <= inlineBytes {
+		return schemas.Body{Base64: start}, err
+	}
+	upload, err := j.Stage(owner, io.MultiReader(bytes.NewReader(start), content))
+	return schemas.Body{Staged: upload.Staged}, err
 }

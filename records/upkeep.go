@@ -42,16 +42,6 @@ func (v *View) Snapshots() (all []string) {
 			}
 		}
 	}
-	for _, result := range results.list(v, Filter{}) {
-		if live[result.Scope] && result.Host == v.journal.host {
-			all = append(all, string(result.Tree))
-		}
-	}
-	for _, e := range v.Executions(Filter{Unsettled: true}) {
-		if live[e.Scope] {
-			all = append(all, string(e.CopyOf))
-		}
-	}
 	for _, change := range v.FileChanges(Filter{Unsettled: true}) {
 		if live[change.Scope] {
 			all = append(all, string(change.Restore))

@@ -6,6 +6,7 @@ type ArtifactKind string
 // The kinds of artifact.
 const (
 	ArtifactSourceBundle    ArtifactKind = "source-bundle"
+	ArtifactSupplement      ArtifactKind = "source-supplement"
 	ArtifactLocalFiles      ArtifactKind = "local-files"
 	ArtifactInstruction     ArtifactKind = "instruction"
 	ArtifactSkill           ArtifactKind = "skill"
@@ -26,6 +27,7 @@ const (
 	ArtifactFileContent     ArtifactKind = "file-content"
 	ArtifactFileEffects     ArtifactKind = "file-effects"
 	ArtifactPatch           ArtifactKind = "patch"
+	ArtifactLFSObjects      ArtifactKind = "lfs-objects"
 	ArtifactDecisionBasis   ArtifactKind = "decision-basis"
 	ArtifactDelegationBasis ArtifactKind = "delegation-basis"
 	ArtifactProposal        ArtifactKind = "proposal"
@@ -52,20 +54,24 @@ func (k ArtifactKind) Visibility() Visibility {
 		return VisibleToConversation
 	case ArtifactPrivate, ArtifactLocalFiles:
 		return VisibleToPublisher
-	case ArtifactSourceBundle, ArtifactOutput, ArtifactFileContent, ArtifactPatch:
+	case ArtifactSourceBundle, ArtifactSupplement, ArtifactOutput, ArtifactFileContent, ArtifactPatch, ArtifactLFSObjects:
 		return VisibleToFileReaders
 	}
 	return VisibleToAudit
 }
 
 // Seeds reports whether this kind is what workspaces are made from. It is stored apart, so that a prune can delete it, and is never exported.
-func (k ArtifactKind) Seeds() bool { return k == ArtifactSourceBundle || k == ArtifactLocalFiles }
+func (k ArtifactKind) Seeds() bool {
+	return k == ArtifactSourceBundle || k == ArtifactSupplement || k == ArtifactLocalFiles
+}
 
 // MediaType returns the format of this kind of content.
 func (k ArtifactKind) MediaType() string {
 	switch k {
 	case ArtifactSourceBundle, ArtifactOutput, ArtifactFileContent, ArtifactPatch, ArtifactSessionFile:
 		return "application/octet-stream"
+	case ArtifactSupplement, ArtifactLFSObjects:
+		return "application/x-tar"
 	case ArtifactInstruction, ArtifactContext, ArtifactPrivate, ArtifactMessage, ArtifactPrompt, ArtifactNote:
 		return "text/plain; charset=utf-8"
 	}

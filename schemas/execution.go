@@ -64,7 +64,7 @@ type Launch struct {
 	Restrictions  *Restrictions `json:"restrictions"`
 	// Endpoints are open to each of its commands.
 	Endpoints []Endpoint `json:"endpoints"`
-	// CopyOf makes its commands run in a fresh copy of this frozen tree, which is then thrown away.
+	// CopyOf makes its commands run in a clean checkout of this result, which is then thrown away.
 	CopyOf Digest `json:"copyOf,omitzero"`
 	// Baseline means that CopyOf is a snapshot of the workspace, and no submission.
 	Baseline bool `json:"baseline,omitzero"`

@@ -148,7 +148,7 @@ type WorkspaceSeeded struct {
 	StorageID ID     `json:"storageId"`
 	Snapshot  Digest `json:"snapshot"`
 	BootID    string `json:"bootId"`
-	// Base is the snapshot of the bare commit, if layers were merged into it.
+	// Base is the snapshot that its changes are measured from, if that is not Snapshot.
 	Base Digest `json:"base,omitzero"`
 	// Conflicts lists the files in which its source's layers left conflict markers.
 	Conflicts []string `json:"conflicts,omitzero"`

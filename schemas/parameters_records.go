@@ -18,6 +18,8 @@ type ChangeProject struct {
 type Seed struct {
 	Origin
 	Bundle Body `json:"bundle"`
+	// Supplement holds the clone's ignore rules, attributes, submodules and LFS objects.
+	Supplement *Body `json:"supplement,omitzero"`
 	// Local holds [LocalFiles].
 	Local *Body `json:"local,omitzero"`
 }
@@ -44,7 +46,8 @@ type ChangeWorkspace struct {
 }
 
 // RebaseWorkspace gives the workspace named in expectedRefs new files: a commit, with its own work and
-// other tasks' results merged in. What git ignores is left behind. Its conversations go on.
+// other tasks' latest results merged in. What git ignores is left behind. Its conversations go on. If it
+// fails, nothing has changed.
 //
 //schema:parameters workspace.rebase
 type RebaseWorkspace struct {
@@ -52,6 +55,8 @@ type RebaseWorkspace struct {
 	Onto *Seed `json:"onto,omitzero"`
 	// Merge names tasks whose results are to be merged in.
 	Merge []RecordRef `json:"merge,omitzero" schema:"uniqueItems=true"`
+	// Retry queues the workspace's run again, in the same transaction.
+	Retry *RetryRun `json:"retry,omitzero"`
 }
 
 // DiffWorkspace freezes the request's workspace, without submitting it.
@@ -68,6 +73,8 @@ type WorkspaceDiff struct {
 	GitTree   GitObject   `json:"gitTree"`
 	PatchRef  ArtifactRef `json:"patchRef"`
 	FileCount int         `json:"fileCount"`
+	// ObjectsRef holds the LFS objects that the patch points to.
+	ObjectsRef *ArtifactRef `json:"objectsRef,omitzero"`
 	// ChangedAt is when its files last changed.
 	ChangedAt Time `json:"changedAt"`
 }
@@ -78,6 +85,8 @@ type Rebased struct {
 	Commit GitObject `json:"commit"`
 	// Conflicts lists the files with a conflict, from this rebase or unresolved from an earlier one.
 	Conflicts []string `json:"conflicts"`
+	// Dropped lists the tasks whose work it was built on and no longer has, since they were rejected or canceled.
+	Dropped []ID `json:"dropped,omitzero"`
 }
 
 // MoveWorkspace retires or reopens the workspace named in expectedRefs.
@@ -85,6 +94,8 @@ type Rebased struct {
 //schema:parameters workspace.retire workspace.reopen
 type MoveWorkspace struct {
 	Reason Text `json:"reason,omitzero"`
+	// Source gives new files to a workspace that is reopened after a prune, and is refused for any other.
+	Source *Seed `json:"source,omitzero"`
 }
 
 // Retirement answers workspace.retire. While anything is Pending, the workspace is still retiring.

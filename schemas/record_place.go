@@ -61,13 +61,47 @@ type Origin struct {
 	Branch      Label       `json:"branch"`
 	AuthorName  Label       `json:"authorName"`
 	AuthorEmail Label       `json:"authorEmail"`
+	// Untracked lists the first 1,024 files that Commit holds and the user's checkout does not track.
+	Untracked []string `json:"untracked,omitzero"`
+	// Landed lists, for each task, its latest result that Commit's history has taken in.
+	Landed []Landed `json:"landed,omitzero"`
+}
+
+// Landed names a result that was merged.
+type Landed struct {
+	TaskID  ID        `json:"taskId"`
+	GitTree GitObject `json:"gitTree"`
 }
 
 // Source is an origin with the git bundle that holds it.
 type Source struct {
 	Origin
 	BundleRef ArtifactRef `json:"bundleRef"`
+	// SupplementRef holds the clone's ignore rules, attributes, submodules and LFS objects.
+	SupplementRef *ArtifactRef `json:"supplementRef,omitzero"`
 }
+
+// Artifacts lists what a source is stored in. The source may be nil.
+func (s *Source) Artifacts() []ArtifactRef {
+	switch {
+	case s == nil:
+		return nil
+	case s.SupplementRef == nil:
+		return []ArtifactRef{s.BundleRef}
+	}
+	return []ArtifactRef{s.BundleRef, *s.SupplementRef}
+}
+
+// Exclusion says why a layer is not merged, and only tells a merge which changes belong to the other layers.
+type Exclusion string
+
+// The reasons to leave a layer out.
+const (
+	// ExcludedLanded marks a result that the workspace's commit has taken in already.
+	ExcludedLanded Exclusion = "landed"
+	// ExcludedWithdrawn marks a result that the workspace's own work was built on, and that no longer stands.
+	ExcludedWithdrawn Exclusion = "withdrawn"
+)
 
 // Layer is work that a workspace starts with, on top of its source's commit: another task's result, or
 // its own files from before it was rebased.
@@ -81,6 +115,19 @@ type Layer struct {
 	After       []GitObject `json:"after,omitzero"`
 	SubmittedAt Time        `json:"submittedAt"`
 	Authors     []Actor     `json:"authors"`
+	// ObjectsRef holds the LFS objects that the patch points to.
+	ObjectsRef *ArtifactRef `json:"objectsRef,omitzero"`
+	Excluded   Exclusion    `json:"excluded,omitzero"`
+}
+
+// Prerequisites lists the results of other tasks that were merged into a workspace.
+func (w Workspace) Prerequisites() (layers []Layer) {
+	for _, layer := range w.Layers {
+		if layer.TaskRef != nil && layer.Excluded == "" {
+			layers = append(layers, layer)
+		}
+	}
+	return layers
 }
 
 // RegistrationStatus is the lifecycle of a registration.

@@ -17,7 +17,8 @@ type FileStat struct {
 //schema:body result.submitted
 type Submission struct {
 	TaskRef RecordRef `json:"taskRef"`
-	Tree    Digest    `json:"tree"`
+	// Tree names the result. It differs whenever Base or GitTree does.
+	Tree Digest `json:"tree"`
 	// Base is absent for a workspace that started empty.
 	Base        GitObject `json:"base,omitzero"`
 	GitTree     GitObject `json:"gitTree"`
@@ -25,11 +26,18 @@ type Submission struct {
 	// BuildsOn lists the results of other tasks that the patch includes.
 	BuildsOn []Layer     `json:"buildsOn,omitzero"`
 	PatchRef ArtifactRef `json:"patchRef"`
+	// ObjectsRef holds the LFS objects that the patch points to.
+	ObjectsRef *ArtifactRef `json:"objectsRef,omitzero"`
+	// Untracked lists the user's untracked files that the checks had, and that a branch leaves out.
+	Untracked []string `json:"untracked,omitzero"`
 	// Files lists the first 1,024 of the FileCount files in the patch.
-	Files      []FileStat   `json:"files"`
-	FileCount  int          `json:"fileCount"`
+	Files     []FileStat `json:"files"`
+	FileCount int        `json:"fileCount"`
+	// Added and Deleted count the lines of the whole patch.
+	Added      int          `json:"added,omitzero"`
+	Deleted    int          `json:"deleted,omitzero"`
 	SummaryRef *ArtifactRef `json:"summaryRef"`
-	// Flags mark the changes to tests and build files, in the whole patch.
+	// Flags mark the changes to tests and build files, and the ignored files that were added, in the whole patch.
 	Flags []Flag `json:"flags,omitzero"`
 	// Authors is derived from who changed the workspace. None of them can accept the work.
 	Authors []Actor `json:"authors" schema:"uniqueItems=true"`
@@ -43,6 +51,14 @@ type CheckResult struct {
 	Passed      bool `json:"passed"`
 	// Class is what a failure's output suggests.
 	Class FailureClass `json:"class,omitzero"`
+	// Changed is what it did to files that git does not ignore. No later check saw that.
+	Changed *ChangedFiles `json:"changed,omitzero"`
+}
+
+// ChangedFiles lists the first 1,024 of Count files.
+type ChangedFiles struct {
+	Paths []string `json:"paths"`
+	Count int      `json:"count"`
 }
 
 // FailureClass is the kind of a failure.
@@ -84,6 +100,8 @@ const (
 	ConcernTest  Concern = "test"
 	ConcernBuild Concern = "build file"
 	ConcernCheck Concern = "check script"
+	// ConcernIgnored marks a new file that an ignore rule matches, and that was put in git's index all the same.
+	ConcernIgnored Concern = "ignored file"
 )
 
 // Flag is a change to something that the checks rest on.
@@ -102,4 +120,9 @@ type Baseline struct {
 // Passed reports whether a check passed before any work. The baseline may be nil.
 func (b *Baseline) Passed(script Text) bool {
 	return b != nil && slices.ContainsFunc(b.Checks, func(c CheckResult) bool { return c.Script == script && c.Passed })
+}
+
+// StandsOn reports whether a submission starts from the commit that a workspace now has.
+func (s Submission) StandsOn(workspace Workspace) bool {
+	return workspace.Source == nil || workspace.Source.Commit == s.Base
 }

@@ -79,6 +79,8 @@ type TaskView struct {
 	Verification Verification `json:"verification"`
 	Run          *RunView     `json:"run"`
 	Result       *Result      `json:"result"`
+	// Stale lists the prerequisites that were revised, rejected or canceled after it was built on their results.
+	Stale []ID `json:"stale,omitzero"`
 }
 
 // ProgressKind says what a line of progress reports.

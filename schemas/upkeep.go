@@ -9,11 +9,15 @@ type Prune struct {
 	// IdleFor keeps the workspaces in which anything happened more recently than this.
 	IdleFor Duration `json:"idleFor,omitzero"`
 	DryRun  bool     `json:"dryRun,omitzero"`
+	// Discard prunes a workspace even if it has changes that no result holds.
+	Discard bool `json:"discard,omitzero"`
 }
 
 // Pruned answers storage.prune.
 type Pruned struct {
 	Workspaces []ID `json:"workspaces" schema:"maxItems=100000000"`
+	// Kept lists the finished workspaces that have changes which no result holds.
+	Kept []ID `json:"kept,omitzero" schema:"maxItems=100000000"`
 }
 
 // WorkspacePruned is the tombstone of a workspace's files, snapshots and conversations.

@@ -107,6 +107,7 @@ func (e *effort) doubts(result schemas.Result) string {
 			doubts = append(doubts, fmt.Sprintf("The check %.200q passed before any work too, so its passing proves nothing about the task.", check.Script))
 		}
 	}
+	doubts = append(doubts, rewrites(result.Checks)...)
 	for _, flag := range result.Flags {
 		doubts = append(doubts, fmt.Sprintf("The %s %q was %s. Make sure that the task called for that.", flag.Concern, flag.Path, flag.Kind))
 	}

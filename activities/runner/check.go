@@ -3,6 +3,7 @@ package runner
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/mosaic-agents/mosaic/internal/crashpoint"
@@ -18,7 +19,7 @@ func (e *effort) result(ctx context.Context) (schemas.Result, error) {
 	})
 }
 
-// check runs every check on one fresh copy of the frozen submission, after the project's set-up.
+// check runs every check on one clean checkout of the result, after the project's set-up.
 func (e *effort) check(ctx context.Context) error {
 	result, err := e.result(ctx)
 	if err != nil {
@@ -41,7 +42,7 @@ func (e *effort) check(ctx context.Context) error {
 			e.Failure = &schemas.Failure{Class: class, CommandID: failures[0].ID}
 			// A network that is down needs time. One that is not granted does not come back by itself.
 			pause := e.broker.Settings.Backoff * time.Duration(e.Attempts)
-			if e.sendBack(tx, checkSummary(failures[0]), checkFeedback(failures)); !e.Status.Ended() && class == schemas.FailedNetwork && len(failures[0].Result.Refused) == 0 {
+			if e.sendBack(tx, checkSummary(failures[0]), checkFeedback(failures, checks)); !e.Status.Ended() && class == schemas.FailedNetwork && len(failures[0].Result.Refused) == 0 {
 				e.NotBefore = schemas.At(time.Now().Add(pause))
 			}
 			return nil
@@ -53,7 +54,8 @@ func (e *effort) check(ctx context.Context) error {
 	})
 }
 
-// runChecks runs no check if the set-up fails, and that is then the one failure.
+// runChecks runs no check if the set-up fails, and that is then the one failure. The checks share what git
+// ignores, and what one does to any other file is put back before the next.
 func (e *effort) runChecks(ctx context.Context, tree schemas.Digest) (checks []schemas.CheckResult, failures []schemas.CommandReport, err error) {
 	execution, err := e.launch(ctx, schemas.LaunchExecution{AgentID: e.AgentID, Mode: schemas.LaunchNoEngine, CopyOf: tree})
 	if err != nil {
@@ -64,15 +66,20 @@ func (e *effort) runChecks(ctx context.Context, tree schemas.Digest) (checks []s
 	} else if failed != nil {
 		return nil, []schemas.CommandReport{*failed}, e.stop(ctx, execution)
 	}
-	for _, criterion := range e.task.Payload.Criteria {
-		if criterion.Check == "" {
-			continue
-		}
+	if err := e.cutOff(ctx, execution, nil, e.broker.Supervisor.MarkCopy(ctx, execution)); err != nil {
+		return nil, nil, err
+	}
+	criteria := slices.DeleteFunc(slices.Clone(e.task.Payload.Criteria), func(c schemas.Criterion) bool { return c.Check == "" })
+	for i, criterion := range criteria {
 		report, err := ask[schemas.CommandReport](ctx, e, schemas.OpCommandExecute, true, schemas.Shell(execution, string(criterion.Check)))
 		if err := e.cutOff(ctx, execution, &report, err); err != nil {
 			return nil, nil, err
 		}
 		check := schemas.CheckResult{CriterionID: criterion.ID, Script: criterion.Check, CommandID: report.ID, Passed: report.Finished.Outcome == schemas.CommandSucceeded}
+		check.Changed, err = e.broker.Supervisor.ChangedInCopy(ctx, execution, i < len(criteria)-1)
+		if err := e.cutOff(ctx, execution, nil, err); err != nil {
+			return nil, nil, err
+		}
 		if !check.Passed {
 			check.Class, _ = classOf(report)
 			failures = append(failures, report)
@@ -86,7 +93,7 @@ func (e *effort) runChecks(ctx context.Context, tree schemas.Digest) (checks []s
 // task.accept request, never its words.
 func (e *effort) review(ctx context.Context) error {
 	if e.task.Payload.Status == schemas.WorkReadyForReview {
-		prompt, err := records.Get(ctx, e.broker.Journal, e.reviewPrompt)
+		prompt, err := e.reviewPrompt(ctx)
 		if err != nil {
 			return err
 		}

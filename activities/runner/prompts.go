@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"context"
 	"fmt"
 	"strings"
 
@@ -9,6 +10,7 @@ import (
 	"github.com/mosaic-agents/mosaic/broker"
 	"github.com/mosaic-agents/mosaic/internal/briefing"
 	"github.com/mosaic-agents/mosaic/internal/knowledge"
+	"github.com/mosaic-agents/mosaic/internal/patchfile"
 	"github.com/mosaic-agents/mosaic/records"
 	"github.com/mosaic-agents/mosaic/records/policy"
 	"github.com/mosaic-agents/mosaic/schemas"
@@ -66,17 +68,45 @@ func checkSummary(failure schemas.CommandReport) string {
 	return fmt.Sprintf("`%s` failed (%s)", briefing.Clip(failure.Spec.Line(), 200), strings.Join(causes, "; "))
 }
 
-func checkFeedback(failures []schemas.CommandReport) string {
-	parts := []string{"Your work was checked on a fresh copy, which has none of your ignored files and nothing from your home folder. This failed:"}
+func checkFeedback(failures []schemas.CommandReport, checks []schemas.CheckResult) string {
+	parts := []string{"Your work was checked on a fresh copy: a clean checkout of it as one commit, which has none of your ignored files and nothing from your home folder. This failed:"}
 	for _, failure := range failures {
 		class, _ := classOf(failure)
 		parts = append(parts, briefing.Describe(failure)+"\n"+knowledge.Class(class).Advice())
 	}
+	parts = append(parts, rewrites(checks)...)
 	return strings.Join(append(parts, "Find the cause and fix it, then finish as before."), "\n\n")
 }
 
-func (e *effort) reviewPrompt(v *records.View) (string, error) {
-	result, _ := v.Result(e.TaskRef)
+// rewrites tells of the checks that changed files, such as a formatter or a generator does.
+func rewrites(checks []schemas.CheckResult) (notes []string) {
+	for _, check := range checks {
+		if check.Changed != nil {
+			notes = append(notes, fmt.Sprintf("The check %.200q changed %s. That is in no result, and no later check saw it.",
+				check.Script, briefing.Clip(strings.Join(check.Changed.Paths, ", "), 2000)))
+		}
+	}
+	return notes
+}
+
+func (e *effort) reviewPrompt(ctx context.Context) (string, error) {
+	result, err := e.result(ctx)
+	if err != nil {
+		return "", err
+	}
+	summary, err := records.Get(ctx, e.broker.Journal, func(v *records.View) (string, error) { return v.Text(result.SummaryRef), nil })
+	if err != nil {
+		return "", err
+	}
+	content, err := e.broker.Journal.Open(ctx, result.PatchRef)
+	if err != nil {
+		return "", err
+	}
+	defer content.Close()
+	patch, err := patchfile.Text(content, 16*maxPatch)
+	if err != nil {
+		return "", err
+	}
 	subject, err := json.Marshal(struct {
 		TaskRef schemas.RecordRef `json:"taskRef"`
 		Tree    schemas.Digest    `json:"tree"`
@@ -86,5 +116,5 @@ func (e *effort) reviewPrompt(v *records.View) (string, error) {
 		checks = "The checks passed."
 	}
 	return fmt.Sprintf("Review this work by %s. %s\n\n<task>\n%s\n</task>\n\n<summary>\n%s\n</summary>\n\n<patch>\n%s\n</patch>\n\nCall task_accept with your verdict, your reason and exactly these values:\n%s",
-		e.AgentID, checks+e.doubts(result), briefing.Clip(briefing.Statement(e.task.Payload), 2*briefing.MaxExcerpt), v.Text(result.SummaryRef), briefing.Clip(string(v.Content(result.PatchRef)), maxPatch), subject), err
+		e.AgentID, checks+e.doubts(result), briefing.Clip(briefing.Statement(e.task.Payload), 2*briefing.MaxExcerpt), summary, briefing.Clip(patch, maxPatch), subject), err
 }

@@ -140,7 +140,7 @@ func Do[A any](ctx context.Context, c *Client, request *schemas.Request, paramet
 	return answer, err
 }
 
-// Stream is [Do] for command.execute, run.watch and conversation.observe. It sends stdin, which may be nil, and gives each
+// Stream is [Do] for command.execute, run.watch, conversation.observe and an artifact of audit.read. It sends stdin, which may be nil, and gives each
 // frame before the response to receive, whose error ends the stream. Leaving cancels a command.
 func Stream[A any](ctx context.Context, c *Client, request *schemas.Request, parameters any, stdin io.Reader, receive func(schemas.Frame) error) (answer A, err error) {
 	frame, err := c.encode(request, parameters)

@@ -18,6 +18,9 @@ func (a *app) standing(scope schemas.Scope, agent schemas.ID) (schemas.Execution
 	}); i >= 0 {
 		return work.Executions[i], nil
 	}
+	if err := a.remakeMain(scope); err != nil {
+		return schemas.Execution{}, err
+	}
 	assignment, err := a.adHoc(scope, agent)
 	if err != nil {
 		return schemas.Execution{}, err

@@ -54,6 +54,9 @@ func (a *app) converse(scope schemas.Scope, p schemas.LaunchExecution, f launchF
 	if oneTurn && f.detach || !oneTurn && !f.detach && !a.interactive() {
 		return usage("with no terminal, give either a prompt with -p, or --detach")
 	}
+	if err := a.remakeMain(scope); err != nil {
+		return err
+	}
 	if f.session != "" {
 		record, err := find[schemas.Session](a, f.session)
 		if p.SessionID = record.ID; err != nil {

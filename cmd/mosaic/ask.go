@@ -1,9 +1,12 @@
 package main
 
 import (
+	"bytes"
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
+	"io"
 	"slices"
 	"strings"
 	"time"
@@ -192,9 +195,31 @@ func (a *app) definition(scope schemas.Scope, registry schemas.Registry, id sche
 }
 
 func (a *app) artifact(scope schemas.Scope, ref schemas.ArtifactRef) ([]byte, error) {
-	audit, err := ask[schemas.Audit](a, on(schemas.OpAuditRead, scope), schemas.ReadAudit{View: schemas.ViewArtifact, Artifact: &ref})
-	if err == nil && schemas.DigestOf(audit.Content) != ref.Digest {
-		err = fmt.Errorf("the daemon's answer does not match %s", ref.Digest)
+	var content bytes.Buffer
+	err := a.copyArtifact(&content, scope, ref)
+	return content.Bytes(), err
+}
+
+// copyArtifact streams an artifact of any size. If the daemon dies meanwhile, it goes on where it was.
+func (a *app) copyArtifact(w io.Writer, scope schemas.Scope, ref schemas.ArtifactRef) error {
+	request := on(schemas.OpAuditRead, scope)
+	if err := a.present(&request); err != nil {
+		return err
 	}
-	return audit.Content, err
+	hash, written := sha256.New(), 0
+	stream := func(c *client.Client) (schemas.Audit, error) {
+		repeated := written
+		p := schemas.ReadAudit{View: schemas.ViewArtifact, Artifact: &ref}
+		return client.Stream[schemas.Audit](a.ctx, c, &request, p, nil, func(frame schemas.Frame) error {
+			skipped := min(repeated, len(frame.Stdout))
+			n, err := io.MultiWriter(hash, w).Write(frame.Stdout[skipped:])
+			repeated, written = repeated-skipped, written+n
+			return err
+		})
+	}
+	_, err := persevere(a, func() (schemas.Audit, error) { return reach(a, stream) })
+	if err == nil && schemas.DigestFromSum(hash.Sum(nil)) != ref.Digest {
+		err = fmt.Errorf("the daemon's answer does not match %s; run `mosaic audit verify`", ref.Digest)
+	}
+	return err
 }

@@ -85,6 +85,10 @@ func probeGit() (string, error) {
 	if err != nil {
 		return "", errors.New("git is not installed; install it with your system's package manager")
 	}
+	var major, minor int
+	if _, err := fmt.Sscanf(string(version), "git version %d.%d", &major, &minor); err == nil && major == 2 && minor < 38 {
+		return "", fmt.Errorf("this is git %d.%d, and merging work needs 2.38 or later; upgrade it", major, minor)
+	}
 	return strings.TrimSpace(string(version)), nil
 }
 

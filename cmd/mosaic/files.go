@@ -23,6 +23,9 @@ func pathOf(typed string) schemas.Path {
 
 func (a *app) fileCommands() *cobra.Command {
 	look := func(scope schemas.Scope, view schemas.FileView, args []string) (schemas.Files, error) {
+		if err := a.remakeMain(scope); err != nil {
+			return schemas.Files{}, err
+		}
 		return ask[schemas.Files](a, on(schemas.OpFileRead, scope), schemas.ReadFile{View: view, Path: pathOf(strings.Join(args, ""))})
 	}
 	change := func(scope schemas.Scope, args []string, p schemas.ChangeFile) error {

@@ -125,16 +125,16 @@ func (a *app) establish(c checkout.Checkout, commit string, id schemas.ID) error
 	}
 	workspace, err := recordAt[schemas.Workspace](a, scope, defaultWorkspace)
 	if err == nil && workspace.Revision == 0 {
-		bundle, unbundled := c.Bundle(a.ctx, commit)
 		var source *schemas.Seed
-		if err = unbundled; err == nil {
-			source, err = a.uploadBundle(bundle)
-		}
+		source, err = a.seedAt(c, commit)
 		if err == nil {
 			_, err = a.createWorkspace(scope, string(defaultWorkspace), source)
 		}
 	}
 	if err != nil {
+		return err
+	}
+	if err := a.remakeMain(scope); err != nil {
 		return err
 	}
 	return a.enrol(scope, defaultAgent, "coder")

@@ -86,7 +86,7 @@ func (a *app) workspaceCommands() *cobra.Command {
 	}
 	retire := a.command("retire [WORKSPACE]", "Close a workspace and stop its work; its files and history stay", "workspace retire spike", onWorkspace(a.retire))
 	reopen := a.command("reopen [WORKSPACE]", "Open a retired workspace again; nothing starts, and no grant comes back", "workspace reopen spike", onWorkspace(func(w schemas.Typed[schemas.Workspace]) error {
-		return a.announce(a.publish(on(schemas.OpWorkspaceReopen, w.Scope, w.Ref()), schemas.MoveWorkspace{}))
+		return a.announce(a.reopen(w))
 	}))
 	return group("workspace", "Manage the private copies of a project", append(a.workspaceFileCommands(onWorkspace), create, change,
 		lister(a, a.widestScope, "STATUS COMMIT NAME", func(w schemas.Workspace) []string {

@@ -1,7 +1,8 @@
 package main
 
 import (
-	"fmt"
+	"errors"
+	"io"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -11,56 +12,81 @@ import (
 	"github.com/mosaic-agents/mosaic/schemas"
 )
 
-const forceUsage = "replace the branch even if you have changed it"
+// branchFlags override the two things that stop a branch from being made.
+type branchFlags struct{ force, stale bool }
+
+func (f *branchFlags) declare(cmd *cobra.Command) {
+	cmd.Flags().BoolVar(&f.force, "force", false, "replace the branch even if you have changed it")
+	cmd.Flags().BoolVar(&f.stale, "stale", false, "make it even if the work that it builds on has since changed, or was merged in another form")
+}
 
 func (a *app) taskBranch() *cobra.Command {
-	var force bool
+	var f branchFlags
 	cmd := a.onResult("branch", "Make the branch mosaic/TASK in this checkout, with the result as one commit", "branch 3f2a", func(view schemas.TaskView, result schemas.Result) error {
-		c, err := checkout.Find(a.ctx)
-		if err != nil {
-			return err
+		if len(view.Stale) > 0 && !f.stale {
+			return schemas.Refuse(schemas.ReasonStaleRevision, "task %s is stale: %s. --stale makes the branch with that work in it", view.ID.Short(), staleness(view))
 		}
 		a.workspace = "" // its prerequisites lie in workspaces of their own
-		own := schemas.Layer{TaskRef: &view.Ref, PatchRef: result.PatchRef, GitTree: result.GitTree, SubmittedAt: result.SubmittedAt}
+		own := schemas.Layer{TaskRef: &view.Ref, PatchRef: result.PatchRef, ObjectsRef: result.ObjectsRef, GitTree: result.GitTree, SubmittedAt: result.SubmittedAt}
 		own.Source.Commit = result.Base
-		commits := map[schemas.GitObject]string{}
 		for _, layer := range result.BuildsOn {
-			if commits[layer.GitTree], err = a.commit(c, layer, commits); err != nil {
-				return err
-			}
 			own.After = append(own.After, layer.GitTree)
 		}
-		commit, err := a.commit(c, own, commits)
-		if err != nil {
-			return err
+		var changes []checkout.Change
+		for _, layer := range append(result.BuildsOn, own) {
+			change, err := a.changeOf(layer)
+			if err != nil {
+				return err
+			}
+			changes = append(changes, change)
 		}
 		if view.Verification == schemas.ChecksFailed || view.Verification == schemas.ChecksPending {
 			a.err.styled(yellow, "This result has not passed its checks.")
 		}
-		return a.branch(c, "mosaic/"+string(view.ID), commit, force)
+		return a.branch(view.ID, changes, f, "task update "+view.ID.Short())
 	})
-	cmd.Flags().BoolVar(&force, "force", false, forceUsage)
+	f.declare(cmd)
 	return cmd
 }
 
-// commit makes the commit of one task's result, on top of those that it builds on.
-func (a *app) commit(c checkout.Checkout, layer schemas.Layer, commits map[schemas.GitObject]string) (string, error) {
+func (a *app) changeOf(layer schemas.Layer) (checkout.Change, error) {
 	task, err := existing[schemas.Task](a, layer.TaskRef.Scope, layer.TaskRef.ID)
-	if err != nil {
-		return "", err
-	}
-	change := checkout.Change{Base: layer.Source.Commit, Tree: layer.GitTree, At: layer.SubmittedAt.Time(), Message: commitMessage(task)}
-	for _, tree := range layer.After {
-		change.After = append(change.After, commits[tree])
-	}
-	if change.Patch, err = a.artifact(task.Scope.Project(), layer.PatchRef); err != nil {
-		return "", err
-	}
-	return c.Commit(a.ctx, change)
+	project := layer.TaskRef.Scope.Project()
+	return checkout.Change{
+		Owner:   checkout.TaskOwner(task.ID),
+		Message: commitMessage(task),
+		At:      layer.SubmittedAt.Time(),
+		Base:    layer.Source.Commit,
+		Tree:    layer.GitTree,
+		Patch:   a.download(project, &layer.PatchRef),
+		Objects: a.download(project, layer.ObjectsRef),
+		After:   layer.After,
+	}, err
 }
 
-func (a *app) branch(c checkout.Checkout, name, commit string, force bool) error {
-	if err := c.Branch(a.ctx, name, commit, force); err != nil {
+// download returns a function that streams an artifact, or nil if there is none.
+func (a *app) download(scope schemas.Scope, ref *schemas.ArtifactRef) func(io.Writer) error {
+	if ref == nil {
+		return nil
+	}
+	return func(w io.Writer) error { return a.copyArtifact(w, scope, *ref) }
+}
+
+// branch makes the branch of some changes. Update is the command that rebases them.
+func (a *app) branch(id schemas.ID, changes []checkout.Change, f branchFlags, update string) error {
+	c, err := checkout.Find(a.ctx)
+	if err != nil {
+		return err
+	}
+	commit, err := c.Commit(a.ctx, changes, f.stale)
+	if errors.Is(err, checkout.ErrRewritten) {
+		return schemas.Refuse(schemas.ReasonStaleRevision,
+			"%s, so this branch would not merge as it should; `mosaic %s` puts it on top of that, and --stale makes it as it is", err, update)
+	} else if err != nil {
+		return err
+	}
+	name, err := c.Branch(a.ctx, string(id), commit, f.force)
+	if err != nil {
 		return err
 	}
 	return a.result(branchResult{name, commit}, func() {
@@ -76,5 +102,5 @@ func commitMessage(task schemas.Typed[schemas.Task]) string {
 	if message != purpose {
 		message += "\n\n" + purpose
 	}
-	return fmt.Sprintf("%s\n\nMosaic-Task: %s\n", message, task.ID)
+	return message
 }

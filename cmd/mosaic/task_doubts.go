@@ -24,7 +24,7 @@ func (a *app) printDoubts(view schemas.TaskView) {
 		return
 	}
 	flags := view.Result.Flags
-	a.out.field("FLAGGED", "the work changes what its checks rest on; read these in the diff")
+	a.out.field("FLAGGED", "the work changes what its checks rest on, or adds what git ignores; read these in the diff")
 	for _, flag := range flags[:min(len(flags), shownFiles)] {
 		a.out.field("", fmt.Sprintf("%s %s %s", flag.Kind, flag.Concern, inert.Line(flag.Path, 0)))
 	}

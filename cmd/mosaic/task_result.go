@@ -1,10 +1,12 @@
 package main
 
 import (
+	"io"
 	"strings"
 
 	"github.com/spf13/cobra"
 
+	"github.com/mosaic-agents/mosaic/internal/patchfile"
 	"github.com/mosaic-agents/mosaic/schemas"
 )
 
@@ -19,26 +21,32 @@ func (a *app) onResult(verb, short, example string, run func(schemas.TaskView, s
 
 func (a *app) taskDiff() *cobra.Command {
 	return a.onResult("diff", "Print a task's result as a patch for git apply", "diff 3f2a | git apply", func(_ schemas.TaskView, result schemas.Result) error {
-		patch, err := a.artifact(result.Scope, result.PatchRef)
-		switch {
-		case err != nil:
-			return err
-		case a.json:
-			return a.out.json(taskDiffResult{result, string(patch)})
-		case len(patch) == 0:
+		if result.FileCount == 0 && !a.json {
 			a.err.line("The result changes no file.")
 		}
-		return a.out.patch(patch)
+		return a.printPatch(result.Scope, result.PatchRef, func(patch string) error { return a.out.json(taskDiffResult{result, patch}) })
 	})
 }
 
-// patch passes a patch on exactly in a pipe, and colours it on a terminal.
-func (p *printer) patch(patch []byte) error {
-	if !p.terminal {
-		return p.content(patch)
+// printPatch passes a patch on exactly in a pipe. On a terminal it is in colour, and has no binary data.
+func (a *app) printPatch(scope schemas.Scope, ref schemas.ArtifactRef, printJSON func(patch string) error) error {
+	switch {
+	case a.json:
+		patch, err := a.artifact(scope, ref)
+		if err != nil {
+			return err
+		}
+		return printJSON(string(patch))
+	case !a.out.terminal:
+		return a.copyArtifact(&content{printer: a.out}, scope, ref)
 	}
-	p.diff(string(patch))
-	return nil
+	reader, writer := io.Pipe()
+	defer reader.Close()
+	go func() { writer.CloseWithError(a.copyArtifact(writer, scope, ref)) }()
+	return patchfile.Each(reader, func(part []byte) bool {
+		a.out.diff(string(part))
+		return true
+	})
 }
 
 func (p *printer) diff(patch string) {

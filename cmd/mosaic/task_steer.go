@@ -30,14 +30,13 @@ func (a *app) onWords(verb, short, example string, run func(schemas.TaskView, sc
 	})
 }
 
-// requeue queues a run again, and follows it.
-func (a *app) requeue(view schemas.TaskView, p schemas.RetryRun, detach bool) error {
+// requeue has queue send the request that queues a run again, and follows the run.
+func (a *app) requeue(view schemas.TaskView, detach bool, queue func() error) error {
 	var last int64
 	if _, err := a.watch(a.ctx, view, schemas.WatchRun{}, func(line schemas.Progress) error { last = max(last, line.Seq); return nil }); err != nil {
 		return err
 	}
-	p.TaskID = view.ID
-	if _, err := ask[struct{}](a, on(schemas.OpRunRetry, scopeOf(view)), p); err != nil || detach {
+	if err := queue(); err != nil || detach {
 		return a.showAfter(view, err)
 	}
 	view, err := a.watch(a.ctx, view, schemas.WatchRun{Follow: true, After: last}, (&progress{printer: a.err}).show)
@@ -56,7 +55,10 @@ func (a *app) taskRevise() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return a.requeue(view, schemas.RetryRun{Text: text, Budget: budget}, detach)
+			return a.requeue(view, detach, func() error {
+				_, err := ask[struct{}](a, on(schemas.OpRunRetry, scopeOf(view)), schemas.RetryRun{TaskID: view.ID, Text: text, Budget: budget})
+				return err
+			})
 		})
 	limits.declare(cmd)
 	cmd.Flags().BoolVar(&detach, "detach", false, detachUsage)
@@ -101,10 +103,11 @@ func (a *app) taskUpdate() *cobra.Command {
 		budget, err := limits.budget()
 		if err != nil {
 			return err
-		} else if _, err := a.rebase(scopeOf(view), onto); err != nil {
-			return err
 		}
-		return a.requeue(view, schemas.RetryRun{Recheck: true, Budget: budget}, detach)
+		return a.requeue(view, detach, func() error {
+			_, err := a.rebase(scopeOf(view), onto, &schemas.RetryRun{TaskID: view.ID, Recheck: true, Budget: budget})
+			return err
+		})
 	})
 	limits.declare(cmd)
 	cmd.Flags().StringVar(&onto, "onto", "HEAD", "the branch, tag or commit to rebase onto")

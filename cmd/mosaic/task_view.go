@@ -78,6 +78,9 @@ func (a *app) printTask(view schemas.TaskView, whole bool) {
 			out.field("history", run.History)
 		}
 	}
+	if len(view.Stale) > 0 {
+		out.field("STALE", staleness(view))
+	}
 	out.field("checks", verifications[view.Verification])
 	for _, criterion := range view.Criteria {
 		if whole && criterion.Check == "" && criterion.Text != schemas.DoesWhatItSays {
@@ -87,6 +90,12 @@ func (a *app) printTask(view schemas.TaskView, whole bool) {
 	if result := view.Result; result != nil {
 		for _, check := range result.Checks {
 			out.field("", map[bool]string{true: "pass  ", false: "FAIL  "}[check.Passed]+inert.Line(string(check.Script), 100)+"  (command "+check.CommandID.Short()+")")
+			if check.Changed != nil {
+				out.field("", "      it changed "+someOf(check.Changed.Paths, check.Changed.Count)+"; that was put back, and is not in the result")
+			}
+		}
+		if len(result.Untracked) > 0 {
+			out.field("untracked", "the checks had your untracked "+someOf(result.Untracked, len(result.Untracked))+", which the branch leaves out")
 		}
 		out.field("changed", count(result.FileCount, "file"))
 		for _, file := range result.Files[:min(len(result.Files), shownFiles)] {
@@ -100,6 +109,24 @@ func (a *app) printTask(view schemas.TaskView, whole bool) {
 	if next := nextCommands(view); next != nil {
 		out.line("\nNext:\n  mosaic %s", strings.Join(next, "\n  mosaic "))
 	}
+}
+
+// staleness says why a task is stale, and what mends that.
+func staleness(view schemas.TaskView) string {
+	why := "it holds a result of task " + shortIDs(view.Stale) + " that was since revised, rejected or canceled"
+	if view.Status == schemas.WorkAccepted || view.Status == schemas.WorkCanceled {
+		return why
+	}
+	return why + "; `mosaic task update " + view.ID.Short() + "` takes that out"
+}
+
+// someOf joins as many of the first names of a list as a task's view shows.
+func someOf(names []string, total int) string {
+	list := inert.Line(strings.Join(names[:min(len(names), shownFiles)], ", "), 0)
+	if total > shownFiles {
+		list += fmt.Sprintf(" and %d more", total-shownFiles)
+	}
+	return list
 }
 
 func statLine(file schemas.FileStat) string {
@@ -120,6 +147,8 @@ func nextCommands(view schemas.TaskView) (commands []string) {
 		return []string{strings.TrimPrefix(run.Need.Next, "mosaic ")}
 	case run != nil && run.MissionID != "" && view.Status == schemas.WorkReadyForReview:
 		return []string{"plan show " + view.ID.Short(), "plan approve " + view.ID.Short()}
+	case view.Status == schemas.WorkReadyForReview && len(view.Stale) > 0:
+		verbs = []string{"update"}
 	case view.Status == schemas.WorkReadyForReview && view.Result != nil && view.Result.FileCount == 0:
 		verbs = []string{"log", "accept", "reject"}
 	case view.Status == schemas.WorkReadyForReview:
@@ -150,6 +179,9 @@ func taskRow(view schemas.TaskView) []string {
 	checks := string(view.Verification)
 	if view.Result != nil && len(view.Result.Flags) > 0 {
 		checks += ", flagged"
+	}
+	if len(view.Stale) > 0 {
+		checks += ", stale"
 	}
 	return []string{view.ID.Short(), string(view.Status), run, checks, inert.Line(string(view.Purpose), 60)}
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"github.com/spf13/cobra"
 
@@ -46,12 +47,18 @@ func (a *app) addTrigger(project schemas.Scope, args []string, f *triggerFlags, 
 	if err := cmp.Or(err, noCheckout); err != nil {
 		return t, err
 	}
-	commit, err := c.Resolve(a.ctx, cmp.Or(f.ref, "HEAD"))
+	ref, err := c.Qualify(a.ctx, cmp.Or(f.ref, "HEAD"))
+	if err != nil {
+		return t, err
+	}
+	commit, err := c.Resolve(a.ctx, ref)
 	if err := cmp.Or(err, a.admitReviewer(project, order.Template.ReviewerID)); err != nil {
 		return t, err
 	}
-	if order.Repository, order.Ref = schemas.HostPath(c.Root), schemas.Label(c.FullName(a.ctx, cmp.Or(f.ref, "HEAD"))); !strings.HasPrefix(string(order.Ref), "refs/") {
+	if order.Repository, order.Ref = schemas.HostPath(c.Root), schemas.Label(c.FullName(a.ctx, ref)); !strings.HasPrefix(string(order.Ref), "refs/") {
 		order.Ref = schemas.Label(commit)
+	} else if utf8.RuneCountInString(string(order.Ref)) > checkout.MaxName {
+		return t, usage("the branch's full name is longer than %d characters, which a schedule or webhook cannot store; give --from a shorter one", checkout.MaxName)
 	}
 	return ask[schemas.TriggerView](a, on(schemas.OpTriggerChange, project), schemas.ChangeTrigger{Name: schemas.ID(args[0]), Status: schemas.TriggerActive, Order: &order})
 }

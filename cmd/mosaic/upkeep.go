@@ -23,15 +23,24 @@ func (a *app) pruneCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return a.result(pruned, func() {
+			err = a.result(pruned, func() {
 				for _, id := range pruned.Workspaces {
 					a.out.line("%s", id)
 				}
 				a.err.line("%s %s.", map[bool]string{true: "Would prune", false: "Pruned"}[p.DryRun], count(len(pruned.Workspaces), "workspace"))
 			})
+			for _, id := range pruned.Kept {
+				a.err.styled(yellow, "Kept %[1]s, which has changes that no result holds. `mosaic workspace diff %[1]s` shows them, "+
+					"`mosaic workspace branch %[1]s` saves them, and `mosaic prune --discard %[1]s` deletes them.", id)
+			}
+			if err == nil && len(args) > 0 && len(pruned.Kept) > 0 {
+				return &exit{code: exitRefused}
+			}
+			return err
 		}))
-	cmd.Long = cmd.Short + ".\n\nTheir files, snapshots and conversation files go. The journal and the results stay, so log, diff and branch still work."
+	cmd.Long = cmd.Short + ".\n\nTheir files, snapshots and conversation files go. The journal and the results stay, so log, diff and branch still work.\nA workspace that has changes which no result holds is kept, and named."
 	cmd.Flags().BoolVar(&p.DryRun, "dry-run", false, "only list them")
+	cmd.Flags().BoolVar(&p.Discard, "discard", false, "also prune those that have changes which no result holds")
 	return cmd
 }
 

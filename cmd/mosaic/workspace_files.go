@@ -10,8 +10,11 @@ import (
 	"github.com/mosaic-agents/mosaic/schemas"
 )
 
-// rebase puts a workspace's work on a commit of the checkout, and says how that went.
-func (a *app) rebase(scope schemas.Scope, onto string) (rebased schemas.Rebased, err error) {
+// rebase puts a workspace's work on a commit of the checkout, and says how that went. Retry may be nil.
+func (a *app) rebase(scope schemas.Scope, onto string, retry *schemas.RetryRun) (rebased schemas.Rebased, err error) {
+	if err := a.remakeMain(scope); err != nil {
+		return rebased, err
+	}
 	workspace, err := existing[schemas.Workspace](a, scope, scope.WorkspaceID)
 	if err != nil {
 		return rebased, err
@@ -20,27 +23,33 @@ func (a *app) rebase(scope schemas.Scope, onto string) (rebased schemas.Rebased,
 	if err != nil {
 		return rebased, err
 	}
-	bundle, err := c.Bundle(a.ctx, onto)
+	seed, err := a.seedAt(c, onto)
 	if err != nil {
 		return rebased, err
 	}
-	seed, err := a.uploadBundle(bundle)
-	if err == nil {
-		rebased, err = ask[schemas.Rebased](a, on(schemas.OpWorkspaceRebase, scope, workspace.Ref()), schemas.RebaseWorkspace{Onto: seed})
+	rebased, err = ask[schemas.Rebased](a, on(schemas.OpWorkspaceRebase, scope, workspace.Ref()), schemas.RebaseWorkspace{Onto: seed, Retry: retry})
+	if err != nil {
+		return rebased, err
 	}
-	if err == nil && len(rebased.Conflicts) > 0 {
+	if len(rebased.Conflicts) > 0 {
 		a.err.styled(yellow, "Rebased onto %.8s, with conflicts in %s.", rebased.Commit, strings.Join(rebased.Conflicts, ", "))
-	} else if err == nil {
+	} else {
 		a.err.line("Rebased onto %.8s, with no conflict.", rebased.Commit)
 	}
-	return rebased, err
+	if len(rebased.Dropped) > 0 {
+		a.err.styled(yellow, "The work of task %s is left out, since it was rejected or canceled.", shortIDs(rebased.Dropped))
+	}
+	if source := workspace.Payload.Source; c.HoldsUncommitted(a.ctx, string(source.Commit)) {
+		a.err.styled(yellow, "The uncommitted changes that it started from are left out, but for what you have committed since.")
+	}
+	return rebased, nil
 }
 
 func (a *app) workspaceFileCommands(onWorkspace func(func(schemas.Typed[schemas.Workspace]) error) func([]string) error) []*cobra.Command {
 	var onto string
-	var force bool
+	var flags branchFlags
 	sync := a.command("sync [WORKSPACE]", "Move a workspace to your HEAD, and merge its own changes in; ignored files are left behind", "workspace sync", onWorkspace(func(w schemas.Typed[schemas.Workspace]) error {
-		rebased, err := a.rebase(w.Scope, onto)
+		rebased, err := a.rebase(w.Scope, onto, nil)
 		if err == nil {
 			err = a.result(rebased, func() {})
 		}
@@ -50,40 +59,33 @@ func (a *app) workspaceFileCommands(onWorkspace func(func(schemas.Typed[schemas.
 		return err
 	}))
 	sync.Flags().StringVar(&onto, "onto", "HEAD", "the branch, tag or commit to move to")
-	frozen := func(run func(schemas.Scope, schemas.WorkspaceDiff, []byte) error) func([]string) error {
+	frozen := func(run func(schemas.Scope, schemas.WorkspaceDiff) error) func([]string) error {
 		return onWorkspace(func(w schemas.Typed[schemas.Workspace]) error {
 			diff, err := ask[schemas.WorkspaceDiff](a, on(schemas.OpWorkspaceDiff, w.Scope), schemas.DiffWorkspace{})
 			if err != nil {
 				return err
 			}
-			patch, err := a.artifact(w.Scope, diff.PatchRef)
-			if err != nil {
-				return err
-			}
 			a.err.styled(dim, "Workspace %s changes %s of commit %.8s.", w.ID, count(diff.FileCount, "file"), diff.Base)
-			return run(w.Scope, diff, patch)
+			return run(w.Scope, diff)
 		})
 	}
 	branch := a.command("branch [WORKSPACE]", "Make the branch mosaic/WORKSPACE in this checkout, with its changes as one commit", "workspace branch",
-		frozen(func(scope schemas.Scope, diff schemas.WorkspaceDiff, patch []byte) error {
-			c, err := checkout.Find(a.ctx)
-			if err != nil {
-				return err
+		frozen(func(scope schemas.Scope, diff schemas.WorkspaceDiff) error {
+			change := checkout.Change{
+				Owner:   "Mosaic-Workspace: " + scope.String(),
+				Message: "Take the changes of workspace " + string(scope.WorkspaceID),
+				At:      diff.ChangedAt.Time(),
+				Base:    diff.Base,
+				Tree:    diff.GitTree,
+				Patch:   a.download(scope, &diff.PatchRef),
+				Objects: a.download(scope, diff.ObjectsRef),
 			}
-			message := fmt.Sprintf("Take the changes of workspace %s\n\nMosaic-Workspace: %s\n", scope.WorkspaceID, scope)
-			commit, err := c.Commit(a.ctx, checkout.Change{Base: diff.Base, Tree: diff.GitTree, Patch: patch, Message: message, At: diff.ChangedAt.Time()})
-			if err != nil {
-				return err
-			}
-			return a.branch(c, "mosaic/"+string(scope.WorkspaceID), commit, force)
+			return a.branch(scope.WorkspaceID, []checkout.Change{change}, flags, "workspace sync "+string(scope.WorkspaceID))
 		}))
-	branch.Flags().BoolVar(&force, "force", false, forceUsage)
+	flags.declare(branch)
 	return []*cobra.Command{sync, branch, a.command("diff [WORKSPACE]", "Print a workspace's changes as a patch for git apply", "workspace diff | git apply",
-		frozen(func(_ schemas.Scope, diff schemas.WorkspaceDiff, patch []byte) error {
-			if a.json {
-				return a.out.json(workspaceDiffResult{diff, string(patch)})
-			}
-			return a.out.patch(patch)
+		frozen(func(scope schemas.Scope, diff schemas.WorkspaceDiff) error {
+			return a.printPatch(scope, diff.PatchRef, func(patch string) error { return a.out.json(workspaceDiffResult{diff, patch}) })
 		}))}
 }
 

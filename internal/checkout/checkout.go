@@ -4,13 +4,13 @@ package checkout
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"os"
 	"os/exec"
+	"slices"
 	"strings"
 )
 
@@ -19,6 +19,8 @@ type Checkout struct {
 	Root string
 	// Repository is the git folder that all its linked working trees share.
 	Repository string
+	// gitDir is set for a submodule, which need not be checked out at Root.
+	gitDir string
 }
 
 // ErrNone means that the current folder is not in a git working tree.
@@ -38,17 +40,31 @@ func Find(ctx context.Context) (Checkout, error) {
 
 // invocation is one run of git.
 type invocation struct {
-	args   []string
-	env    []string
-	stdin  io.Reader
-	stdout io.Writer
+	args     []string
+	env      []string
+	settings []string
+	stdin    io.Reader
+	stdout   io.Writer
+}
+
+// gitEnv has git read objects as they are stored, fetch none that a partial clone lacks, and leave the
+// index alone when it only reads.
+var gitEnv = []string{
+	"GIT_NO_REPLACE_OBJECTS=1", "GIT_NO_LAZY_FETCH=1", "GIT_ALLOW_PROTOCOL=none", "GIT_OPTIONAL_LOCKS=0", "LC_ALL=C",
 }
 
 func (c Checkout) run(ctx context.Context, in invocation) error {
+	// A hook is the repository's own script, and would run on the host with an agent's files at hand.
+	args := []string{"-c", "core.hooksPath=/dev/null"}
+	for _, setting := range in.settings {
+		args = append(args, "-c", setting)
+	}
+	if c.gitDir != "" {
+		args = append(args, "--git-dir", c.gitDir, "--work-tree", c.Root)
+	}
 	var complaint bytes.Buffer
-	cmd := exec.CommandContext(ctx, "git", in.args...)
-	// Without optional locks, git does not refresh the index when it only reads.
-	cmd.Env = append(append(os.Environ(), "GIT_OPTIONAL_LOCKS=0", "LC_ALL=C"), in.env...)
+	cmd := exec.CommandContext(ctx, "git", append(args, in.args...)...)
+	cmd.Env = slices.Concat(os.Environ(), gitEnv, in.env)
 	cmd.Dir, cmd.Stdin, cmd.Stdout, cmd.Stderr = c.Root, in.stdin, in.stdout, &complaint
 	if err := cmd.Run(); err != nil {
 		return fmt.Errorf("git %s: %w: %s", in.args[0], err, strings.TrimSpace(complaint.String()))
@@ -65,6 +81,56 @@ func (c Checkout) output(ctx context.Context, in invocation) (string, error) {
 
 func (c Checkout) text(ctx context.Context, args ...string) (string, error) {
 	return c.output(ctx, invocation{args: args})
+}
+
+// words runs git, and splits what it prints at white space.
+func (c Checkout) words(ctx context.Context, args ...string) ([]string, error) {
+	out, err := c.text(ctx, args...)
+	return strings.Fields(out), err
+}
+
+// fields splits output whose fields each end in NUL.
+func fields(output string) []string {
+	return strings.FieldsFunc(output, func(r rune) bool { return r == 0 })
+}
+
+// ended makes input for git, with end after each item.
+func ended(items []string, end string) io.Reader {
+	return strings.NewReader(strings.Join(append(slices.Clip(items), ""), end))
+}
+
+// piped streams what write writes.
+func piped(write func(io.Writer) error) io.ReadCloser {
+	reader, writer := io.Pipe()
+	go func() { writer.CloseWithError(write(writer)) }()
+	return reader
+}
+
+// gitPath returns the place of a file of the git folder.
+func (c Checkout) gitPath(ctx context.Context, name string) (string, error) {
+	return c.text(ctx, "rev-parse", "--path-format=absolute", "--git-path", name)
+}
+
+// Qualify gives a name that only one remote has a branch for as that remote's, which is how `git switch`
+// would take it. Any other name is returned as it is.
+func (c Checkout) Qualify(ctx context.Context, ref string) (string, error) {
+	if _, err := c.Resolve(ctx, ref); err == nil || ref == "HEAD" {
+		return ref, err
+	}
+	remotes, _ := c.words(ctx, "remote")
+	var found []string
+	for _, remote := range remotes {
+		if _, err := c.Resolve(ctx, "refs/remotes/"+remote+"/"+ref); err == nil {
+			found = append(found, remote+"/"+ref)
+		}
+	}
+	switch len(found) {
+	case 0:
+		return ref, nil
+	case 1:
+		return found[0], nil
+	}
+	return "", fmt.Errorf("%q is on several remotes; name one of %s", ref, strings.Join(found, ", "))
 }
 
 // Resolve returns the commit that a ref names.
@@ -87,28 +153,4 @@ func (c Checkout) Head(ctx context.Context) (string, error) { return c.Resolve(c
 func (c Checkout) FullName(ctx context.Context, ref string) string {
 	name, _ := c.text(ctx, "rev-parse", "--verify", "--quiet", "--symbolic-full-name", "--end-of-options", ref)
 	return name
-}
-
-// Uncommitted counts the paths that differ from HEAD or are untracked.
-func (c Checkout) Uncommitted(ctx context.Context) (int, error) {
-	status, err := c.text(ctx, "status", "--porcelain", "-z", "--no-renames")
-	return strings.Count(status, "\x00"), err
-}
-
-// Limits names what HEAD uses that a workspace does not get.
-func (c Checkout) Limits(ctx context.Context) (limits []string) {
-	if _, err := c.text(ctx, "cat-file", "-e", "HEAD:.gitmodules"); err == nil {
-		limits = append(limits, "submodules are empty folders in the workspace, and stay as they are in the result")
-	}
-	if attributes, _ := c.text(ctx, "cat-file", "-p", "HEAD:.gitattributes"); strings.Contains(attributes, "filter=lfs") {
-		limits = append(limits, "Git LFS files are their pointers in the workspace, not their content")
-	}
-	return limits
-}
-
-// identity returns the user's git identity, or a stand-in for whichever part is not set.
-func (c Checkout) identity(ctx context.Context) (name, email string) {
-	name, _ = c.text(ctx, "config", "user.name")
-	email, _ = c.text(ctx, "config", "user.email")
-	return cmp.Or(os.Getenv("GIT_AUTHOR_NAME"), name, "Mosaic"), cmp.Or(os.Getenv("GIT_AUTHOR_EMAIL"), email, "mosaic@localhost")
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"os"
-	"strings"
 
 	"github.com/go-json-experiment/json"
 
@@ -31,7 +30,7 @@ func (c Checkout) LocalFiles(ctx context.Context, patterns []schemas.Glob) (enco
 		} else if listed == "" {
 			notes = append(notes, fmt.Sprintf("the project copies in %s, and no ignored file here matches that", pattern))
 		}
-		for _, name := range strings.FieldsFunc(listed, func(r rune) bool { return r == 0 }) {
+		for _, name := range fields(listed) {
 			info, err := root.Lstat(name)
 			switch {
 			case err != nil:

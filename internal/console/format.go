@@ -89,9 +89,11 @@ func relative(t schemas.Time) string {
 }
 
 // linesOf sums the lines that a result adds and deletes.
-func linesOf(files []schemas.FileStat) (sum schemas.FileStat) {
-	for _, file := range files {
-		sum.Added, sum.Deleted = sum.Added+file.Added, sum.Deleted+file.Deleted
+func linesOf(result schemas.Result) schemas.FileStat {
+	var listed schemas.FileStat
+	for _, file := range result.Files {
+		listed.Added, listed.Deleted = listed.Added+file.Added, listed.Deleted+file.Deleted
 	}
-	return sum
+	// A result of format 1 has no totals.
+	return schemas.FileStat{Added: max(result.Added, listed.Added), Deleted: max(result.Deleted, listed.Deleted)}
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/mosaic-agents/mosaic/broker"
 	"github.com/mosaic-agents/mosaic/schemas"
 )
 
@@ -53,17 +54,30 @@ func (v *visit) artifact(scope schemas.Scope, ref schemas.ArtifactRef) []byte {
 // sendPatch gives a result's exact bytes, as a download that no browser will render.
 func sendPatch(v *visit) {
 	task := v.task()
-	var patch []byte
 	if task.Result == nil {
 		v.fail(absent("task %s has no result yet", task.ID.Short()))
-	} else {
-		patch = v.artifact(task.Result.Scope, task.Result.PatchRef)
 	}
-	if v.err != nil {
+	begun := false
+	begin := func() {
+		v.w.Header().Set("Content-Type", "application/octet-stream")
+		v.w.Header().Set("Content-Disposition", fmt.Sprintf(`attachment; filename="%s.patch"`, task.ID.Short()))
+		// A download that breaks off then shows as failed.
+		v.w.Header().Set("Content-Length", fmt.Sprint(task.Result.PatchRef.Bytes))
+		begun = true
+	}
+	if v.err == nil {
+		caller := broker.Caller{Actor: v.actor, Emit: func(frame schemas.Frame) error {
+			begin()
+			_, err := v.w.Write(frame.Stdout)
+			return err
+		}}
+		request := schemas.Request{Operation: schemas.OpAuditRead, Scope: task.Result.Scope}
+		_, err := broker.Ask[schemas.Audit](v.r.Context(), v.Broker, caller, request, schemas.ReadAudit{View: schemas.ViewArtifact, Artifact: &task.Result.PatchRef})
+		v.fail(err)
+	}
+	if v.err == nil {
+		begin()
+	} else if !begun {
 		v.show(func(*visit) page { return page{} }, nil)
-		return
 	}
-	v.w.Header().Set("Content-Type", "application/octet-stream")
-	v.w.Header().Set("Content-Disposition", fmt.Sprintf(`attachment; filename="%s.patch"`, task.ID.Short()))
-	_, _ = v.w.Write(patch) // the browser may have left
 }

@@ -69,6 +69,7 @@ type Supervisor struct {
 	mu         sync.Mutex
 	flights    map[string]*flight
 	workspaces map[schemas.ID]*workspace.Workspace
+	copies     map[schemas.ID]*workspace.Copy
 	requesters map[schemas.ID]*Requester
 	drafts     map[schemas.ID]Draft
 }
@@ -77,7 +78,7 @@ type Supervisor struct {
 func New(config Config) (s *Supervisor, err error) {
 	s = &Supervisor{
 		Config: config, flights: map[string]*flight{}, workspaces: map[schemas.ID]*workspace.Workspace{},
-		requesters: map[schemas.ID]*Requester{}, drafts: map[schemas.ID]Draft{},
+		copies: map[schemas.ID]*workspace.Copy{}, requesters: map[schemas.ID]*Requester{}, drafts: map[schemas.ID]Draft{},
 	}
 	s.life, s.end = context.WithCancel(context.Background())
 	if s.bootID, err = sandbox.BootID(); err != nil {
@@ -86,7 +87,7 @@ func New(config Config) (s *Supervisor, err error) {
 	s.bootID = crashpoint.Boot(s.bootID)
 	s.store, err = workspace.OpenStore(s.dir("objects", ""))
 	// Nothing there is flushed, so none of it is trusted after a restart.
-	return s, errors.Join(err, os.RemoveAll(s.dir("skills", "")), s.openShelf())
+	return s, errors.Join(err, os.RemoveAll(s.dir("skills", "")), s.openShelf(), os.MkdirAll(s.dir("unadopted", ""), 0o700))
 }
 
 // BootID identifies this boot of the host.
@@ -108,6 +109,7 @@ func (s *Supervisor) Disown(ctx context.Context) error {
 		}
 		return nil
 	})
+	s.settleAllAhead(ctx)
 	return errors.Join(err, s.ReconcileChanges(ctx))
 }
 

@@ -61,3 +61,11 @@ func Printable(name string) string {
 	}
 	return strconv.Quote(name)
 }
+
+// listable returns as many names as a list in the journal holds, each [Printable].
+func listable(names []string) (listed []string) {
+	for _, name := range names[:min(len(names), schemas.MaxListItems)] {
+		listed = append(listed, Printable(name))
+	}
+	return listed
+}

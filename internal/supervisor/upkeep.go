@@ -1,12 +1,14 @@
 package supervisor
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"os"
 
 	"github.com/mosaic-agents/mosaic/internal/crashpoint"
 	"github.com/mosaic-agents/mosaic/records"
+	"github.com/mosaic-agents/mosaic/records/policy"
 	"github.com/mosaic-agents/mosaic/sandbox/workspace"
 	"github.com/mosaic-agents/mosaic/schemas"
 )
@@ -28,12 +30,17 @@ func (s *Supervisor) Reclaim(ctx context.Context) error {
 	var needed []string
 	err := s.Journal.Read(ctx, func(v *records.View) error {
 		for _, storage := range v.Storages(schemas.System()) {
-			if storage.Pruned {
-				pruned = append(pruned, storage.ID)
-				for _, e := range v.Executions(records.Filter{Scope: storage.Scope}) {
-					if e.Engine {
-						sessions = append(sessions, e.SessionID)
-					}
+			if !storage.Pruned {
+				continue
+			}
+			pruned = append(pruned, storage.ID)
+			// A workspace that was reopened since has conversations to keep.
+			if place, _ := policy.Find[schemas.Workspace](v, storage.Scope, storage.Scope.WorkspaceID); place.Payload.StorageID != storage.ID {
+				continue
+			}
+			for _, e := range v.Executions(records.Filter{Scope: storage.Scope}) {
+				if e.Engine {
+					sessions = append(sessions, e.SessionID)
 				}
 			}
 		}
@@ -43,6 +50,11 @@ func (s *Supervisor) Reclaim(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	s.mu.Lock()
+	for _, made := range s.copies {
+		needed = append(needed, made.Snapshots()...)
+	}
+	s.mu.Unlock()
 	for _, id := range pruned {
 		err = errors.Join(err, s.discard("workspaces", id))
 	}
@@ -55,6 +67,9 @@ func (s *Supervisor) Reclaim(ctx context.Context) error {
 	for _, files := range s.workspaces {
 		files.Forget()
 	}
+	for _, made := range s.copies {
+		made.Forget()
+	}
 	return err
 }
 
@@ -63,7 +78,12 @@ func (s *Supervisor) ReclaimSoon() { s.begin("reclaim "+string(schemas.NewID()),
 
 func (s *Supervisor) discard(kind string, id schemas.ID) error {
 	s.mu.Lock()
+	files := s.workspaces[id]
+	if made := s.copies[id]; made != nil {
+		files = made.Workspace
+	}
 	delete(s.workspaces, id)
+	delete(s.copies, id)
 	s.mu.Unlock()
-	return workspace.Open(s.dir(kind, id), s.store, s.Sandbox).Remove()
+	return cmp.Or(files, workspace.Open(s.dir(kind, id), s.store, s.Sandbox)).Remove()
 }

@@ -65,6 +65,8 @@ func (s *Supervisor) Workspace(ctx context.Context, scope schemas.Scope) (*works
 			err = s.seed(ctx, record, files)
 		case storage.BootID != s.bootID:
 			err = s.repair(ctx, record, files, storage)
+		default:
+			err = files.Tidy()
 		}
 		return files, err
 	})
@@ -80,8 +82,9 @@ func (s *Supervisor) storage(ctx context.Context, id schemas.ID) (records.Storag
 
 func (s *Supervisor) repair(ctx context.Context, record schemas.Typed[schemas.Workspace], files *workspace.Workspace, storage records.Storage) error {
 	restored, err := files.Repair(ctx, string(storage.Snapshot))
-	if err == nil {
-		err = s.withLocal(ctx, record.Scope, files.Refurnish)
+	local, unread := Opener(s.Journal.Open).localFiles(ctx, record.Payload)
+	if err = cmp.Or(err, unread); err == nil {
+		err = files.Refurnish(local)
 	}
 	if err != nil {
 		return fmt.Errorf("repair workspace %s after a reboot: %w", record.Scope, err)
@@ -98,44 +101,18 @@ func (s *Supervisor) repair(ctx context.Context, record schemas.Typed[schemas.Wo
 	})
 }
 
-// filesOf returns what a command runs on: its workspace, its execution's own copy of a tree, or an install's inputs.
+// filesOf returns what a command runs on: its workspace, its execution's clean checkout, or an install's inputs.
 func (s *Supervisor) filesOf(ctx context.Context, j *job) (*workspace.Workspace, error) {
 	if j.is(schemas.SetupInstall) {
 		return s.layInstall(ctx, j)
 	}
-	e := j.execution
-	files, _, err := s.Workspace(ctx, e.Scope)
-	if err != nil || e.CopyOf == "" {
+	if j.execution.CopyOf == "" {
+		files, _, err := s.Workspace(ctx, j.Scope)
 		return files, err
 	}
-	return s.open(ctx, e.ID, func(ctx context.Context) (fresh *workspace.Workspace, err error) {
-		tree := string(e.CopyOf)
-		if e.Baseline {
-			defer s.Storing()()
-			if tree, err = files.Tree(tree); err != nil {
-				return nil, err
-			}
-		}
-		if fresh, err = files.Copy(ctx, tree, s.dir("copies", e.ID)); err != nil {
-			return nil, err
-		}
-		return fresh, s.withLocal(ctx, e.Scope, fresh.Refurnish)
-	})
-}
-
-// withLocal calls place with a workspace's local files, as the journal has them, if it has any.
-func (s *Supervisor) withLocal(ctx context.Context, scope schemas.Scope, place func([]workspace.LocalFile) error) error {
-	files, err := records.Get(ctx, s.Journal, func(v *records.View) (files []workspace.LocalFile, _ error) {
-		record, err := policy.Find[schemas.Workspace](v, scope, scope.WorkspaceID)
-		if ref := record.Payload.LocalRef; ref != nil {
-			for _, file := range records.Document[schemas.LocalFiles](v, *ref).Files {
-				files = append(files, workspace.LocalFile{Path: string(file.Path), Executable: file.Executable, Content: file.Content})
-			}
-		}
-		return files, err
-	})
-	if err != nil || files == nil {
-		return err
+	made, err := s.Copy(ctx, j.execution)
+	if err != nil {
+		return nil, err
 	}
-	return place(files)
+	return made.Workspace, nil
 }

@@ -1,24 +1,50 @@
 package workspace
 
 import (
+	"cmp"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/mosaic-agents/mosaic/internal/durable"
+	"github.com/mosaic-agents/mosaic/sandbox/workspace/internal/ignore"
+	"github.com/mosaic-agents/mosaic/sandbox/workspace/internal/objects"
 )
 
 // base is where a workspace started. The .git in its snapshot, which no agent had yet touched, is
 // the runtime's own git metadata: being in the store, it is durable and verified at every use.
 type base struct {
-	Commit     string   `json:"commit"` // "" for an empty repository
-	Snapshot   string   `json:"snapshot"`
-	Submodules [][]byte `json:"submodules"` // bytes, since a path need not be UTF-8
+	// Commit is the user's, and "" for an empty repository. Start, if set, has earlier work merged into it.
+	Commit string `json:"commit"`
+	Start  string `json:"start,omitempty"`
+	// Snapshot holds the checkout of the start.
+	Snapshot string   `json:"snapshot"`
+	Modules  []module `json:"modules,omitempty"`
+	// Exclude has the ignore rules that are not committed, and LFS says that the user's git has that filter.
+	Exclude []byte `json:"exclude,omitempty"`
+	LFS     bool   `json:"lfs,omitempty"`
 	// Local has the digest of each local file, by path.
 	Local map[string]string `json:"local,omitempty"`
+}
+
+// module is a submodule that was checked out, with its git folder below .git. Neither need be UTF-8.
+// The zero value is the workspace's own repository.
+type module struct {
+	Path []byte `json:"path"`
+	Dir  []byte `json:"dir"`
+}
+
+func (b base) start() string { return cmp.Or(b.Start, b.Commit) }
+
+// root is the top of the files, under the rules that are not committed.
+func (b base) root() place {
+	rules := slices.Concat(b.Exclude, b.localRules())
+	return place{rules: ignore.Rules{}.With("", rules), rulesID: objects.Digest(rules)}
 }
 
 func (w *Workspace) basePath() string { return filepath.Join(w.dir, "base.json") }
@@ -44,37 +70,17 @@ func (w *Workspace) loadBase() (b base, err error) {
 	return b, nil
 }
 
-// metadata returns the directory object of the base's .git.
-func (s *Store) metadata(b base) (string, error) {
-	nodes, err := s.tree(b.Snapshot)
-	for _, n := range nodes {
-		if n.name == gitDir && n.listed() {
-			return n.Digest, nil
-		}
-	}
-	if err == nil {
-		err = fmt.Errorf("%w: the base snapshot has no .git", ErrCorrupt)
-	}
-	return "", err
-}
-
-// tracked returns the paths of the base commit, with their directories. No ignore rule applies to
-// them.
-func (w *Workspace) tracked() (map[string]bool, error) {
-	if paths := w.recall(nil).tracked; paths != nil {
-		return paths, nil
-	}
-	b, err := w.loadBase()
+// extractMetadata makes dest the runtime's own git folder, or the paths of that which only accepts.
+func (w *Workspace) extractMetadata(ctx context.Context, dest string, b base, only func(string) bool) error {
+	metadata, err := w.store.lookup(b.Snapshot, gitDir)
 	if err != nil {
-		return nil, err
+		return err
+	} else if !metadata.listed() {
+		return fmt.Errorf("%w: the base snapshot has no .git", ErrCorrupt)
 	}
-	paths := map[string]bool{}
-	err = w.store.walk("", b.Snapshot, func(path string, _ node) error {
-		paths[path] = true
-		return nil
-	})
-	if err != nil {
-		return nil, err
+	if err := w.makeShared(dest); err != nil {
+		return err
 	}
-	return w.recall(func(m *memory) { m.tracked = paths }).tracked, nil
+	r := restorer{w: w, ctx: ctx, only: only}
+	return r.restore(dest, "", metadata.Digest)
 }

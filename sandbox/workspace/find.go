@@ -19,7 +19,7 @@ const (
 )
 
 // Query selects files, and other entries that are not directories. It passes over .git and over
-// what .gitignore ignores, unless Path itself leads there or the base commit tracks it.
+// what git ignores, unless Path itself leads there or it is tracked.
 type Query struct {
 	Path string // a directory to search, or one file
 	// Glob may be empty. Without a slash it matches base names at any depth; with one, paths
@@ -86,16 +86,17 @@ func (w *Workspace) each(ctx context.Context, query Query, visit func(dir nofoll
 		return at(query.Path, err)
 	}
 	query.Path, query.Glob = strings.Join(names, "/"), strings.TrimPrefix(query.Glob, "./")
-	k := walker{ctx: ctx, query: query, visit: visit}
-	if k.tracked, err = w.tracked(); err != nil {
+	known, err := w.known()
+	if err != nil {
 		return err
 	}
+	k := walker{ctx: ctx, query: query, visit: visit, tracked: known.tracked}
 	root, err := nofollow.Open(w.Files())
 	if err != nil {
 		return at("", err)
 	}
 	defer root.Close()
-	if err := k.approach(root, place{}, names); !errors.Is(err, fs.SkipAll) {
+	if err := k.approach(root, known.root, names); !errors.Is(err, fs.SkipAll) {
 		return err
 	}
 	return nil

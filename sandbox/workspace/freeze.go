@@ -3,168 +3,123 @@ package workspace
 import (
 	"context"
 	"fmt"
-	"path/filepath"
+	"path"
 	"slices"
-
-	"github.com/mosaic-agents/mosaic/sandbox/workspace/internal/nofollow"
-	"github.com/mosaic-agents/mosaic/sandbox/workspace/internal/objects"
+	"strconv"
 )
 
-// Submission is a snapshot as git would carry it.
+// The limits of a result.
+const (
+	// maxResultBytes bounds its changed files together, and its patch: git applies none that is larger.
+	// Files in Git LFS do not count.
+	maxResultBytes = 1<<30 - 1<<20
+	// largeFileBytes is the size above which a file is binary in a patch, whatever it holds.
+	largeFileBytes = 8 << 20
+)
+
+var errResultTooLarge = fmt.Errorf("%w to submit: a result's changed files may hold 1 GiB, and so may its patch; "+
+	"remove generated files, or add them to .gitignore", ErrTooLarge)
+
+// Submission is what git would commit of a workspace. Its patch starts from the base commit.
 type Submission struct {
-	// Tree is a snapshot with no .git at any depth, no ignored file and no empty directory, and with
-	// git's modes, so that checks see just what a checkout of the result would hold.
-	Tree    string
-	GitTree string // what `git apply --cached` of Patch makes of the base commit
-	Patch   []byte // empty if nothing changed
-	Files   []Stat
-	// Omitted lists what is neither ignored nor in Tree: special files, and submodules with content.
-	Omitted []string
+	Result
+	Files []Stat
+	// Forced lists the new paths that an ignore rule matches, and that were put in git's index all the same.
+	Forced []string
+
+	bench *bench
 }
 
-// Freeze makes the submission for a snapshot. A file that belongs in it but was too large to store
-// is ErrTooLarge, and a name that git refuses is ErrUnsubmittable.
+// Discard removes the files behind a submission's patch and objects.
+func (s Submission) Discard() {
+	if s.bench != nil {
+		s.bench.remove()
+	}
+}
+
+// Freeze makes the submission of the files, which must be as in snapshot. It is sound only if they still
+// are when it returns. What git cannot carry is ErrUnsubmittable or ErrTooLarge, which the agent can fix.
 func (w *Workspace) Freeze(ctx context.Context, snapshot string) (_ Submission, err error) {
 	defer w.redact(&err)
-	if snapshot == "" {
-		return Submission{}, errNoSnapshot
-	}
-	b, err := w.loadBase()
+	b, err := w.newBench(ctx, snapshot)
 	if err != nil {
 		return Submission{}, err
 	}
-	p := pruner{store: w.store, batch: w.store.objects.Begin(), submodules: b.Submodules, local: b.Local}
-	defer p.batch.Discard()
-	original, _, err := p.prune("", b.Snapshot)
-	if err != nil {
-		return Submission{}, err
-	}
-	var submission Submission
-	if submission.Tree, _, err = p.prune("", snapshot); err != nil {
-		return Submission{}, err
-	}
-	if err := p.batch.Commit(); err != nil {
-		return Submission{}, err
-	}
-	if err := w.keepsLocal(b, original, submission.Tree); err != nil {
-		return Submission{}, err
-	}
-	submission.Omitted = p.omitted
-	if err := w.diff(ctx, b, original, &submission); err != nil {
+	submission := Submission{bench: b}
+	if err := b.freeze(ctx, &submission); err != nil {
+		b.remove()
 		return Submission{}, err
 	}
 	return submission, nil
 }
 
-// Tree returns the Tree that a submission of the snapshot would have.
-func (w *Workspace) Tree(snapshot string) (tree string, err error) {
+// GitTree returns the tree that Freeze would, and whether that differs from what the workspace started with.
+func (w *Workspace) GitTree(ctx context.Context, snapshot string) (tree string, changed bool, err error) {
 	defer w.redact(&err)
-	b, err := w.loadBase()
-	if err != nil {
-		return "", err
-	}
-	p := pruner{store: w.store, batch: w.store.objects.Begin(), submodules: b.Submodules, local: b.Local}
-	defer p.batch.Discard()
-	if tree, _, err = p.prune("", snapshot); err != nil {
-		return "", err
-	}
-	return tree, p.batch.Commit()
-}
-
-// pruner makes the Tree of a Submission.
-type pruner struct {
-	store      *Store
-	batch      *objects.Batch
-	submodules [][]byte
-	local      map[string]string
-	omitted    []string
-}
-
-func (p *pruner) prune(dir, digest string) (pruned string, empty bool, err error) {
-	nodes, err := p.store.tree(digest)
+	b, err := w.newBench(ctx, snapshot)
 	if err != nil {
 		return "", false, err
 	}
-	var kept []node
-	for _, n := range nodes {
-		path, drop := join(dir, n.name), false
-		switch {
-		case n.name == gitDir || n.ignored || p.local[path] != "":
-			drop = true
-		case n.Type == TypeSpecial:
-			drop, p.omitted = true, append(p.omitted, path)
-		case n.Type == TypeDirectory && slices.ContainsFunc(p.submodules, func(s []byte) bool { return string(s) == path }):
-			content := n.Digest
-			n = node{name: n.name, Entry: Entry{Type: TypeDirectory, Stored: true}}
-			if n.Digest, _, err = p.prune(path, ""); n.Digest != content {
-				p.omitted = append(p.omitted, path)
-			}
-		case n.listed():
-			n.Digest, drop, err = p.prune(path, n.Digest)
-		case n.Type == TypeDirectory:
-			err = at(path, fmt.Errorf("%w: it is more than %d directories deep; remove it or add it to .gitignore", ErrUnsubmittable, MaxDepth))
-		case !n.Stored:
-			err = at(path, fmt.Errorf("%w to submit: it has %d bytes; remove it or add it to .gitignore", ErrTooLarge, n.Size))
-		}
-		if err != nil {
-			return "", false, err
-		}
-		if !drop {
-			n.Mode = gitMode(n.Entry)
-			kept = append(kept, n)
-		}
-	}
-	pruned, err = p.batch.AddBytes(encodeTree(kept))
-	return pruned, len(kept) == 0, err
+	defer b.remove()
+	tree, differing, err := b.tree(ctx)
+	return tree, len(differing) > 0, err
 }
 
-func gitMode(entry Entry) uint32 {
+func (b *bench) tree(ctx context.Context) (tree string, differing []string, err error) {
+	for _, change := range b.changes {
+		if err := b.screen(change); err != nil {
+			return "", nil, at(change.path, err)
+		}
+	}
+	tree, differing, err = b.stage(ctx, module{}, b.base.start())
+	if err != nil {
+		return "", nil, err
+	}
+	return tree, differing, b.keepsLocal(differing)
+}
+
+// screen refuses at once what would keep git busy for long, or waiting for ever.
+func (b *bench) screen(change difference) error {
+	n, limit := change.after, int64(maxResultBytes)
+	if b.base.LFS {
+		limit = maxRepositoryBytes
+	}
 	switch {
-	case entry.Type == TypeSymlink:
-		return 0o777
-	case entry.Type == TypeDirectory || entry.Mode&0o100 != 0:
-		return 0o755
+	case n == nil || n.ignored:
+	case n.Type == TypeDirectory && !n.listed():
+		return fmt.Errorf("%w: it is more than %d directories deep; remove it or add it to .gitignore", ErrUnsubmittable, MaxDepth)
+	case n.Type == TypeSpecial && slices.Contains([]string{ignoreFile, ".gitattributes", ".gitmodules"}, path.Base(change.path)):
+		return fmt.Errorf("%w: it is not a regular file; remove it", ErrUnsubmittable)
+	case n.Size > limit && !slices.Contains(components(change.path), gitDir):
+		return errResultTooLarge
 	}
-	return 0o644
+	return nil
 }
 
-// Copy replaces whatever is in dir with a new workspace that holds a frozen tree, an empty home,
-// and a .git at the base commit that owes nothing to the agent's. The caller removes it.
-func (w *Workspace) Copy(ctx context.Context, tree, dir string) (_ *Workspace, err error) {
-	fresh := Open(dir, w.store, w.host)
-	defer fresh.redact(&err)
-	defer w.redact(&err)
-	if tree == "" {
-		return nil, errNoSnapshot
-	}
-	b, err := w.loadBase()
-	if err != nil {
-		return nil, err
-	}
-	if err = fresh.reset(); err == nil {
-		err = fresh.extract(ctx, fresh.Files(), tree, nil)
-	}
-	if err == nil {
-		err = fresh.extractMetadata(ctx, filepath.Join(fresh.Files(), gitDir), b)
-	}
-	if err == nil {
-		err = fresh.saveBase(b)
-	}
-	if err != nil {
-		_ = fresh.Remove()
-		return nil, err
-	}
-	return fresh, nil
-}
-
-// extractMetadata puts the runtime's own git metadata at dest, in place of anything there.
-func (w *Workspace) extractMetadata(ctx context.Context, dest string, b base) error {
-	metadata, err := w.store.metadata(b)
-	if err == nil {
-		err = nofollow.RemoveAll(dest)
-	}
-	if err != nil {
+func (b *bench) freeze(ctx context.Context, submission *Submission) (err error) {
+	if submission.Tree, _, err = b.tree(ctx); err != nil {
 		return err
 	}
-	return w.extract(ctx, dest, metadata, nil)
+	output, err := b.git(ctx, module{}, "diff", vars{
+		"base": b.base.Commit, "tree": submission.Tree,
+		"large": strconv.Itoa(largeFileBytes), "limit": strconv.Itoa(maxResultBytes),
+	})
+	if _, tooLarge := failedWith(err, statusTooLarge); tooLarge {
+		return fmt.Errorf("the work is %w", errResultTooLarge)
+	} else if err != nil {
+		return fmt.Errorf("compare with the base commit: %w", err)
+	}
+	ignored, summary := twoLists(output)
+	if submission.Files, err = parseStats(summary); err != nil {
+		return err
+	}
+	for _, file := range submission.Files {
+		_, matched := slices.BinarySearch(ignored, file.Path)
+		if matched && (file.Kind == Created || file.Kind == Renamed) {
+			submission.Forced = append(submission.Forced, file.Path)
+		}
+	}
+	submission.Patch = b.content("patch")
+	submission.Objects, err = b.packObjects(submission.Patch)
+	return err
 }

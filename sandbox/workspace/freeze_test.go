@@ -23,18 +23,49 @@ func (f *fixture) freezeFor(t failer) workspace.Submission {
 	check(t, err)
 	submission, err := f.Freeze(f.t.Context(), snapshot)
 	check(t, err)
+	defer submission.Discard()
+	content := bytesOf(t, submission.Patch)
+	submission.Patch = contentOf(content)
+	if submission.Objects != nil {
+		submission.Objects = contentOf(bytesOf(t, submission.Objects))
+	}
 	patch := filepath.Join(f.root, "patch")
-	check(t, os.WriteFile(patch, submission.Patch, 0o600))
+	check(t, os.WriteFile(patch, content, 0o600))
 	same(t, f.onHost(t, `export GIT_INDEX_FILE="$1.index"; git read-tree HEAD
-		[ ! -s "$1" ] || git apply --cached --whitespace=nowarn "$1"; git write-tree`, patch), submission.GitTree)
+		[ ! -s "$1" ] || git apply --cached --whitespace=nowarn "$1"; git write-tree --missing-ok`, patch), submission.Tree)
 	return submission
+}
+
+// changed lists "kind path" for each file of the result.
+func (f *fixture) changed() (lines []string) {
+	f.t.Helper()
+	for _, file := range f.freeze().Files {
+		lines = append(lines, file.Kind+" "+file.Path)
+	}
+	return lines
+}
+
+// cannotSubmit requires that the files cannot be submitted, for a reason that mentions name.
+func (f *fixture) cannotSubmit(want error, name string) {
+	f.t.Helper()
+	if _, err := f.Freeze(f.t.Context(), f.snapshot()); !errors.Is(err, want) || !strings.Contains(err.Error(), name) {
+		f.t.Errorf("%s: got %v, want %v", name, err, want)
+	}
+}
+
+func (f *fixture) checkOut(t failer, submission workspace.Submission) *workspace.Copy {
+	t.Helper()
+	fresh, err := f.CheckOut(f.t.Context(), submission.Result, filepath.Join(f.root, "check"), nil)
+	check(t, err)
+	f.t.Cleanup(func() { check(f.t, fresh.Remove()) })
+	return fresh
 }
 
 func TestAnUntouchedWorkspaceSubmitsNothing(t *testing.T) {
 	f := seed(t, `printf 'a\r\n' >crlf; git add crlf; echo '* text=auto' >.gitattributes`)
 	submission := f.freeze()
-	same(t, len(submission.Patch), 0)
-	same(t, submission.GitTree, f.onHost(t, `git rev-parse HEAD^{tree}`))
+	same(t, len(bytesOf(t, submission.Patch)), 0)
+	same(t, submission.Tree, f.onHost(t, `git rev-parse HEAD^{tree}`))
 }
 
 func TestFreezeCarriesEveryKindOfChange(t *testing.T) {
@@ -57,14 +88,13 @@ func TestFreezeCarriesEveryKindOfChange(t *testing.T) {
 		{Path: "swap", Kind: "deleted", Deleted: 1},
 		{Path: "swap/f", Kind: "created", Added: 1},
 	}...)
-	equal(t, submission.Omitted, "pipe")
-	same(t, f.run(`rm -rf nested/.git; git add -A; git write-tree`), submission.GitTree)
+	same(t, f.run(`rm -rf nested/.git; git add -A; git write-tree`), submission.Tree)
 }
 
 func TestARenameThatGitCannotApplyIsSpeltOut(t *testing.T) {
 	f := seed(t, `ln -s target link`)
 	f.run(`mv link moved; mkdir link; echo x >link/file`)
-	same(t, f.freeze().GitTree, f.run(`git add -A; git write-tree`))
+	same(t, f.freeze().Tree, f.run(`git add -A; git write-tree`))
 }
 
 func TestNothingTheAgentRigsHidesAChange(t *testing.T) {
@@ -73,11 +103,12 @@ func TestNothingTheAgentRigsHidesAChange(t *testing.T) {
 		echo hidden >>.git/info/exclude; echo new >hidden; echo excluded >.gitignore; echo new >excluded
 		printf 'nodiff -diff\nident ident\n* filter=x\n' >.gitattributes; echo new >nodiff; echo '$Id: smuggled $' >ident
 		git config filter.x.clean 'echo old'; git config diff.external true`)
-	patch := string(f.freeze().Patch)
+	patch := string(bytesOf(t, f.freeze().Patch))
 	same(t, strings.Count(patch, "\n+new\n"), 4)
-	same(t, strings.Contains(patch, "+$Id: smuggled $"), true)
+	// git does not store what is inside $Id$, so no check may see it.
+	same(t, f.runIn(f.checkOut(t, f.freeze()).Workspace, `grep -c smuggled ident || true`), "0")
 	f.run(`rm -rf .git`)
-	same(t, string(f.freeze().Patch), patch)
+	same(t, string(bytesOf(t, f.freeze().Patch)), patch)
 }
 
 func TestLineEndingsFollowTheAttributes(t *testing.T) {
@@ -85,20 +116,59 @@ func TestLineEndingsFollowTheAttributes(t *testing.T) {
 	f.run(`test "$(wc -c <run.bat)" = 3; printf 'b\r\n' >>run.bat; printf 'b\r\n' >>plain`)
 	submission := f.freeze()
 	equal(t, submission.Files, workspace.Stat{Path: "plain", Kind: "changed", Added: 1}, workspace.Stat{Path: "run.bat", Kind: "changed", Added: 1})
-	same(t, f.run(`git add -A; git write-tree`), submission.GitTree)
+	same(t, f.run(`git add -A; git write-tree`), submission.Tree)
 }
 
-func TestSubmodulesAndLFSPointersAreKept(t *testing.T) {
-	f := seed(t, `mkdir -p lib/sub; git update-index --add --cacheinfo 160000,`+strings.Repeat("1", 40)+`,lib/sub
-		echo '*.big filter=lfs -text' >.gitattributes; echo 'oid sha256:00' >model.big`)
-	base := f.onHost(t, `git rev-parse HEAD^{tree}`)
-	same(t, f.run(`cat model.big; git ls-files lib`), "oid sha256:00\nlib/sub")
-	f.run(`echo fetched >lib/sub/file`)
+func TestEveryIgnoreSourceOfTheUsersCounts(t *testing.T) {
+	f := unseeded(t)
+	personal := t.TempDir()
+	t.Setenv("XDG_CONFIG_HOME", personal)
+	f.onHost(t, `git init -q; echo '*.log' >.gitignore; mkdir d "$1/git"; touch d/a; git add -A; git commit -qm base
+		printf '\357\273\277.env\r\n!wanted.swp' >.git/info/exclude; printf '*.swp' >"$1/git/ignore"
+		echo uncommitted >>.gitignore; mkdir .venv; echo '*' >.venv/.gitignore; printf '/top\nanywhere\n' >d/.gitignore`, personal)
+	f.seedFromCheckout()
+	const write = `mkdir -p .venv/lib d/e; touch .env a.swp wanted.swp a.log uncommitted .venv/lib/x top anywhere d/top d/e/top d/e/anywhere`
+	f.run(write)
+	equal(t, f.changed(), "created anywhere", "created d/e/top", "created top", "created wanted.swp")
+	same(t, f.run(`git status --porcelain -uall`), f.onHost(t, write+`; git -c core.excludesFile="$1/git/ignore" status --porcelain -uall | grep -v gitignore`, personal))
+	found, err := f.Find(t.Context(), workspace.Query{Glob: "*.swp"})
+	check(t, err)
+	equal(t, found.Paths, "wanted.swp")
+
+	f.onHost(t, `echo top >.git/other; git config core.excludesFile .git/other`)
+	f.seedFromCheckout()
+	f.run(`touch top a.swp`)
+	equal(t, f.changed(), "created a.swp")
+}
+
+func TestIgnoredPathsFollowTheAgentsIndex(t *testing.T) {
+	f := seed(t, `mkdir dist; seq 50 >dist/a.js; echo k >dist/kept.js; echo u >dist/untracked.js; git add dist; echo dist/ >.gitignore`)
+	f.run(`git mv dist/a.js dist/b.js; echo c >dist/c.js; git add -f dist/c.js; echo more >>dist/c.js; echo d >dist/d.js
+		echo k2 >>dist/kept.js; git rm -q --cached dist/untracked.js`)
+	want := []string{"renamed dist/b.js", "created dist/c.js", "changed dist/kept.js", "deleted dist/untracked.js"}
+	equal(t, f.changed(), want...)
+	equal(t, f.freeze().Forced, "dist/b.js", "dist/c.js")
+
+	// A backup has only the snapshot.
+	snapshot, tree := f.snapshot(), f.freeze().Tree
+	check(t, os.RemoveAll(f.Files()))
+	f.reopen()
+	_, err := f.Repair(t.Context(), snapshot)
+	check(t, err)
+	same(t, f.freeze().Tree, tree)
+
+	// The files that an undo brings back are tracked again.
+	equal(t, f.undo(f.seeded, f.snapshot()))
+	equal(t, f.changed())
+}
+
+func TestALargeFileIsDeletedWithNoCopyOfItInThePatch(t *testing.T) {
+	f := seed(t, `head -c 9M /dev/urandom >large; echo 1 >a`)
+	f.run(`rm large; echo 2 >>a; truncate -s 130M new`)
 	submission := f.freeze()
-	same(t, submission.GitTree, base)
-	equal(t, submission.Omitted, "lib/sub")
-	f.run(`rm -r lib`)
-	same(t, f.freeze().GitTree, base)
+	equal(t, f.changed(), "changed a", "deleted large", "created new")
+	same(t, len(bytesOf(t, submission.Patch)) < 2<<20, true)
+	same(t, f.runIn(f.checkOut(t, submission).Workspace, `ls; wc -c <new`), "a\nnew\n136314880")
 }
 
 func TestWhatGitCannotCarryIsRefusedByName(t *testing.T) {
@@ -107,32 +177,17 @@ func TestWhatGitCannotCarryIsRefusedByName(t *testing.T) {
 		name, script string
 		want         error
 	}{
-		{"huge", `truncate -s 200M huge`, workspace.ErrTooLarge},
+		{"huge", `truncate -s 2G huge`, workspace.ErrTooLarge},
 		{".GIT", `mkdir .GIT; touch .GIT/config`, workspace.ErrUnsubmittable},
 		{".gitmodules", `ln -s a .gitmodules`, workspace.ErrUnsubmittable},
+		{".gitignore", `mkfifo .gitignore`, workspace.ErrUnsubmittable},
+		{"unreadable", `echo 1 >unreadable; chmod 0 unreadable`, workspace.ErrUnsubmittable},
+		{"closed", `mkdir closed; touch closed/work; chmod 0 closed`, workspace.ErrUnsubmittable},
+		{".git/index", `echo torn >.git/index`, workspace.ErrUnsubmittable},
 	} {
 		f.run(c.script)
-		if _, err := f.Freeze(t.Context(), f.snapshot()); !errors.Is(err, c.want) || !strings.Contains(err.Error(), c.name) {
-			t.Errorf("%s: got %v, want %v", c.name, err, c.want)
-		}
-		f.run("rm -r " + c.name)
+		f.cannotSubmit(c.want, c.name)
+		f.run("chmod u+rwX " + c.name + "; rm -r " + c.name)
 	}
-}
-
-func TestCopyHoldsTheFrozenTreeAndNothingElse(t *testing.T) {
-	f := seed(t, `echo 1 >a; echo '*.o' >.gitignore`)
-	f.run(`echo 2 >a; git commit -qam agent; git config alias.rigged yes; touch x.o ~/.profile; mkdir empty; echo b >b; chmod 0 b`)
-	submission := f.freeze()
-	f.run(`echo later >a`)
-
-	fresh, err := f.Copy(t.Context(), submission.Tree, filepath.Join(f.root, "check"))
-	check(t, err)
-	same(t, f.runIn(fresh, `ls -A . ~ | xargs; cat a b; git rev-parse HEAD; git config alias.rigged || git status --porcelain`),
-		".: .git .gitignore a b /home/mosaic:\n2\nb\n"+f.source.Commit+"\n M a\n?? b")
-	f.runIn(fresh, `echo check >a; mkdir -p ~/go/mod; touch ~/go/mod/f; chmod -R a-w ~/go`)
-	check(t, f.store.Verify(t.Context(), submission.Tree))
-	check(t, fresh.Remove())
-	if _, err := os.Lstat(filepath.Join(f.root, "check")); !errors.Is(err, os.ErrNotExist) {
-		t.Errorf("the copy is still there: %v", err)
-	}
+	equal(t, f.changed())
 }

@@ -1,21 +1,59 @@
 package workspace
 
 import (
+	"cmp"
 	"context"
+	"embed"
 	"errors"
 	"fmt"
 	"io"
+	"path"
 	"strings"
+	"time"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/mosaic-agents/mosaic/sandbox"
 )
 
-// gitEnv keeps git from reading any settings but the repository's.
+// gitEnv keeps git from reading any settings but the repository's, and from fetching.
 var gitEnv = []string{
-	"PATH=/usr/local/bin:/usr/bin:/bin", "HOME=/tmp", "LC_ALL=C", "GIT_CONFIG_NOSYSTEM=1", "GIT_ATTR_NOSYSTEM=1",
+	"PATH=/usr/local/bin:/usr/bin:/bin", "HOME=/tmp", "LC_ALL=C",
+	"GIT_CONFIG_NOSYSTEM=1", "GIT_ATTR_NOSYSTEM=1", "GIT_NO_LAZY_FETCH=1",
 }
+
+//go:embed scripts/*.sh
+var scripts embed.FS
+
+// script joins files of the scripts folder, which the program always has.
+func script(names ...string) (text string) {
+	for _, name := range names {
+		content, _ := scripts.ReadFile("scripts/" + name + ".sh")
+		text += string(content)
+	}
+	return text
+}
+
+// The exit statuses to which the scripts give a meaning.
+const (
+	statusRefused  = 3
+	statusTooLarge = 4
+	statusNoLFS    = 5
+	statusOldGit   = 6
+	statusNoGit    = 127
+)
+
+var unsupported = map[int]*sandbox.UnsupportedError{
+	statusNoGit: {Problem: "git is not in /usr/bin or /usr/local/bin", Fix: "install your distribution's git package"},
+	statusNoLFS: {
+		Problem: "the repository uses Git LFS, and git-lfs is not in /usr/bin or /usr/local/bin",
+		Fix:     "install your distribution's git-lfs package",
+	},
+	statusOldGit: {Problem: "merging work needs git 2.38 or later in /usr/bin or /usr/local/bin", Fix: "upgrade git"},
+}
+
+// gitTime ends a git that waits on something which a command left in its way.
+const gitTime = 30 * time.Minute
 
 // gitError is a script that ran and failed.
 type gitError struct {
@@ -32,31 +70,68 @@ func (e *gitError) Is(target error) bool {
 	return target == unix.ENOSPC && strings.Contains(strings.ToLower(e.stderr), unix.ENOSPC.Error())
 }
 
-// runGit runs a fixed shell script in a sandbox with dir as its workspace, and returns its output.
-// Values reach the script only as arguments.
-func (w *Workspace) runGit(ctx context.Context, dir string, stdin io.Reader, script string, args ...string) (string, error) {
+// vars are a script's variables, which are the only way that a value reaches it.
+type vars map[string]string
+
+// gitRun is one run of a fixed shell script, in a sandbox that shows the workspace's files.
+type gitRun struct {
+	script string
+	vars   vars
+	stdin  io.Reader
+	// dir is the folder of the workspace in which it starts.
+	dir string
+	// writes is only for files that no agent has touched, or whose .git is thrown away with them.
+	writes bool
+	// bench is a host folder that it may write to, as benchPath.
+	bench string
+}
+
+// git returns what a script prints.
+func (w *Workspace) git(ctx context.Context, run gitRun) (string, error) {
 	var stdout strings.Builder
 	stderr := sandbox.NewCapture(4 << 10)
-	exit, err := w.host.Run(ctx, sandbox.Spec{
-		Argv: append([]string{"/bin/sh", "-euc", script, "sh"}, args...), Env: gitEnv, Dir: sandbox.WorkspacePath,
-		System: true, Mounts: []sandbox.Mount{{Source: dir, Target: sandbox.WorkspacePath, Writable: true}},
-		Stdin: stdin, Stdout: &stdout, Stderr: stderr,
-	})
+	spec := sandbox.Spec{
+		Argv: []string{"/bin/sh", "-euc", run.script}, Dir: path.Join(sandbox.WorkspacePath, run.dir),
+		System: true, Limits: sandbox.Limits{Wall: gitTime},
+		Mounts: []sandbox.Mount{{Source: w.Files(), Target: sandbox.WorkspacePath, Writable: run.writes}},
+		Stdin:  run.stdin, Stdout: &stdout, Stderr: stderr,
+	}
+	spec.Env = append(spec.Env, gitEnv...)
+	for name, value := range run.vars {
+		spec.Env = append(spec.Env, name+"="+value)
+	}
+	if run.bench != "" {
+		spec.Mounts = append(spec.Mounts, sandbox.Mount{Source: run.bench, Target: benchPath, Writable: true})
+	}
+	exit, err := w.host.Run(ctx, spec)
 	switch {
 	case err != nil:
 		return "", err
-	case exit.Code == 127:
-		return "", &sandbox.UnsupportedError{Problem: "git is not in /usr/bin or /usr/local/bin", Fix: "install your distribution's git package"}
-	case exit.Code != 0:
-		return "", &gitError{exit.Code, strings.TrimSpace(string(stderr.Head()) + string(stderr.Tail()))}
+	case unsupported[exit.Code] != nil:
+		return "", unsupported[exit.Code]
+	case exit.Code != 0 || exit.Signal != 0:
+		said := strings.TrimSpace(string(stderr.Head()) + string(stderr.Tail()))
+		return "", &gitError{cmp.Or(exit.Code, 128+exit.Signal), said}
 	}
 	return stdout.String(), nil
 }
 
-// failedWith returns what git said, if err is a script that exited with code.
+// failedWith returns what git said, if err is a script that exited with code for another cause than a full disk.
 func failedWith(err error, code int) (string, bool) {
-	if failure, ok := errors.AsType[*gitError](err); ok && failure.code == code {
-		return failure.stderr, true
+	failure, ok := errors.AsType[*gitError](err)
+	if !ok || failure.code != code || errors.Is(err, unix.ENOSPC) {
+		return "", false
 	}
-	return "", false
+	return failure.stderr, true
+}
+
+// fields splits output whose fields each end in NUL.
+func fields(output string) []string {
+	return strings.FieldsFunc(output, func(r rune) bool { return r == 0 })
+}
+
+// twoLists splits output that has an empty field between two lists of fields.
+func twoLists(output string) (first, second []string) {
+	before, after, _ := strings.Cut("\x00"+output, "\x00\x00")
+	return fields(before), fields(after)
 }

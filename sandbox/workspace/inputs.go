@@ -89,3 +89,13 @@ func removeIfEmpty(dir nofollow.Dir, name string) error {
 	_ = unix.Unlinkat(int(dir), name, unix.AT_REMOVEDIR) // one that is not empty is to stay
 	return nil
 }
+
+func gitMode(entry Entry) uint32 {
+	switch {
+	case entry.Type == TypeSymlink:
+		return 0o777
+	case entry.Mode&0o100 != 0:
+		return 0o755
+	}
+	return 0o644
+}

@@ -1,87 +1,143 @@
 package workspace
 
 import (
-	"bytes"
 	"context"
-	"errors"
 	"fmt"
-	"os"
 	"slices"
+	"strconv"
 	"strings"
 )
 
-// Layer is work to be merged into a workspace as it is seeded.
-type Layer struct {
-	// Patch leads from the commit of Source to Tree.
-	Source Source
-	Patch  []byte
-	Tree   string
-	// After lists the trees of the earlier layers that Patch includes.
-	After   []string
-	Message string
-	// Own is the workspace's own earlier work. Only its change is taken, and none of its history.
-	Own bool
+// Result is a git tree, as the change that leads to it from a commit.
+type Result struct {
+	Tree  string
+	Patch Content
+	// Objects is a supplement with the LFS objects that the patch points to, or nil.
+	Objects Content
 }
 
-const fetchScript = `
-[ $# = 0 ] || printf '%s\n' "$@" >>.git/shallow
-git bundle unbundle /dev/stdin >/dev/null
-`
+// Part says what a layer is to a workspace.
+type Part int
 
-// layerScript remakes a layer's commit, with those that it includes as parents so that each merge finds
-// its true base. A conflict is committed with its markers, and its files are printed.
-const layerScript = `
-base=$1 tree=$2 message=$3 own=$4
-shift 4
-export GIT_INDEX_FILE=/tmp/index
-git read-tree "$base"
-git apply --cached --whitespace=nowarn --allow-empty
-[ "$(git write-tree)" = "$tree" ] || { echo "the patch does not give its tree" >&2; exit 1; }
-unset GIT_INDEX_FILE
-parents=
-for earlier; do parents="$parents -p refs/mosaic/$earlier"; done
-commit=$(git commit-tree "$tree" -p "$base" $parents -m "$message")
-git update-ref "refs/mosaic/$tree" "$commit"
-if [ -n "$own" ]; then
-	git cherry-pick --no-commit "$commit" >&2 || [ -n "$(git ls-files -u)" ]
-else
-	git merge --allow-unrelated-histories -m "Merge: $message" "$commit" >&2 && exit 0
-	[ -n "$(git ls-files -u)" ]
-fi
-git diff -z --name-only --diff-filter=U
-git add -u
-git commit -q --allow-empty -m "$message"
-`
+// The parts. The last two are not merged: they tell a merge which changes are not the other layers' own.
+const (
+	// Prerequisite is another task's result.
+	Prerequisite Part = iota
+	// Own is the workspace's earlier work. Only its own change is taken, and none of its history.
+	Own
+	// Landed is a result that the workspace's commit has taken in already.
+	Landed
+	// Withdrawn is a result that the own work was built on, and that is not to come along with it.
+	Withdrawn
+)
 
-// Merge puts layers into a workspace that was just seeded, which no agent has yet touched. It returns the
-// new snapshot, and the files that are left with conflicts. The base of its submissions stays the seeded commit.
-func (w *Workspace) Merge(ctx context.Context, layers []Layer) (snapshot string, conflicts []string, err error) {
-	defer w.redact(&err)
-	for _, layer := range layers {
-		if err := w.fetch(ctx, layer.Source); err != nil {
-			return "", nil, fmt.Errorf("find the commit that earlier work started from: %w", err)
+// Layer is work that a workspace is seeded with. Its patch starts from the commit of Source.
+type Layer struct {
+	Result
+	Source Source
+	// After lists the trees of the earlier layers that it includes.
+	After   []string
+	Message string
+	Part    Part
+}
+
+// merge returns the commit that has the layers merged into base, and the files in it that have conflicts.
+func (w *Workspace) merge(ctx context.Context, base string, layers []Layer) (head string, conflicts []string, err error) {
+	commits, err := w.rebuildLayers(ctx, base, layers)
+	if err != nil {
+		return "", nil, err
+	}
+	commitsOf := func(part Part) (ids []string) {
+		for i, layer := range layers {
+			if layer.Part == part {
+				ids = append(ids, commits[i])
+			}
 		}
-		args := []string{layer.Source.Commit, layer.Tree, layer.Message, map[bool]string{true: "own"}[layer.Own]}
-		unmerged, err := w.runGit(ctx, w.Files(), bytes.NewReader(layer.Patch), layerScript, append(args, layer.After...)...)
+		return ids
+	}
+	head = base
+	for i, layer := range layers {
+		if !needsMerge(layer, layers) {
+			continue
+		}
+		settled := commitsOf(Landed)
+		if layer.Part == Own {
+			settled = slices.Concat(settled, commitsOf(Withdrawn), []string{layer.Source.Commit})
+		}
+		output, err := w.git(ctx, gitRun{script: script("merge"), writes: true, vars: vars{
+			"head": head, "commit": commits[i], "base": layer.Source.Commit, "settled": strings.Join(settled, " "),
+			"own": strconv.FormatBool(layer.Part == Own), "message": layer.Message,
+		}})
 		if err != nil {
 			return "", nil, fmt.Errorf("merge earlier work: %w", err)
 		}
-		conflicts = append(conflicts, strings.FieldsFunc(unmerged, func(r rune) bool { return r == 0 })...)
+		merged := fields(output)
+		head, conflicts = merged[0], append(conflicts, merged[1:]...)
 	}
 	slices.Sort(conflicts)
-	snapshot, err = w.Snapshot(ctx)
-	return snapshot, slices.Compact(conflicts), err
+	return head, slices.Compact(conflicts), nil
 }
 
-func (w *Workspace) fetch(ctx context.Context, source Source) error {
-	if _, err := w.runGit(ctx, w.Files(), nil, `git cat-file -e "$1^{commit}"`, source.Commit); err == nil {
+// needsMerge leaves out a prerequisite that comes in with a later layer, which may have resolved its conflicts.
+// Own work that had a withdrawn layer brings only its own change, so nothing comes in with it.
+func needsMerge(layer Layer, layers []Layer) bool {
+	if layer.Part != Prerequisite {
+		return layer.Part == Own
+	}
+	anyWithdrawn := slices.ContainsFunc(layers, func(l Layer) bool { return l.Part == Withdrawn })
+	return !slices.ContainsFunc(layers, func(later Layer) bool {
+		brings := later.Part == Prerequisite || later.Part == Own && !anyWithdrawn
+		return brings && slices.Contains(later.After, layer.Tree)
+	})
+}
+
+// rebuildLayers gives each layer a commit, with those that it includes as parents so that a merge finds its true base.
+func (w *Workspace) rebuildLayers(ctx context.Context, base string, layers []Layer) (commits []string, err error) {
+	received, byTree := map[string]bool{base: true}, map[string]string{}
+	for _, layer := range layers {
+		if !received[layer.Source.Commit] {
+			if err := w.fetch(ctx, base, layer.Source); err != nil {
+				return nil, fmt.Errorf("find the commit %.12s that earlier work started from: %w", layer.Source.Commit, err)
+			}
+			received[layer.Source.Commit] = true
+		}
+		var after []string
+		for _, tree := range layer.After {
+			if commit := byTree[tree]; commit != "" {
+				after = append(after, commit)
+			}
+		}
+		commit, err := w.rebuild(ctx, layer.Source.Commit, layer.Result, after, layer.Message)
+		if err != nil {
+			return nil, fmt.Errorf("remake earlier work: %w", err)
+		}
+		commits, byTree[layer.Tree] = append(commits, commit), commit
+	}
+	return commits, nil
+}
+
+// fetch receives a source unless base comes after it.
+func (w *Workspace) fetch(ctx context.Context, base string, source Source) error {
+	const follows = `git merge-base --is-ancestor "$commit" "$base" && [ "$(git config remote.origin.promisor)" != true ]`
+	if _, err := w.git(ctx, gitRun{script: follows, vars: vars{"commit": source.Commit, "base": base}}); err == nil {
 		return nil
 	}
-	bundle, err := os.Open(source.Bundle)
-	if err != nil {
-		return errors.Unwrap(err)
-	}
-	defer bundle.Close()
-	_, err = w.runGit(ctx, w.Files(), bundle, fetchScript, source.Shallow...)
+	_, err := w.receive(ctx, source)
 	return err
+}
+
+// rebuild makes a commit of a result, whose parents are base and after.
+func (w *Workspace) rebuild(ctx context.Context, base string, result Result, after []string, message string) (string, error) {
+	if _, err := w.unpack(result.Objects); err != nil {
+		return "", err
+	}
+	patch, err := result.Patch()
+	if err != nil {
+		return "", err
+	}
+	defer patch.Close()
+	commit, err := w.git(ctx, gitRun{script: script("rebuild"), stdin: patch, writes: true, vars: vars{
+		"base": base, "tree": result.Tree, "after": strings.Join(after, " "), "message": message,
+	}})
+	return strings.TrimSpace(commit), err
 }

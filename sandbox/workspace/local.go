@@ -1,6 +1,7 @@
 package workspace
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -27,36 +28,39 @@ func (w *Workspace) Furnish(files []LocalFile) (err error) {
 	if err != nil {
 		return err
 	}
-	tracked, err := w.tracked()
+	known, err := w.known()
 	if err != nil {
 		return err
 	}
 	b.Local = map[string]string{}
 	for _, file := range files {
-		if !tracked[file.Path] && w.vacant(file.Path) {
+		if !known.tracked[file.Path] && w.vacant(file.Path) {
 			b.Local[file.Path] = objects.Digest(file.Content)
 		}
 	}
+	if len(b.Local) == 0 {
+		return nil
+	}
 	if err := w.saveBase(b); err != nil {
+		return err
+	}
+	w.recall(func(m *memory) { m.known.root = b.root() })
+	// They are ignored at the user's commit, and need not be at this one.
+	if err := w.putInGit("info/exclude", bytes.NewReader(slices.Concat(b.Exclude, b.localRules()))); err != nil {
 		return err
 	}
 	return w.Refurnish(files)
 }
 
-// Refurnish puts back whichever of the files that Furnish added are missing, as all are from a new Copy.
+// Refurnish puts back whichever of the files that Furnish added are missing.
 func (w *Workspace) Refurnish(files []LocalFile) (err error) {
 	defer w.redact(&err)
 	b, err := w.loadBase()
-	if err != nil || len(b.Local) == 0 {
+	if err != nil {
 		return err
 	}
-	// The user's own excludes may be all that hid these from git.
-	exclude := LocalFile{Path: gitDir + "/info/exclude"}
-	for _, path := range slices.Sorted(maps.Keys(b.Local)) {
-		exclude.Content = fmt.Appendf(exclude.Content, "/%s\n", literally.Replace(path))
-	}
-	for _, file := range append(slices.Clip(files), exclude) {
-		if b.Local[file.Path] == "" && file.Path != exclude.Path || !w.vacant(file.Path) {
+	for _, file := range files {
+		if b.Local[file.Path] == "" || !w.vacant(file.Path) {
 			continue
 		}
 		if err := w.put(file.Path, file.Content, "", map[bool]uint32{false: 0o644, true: 0o755}[file.Executable]); err != nil {
@@ -64,6 +68,14 @@ func (w *Workspace) Refurnish(files []LocalFile) (err error) {
 		}
 	}
 	return nil
+}
+
+// localRules ignores each local file.
+func (b base) localRules() (rules []byte) {
+	for _, path := range slices.Sorted(maps.Keys(b.Local)) {
+		rules = fmt.Appendf(rules, "\n/%s\n", literally.Replace(path))
+	}
+	return rules
 }
 
 var literally = strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`, " ", `\ `, "\n", "?")
@@ -78,23 +90,21 @@ func (w *Workspace) vacant(path string) bool {
 	return errors.Is(err, fs.ErrNotExist)
 }
 
-// keepsLocal refuses a tree that holds a local file under another name, or that leaves one no place.
-func (w *Workspace) keepsLocal(b base, original, tree string) error {
-	if len(b.Local) == 0 {
-		return nil
-	}
-	changes, err := w.store.Changes(original, tree)
-	for _, change := range changes {
-		if change.After == nil || change.After.Type == TypeDirectory {
+// keepsLocal refuses a result that holds a local file under another name, or that leaves one no place.
+// The paths that the result changes are sorted.
+func (b *bench) keepsLocal(changed []string) error {
+	for _, change := range b.changes {
+		if _, taken := slices.BinarySearch(changed, change.path); !taken || !change.after.carried() {
 			continue
 		}
-		for path, digest := range b.Local {
-			if strings.HasPrefix(path, change.Path+"/") {
-				return at(change.Path, fmt.Errorf("%w: the user's own file %s needs a folder there", ErrUnsubmittable, path))
-			} else if change.After.Digest == digest && change.After.Size > 0 && (change.Before == nil || change.Before.Digest != digest) {
-				return at(change.Path, fmt.Errorf("%w: it is a copy of the user's own file %s, which must stay out of the result; remove it", ErrUnsubmittable, path))
+		for path, digest := range b.base.Local {
+			wasCopy := change.before != nil && change.before.Digest == digest
+			if strings.HasPrefix(path, change.path+"/") {
+				return at(change.path, fmt.Errorf("%w: the user's own file %s needs a folder there", ErrUnsubmittable, path))
+			} else if change.after.Digest == digest && change.after.Size > 0 && !wasCopy {
+				return at(change.path, fmt.Errorf("%w: it is a copy of the user's own file %s, which must stay out of the result; remove it", ErrUnsubmittable, path))
 			}
 		}
 	}
-	return err
+	return nil
 }

@@ -4,7 +4,9 @@ import (
 	"bytes"
 	"crypto/sha256"
 	"fmt"
+	"io"
 	"io/fs"
+	"log"
 	"maps"
 	"os"
 	"os/exec"
@@ -15,12 +17,22 @@ import (
 
 	"go.uber.org/goleak"
 
+	"github.com/mosaic-agents/mosaic/internal/checkout"
 	"github.com/mosaic-agents/mosaic/sandbox"
 	"github.com/mosaic-agents/mosaic/sandbox/sandboxtest"
 	"github.com/mosaic-agents/mosaic/sandbox/workspace"
+	"github.com/mosaic-agents/mosaic/schemas"
 )
 
-func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+func TestMain(m *testing.M) {
+	// The developer's own git settings and ignore rules are no part of any test.
+	for name, value := range map[string]string{"GIT_CONFIG_GLOBAL": os.DevNull, "GIT_CONFIG_NOSYSTEM": "1", "XDG_CONFIG_HOME": os.DevNull} {
+		if err := os.Setenv(name, value); err != nil {
+			log.Fatal(err)
+		}
+	}
+	goleak.VerifyTestMain(m)
+}
 
 // failer is what *testing.T and *rapid.T share.
 type failer interface {
@@ -37,6 +49,7 @@ type fixture struct {
 	root, checkout   string
 	source           workspace.Source
 	seeded, storeDir string
+	notes            []string
 }
 
 // seed commits what script leaves in a new repository, and seeds a workspace from it.
@@ -66,14 +79,55 @@ func (f *fixture) reopen() {
 	f.Workspace = workspace.Open(filepath.Join(f.root, "workspace"), f.store, f.host)
 }
 
-func (f *fixture) seedFromCheckout() {
+// seedFromCheckout takes the checkout's HEAD as `mosaic run` does.
+func (f *fixture) seedFromCheckout(layers ...workspace.Layer) (conflicts []string) {
 	f.t.Helper()
-	f.source.Bundle, f.source.Branch = filepath.Join(f.root, "bundle"), "mosaic/task"
-	f.source.AuthorName, f.source.AuthorEmail = "The Agent", "agent@example.test"
-	f.source.Commit = f.onHost(f.t, `git bundle create -q "$1" HEAD && chmod 600 "$1" && git rev-parse HEAD`, f.source.Bundle)
+	return f.seedFor(f.t, layers...)
+}
+
+func (f *fixture) seedFor(t failer, layers ...workspace.Layer) (conflicts []string) {
+	t.Helper()
+	f.source = f.sourceOf(t, "HEAD")
 	var err error
-	f.seeded, err = f.Seed(f.t.Context(), f.source)
-	check(f.t, err)
+	f.seeded, conflicts, err = f.Seed(f.t.Context(), f.source, layers...)
+	check(t, err)
+	return conflicts
+}
+
+func (f *fixture) sourceOf(t failer, ref string) workspace.Source {
+	t.Helper()
+	described, err := checkout.Checkout{Root: f.checkout}.Source(f.t.Context(), ref)
+	check(t, err)
+	f.notes = described.Notes
+	var uploads []workspace.Content
+	_, err = described.Seed(f.t.Context(), checkout.Staging(func(r io.Reader) (schemas.Upload, error) {
+		content, err := io.ReadAll(r)
+		uploads = append(uploads, contentOf(content))
+		return schemas.Upload{}, err
+	}))
+	check(t, err)
+	source := workspace.Source{
+		Bundle: uploads[0], Supplement: uploads[1], Commit: string(described.Commit),
+		Branch: "mosaic/task", AuthorName: "The Agent", AuthorEmail: "agent@example.test",
+	}
+	for _, cut := range described.Shallow {
+		source.Shallow = append(source.Shallow, string(cut))
+	}
+	return source
+}
+
+func contentOf(content []byte) workspace.Content {
+	return func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(content)), nil }
+}
+
+func bytesOf(t failer, content workspace.Content) []byte {
+	t.Helper()
+	reader, err := content()
+	check(t, err)
+	defer reader.Close()
+	all, err := io.ReadAll(reader)
+	check(t, err)
+	return all
 }
 
 // onHost runs a script in the user's checkout.
@@ -84,6 +138,7 @@ func (f *fixture) onHost(t failer, script string, args ...string) string {
 	cmd.Env = []string{
 		"PATH=/usr/local/bin:/usr/bin:/bin", "GIT_CONFIG_NOSYSTEM=1", "GIT_AUTHOR_NAME=u", "GIT_COMMITTER_NAME=u",
 		"GIT_AUTHOR_EMAIL=u@example.test", "GIT_COMMITTER_EMAIL=u@example.test",
+		"GIT_CONFIG_COUNT=1", "GIT_CONFIG_KEY_0=protocol.file.allow", "GIT_CONFIG_VALUE_0=always",
 	}
 	var stderr bytes.Buffer
 	cmd.Stderr = &stderr

@@ -6,21 +6,35 @@ import (
 	"errors"
 	"os"
 	"slices"
+	"strings"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/mosaic-agents/mosaic/sandbox/workspace/internal/nofollow"
 )
 
-// Undo takes working files that are as in after, and puts back what differs from before, except in
-// the top-level .git. It lists the paths whose old content was not stored; where one still holds a
+// Undo takes working files that are as in after, and puts back what differs from before. Of the top-level
+// .git that is only the index, which says what is tracked. It lists the paths whose old content was not stored; where one still holds a
 // file, that file is left as it is. Take a snapshot afterwards, also if Undo fails halfway.
 func (w *Workspace) Undo(ctx context.Context, before, after string) (unrestored []string, err error) {
 	defer w.redact(&err)
 	if before == "" || after == "" {
 		return nil, errNoSnapshot
 	}
-	r := restorer{w: w, ctx: ctx, undoing: true}
+	hadIndex, err := w.store.lookup(before, indexPath)
+	if err != nil {
+		return nil, err
+	}
+	metadata, err := w.store.lookup(after, gitDir)
+	if err != nil {
+		return nil, err
+	}
+	r := restorer{w: w, ctx: ctx, undoing: true, only: func(path string) bool {
+		if path == gitDir || path == indexPath {
+			return hadIndex.regular() && metadata.listed()
+		}
+		return !strings.HasPrefix(path, gitDir+"/")
+	}}
 	err = r.restore(w.Files(), after, before)
 	return r.unrestored, err
 }
@@ -38,7 +52,7 @@ func (w *Workspace) Repair(ctx context.Context, snapshot string) (restored []str
 	if err := errors.Join(nofollow.RemoveAll(w.Home()), nofollow.RemoveAll(w.separateHomes()), nofollow.RemoveAll(w.private()), w.layOut()); err != nil {
 		return nil, err
 	}
-	tracked, err := w.tracked()
+	known, err := w.known()
 	if err != nil {
 		return nil, err
 	}
@@ -52,7 +66,7 @@ func (w *Workspace) Repair(ctx context.Context, snapshot string) (restored []str
 	if err != nil {
 		return nil, err
 	}
-	actual, err := w.scan(ctx, &scanner{distrust: true, huge: huge, tracked: func(path string) bool { return tracked[path] }})
+	actual, err := w.scan(ctx, &scanner{distrust: true, huge: huge, root: known.root, tracked: known.tracks})
 	if err != nil {
 		return nil, err
 	}
@@ -67,7 +81,10 @@ type restorer struct {
 	w       *Workspace
 	ctx     context.Context
 	undoing bool
-	only    map[string]bool // if not nil, the paths to restore, with their directories
+	// only, if set, accepts the paths to restore and the directories that lead to them.
+	only func(path string) bool
+	// sparing keeps what the snapshots leave out of a directory that is to go.
+	sparing bool
 
 	touched, unrestored []string
 }
@@ -88,13 +105,16 @@ func (r *restorer) restore(root, have, want string) error {
 func (r *restorer) directory(dir nofollow.Dir, dirPath, have, want string) error {
 	return r.w.store.differing(have, want, func(name string, have, want *node) error {
 		path := join(dirPath, name)
-		if err := r.ctx.Err(); err != nil || r.undoing && path == gitDir || r.only != nil && !r.only[path] {
+		if err := r.ctx.Err(); err != nil || r.only != nil && !r.only(path) {
 			return err
 		}
 		if !have.listed() || !want.listed() || have.Mode != want.Mode {
 			r.touched = append(r.touched, path)
 		}
 		switch {
+		case want == nil && r.sparing && have.listed():
+			emptied := node{name: name, Entry: Entry{Mode: have.Mode}}
+			return cmp.Or(r.subdirectory(dir, path, have, &emptied), removeIfEmpty(dir, name))
 		case want == nil:
 			return at(path, dir.Remove(name))
 		case want.listed():
@@ -154,13 +174,4 @@ func (r *restorer) leaf(dir nofollow.Dir, have, want *node) error {
 		_ = os.Remove(temp)
 	}
 	return err
-}
-
-// extract fills the new directory dest, for a sandbox to use, from a directory object.
-func (w *Workspace) extract(ctx context.Context, dest, digest string, only map[string]bool) error {
-	if err := w.makeShared(dest); err != nil {
-		return err
-	}
-	r := restorer{w: w, ctx: ctx, only: only}
-	return r.restore(dest, "", digest)
 }

@@ -16,7 +16,10 @@ import (
 
 // scanner turns directories into directory objects.
 type scanner struct {
+	root    place
 	tracked func(path string) bool
+	// skipIgnored leaves out what git ignores, unread.
+	skipIgnored bool
 	// distrust is for Repair: no content is stored, and what is not read matches no earlier scan.
 	distrust bool
 	// huge gives Repair the recorded state of each file that is too large to read and not ignored.
@@ -59,6 +62,9 @@ func (s *scanner) directory(dir nofollow.Dir, here place, last *index) (*index, 
 			known.ignored = here.ignores(name, isDir)
 		}
 		ignored := known.ignored || here.ignored
+		if ignored && s.skipIgnored && !s.tracked(path) {
+			continue
+		}
 		n.ignored = ignored && (n.Type == TypeDirectory || !s.tracked(path))
 		linked := n.Type != TypeDirectory && stat.Nlink > 1
 		switch {
@@ -75,6 +81,12 @@ func (s *scanner) directory(dir nofollow.Dir, here place, last *index) (*index, 
 		}
 		if next.linked = next.linked || linked; known.below != nil {
 			next.size, next.linked = next.size+known.below.size, next.linked || known.below.linked
+		}
+		known.leftOut = n.ignored && n.Type == TypeFile
+		if known.leftOut {
+			next.unstored++
+		} else if known.below != nil {
+			next.unstored += known.below.unstored
 		}
 		next.entries[name], nodes = known, append(nodes, n)
 	}

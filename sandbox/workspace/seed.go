@@ -1,103 +1,83 @@
 package workspace
 
 import (
-	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"io"
-	"os"
-	"regexp"
+	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/mosaic-agents/mosaic/internal/durable"
 	"github.com/mosaic-agents/mosaic/sandbox/workspace/internal/nofollow"
 )
 
-// Source is the commit that a workspace starts from.
-type Source struct {
-	Bundle  string   // host path of a git bundle that holds Commit; "" for an empty repository
-	Commit  string   // in full
-	Shallow []string // the commits at which the bundle's history is cut
-	Branch  string   // "main" if empty
-	// The git identity for the agent's commits.
-	AuthorName, AuthorEmail string
-}
-
-var objectID = regexp.MustCompile(`^([0-9a-f]{40}|[0-9a-f]{64})$`)
-
-// seedScript reads the bundle from its input, which spares giving the sandbox's user the file.
-//
-// Apart from line endings, files hold exactly what their blobs hold: a conversion could carry code
-// that checks would run and no diff would show. Automatic maintenance is off because it outlives
-// its command, and would be killed halfway.
-const seedScript = `
-format=$1 branch=$2 name=$3 email=$4 commit=$5
-shift 5
-git init -q --template= --object-format="$format" --initial-branch="$branch"
-mkdir .git/info .git/hooks
-echo '* -filter -ident -working-tree-encoding' >.git/info/attributes
-git config -- user.name "$name"
-git config -- user.email "$email"
-git config gc.auto 0
-git config maintenance.auto false
-[ -n "$commit" ] || exit 0
-[ $# = 0 ] || printf '%s\n' "$@" >.git/shallow
-git bundle unbundle /dev/stdin >/dev/null
-git update-ref -m 'base commit' HEAD "$commit"
-git read-tree -u --reset HEAD
-git ls-files -z --stage
-`
-
-// Seed replaces whatever is in the workspace with a checkout of source, and returns its snapshot.
-// Submodules are empty directories, and LFS files are their pointers.
-func (w *Workspace) Seed(ctx context.Context, source Source) (snapshot string, err error) {
+// Seed replaces whatever is in the workspace with a checkout of source that has layers merged in.
+// It returns the snapshot, and the files that are left with conflicts.
+func (w *Workspace) Seed(ctx context.Context, source Source, layers ...Layer) (snapshot string, conflicts []string, err error) {
 	defer w.redact(&err)
-	var bundle io.Reader
-	if source.Bundle == "" {
+	if source.Bundle == nil {
 		source.Commit, source.Shallow = "", nil
-	} else {
-		for _, id := range append([]string{source.Commit}, source.Shallow...) {
-			if !objectID.MatchString(id) {
-				return "", fmt.Errorf("%q is not a full commit ID", id)
-			}
-		}
-		file, err := os.Open(source.Bundle)
-		if err != nil {
-			return "", fmt.Errorf("open the bundle: %w", errors.Unwrap(err))
-		}
-		defer file.Close()
-		bundle = file
 	}
 	if err := w.reset(); err != nil {
-		return "", err
+		return "", nil, err
 	}
-	format := "sha1"
-	if len(source.Commit) == 64 {
-		format = "sha256"
-	}
-	args := []string{
-		format, cmp.Or(source.Branch, "main"), cmp.Or(source.AuthorName, "Mosaic"),
-		cmp.Or(source.AuthorEmail, "mosaic@localhost"), source.Commit,
-	}
-	staged, err := w.runGit(ctx, w.Files(), bundle, seedScript, append(args, source.Shallow...)...)
+	clone, err := w.receive(ctx, source)
 	if err != nil {
-		return "", fmt.Errorf("check out the base commit: %w", err)
+		return "", nil, fmt.Errorf("take in the base commit: %w", err)
 	}
-	origin := base{Commit: source.Commit}
-	for line := range strings.SplitSeq(staged, "\x00") {
-		if entry, path, _ := strings.Cut(line, "\t"); strings.HasPrefix(entry, "160000 ") {
-			origin.Submodules = append(origin.Submodules, []byte(path))
+	b := base{Commit: source.Commit, Exclude: clone.Exclude, LFS: clone.LFS}
+	if b.Start, conflicts, err = w.merge(ctx, source.Commit, layers); err != nil {
+		return "", nil, err
+	}
+	if snapshot, err = w.checkOut(ctx, b); err != nil {
+		return "", nil, fmt.Errorf("check out the base commit: %w", err)
+	}
+	return snapshot, conflicts, nil
+}
+
+// checkOut makes the files of b's start in a workspace that has only .git, and makes them its base.
+func (w *Workspace) checkOut(ctx context.Context, b base) (snapshot string, err error) {
+	b.Modules = nil
+	if b.start() != "" {
+		populated, err := w.git(ctx, gitRun{script: script("checkout"), vars: vars{"commit": b.start()}, writes: true})
+		if err != nil {
+			return "", err
+		}
+		for pair := range slices.Chunk(fields(populated), 2) {
+			b.Modules = append(b.Modules, module{Path: []byte(strings.TrimPrefix(pair[0], "/")), Dir: []byte(pair[1])})
 		}
 	}
 	// Every file there is came from the commit.
-	if origin.Snapshot, err = w.scan(ctx, &scanner{tracked: func(string) bool { return true }}); err != nil {
+	everything := func(string) bool { return true }
+	if b.Snapshot, err = w.scan(ctx, &scanner{root: b.root(), tracked: everything}); err != nil {
 		return "", err
 	}
-	if err := w.saveBase(origin); err != nil {
-		return "", err
+	return b.Snapshot, w.saveBase(b)
+}
+
+// Committed reads a file as the base commit has it, in a workspace that no agent has touched. It follows
+// the commit's own symlinks, and returns nil if that leads to no file.
+func (w *Workspace) Committed(ctx context.Context, path string, limit int) (content []byte, err error) {
+	defer w.redact(&err)
+	b, err := w.loadBase()
+	if err != nil || b.Commit == "" {
+		return nil, err
 	}
-	return origin.Snapshot, nil
+	const room = 16 // for the header
+	output, err := w.git(ctx, gitRun{
+		script: `git cat-file --batch='%(objecttype) %(objectsize)' --follow-symlinks | head -c "$limit"`,
+		vars:   vars{"limit": strconv.Itoa(limit + 2*room)},
+		stdin:  strings.NewReader(b.Commit + ":" + path + "\n"),
+	})
+	header, body, _ := strings.Cut(output, "\n")
+	size, notBlob := strconv.Atoi(strings.TrimPrefix(header, "blob "))
+	switch {
+	case err != nil || notBlob != nil:
+		return nil, err
+	case size > limit:
+		return nil, at(path, ErrTooLarge)
+	}
+	return []byte(body[:min(size, len(body))]), nil
 }
 
 // reset leaves the workspace empty and unseeded.

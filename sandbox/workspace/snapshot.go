@@ -31,12 +31,24 @@ const (
 // snapshot no command can run, so nothing could delete it.
 func (w *Workspace) Snapshot(ctx context.Context) (snapshot string, err error) {
 	defer w.redact(&err)
-	tracked, err := w.tracked()
+	known, err := w.known()
 	if err != nil {
 		return "", err
 	}
+	if snapshot, err = w.scanWithin(ctx, known); err != nil {
+		return "", err
+	}
+	found, err := w.learnForced(ctx, known)
+	if err != nil || !found {
+		return snapshot, err
+	}
+	return w.Snapshot(ctx)
+}
+
+// scanWithin scans, and stores less each time that the disk is full.
+func (w *Workspace) scanWithin(ctx context.Context, known knowledge) (snapshot string, err error) {
 	for _, room := range []*int64{nil, new(int64(1 << 20)), new(int64(1))} {
-		snapshot, err = w.scan(ctx, &scanner{room: room, tracked: func(path string) bool { return tracked[path] }})
+		snapshot, err = w.scan(ctx, &scanner{room: room, root: known.root, tracked: known.tracks})
 		if !errors.Is(err, unix.ENOSPC) && !errors.Is(err, unix.EDQUOT) {
 			break
 		}
@@ -54,6 +66,20 @@ type index struct {
 	// size counts the entries here and below, and linked says that one is a file with several names.
 	size   int
 	linked bool
+	// unstored counts the ignored files here and below.
+	unstored int
+}
+
+// find returns the zero value for a path that the index, which may be nil, lacks.
+func (i *index) find(path string) (found indexed) {
+	for name := range strings.SplitSeq(path, "/") {
+		if i == nil {
+			return indexed{}
+		}
+		found = i.entries[name]
+		i = found.below
+	}
+	return found
 }
 
 type inheritance struct {
@@ -69,6 +95,7 @@ type indexed struct {
 	digest  string
 	stored  bool
 	ignored bool // by the rules alone
+	leftOut bool // a file that is ignored, and not tracked
 	below   *index
 }
 
@@ -130,7 +157,7 @@ func (s *scanner) survey(root nofollow.Dir, last memory) (*index, *watch.Watcher
 				s.touched[dir] = true
 			}
 		}
-		if next, err := s.directory(root, place{}, last.index); !errors.Is(err, errLinked) {
+		if next, err := s.directory(root, s.root, last.index); !errors.Is(err, errLinked) {
 			return next, last.watcher, err
 		}
 	}
@@ -138,6 +165,6 @@ func (s *scanner) survey(root nofollow.Dir, last memory) (*index, *watch.Watcher
 	if s.touched = nil; last.index == nil || last.index.size >= watchFrom {
 		s.watcher = watch.New()
 	}
-	next, err := s.directory(root, place{}, last.index)
+	next, err := s.directory(root, s.root, last.index)
 	return next, s.watcher, err
 }

@@ -47,10 +47,31 @@ func OpenStore(dir string) (*Store, error) {
 // Changes lists, by path, what differs between two snapshots outside the top-level .git. A
 // directory is listed if it came, went or changed its mode; what was in it is listed as well.
 func (s *Store) Changes(from, to string) ([]Change, error) {
+	differences, err := s.differences(from, to)
+	var changes []Change
+	for _, d := range differences {
+		change := Change{Path: d.path, Kind: Changed, Before: d.before.public(), After: d.after.public()}
+		if d.before == nil {
+			change.Kind = Created
+		} else if d.after == nil {
+			change.Kind = Deleted
+		}
+		changes = append(changes, change)
+	}
+	return changes, err
+}
+
+// difference is a Change with all that the snapshots know.
+type difference struct {
+	path          string
+	before, after *node
+}
+
+func (s *Store) differences(from, to string) ([]difference, error) {
 	if from == "" || to == "" {
 		return nil, errNoSnapshot
 	}
-	var changes []Change
+	var found []difference
 	var compare func(dir, from, to string) error
 	compare = func(dir, from, to string) error {
 		return s.differing(from, to, func(name string, before, after *node) error {
@@ -58,14 +79,8 @@ func (s *Store) Changes(from, to string) ([]Change, error) {
 			if path == gitDir {
 				return nil
 			}
-			change := Change{Path: path, Kind: Changed, Before: before.public(), After: after.public()}
-			if before == nil {
-				change.Kind = Created
-			} else if after == nil {
-				change.Kind = Deleted
-			}
 			if !before.listed() || !after.listed() || before.Mode != after.Mode {
-				changes = append(changes, change)
+				found = append(found, difference{path, before, after})
 			}
 			return compare(path, before.children(), after.children())
 		})
@@ -73,8 +88,23 @@ func (s *Store) Changes(from, to string) ([]Change, error) {
 	if err := compare("", from, to); err != nil {
 		return nil, err
 	}
-	slices.SortFunc(changes, func(a, b Change) int { return strings.Compare(a.Path, b.Path) })
-	return changes, nil
+	slices.SortFunc(found, func(a, b difference) int { return strings.Compare(a.path, b.path) })
+	return found, nil
+}
+
+// lookup returns the node at a path of a snapshot, or nil.
+func (s *Store) lookup(snapshot, path string) (found *node, err error) {
+	directory := snapshot
+	for name := range strings.SplitSeq(path, "/") {
+		nodes, err := s.tree(directory)
+		i := slices.IndexFunc(nodes, func(n node) bool { return n.name == name })
+		if i < 0 {
+			return nil, err
+		}
+		found = &nodes[i]
+		directory = found.children()
+	}
+	return found, nil
 }
 
 func (n *node) public() *Entry {

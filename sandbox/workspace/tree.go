@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+
+	"github.com/mosaic-agents/mosaic/sandbox/workspace/internal/objects"
 )
 
 // The types of Entry and Listed.
@@ -41,6 +43,12 @@ func (n node) same(other node) bool {
 // listed reports whether n is a directory whose content is known.
 func (n *node) listed() bool { return n != nil && n.Type == TypeDirectory && n.Digest != "" }
 
+// regular reports whether n is a regular file.
+func (n *node) regular() bool { return n != nil && n.Type == TypeFile }
+
+// carried reports whether n is of a type that git stores as a blob.
+func (n *node) carried() bool { return n.regular() || n != nil && n.Type == TypeSymlink }
+
 // children returns the digest of n's directory object, or "" if it has none.
 func (n *node) children() string {
 	if !n.listed() {
@@ -55,6 +63,8 @@ const (
 	treeHeader = "mosaic-tree-1\n"
 	treeFields = 8
 )
+
+var emptyDirectory = objects.Digest(encodeTree(nil))
 
 func encodeTree(nodes []node) []byte {
 	out := append(make([]byte, 0, 128*(len(nodes)+1)), treeHeader...)

@@ -21,8 +21,8 @@ import (
 )
 
 // Workspace is one directory of working files. Keep one value for each directory, and exclude
-// commands and other callers while Seed, Snapshot, Put, Delete, Undo, Repair or Remove runs. Freeze
-// and Copy read only the store.
+// commands and other callers while Seed, Snapshot, Put, Delete, Undo, Repair or Remove runs.
+// Freeze only reads the files, and CheckOut only the store.
 type Workspace struct {
 	dir   string
 	store *Store
@@ -35,8 +35,8 @@ type Workspace struct {
 
 // memory is what a workspace can work out again. It is never on disk, so no crash can make it lie.
 type memory struct {
-	index   *index
-	tracked map[string]bool
+	index *index
+	known knowledge
 	// watcher has seen all that happened to the files since index was made.
 	watcher *watch.Watcher
 }
@@ -72,6 +72,12 @@ func (w *Workspace) Remove() (err error) {
 	defer w.redact(&err)
 	w.Forget()
 	return nofollow.RemoveAll(w.dir)
+}
+
+// Tidy removes the temporary files that a killed process left. Nothing else may be using the workspace.
+func (w *Workspace) Tidy() (err error) {
+	defer w.redact(&err)
+	return errors.Join(nofollow.RemoveAll(w.private()), os.Mkdir(w.private(), 0o700))
 }
 
 // layOut makes whichever of the workspace's directories are missing.

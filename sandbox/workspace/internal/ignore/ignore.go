@@ -1,7 +1,7 @@
 // Package ignore applies .gitignore files. It is not API.
 //
-// Only the files in the tree count. info/exclude and core.excludesFile do not, since they could
-// keep a file out of a submission with nothing to show for it in the diff.
+// It tells a snapshot which files need no copy, and a search which to pass over, where a run of git
+// after every command would cost too much. What is in a result is decided by git alone.
 package ignore
 
 import (

@@ -1,0 +1,189 @@
+package broker
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"io"
+	"math"
+
+	"github.com/mosaic-agents/mosaic/internal/patchfile"
+	"github.com/mosaic-agents/mosaic/internal/supervisor"
+	"github.com/mosaic-agents/mosaic/records"
+	workfiles "github.com/mosaic-agents/mosaic/sandbox/workspace"
+	"github.com/mosaic-agents/mosaic/schemas"
+)
+
+// unstored is content that a request will store if it is admitted, and may read before then.
+type unstored struct {
+	journal *records.Journal
+	owner   schemas.Actor
+	bodies  map[schemas.ArtifactRef]schemas.Body
+}
+
+func (c *call) unstored() unstored {
+	return unstored{c.Journal, c.Actor, map[schemas.ArtifactRef]schemas.Body{}}
+}
+
+// add returns the reference that a body will have, or nil if there is none.
+func (u unstored) add(kind schemas.ArtifactKind, body *schemas.Body) (*schemas.ArtifactRef, error) {
+	if body == nil {
+		return nil, nil
+	}
+	ref, err := u.journal.RefOf(u.owner, kind, *body)
+	u.bodies[ref] = *body
+	return &ref, err
+}
+
+func (u unstored) addContent(kind schemas.ArtifactKind, content workfiles.Content) (*schemas.ArtifactRef, error) {
+	if content == nil {
+		return nil, nil
+	}
+	reader, err := content()
+	if err != nil {
+		return nil, err
+	}
+	defer reader.Close()
+	body, err := u.journal.BodyOf(u.owner, reader)
+	if err != nil {
+		return nil, err
+	}
+	return u.add(kind, &body)
+}
+
+// addSeed gives a workspace the source that a seed carries. If that has no ignored files, those from before stay.
+func (u unstored) addSeed(seed schemas.Seed, to *schemas.Workspace) error {
+	bundle, noBundle := u.add(schemas.ArtifactSourceBundle, &seed.Bundle)
+	extra, noExtra := u.add(schemas.ArtifactSupplement, seed.Supplement)
+	local, noLocal := u.add(schemas.ArtifactLocalFiles, seed.Local)
+	to.Source = &schemas.Source{Origin: seed.Origin, BundleRef: *bundle, SupplementRef: extra}
+	to.LocalRef = cmp.Or(local, to.LocalRef)
+	if err := cmp.Or(noBundle, noExtra, noLocal); err != nil || local == nil {
+		return err
+	}
+	content, err := u.journal.ReadBody(u.owner, *seed.Local, 2*schemas.MaxLocalBytes)
+	return cmp.Or(err, checkLocalFiles(content))
+}
+
+// open streams one of the bodies, or else an artifact of the journal.
+func (u unstored) open(ctx context.Context, ref schemas.ArtifactRef) (io.ReadCloser, error) {
+	if body, held := u.bodies[ref]; held {
+		return u.journal.OpenBody(u.owner, body)
+	}
+	return u.journal.Open(ctx, ref)
+}
+
+// store has the next entry publish all the bodies.
+func (u unstored) store(tx *records.Tx) error {
+	for ref, body := range u.bodies {
+		if _, err := tx.PutBody(ref.Kind, body, math.MaxInt64); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// frozen is a workspace's files as git would commit them.
+type frozen struct {
+	unstored
+	storageID schemas.ID
+	snapshot  schemas.Digest
+
+	gitTree    schemas.GitObject
+	patchRef   schemas.ArtifactRef
+	objectsRef *schemas.ArtifactRef
+	files      []workfiles.Stat
+	forced     []string
+	// marked lists the files that still have the markers of the workspace's conflicts.
+	marked []string
+	// rust has the patch's parts for Rust sources, whose tests lie among their code.
+	rust []byte
+}
+
+// freeze takes no place in the lease. Its outcome counts only if, at the admission, the files are undisturbed.
+func (c *call) freeze(ctx context.Context) (f frozen, err error) {
+	f.unstored = c.unstored()
+	files, storageID, err := c.Supervisor.Workspace(ctx, c.Scope)
+	if err != nil {
+		return f, err
+	}
+	f.storageID = storageID
+	if f.snapshot, err = c.settledSnapshot(ctx, storageID); err != nil {
+		return f, err
+	}
+	submission, failure := files.Freeze(ctx, string(f.snapshot))
+	defer submission.Discard()
+	conflicts, err := records.Get(ctx, c.Journal, func(v *records.View) ([]string, error) {
+		return Conflicts(v, c.Scope), f.undisturbed(v)
+	})
+	if err := cmp.Or(err, supervisor.FileRefusal(failure)); err != nil {
+		return f, err
+	}
+	f.gitTree, f.files, f.forced = schemas.GitObject(submission.Tree), submission.Files, submission.Forced
+	patchRef, err := f.addContent(schemas.ArtifactPatch, submission.Patch)
+	if err != nil {
+		return f, err
+	}
+	f.patchRef = *patchRef
+	if f.objectsRef, err = f.addContent(schemas.ArtifactLFSObjects, submission.Objects); err != nil {
+		return f, err
+	}
+	return f, f.read(submission.Patch, conflicts)
+}
+
+// maxRustBytes bounds what is kept of a patch to look for removed tests.
+const maxRustBytes = 16 << 20
+
+func (f *frozen) read(content workfiles.Content, conflicts []string) error {
+	patch, err := content()
+	if err != nil {
+		return err
+	}
+	defer patch.Close()
+	return patchfile.Each(patch, func(part []byte) bool {
+		if file := markedIn(part, conflicts); file != "" {
+			f.marked = append(f.marked, file)
+		}
+		if header, _, _ := bytes.Cut(part, []byte("\n")); bytes.Contains(header, []byte(".rs ")) && len(f.rust) < maxRustBytes {
+			f.rust = append(f.rust, part...)
+		}
+		return true
+	})
+}
+
+// undisturbed refuses if a writer has come near the files since they were frozen.
+func (f frozen) undisturbed(v *records.View) error {
+	storage, _ := v.Storage(f.storageID)
+	if storage.Snapshot != f.snapshot || len(v.Ahead(f.storageID, "", false)) > 0 {
+		return schemas.Refuse(schemas.ReasonStaleRevision, "the workspace changed while git read it; try again when its commands have ended")
+	}
+	return nil
+}
+
+// withFrozen admits a request that rests on the workspace's files as git would commit them.
+func (c *call) withFrozen(ctx context.Context, write func(*records.Tx, frozen) (any, error)) (any, error) {
+	var f frozen
+	if !c.replayed {
+		var err error
+		if f, err = c.freeze(ctx); err != nil {
+			return nil, err
+		}
+	}
+	return c.admit(ctx, func(tx *records.Tx) (any, error) {
+		if err := cmp.Or(f.undisturbed(tx.View), f.store(tx)); err != nil {
+			return nil, err
+		}
+		return write(tx, f)
+	})
+}
+
+// settledSnapshot waits until no writer holds or awaits a storage's lease, and returns its snapshot.
+func (c *call) settledSnapshot(ctx context.Context, id schemas.ID) (schemas.Digest, error) {
+	if err := c.Supervisor.AwaitLease(ctx, c.Scope, id, "", false); err != nil {
+		return "", err
+	}
+	return records.Get(ctx, c.Journal, func(v *records.View) (schemas.Digest, error) {
+		storage, _ := v.Storage(id)
+		return storage.Snapshot, nil
+	})
+}

@@ -1,0 +1,17 @@
+# Takes the files into the index that list.sh read, and prints its tree and then the files that differ from $start.
+# The lists in /bench come from the snapshots, which no timestamp can deceive.
+git update-index -z --assume-unchanged --stdin </bench/untouched
+git update-index -z --index-info </bench/edits
+
+taking() {
+	git -c core.safecrlf=false -c core.protectHFS=true -c core.protectNTFS=true -c core.compression=0 "$@" 2>>/tmp/said
+}
+# git only warns when it passes over a path.
+if ! taking update-index -z --add --replace --stdin </bench/indexed || ! taking add --all ||
+	grep -qE '^(Ignoring path|warning: could not open directory)' /tmp/said; then
+	cat /tmp/said >&2
+	exit 3
+fi
+git update-index -z --force-remove --stdin </bench/local
+printf '%s\0' "$(git write-tree --missing-ok)"
+git diff-index --cached -z --name-only --no-renames --ignore-submodules=none "${start:-$(git mktree </dev/null)}"
