@@ -123,6 +123,7 @@ lint: tools
 	tsc -p engine/bridge --typeRoots .tools/types/node_modules/@types
 	tsc -p internal/console
 	tsc -p dev/bench --typeRoots .tools/types/node_modules/@types
+	shellcheck --shell=sh --exclude=SC2154 sandbox/workspace/scripts/*.sh
 	shellcheck .ci/run dev/packaging/dist dev/packaging/keep-daemon dev/vm/run dev/tools/need-bubblewrap dev/tools/install dev/tools/install-toolchains dev/tools/install-peers dev/tools/dev-stack dev/tools/as-ordinary-user
 	shellcheck dev/tools/build-release
 
@@ -130,9 +131,10 @@ generate:
 	go generate ./schemas
 	go test ./cmd/mosaic ./dev/surface -run 'Reference|Surface' -update
 
-# Only before a release: what a release has stored must go on opening.
+# Never for a format that was released: what a release has stored must go on opening.
+RECORD ?= Sample
 fixtures: test-bin
-	$(TEST) ./dev/e2e -run RecordFixtures -tags fixtures
+	$(TEST) ./dev/e2e -run 'Record$(RECORD)' -tags fixtures
 
 tools:
 	@dev/tools/install

@@ -42,10 +42,6 @@ func acceptTask(c *call, tx *records.Tx, p schemas.AcceptTask) (any, error) {
 		return nil, schemas.Refuse(schemas.ReasonStaleRevision,
 			"task %[1]s is stale: it holds a result of task %[2]s that no longer stands; `mosaic task update %[1]s` takes that out", task.ID.Short(), stale[0].Short())
 	}
-	if place, _ := policy.Find[schemas.Workspace](tx, c.Scope, c.Scope.WorkspaceID); p.Verdict == schemas.Accept && !result.StandsOn(place.Payload) {
-		return nil, schemas.Refuse(schemas.ReasonStaleRevision,
-			"the workspace of task %[1]s has moved to another commit since this result; `mosaic task update %[1]s` checks it there", task.ID.Short())
-	}
 	answer, status := c.judge(tx, p.Verdict, schemas.DecisionBasis{
 		Subjects: []schemas.RecordRef{p.TaskRef}, Reason: p.Reason, Criteria: task.Payload.Criteria,
 		Tree: result.Tree, Checks: result.Checks, Evidence: []schemas.ArtifactRef{result.PatchRef}, Authors: result.Authors,

@@ -40,8 +40,11 @@ func (c *call) taskView(v *records.View, task schemas.Typed[schemas.Task]) schem
 		place, _ := policy.Find[schemas.Workspace](v, run.Scope, run.Scope.WorkspaceID)
 		view.Base = cmp.Or(place.Payload.Source, &schemas.Source{}).Commit
 		view.Stale = union(view.Stale, v.Stale(place.Payload.Prerequisites())...)
-		if view.Result != nil && !view.Result.StandsOn(place.Payload) && task.Payload.Status != schemas.WorkAccepted {
-			view.Verification = policy.Verify(task.Payload.Criteria, nil) // its checks ran on another commit
+		// A verdict is never shown beside a commit that its checks did not run on.
+		if moved := view.Result != nil && !view.Result.StandsOn(place.Payload); moved && v.Delivered(task) {
+			view.Base = view.Result.Base
+		} else if moved {
+			view.Verification = policy.Verify(task.Payload.Criteria, nil)
 		}
 		if run.Status == schemas.RunFailed && run.Failure != nil {
 			view.Run.BadKey = run.Failure.Account

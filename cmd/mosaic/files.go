@@ -123,7 +123,7 @@ func (a *app) undoCommand() *cobra.Command {
 			}
 			return a.printOutcome(ask[schemas.FileOutcome](a, on(schemas.OpWorkspaceUndo, scope), p))
 		}))
-	cmd.Long = cmd.Short + ".\n\nAn undo is itself a recorded change, so a second one takes it back; use --since to go further.\nIt leaves .git alone."
+	cmd.Long = cmd.Short + ".\n\nAn undo is itself a recorded change, so a second one takes it back; use --since to go further.\nOf .git, it puts back only the index."
 	cmd.Flags().StringVar(&since, "since", "", "put back this change and all after it")
 	cmd.Flags().BoolVar(&listOnly, "list", false, "list the changes, and undo nothing")
 	return cmd

@@ -38,6 +38,7 @@ var groups = map[string]func(bin string) error{
 	"flood":     func(bin string) error { return run(bin, nil, bench.flood) },
 	"history":   history,
 	"idle":      func(bin string) error { return run(bin, oneCommand, bench.idle) },
+	"large":     largeFile,
 	"launch":    func(bin string) error { return run(bin, nil, bench.launch) },
 	"read":      func(bin string) error { return run(bin, nil, bench.read) },
 	"recovery":  recovery,

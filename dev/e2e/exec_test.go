@@ -212,13 +212,13 @@ func TestDiffAndBranchCarryEveryKindOfChange(t *testing.T) {
 		echo '#!/bin/sh' > .git/hooks/pre-commit; git config core.hooksPath /x`
 	r := bare(t, files{"moved.txt": strings.Repeat("stays the same\n", 20), "run.sh": "true\n", "gone.txt": "x\n"}, scripted.Steps(scripted.Bash(work), scripted.Say("Done.")))
 	// A linked working tree of a shallow clone, with a submodule.
-	r.sh(`git update-index --add --cacheinfo 160000,$(git rev-parse HEAD),vendor/lib; echo '[submodule "lib"]' > .gitmodules; git add .gitmodules; git commit -qm Second
+	r.sh(`git update-index --add --cacheinfo 160000,$(git rev-parse HEAD),vendor/lib; git config -f .gitmodules submodule.lib.path vendor/lib; git add .gitmodules; git commit -qm Second
 		git clone -q --depth 1 file://$PWD ../shallow; git -C ../shallow worktree add -q ../linked; git clone -q . ../expected; git clone -q . ../applied`)
 	r.Checkout = r.Dir + "/linked"
 	check(t, r.Init(r.model.URL).Err())
 	const original = "cat ../shallow/.git/config; ls ../shallow/.git/hooks"
 	before := r.sh(original)
-	r.exits(0, words("run change"), "submodules", "renamed")
+	r.exits(0, words("run change"), "submodule vendor/lib", "renamed")
 	equal(t, "hooks and configuration", r.sh(original), before)
 
 	want := r.sh("cd ../expected; " + work + "; git add -A; git write-tree")

@@ -19,9 +19,29 @@ import (
 	"github.com/mosaic-agents/mosaic/schemas"
 )
 
-// TestRecordFixtures writes the workflow histories and the stored sample that other tests open. Its one
-// run meets a crash, a decision, a quota, a failed check and a review.
-func TestRecordFixtures(t *testing.T) {
+// TestRecordHistories writes the workflow histories that must go on replaying.
+func TestRecordHistories(t *testing.T) {
+	r, dir := eventfulRun(t)
+	check(t, os.RemoveAll(dir+"/histories"))
+	check(t, os.Mkdir(dir+"/histories", 0o755))
+	r.recordHistories(dir, r.workflowIDs())
+	recordOtherWorkflows(t, dir)
+}
+
+// TestRecordSample writes the sample of the newest format. It is a backup, taken mid-command.
+func TestRecordSample(t *testing.T) {
+	r, dir := eventfulRun(t)
+	migrations, err := filepath.Glob("../../records/migrations/*.sql")
+	check(t, err)
+	r.sh("mosaic exec -- bash -c 'echo kept > file'; mosaic exec -- bash -c 'touch cut-short; sleep 600' >/dev/null 2>&1 &")
+	r.appears("cut-short")
+	r.ok("backup", r.Dir+"/backup")
+	r.sh(fmt.Sprintf("tar -C ../backup --owner=0 --group=0 --numeric-owner -czf %s/formats/%d.tar.gz .", dir, len(migrations)))
+}
+
+// eventfulRun makes a home whose one run has met a crash, a decision, a quota, a failed check and a review.
+// It also returns the folder of fixtures.
+func eventfulRun(t *testing.T) (*rig, string) {
 	server := newCounter(t)
 	limited := false
 	coder := scripted.Steps(scripted.Bash(server.fetch()+" > /dev/null; touch build.log begun; sleep 600"), scripted.Say("Done."), fix, scripted.Say("Fixed."))
@@ -46,16 +66,7 @@ func TestRecordFixtures(t *testing.T) {
 
 	dir, err := filepath.Abs("../../fixtures")
 	check(t, err)
-	check(t, os.RemoveAll(dir+"/histories"))
-	check(t, os.Mkdir(dir+"/histories", 0o755))
-	r.recordHistories(dir, r.workflowIDs())
-	recordOtherWorkflows(t, dir)
-
-	// The sample is a backup, taken mid-command.
-	r.sh("mosaic exec -- bash -c 'echo kept > file'; mosaic exec -- bash -c 'touch cut-short; sleep 600' >/dev/null 2>&1 &")
-	r.appears("cut-short")
-	r.ok("backup", r.Dir+"/backup")
-	r.sh(fmt.Sprintf("mkdir -p %[1]s/formats; tar -C ../backup --owner=0 --group=0 --numeric-owner -czf %[1]s/formats/1.tar.gz .", dir))
+	return r, dir
 }
 
 func (r *rig) recordHistories(dir string, ids []string) {

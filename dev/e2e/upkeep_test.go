@@ -44,14 +44,14 @@ func TestPruningFreesFinishedWorkAndRefusesTheRest(t *testing.T) {
 	r.sh("git commit -q --allow-empty -m Later")
 	done := r.run(0, "finished")
 	r.ok("task accept", string(done.ID))
-	equal(t, "workspaces, conversations, sources and the tasks' objects", r.stored(), "3 2 2\n2\n")
+	equal(t, "workspaces, conversations, bundles with their one supplement, and the tasks' objects", r.stored(), "3 2 3\n2\n")
 
 	r.exits(3, words("prune", string(open.Workspace)), "ready-for-review")
 	equal(t, "a dry run", r.ok("prune --dry-run"), string(done.Workspace)+"\n")
 	check(t, r.Arm("prune.recorded"))
 	equal(t, "pruned, across a crash", r.ok("prune"), string(done.Workspace)+"\n")
 	equal(t, "still armed", r.Armed("prune.recorded"), false)
-	equal(t, "what is left", r.stored(), "2 1 1\n1\n")
+	equal(t, "what is left", r.stored(), "2 1 2\n1\n")
 
 	mentions(t, r.ok("audit log --type workspace.pruned"), "workspace.pruned")
 	r.exits(3, words("file read new --workspace", string(done.Workspace)), "pruned")

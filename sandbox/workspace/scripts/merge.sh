@@ -10,7 +10,7 @@ git -c core.logAllRefUpdates=false update-ref HEAD "$(git commit-tree "$head^{tr
 
 # The attributes say how each file is merged.
 mkdir /tmp/attributes
-cd /tmp/attributes
+cd /tmp/attributes || exit
 export GIT_DIR=/workspace/.git GIT_WORK_TREE=/tmp/attributes GIT_INDEX_FILE=/tmp/index
 git read-tree "$head"
 git ls-files -z -- ':(glob)**/.gitattributes' | git checkout-index -z --stdin || :

@@ -1,0 +1,45 @@
+//go:build outside
+
+package e2e
+
+import (
+	"strings"
+	"testing"
+)
+
+func TestOutsideLFSFilesAreContentInTheWorkspaceAndPointersOnTheBranch(t *testing.T) {
+	t.Parallel()
+	r := bare(t, greeter, obedient)
+	r.sh(`git lfs install --local >/dev/null; git lfs track '*.bin' >/dev/null; echo model > a.bin; echo absent > b.bin; git add -A; git commit -qm Models
+		oid=$(sha256sum b.bin | cut -c-64); rm b.bin .git/lfs/objects/*/*/$oid; GIT_LFS_SKIP_SMUDGE=1 git checkout -q b.bin`)
+	mentions(t, r.Init(r.model.URL).Stderr, "git lfs pull")
+	const clean = `grep -qx model a.bin && grep -q ^oid b.bin && grep -qx more c.bin && [ -z "$(git status --porcelain)" ]`
+	first := r.does(0, `[ -z "$(git status --porcelain)" ] && cat a.bin > c.bin; echo more >> c.bin`, "--check", clean)
+	second := r.does(0, "cp c.bin d.bin; echo last >> d.bin", "--after", first, "--check", clean)
+	r.sh("git commit -q --allow-empty -m Later")
+	r.ok("task update", second)
+	mentions(t, r.ok("task diff", second), "+oid sha256:")
+
+	r.merge(second)
+	equal(t, "the files", r.sh("cat d.bin; git status --porcelain; git show HEAD:c.bin | head -c 7"), "model\nmore\nlast\nversion")
+	equal(t, "the objects", strings.Count(r.sh("git lfs ls-files"), " * "), 3)
+	r.sound()
+}
+
+func TestOutsideTheBranchIsSignedIfTheUsersCommitsAre(t *testing.T) {
+	t.Parallel()
+	r := ready(t, greeter, obedient)
+	r.sh(`ssh-keygen -q -t ed25519 -N '' -f ../key; echo "developer@example.com $(cat ../key.pub)" > ../signers; echo edit >> greet.sh
+		git config gpg.format ssh; git config gpg.ssh.allowedSignersFile "$PWD/../signers"; git config commit.gpgsign true`)
+	first := r.does(0, "touch a", "--include-dirty")
+	second := r.does(0, "touch b", "--include-dirty", "--after", first)
+	r.exits(1, words("task branch", first), "could not be signed")
+
+	r.sh(`git config user.signingKey "$PWD/../key"`)
+	branch := strings.TrimSpace(r.ok("task branch", first))
+	tip := r.sh("git rev-parse " + branch)
+	r.sh("sleep 1")
+	equal(t, "signatures", r.sh("git log --format=%G? main.."+r.ok("task branch", second)), "G\nG\nG\n")
+	r.ok("task branch", first)
+	equal(t, "the first task's commit, in both", r.sh("git rev-parse "+branch+" mosaic/"+second+"^"), tip+tip)
+}
