@@ -26,6 +26,16 @@ func TestOutsideLFSFilesAreContentInTheWorkspaceAndPointersOnTheBranch(t *testin
 	r.sound()
 }
 
+func TestOutsideFilesMoveIntoLFSAndOutOfItWithTheirAttributes(t *testing.T) {
+	t.Parallel()
+	r := bare(t, greeter, obedient)
+	r.sh(`git lfs install --local >/dev/null; git lfs track '*.bin' >/dev/null; echo small > a.bin; echo large > b.png; git add -A; git commit -qm Files`)
+	r.Init(r.model.URL)
+	r.merge(r.does(0, "sed -i s/bin/png/ .gitattributes", "--check", "grep -qx small a.bin && grep -qx large b.png"))
+	equal(t, "what is stored", r.sh("git show HEAD:a.bin HEAD:b.png | head -c 13"), "small\nversion")
+	equal(t, "the files", r.sh("cat a.bin b.png; git status --porcelain"), "small\nlarge\n")
+}
+
 func TestOutsideTheBranchIsSignedIfTheUsersCommitsAre(t *testing.T) {
 	t.Parallel()
 	r := ready(t, greeter, obedient)

@@ -119,6 +119,13 @@ func TestLineEndingsFollowTheAttributes(t *testing.T) {
 	same(t, f.run(`git add -A; git write-tree`), submission.Tree)
 }
 
+func TestRenormalizingChangesFilesWhoseBytesStay(t *testing.T) {
+	f := seed(t, `printf 'a\r\n' | tee staged >left`)
+	f.run(`echo '* text=auto' >.gitattributes; git add --renormalize staged; printf 'b\r\n' | tee -a staged >>left`)
+	equal(t, f.freeze().Files, workspace.Stat{Path: ".gitattributes", Kind: "created", Added: 1},
+		workspace.Stat{Path: "left", Kind: "changed", Added: 1}, workspace.Stat{Path: "staged", Kind: "changed", Added: 2, Deleted: 1})
+}
+
 func TestEveryIgnoreSourceOfTheUsersCounts(t *testing.T) {
 	f := unseeded(t)
 	personal := t.TempDir()

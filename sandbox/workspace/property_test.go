@@ -98,6 +98,7 @@ func randomEdits(t *rapid.T, most int) (script string) {
 			`printf TEXT >>NAME`, `printf TEXT >>NAME`, `printf TEXT >>NAME; git add -f NAME`, `rm -r NAME`, `chmod +x NAME`, `ln -s a.txt NAME`,
 			`mv NAME OTHER`, `git mv NAME OTHER`, `git rm -rq --cached NAME`, `git add -Nf NAME`,
 			`echo RULE >>.gitignore`, `echo RULE >>d/.gitignore`, `echo ATTRIBUTE >>.gitattributes`, `rm .gitignore`,
+			`rm .gitattributes`, `git add --renormalize .`, `echo ATTRIBUTE >>.gitattributes; git add --renormalize .`,
 		}).Draw(t, "command")
 		command = strings.NewReplacer("NAME", name, "OTHER", pick(gitNames, "other"), "TEXT", pick(gitTexts, "text"),
 			"RULE", pick(ignoreRules, "rule"), "ATTRIBUTE", pick(attributes, "attribute")).Replace(command)
@@ -110,6 +111,9 @@ func randomEdits(t *rapid.T, most int) (script string) {
 // an untouched file again only if its timestamp is fresh, and converts a staged one under the attributes of then.
 const plainCommit = `git -c core.quotePath=false ls-files | while IFS= read -r name; do
 		if git cat-file -e "HEAD:$name" 2>/dev/null; then
+			entry=$(git ls-files -s ":(literal)$name" | cut -f1)
+			printf '%s\t%s\n' "$entry" "$name" | git update-index --index-info
+			[ "$(git rev-parse ":0:$name")" = "$(git rev-parse "HEAD:$name")" ] || continue
 			git reset -q HEAD -- ":(literal)$name"
 			before=$(cd ../before; stat -c '%f' "$name"; readlink "$name" || cksum <"$name")
 			[ "$before" != "$( (stat -c '%f' "$name"; readlink "$name" || cksum <"$name") 2>/dev/null)" ] || git update-index --assume-unchanged "$name"

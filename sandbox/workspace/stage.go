@@ -20,10 +20,14 @@ type listing struct {
 	gitlinks map[string]string
 	// added and dropped are the paths that the agent put in its index, and took out.
 	added, dropped map[string]bool
+	// staged lists the files of the starting tree that have other content in its index.
+	staged []string
+	// agentIndex is where a script finds that index, if there is one.
+	agentIndex string
 }
 
 // stage has git take the files of one repository, as `git add -A` would in the agent's place. Of the agent's
-// .git it reads only which paths are in the index. It returns the tree, and the paths that differ from start.
+// .git it reads only which paths are staged, and how. It returns the tree, and the paths that differ from start.
 func (b *bench) stage(ctx context.Context, in module, start string) (tree string, differing []string, err error) {
 	changes := below(b.changes, string(in.Path))
 	l, err := b.list(ctx, in, start)
@@ -36,7 +40,15 @@ func (b *bench) stage(ctx context.Context, in module, start string) (tree string
 			return "", nil, err
 		}
 	}
+	restaged, err := b.restaged(ctx, in, l, changes)
+	if err != nil {
+		return "", nil, err
+	}
 	lists := l.instructions(changes, kept, len(start))
+	for name, hasCRLF := range restaged {
+		list := map[bool]string{true: "restaged-crlf", false: "restaged-lf"}[hasCRLF]
+		lists[list] = append(lists[list], name)
+	}
 	if len(in.Path) == 0 {
 		lists["local"] = slices.Sorted(maps.Keys(b.base.Local))
 	}
@@ -59,11 +71,10 @@ func (b *bench) list(ctx context.Context, in module, start string) (listing, err
 	if err != nil {
 		return l, err
 	}
-	values := vars{"start": start, "agent_index": ""}
 	if len(in.Path) == 0 && index.regular() {
-		values["agent_index"] = path.Join(sandbox.WorkspacePath, indexPath)
+		l.agentIndex = path.Join(sandbox.WorkspacePath, indexPath)
 	}
-	output, err := b.git(ctx, in, "list", values)
+	output, err := b.git(ctx, in, "list", vars{"start": start, "agent_index": l.agentIndex})
 	if complaint, ok := failedWith(err, statusRefused); ok {
 		return l, fmt.Errorf("the files %w, since git cannot read its index; run `rm .git/index && git reset`: %s", ErrUnsubmittable, complaint)
 	} else if err != nil {
@@ -89,6 +100,8 @@ func (b *bench) list(ctx context.Context, in module, start string) (listing, err
 			l.added[name] = true
 		case status == "D":
 			l.dropped[name] = true
+		case status == "M" && words[2] != words[3]:
+			l.staged = append(l.staged, name)
 		}
 	}
 	return l, nil
@@ -108,7 +121,7 @@ func (l listing) keptSubmodules(changes []difference) map[string]string {
 
 // instructions makes the lists that stage.sh reads. An object's name has idLength digits, or 40 if that is 0.
 func (l listing) instructions(changes []difference, submodules map[string]string, idLength int) map[string][]string {
-	lists := map[string][]string{"untouched": nil, "edits": nil, "indexed": nil, "local": nil}
+	lists := map[string][]string{"untouched": nil, "restaged-lf": nil, "restaged-crlf": nil, "edits": nil, "indexed": nil, "local": nil}
 	anyObject := strings.Repeat("1", max(idLength, 40))
 	add := func(list, line string) { lists[list] = append(lists[list], line) }
 	for name := range l.dropped {
@@ -125,6 +138,8 @@ func (l listing) instructions(changes []difference, submodules map[string]string
 		case within(dir, submodules) || slices.Contains(components(dir), gitDir):
 		case name == gitDir && change.after != nil && dir != "":
 			takeFilesOf(dir)
+		case name == attributesFile && change.after == nil:
+			add("edits", "0 "+anyObject+"\t"+change.path) // or git would go by the copy in its index
 		case l.added[change.path] && change.after.carried():
 			add("indexed", change.path)
 		default:

@@ -1,6 +1,14 @@
 # Takes the files into the index that list.sh read, and prints its tree and then the files that differ from $start.
 # The lists in /bench come from the snapshots, which no timestamp can deceive.
 git update-index -z --assume-unchanged --stdin </bench/untouched
+# git reads these again. Under text=auto it keeps a file's CRLF only if the entry that it replaces has one.
+stand_in() {
+	[ -s "/bench/$1" ] || return 0
+	blob=$(printf '%b' "$2" | git hash-object -w --no-filters --stdin)
+	sed -z "s/^/100644 $blob\t/" "/bench/$1" | git update-index -z --index-info
+}
+stand_in restaged-lf '\n'
+stand_in restaged-crlf '\r\n'
 git update-index -z --index-info </bench/edits
 
 taking() {
