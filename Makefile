@@ -41,7 +41,7 @@ test-bin:
 	MOSAIC_HOME=$(abspath $(TEST_BIN)) $(TEST_BIN)/mosaic setup
 
 # The tests that kill the daemon over and over, or wait for the clock. They would take `make test` past ten minutes.
-LONG = '^Test(AKillAt|FiftyTasks|TemporalFiresASchedule|AScheduleCatchesUp|ALongOutage)'
+LONG = '^Test(RacingCommands|AKillAt|FiftyTasks|TemporalFiresASchedule|AScheduleCatchesUp|ALongOutage)'
 test: test-bin
 	$(TEST) -skip $(LONG) ./...
 

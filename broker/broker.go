@@ -94,9 +94,11 @@ type call struct {
 	binding    policy.Binding // of an agent that is asking
 	allowed    map[rightIn]bool
 
-	// composed is true for a request that another is made of.
+	// composed is true for a request that the broker itself makes as part of another.
 	composed bool
-	receipt  *schemas.Receipt
+	// within is set for a request that another has first, and is admitted in that one's transaction.
+	within  *records.Tx
+	receipt *schemas.Receipt
 	// acts is true once a request that is more than a read has been admitted.
 	acts bool
 	// replayed is true when an earlier request with this ID was admitted.
@@ -134,6 +136,9 @@ func (c *call) serve(ctx context.Context) (data any, err error) {
 	if c.row.handler == nil {
 		return nil, schemas.Refuse(schemas.ReasonNotAuthorized, "nothing grants %s", c.Operation)
 	}
+	if err := c.checkFirst(); err != nil {
+		return nil, err
+	}
 	if c.digest, err = schemas.Fingerprint(c.Request); err != nil {
 		return nil, schemas.Refuse(schemas.ReasonInvalidRequest, "the request has no canonical form: %s", err)
 	}
@@ -151,6 +156,10 @@ func (c *call) preflight(ctx context.Context) error {
 // admit authorizes the request, runs write and records the admission, all in one transaction. For a
 // request that was admitted before, it runs nothing and returns the answer given then.
 func (c *call) admit(ctx context.Context, write func(*records.Tx) (any, error)) (answer jsontext.Value, err error) {
+	if c.within != nil {
+		_, err := c.record(c.within, write)
+		return nil, err
+	}
 	var admission schemas.Entry
 	if write == nil && c.Actor.Kind == schemas.Agent {
 		ctx = records.Lazily(ctx) // what it reads gets no further than the relay, which flushes
@@ -171,6 +180,10 @@ func (c *call) admit(ctx context.Context, write func(*records.Tx) (any, error)) 
 }
 
 func (c *call) record(tx *records.Tx, write func(*records.Tx) (any, error)) (admission schemas.Entry, err error) {
+	id := schemas.NewID()
+	if err := c.admitFirst(tx, id); err != nil {
+		return admission, err
+	}
 	if admission, err = c.authorize(tx.View); err != nil || c.replayed {
 		return admission, err
 	}
@@ -178,7 +191,7 @@ func (c *call) record(tx *records.Tx, write func(*records.Tx) (any, error)) (adm
 		RequestID: c.RequestID, Operation: c.Operation, RequestDigest: c.digest, PartOf: tx.AuthorizationRef,
 		OnBehalfOf: c.OnBehalfOf, AssignmentRef: c.AssignmentRef, Delegations: c.delegation.Refs,
 	}
-	tx.AuthorizationRef = schemas.NewID()
+	tx.AuthorizationRef = id
 	defer func() { tx.AuthorizationRef = body.PartOf }()
 	if write != nil {
 		result, err := write(tx)

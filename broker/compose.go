@@ -2,7 +2,6 @@ package broker
 
 import (
 	"cmp"
-	"slices"
 
 	"github.com/go-json-experiment/json"
 
@@ -36,21 +35,13 @@ func part[P any](m *composition, request schemas.Request, handle func(*call, *re
 		return ref
 	}
 	request.ExpectedRefs = append(request.ExpectedRefs, m.presented...)
-	frame, err := request.Encode(parameters)
-	if err == nil {
-		request, err = strict.Decode[schemas.Request](frame)
-	}
-	c := &call{Broker: m.outer.Broker, Caller: m.caller, Request: request, row: table[request.Operation], composed: true}
-	if err == nil {
-		err = json.Unmarshal(request.Parameters, &parameters)
-	}
-	if err == nil {
-		c.digest, err = schemas.Fingerprint(request)
-	}
-	if err != nil {
-		m.err = invalid("the request is not valid: %s", err)
+	c, err := m.outer.partOf(m.caller, request, parameters)
+	if m.err = err; err != nil {
+		return ref
+	} else if m.err = json.Unmarshal(c.Parameters, &parameters); m.err != nil {
 		return ref
 	}
+	c.composed = true
 	_, m.err = c.record(m.tx, func(tx *records.Tx) (any, error) {
 		answer, err := handle(c, tx, parameters)
 		published, _ := answer.(schemas.Published)
@@ -58,6 +49,22 @@ func part[P any](m *composition, request schemas.Request, handle func(*call, *re
 		return answer, err
 	})
 	return ref
+}
+
+// partOf validates a request that is made inside this one.
+func (c *call) partOf(caller Caller, request schemas.Request, parameters any) (*call, error) {
+	frame, err := request.Encode(parameters)
+	if err == nil {
+		request, err = strict.Decode[schemas.Request](frame)
+	}
+	inner := &call{Broker: c.Broker, Caller: caller, Request: request, row: table[request.Operation]}
+	if err == nil {
+		inner.digest, err = schemas.Fingerprint(request)
+	}
+	if err != nil {
+		return nil, invalid("the request is not valid: %s", err)
+	}
+	return inner, nil
 }
 
 func in(scope schemas.Scope, operation schemas.Operation, expected ...schemas.RecordRef) schemas.Request {
@@ -73,24 +80,48 @@ func (m *composition) delegationRef() *schemas.RecordRef {
 }
 
 // workspace makes the workspace of a task, with its agents registered in the roles that they have in the project.
-func (m *composition) workspace(project schemas.Scope, task schemas.ID, purpose schemas.Text, source *schemas.Seed, agents ...schemas.ID) schemas.Scope {
+func (m *composition) workspace(project schemas.Scope, task schemas.ID, purpose schemas.Text, source *schemas.Seed, author, reviewer schemas.ID) schemas.Scope {
 	scope := schemas.InWorkspace(project.ProjectID, "task-"+task[:min(len(task), 13)])
 	record, _ := m.tx.Current(schemas.KindProject, project, project.ProjectID)
 	part(m, in(project, schemas.OpWorkspaceCreate, record.Ref()), createWorkspace, schemas.CreateWorkspace{
 		ID: scope.WorkspaceID, DisplayName: schemas.Label(inert.Line(string(purpose), 80)), Source: source, SourceOf: m.sourceOf,
 	})
-	for _, agent := range slices.Compact(slices.DeleteFunc(agents, func(agent schemas.ID) bool { return agent == "" })) {
-		member, err := policy.Find[schemas.Registration](m.tx, project, agent)
-		if err != nil {
-			err = forbidden("agent %[1]s is not registered in project %[2]s; `mosaic registration grant %[1]s --role contributor` does that", agent, project.ProjectID)
-		}
-		_, role, undefined := policy.Defined[struct{}](m.tx, schemas.Roles, member.Payload.RoleRef.ID)
-		m.err = cmp.Or(m.err, err, undefined)
-		part(m, in(scope, schemas.OpRegistrationManage), manageRegistration, schemas.ManageRegistration{Registration: schemas.Registration{
-			AgentID: agent, RoleRef: role, Status: schemas.RegistrationActive, ProjectRegistrationRef: new(member.Ref()), DelegationRef: m.delegationRef(),
-		}})
-	}
+	m.enrol(scope, author)
+	m.admitReviewer(scope, author, reviewer)
 	return scope
+}
+
+// enrol registers an agent in a workspace, in the role that it has in the project. It replaces nothing, so it
+// never undoes a revocation.
+func (m *composition) enrol(scope schemas.Scope, agent schemas.ID) {
+	if _, known := m.tx.Current(schemas.KindRegistration, scope, agent); known || m.err != nil {
+		return
+	}
+	member, err := policy.Find[schemas.Registration](m.tx, scope.Project(), agent)
+	if err != nil {
+		m.err = forbidden("agent %[1]s is not registered in project %[2]s; `mosaic registration grant %[1]s --role contributor` does that", agent, scope.ProjectID)
+		return
+	}
+	m.register(scope, agent, member.Payload.RoleRef.ID, new(member.Ref()))
+}
+
+// admitReviewer enrols a run's reviewer, if it has one. One that is new to the project gets the reviewer's role.
+func (m *composition) admitReviewer(scope schemas.Scope, author, reviewer schemas.ID) {
+	if reviewer == "" || reviewer == author {
+		return
+	}
+	if _, known := m.tx.Current(schemas.KindRegistration, scope.Project(), reviewer); !known {
+		m.register(scope.Project(), reviewer, "reviewer", nil)
+	}
+	m.enrol(scope, reviewer)
+}
+
+func (m *composition) register(scope schemas.Scope, agent, role schemas.ID, membership *schemas.RecordRef) {
+	_, roleRef, undefined := policy.Defined[struct{}](m.tx, schemas.Roles, role)
+	m.err = cmp.Or(m.err, undefined)
+	part(m, in(scope, schemas.OpRegistrationManage), manageRegistration, schemas.ManageRegistration{Registration: schemas.Registration{
+		AgentID: agent, RoleRef: roleRef, Status: schemas.RegistrationActive, ProjectRegistrationRef: membership, DelegationRef: m.delegationRef(),
+	}})
 }
 
 func (m *composition) approve(scope schemas.Scope, subjects ...schemas.RecordRef) schemas.RecordRef {

@@ -62,25 +62,57 @@ func approvePlan(c *call, tx *records.Tx, p schemas.ApprovePlan) (any, error) {
 	if p.MissionRef.Scope != c.Scope {
 		return nil, invalid("the mission lies in %s, and the request in %s", p.MissionRef.Scope, c.Scope)
 	}
-	m := c.compose(tx)
-	m.sourceOf = p.SourceOf
-	intent := m.approve(c.Scope, append([]schemas.RecordRef{p.MissionRef}, p.TaskRefs...)...)
+	if err := c.current(tx.View, p.MissionRef); err != nil {
+		return nil, err
+	}
 	mission, err := policy.Exact[schemas.Mission](tx, p.MissionRef)
-	if err = cmp.Or(m.err, err); err != nil || mission.Payload.Status != schemas.WorkProposed {
+	if err != nil || mission.Payload.Status != schemas.WorkProposed {
 		return nil, cmp.Or(err, invalid("mission %s is %s, not proposed", mission.ID.Short(), mission.Payload.Status))
 	}
+	tasks, err := c.plannedTasks(tx.View, p)
+	if err != nil {
+		return nil, err
+	}
+	m := c.compose(tx)
+	m.sourceOf = p.SourceOf
+	var refs []schemas.RecordRef
+	for _, task := range tasks {
+		ref := task.Ref()
+		if !policy.SamePlan(tx, *task.Payload.MissionRef, p.MissionRef) { // the mission was amended since
+			task.Payload.MissionRef = &p.MissionRef
+			ref = part(m, in(ref.Scope, schemas.OpTaskChange, ref), putTask, schemas.PutTask{ID: task.ID, Task: task.Payload})
+		}
+		refs = append(refs, ref)
+	}
+	intent := m.approve(c.Scope, append([]schemas.RecordRef{p.MissionRef}, refs...)...)
 	mission.Payload.Status, mission.Payload.IntentRef = schemas.WorkActive, &intent
-	ref := part(m, in(c.Scope, schemas.OpMissionChange, p.MissionRef), putMission, schemas.PutMission{ID: mission.ID, Mission: mission.Payload})
-	for _, taskRef := range p.TaskRefs {
-		task, err := policy.Exact[schemas.Task](tx, taskRef)
+	approved := part(m, in(c.Scope, schemas.OpMissionChange, p.MissionRef), putMission, schemas.PutMission{ID: mission.ID, Mission: mission.Payload})
+	for i, task := range tasks {
+		scope := m.workspace(c.Scope, task.ID, task.Payload.Purpose, p.Source, p.AgentID, p.ReviewerID)
+		m.submit(in(scope, schemas.OpRunSubmit), schemas.SubmitRun{Terms: p.Terms, Deferred: &schemas.Deferred{TaskRef: refs[i], IntentRef: intent, AgentID: p.AgentID}},
+			schemas.Run{Source: schemas.RunSource{Kind: schemas.FromPlan, Name: schemas.Label(mission.ID)}})
+	}
+	return schemas.Published{Ref: approved}, m.err
+}
+
+// plannedTasks reads the tasks that an approval names. They must be those that the mission has now.
+func (c *call) plannedTasks(v *records.View, p schemas.ApprovePlan) (tasks []schemas.Typed[schemas.Task], err error) {
+	for _, ref := range p.TaskRefs {
+		if err := c.current(v, ref); err != nil {
+			return nil, err
+		}
+		task, err := policy.Exact[schemas.Task](v, ref)
 		if err != nil || !sameOwner(task.Payload.MissionRef, &p.MissionRef) {
 			return nil, cmp.Or(err, invalid("task %s does not serve that mission", task.ID.Short()))
 		}
-		scope := m.workspace(c.Scope, task.ID, task.Payload.Purpose, p.Source, p.AgentID, p.ReviewerID)
-		m.submit(in(scope, schemas.OpRunSubmit), schemas.SubmitRun{Terms: p.Terms, Deferred: &schemas.Deferred{TaskRef: taskRef, IntentRef: intent, AgentID: p.AgentID}},
-			schemas.Run{Source: schemas.RunSource{Kind: schemas.FromPlan, Name: schemas.Label(mission.ID)}})
+		tasks = append(tasks, task)
 	}
-	return schemas.Published{Ref: ref}, m.err
+	for _, task := range tasksOf(v, p.MissionRef) {
+		if task.Payload.Status != schemas.WorkCanceled && !slices.Contains(p.TaskRefs, task.Ref()) {
+			return nil, schemas.Refuse(schemas.ReasonStaleRevision, "the plan has a task that this approval does not name; read the plan again, and approve it or cancel that task")
+		}
+	}
+	return tasks, nil
 }
 
 // plan proposes under the delegation of the run that the agent works for.

@@ -3,6 +3,7 @@ package broker
 import (
 	"cmp"
 	"context"
+	"strings"
 
 	"github.com/go-json-experiment/json"
 
@@ -24,9 +25,12 @@ func askOwner(c *call, tx *records.Tx, p schemas.AskOwner) (any, error) {
 	} else if err := c.stack.Check(policy.Action{Operation: c.Operation, Endpoints: p.Endpoints}); err != nil {
 		return nil, err
 	}
-	tx.SaveQuestion(c.Scope, schemas.Question{RunID: run.ID, Endpoints: p.Endpoints, TextRef: new(tx.PutText(schemas.ArtifactPrompt, briefing.Clip(string(p.Question), briefing.MaxExcerpt)))})
+	text := tx.PutText(schemas.ArtifactPrompt, briefing.Clip(string(p.Question), briefing.MaxExcerpt))
+	tx.SaveQuestion(c.Scope, schemas.Question{ID: schemas.NewID(), RunID: run.ID, Endpoints: p.Endpoints, TextRef: &text})
 	return struct{}{}, nil
 }
+
+func questionID(q schemas.Question) schemas.ID { return cmp.Or(q.ID, q.RunID) }
 
 func answerRun(c *call, tx *records.Tx, p schemas.AnswerRun) (any, error) {
 	run, err := c.run(tx.View, p.TaskID)
@@ -40,6 +44,9 @@ func answerRun(c *call, tx *records.Tx, p schemas.AnswerRun) (any, error) {
 		return nil, invalid("give an answer, or endpoints to allow")
 	case p.Text != "" && (!open || q.AnswerRef != nil):
 		return nil, conflict("task %s has no open question; `mosaic task attach %[1]s` writes to its agent", p.TaskID.Short())
+	case p.QuestionID != "" && (!open || !strings.HasPrefix(string(questionID(q)), string(p.QuestionID))):
+		return nil, schemas.Refuse(schemas.ReasonStaleRevision,
+			"the question that you read has been answered, so nothing was sent; `mosaic task show %s` has what its agent asks now", p.TaskID.Short())
 	}
 	binding := policy.Binding{Agent: run.AgentID, Workspace: c.Scope, Supposed: true}
 	if !tx.Unstarted(run) {

@@ -13,6 +13,10 @@ import (
 
 func submitRun(ctx context.Context, c *call, p schemas.SubmitRun) (any, error) {
 	id, err := c.admitted(ctx, func(tx *records.Tx) (schemas.ID, error) {
+		m := c.compose(tx)
+		if m.admitReviewer(c.Scope, c.assignment.Payload.AgentID, p.ReviewerID); m.err != nil {
+			return "", m.err
+		}
 		return c.newRun(tx, p, schemas.Run{Source: schemas.RunSource{Kind: schemas.FromPerson}})
 	})
 	if err != nil {
@@ -106,6 +110,8 @@ func (c *call) queue(tx *records.Tx, run schemas.Run) error {
 		err = tx.MoveTask(run.TaskRef, schemas.WorkActive)
 	} else if task.Payload.Status == schemas.WorkCanceled {
 		err = invalid("task %s is canceled", task.ID.Short())
+	} else {
+		err = policy.Missions(tx, task.Payload.MissionRef).Broken()
 	}
 	if err == nil {
 		tx.SaveRun(run)

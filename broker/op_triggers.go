@@ -30,7 +30,8 @@ func changeTrigger(c *call, tx *records.Tx, p schemas.ChangeTrigger) (any, error
 		part(m, in(c.Scope, schemas.OpDecisionIssue, t.DelegationRef), issueDecision, schemas.IssueDecision{ID: t.DelegationRef.ID, DecisionKind: schemas.DecideDelegation, Outcome: schemas.Revoked})
 	}
 	if order := p.Order; order != nil {
-		if err := c.workable(tx.View, *order); err != nil {
+		m.admitReviewer(c.Scope, order.Template.AgentID, order.Template.ReviewerID)
+		if err := cmp.Or(m.err, c.workable(tx.View, *order)); err != nil {
 			return nil, err
 		}
 		t = schemas.Trigger{ID: cmp.Or(t.ID, schemas.NewID()), Name: p.Name, Scope: c.Scope, Version: t.Version + 1, StandingOrder: *order, Issuer: c.Actor}

@@ -144,7 +144,7 @@ func decoded[P any](handle func(context.Context, *call, P) (any, error)) func(co
 			return nil, invalid("the parameters do not fit: %s", err)
 		}
 		data, err := handle(ctx, c, parameters)
-		if err == nil && c.receipt == nil {
+		if err == nil && c.receipt == nil && c.within == nil {
 			return nil, schemas.Refuse(schemas.ReasonNotAuthorized, "the request was never admitted")
 		}
 		return data, err

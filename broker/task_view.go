@@ -49,7 +49,7 @@ func (c *call) taskView(v *records.View, task schemas.Typed[schemas.Task]) schem
 		if run.Status == schemas.RunFailed && run.Failure != nil {
 			view.Run.BadKey = run.Failure.Account
 		} else if q, open := v.Question(run.ID); open && q.AnsweredBy == nil {
-			view.Run.Asked = q.Endpoints
+			view.Run.QuestionID, view.Run.Asked = questionID(q), q.Endpoints
 		}
 		view.Run.Baseline = run.Baseline
 		if run.Status == schemas.RunQueued && v.Unstarted(run) {
@@ -87,7 +87,8 @@ func (c *call) needOf(v *records.View, run schemas.Run, task schemas.Typed[schem
 	}
 	if q, open := v.Question(run.ID); open && q.AnsweredBy == nil && (run.Status == schemas.RunWaitingAnswer || run.Status == schemas.RunWaitingApproval) {
 		asked := need(schemas.NeedAnswer, task.ID, "its agent has a question", "task answer")
-		if asked.Next += " TEXT"; len(q.Endpoints) > 0 {
+		asked.QuestionID = questionID(q)
+		if asked.Next += " TEXT --question " + asked.QuestionID.Short(); len(q.Endpoints) > 0 {
 			// The text may be shown cut short, so the command names all that it grants.
 			endpoints := shellWords(q.Endpoints)
 			asked.Text, asked.Next = "its agent asks to reach "+endpoints, "mosaic task allow-net "+task.ID.Short()+" "+endpoints

@@ -69,6 +69,8 @@ type Need struct {
 	Subject ID     `json:"subject,omitzero"`
 	TaskID  ID     `json:"taskId,omitzero"`
 	Text    string `json:"text"`
+	// QuestionID is what an answer names.
+	QuestionID ID `json:"questionId,omitzero"`
 	// Next is the command to type.
 	Next string `json:"next"`
 }

@@ -138,7 +138,9 @@ type AskOwner struct {
 //
 //schema:parameters run.answer
 type AnswerRun struct {
-	TaskID    ID         `json:"taskId"`
-	Text      Text       `json:"text,omitzero"`
-	Endpoints []Endpoint `json:"endpoints,omitzero" schema:"uniqueItems=true"`
+	TaskID ID `json:"taskId"`
+	// QuestionID is the ID, or the start of it, of the question that was read. If that one no longer waits, the answer is refused.
+	QuestionID ID         `json:"questionId,omitzero"`
+	Text       Text       `json:"text,omitzero"`
+	Endpoints  []Endpoint `json:"endpoints,omitzero" schema:"uniqueItems=true"`
 }

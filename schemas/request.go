@@ -23,6 +23,23 @@ type Request struct {
 	// AssignmentRef is the one assignment whose rights the action uses.
 	AssignmentRef *RecordRef     `json:"assignmentRef"`
 	Parameters    jsontext.Value `json:"parameters"`
+	// First are made in order before this request, in its transaction: all take effect, or none does.
+	First []Part `json:"first,omitzero"`
+}
+
+// Part is a request that goes with another. It is authorized and recorded like any.
+type Part struct {
+	Operation    Operation   `json:"operation"`
+	Scope        Scope       `json:"scope"`
+	ExpectedRefs []RecordRef `json:"expectedRefs" schema:"uniqueItems=true"`
+	// Parameters are those of the operation.
+	Parameters jsontext.Value `json:"parameters"`
+}
+
+// Part turns a request into one that goes first in another.
+func (r Request) Part(parameters any) (Part, error) {
+	_, err := r.Encode(parameters)
+	return Part{Operation: r.Operation, Scope: r.Scope, ExpectedRefs: r.ExpectedRefs, Parameters: r.Parameters}, err
 }
 
 // Outcome is how a request ended.

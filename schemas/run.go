@@ -103,6 +103,8 @@ type Failure struct {
 //
 //schema:body question.changed
 type Question struct {
+	// ID tells a run's questions apart. Where it is absent, the run's ID stands for it.
+	ID    ID `json:"id,omitzero"`
 	RunID ID `json:"runId"`
 	// TextRef is absent if a person granted endpoints unasked.
 	TextRef    *ArtifactRef `json:"textRef,omitzero"`

@@ -21,8 +21,9 @@ type RunView struct {
 	BlockedBy ID `json:"blockedBy,omitzero"`
 	// Need is what it waits for a person to do, if anything.
 	Need *Need `json:"need,omitzero"`
-	// Asked lists the endpoints that its open question asks for.
-	Asked []Endpoint `json:"asked,omitzero"`
+	// QuestionID names its open question, and Asked lists the endpoints that this asks for.
+	QuestionID ID         `json:"questionId,omitzero"`
+	Asked      []Endpoint `json:"asked,omitzero"`
 	// BadKey is the account whose key it failed on.
 	BadKey ID `json:"badKey,omitzero"`
 	// WaitsFor lists the prerequisites that have no result yet.

@@ -47,7 +47,7 @@ func (a *app) adHoc(scope schemas.Scope, agent schemas.ID) (ref schemas.RecordRe
 			return assignment.Ref(), nil
 		}
 	}
-	return a.commission(scope, schemas.NewID(), schemas.Task{
+	return a.commission(scope, schemas.Task{
 		Purpose: "Ad-hoc work: a person's own commands and conversations", AdHoc: true, Criteria: []schemas.Criterion{{ID: "purpose", Text: schemas.DoesWhatItSays}},
 	}, agent)
 }

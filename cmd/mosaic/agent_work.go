@@ -20,14 +20,10 @@ func (a *app) selectWork(scope schemas.Scope, agent schemas.ID, last schemas.Exe
 	case work == "continue" && named == 0:
 		return a.continuedWork(scope, agent, last)
 	case work == "select" && named == 1:
-		return a.moveWork(scope, agent, f.tasks[0], schemas.AssignmentSelected)
+		return a.moveWork(scope, agent, f.tasks, schemas.AssignmentSelected)
 	case work == "abandon" && named > 0:
-		for _, task := range f.tasks {
-			if _, err := a.moveWork(scope, agent, task, schemas.AssignmentEnded); err != nil {
-				return nil, err
-			}
-		}
-		return nil, nil
+		_, err := a.moveWork(scope, agent, f.tasks, schemas.AssignmentEnded)
+		return nil, err
 	}
 	return nil, usage("--work takes continue or none by itself, select with one --task, or abandon with at least one")
 }
@@ -56,27 +52,35 @@ func (a *app) continuedWork(scope schemas.Scope, agent schemas.ID, last schemas.
 	return &open[0], nil
 }
 
-// moveWork selects or abandons an agent's assignment to a task. No other assignment changes.
-func (a *app) moveWork(scope schemas.Scope, agent schemas.ID, task string, status schemas.AssignmentStatus) (*schemas.RecordRef, error) {
+// moveWork selects or abandons an agent's assignments to some tasks, and returns the last. No other assignment changes.
+func (a *app) moveWork(scope schemas.Scope, agent schemas.ID, tasks []string, status schemas.AssignmentStatus) (*schemas.RecordRef, error) {
 	wide := *a
-	wide.workspace = "" // the task may be the project's
-	ref, err := wide.assignmentOf([]string{task}, agent)
-	if err != nil {
-		return nil, err
-	} else if ref.Scope != scope {
-		return nil, usage("that task is assigned in another workspace; add --workspace %s", ref.Scope.WorkspaceID)
+	wide.workspace = "" // a task may be the project's
+	t, moved := a.together(), map[schemas.ID]bool{}
+	var last schemas.RecordRef
+	for _, task := range tasks {
+		ref, err := wide.assignmentOf([]string{task}, agent)
+		if err != nil {
+			return nil, err
+		} else if ref.Scope != scope {
+			return nil, usage("that task is assigned in another workspace; add --workspace %s", ref.Scope.WorkspaceID)
+		}
+		current, err := existing[schemas.Assignment](a, scope, ref.ID)
+		if last = ref; err != nil {
+			return nil, err
+		} else if current.Payload.Status == status || moved[ref.ID] {
+			continue
+		}
+		if current.Payload.Status = status; status == schemas.AssignmentEnded {
+			current.Payload.EndReason = new(schemas.EndAbandoned)
+		} else if err := a.reselect(&current.Payload); err != nil {
+			return nil, err
+		}
+		t.add(on(schemas.OpAssignmentChange, scope), schemas.ChangeAssignment{ID: ref.ID, Current: &ref, Assignment: current.Payload})
+		moved[ref.ID] = true
 	}
-	current, err := existing[schemas.Assignment](a, scope, ref.ID)
-	if err != nil || current.Payload.Status == status {
-		return &ref, err
-	}
-	if current.Payload.Status = status; status == schemas.AssignmentEnded {
-		current.Payload.EndReason = new(schemas.EndAbandoned)
-	} else if err := a.reselect(&current.Payload); err != nil {
-		return nil, err
-	}
-	ref, err = a.publish(on(schemas.OpAssignmentChange, scope), schemas.ChangeAssignment{ID: ref.ID, Current: &ref, Assignment: current.Payload})
-	return &ref, err
+	changed, err := t.send()
+	return new(cmp.Or(changed, last)), err
 }
 
 // reselect makes an assignment selected, on its task's plan as that is now.

@@ -106,6 +106,9 @@ func (a *app) announce(ref schemas.RecordRef, err error) error {
 	if err != nil {
 		return err
 	}
+	if ref.Kind == schemas.KindTask || ref.Kind == schemas.KindMission {
+		a.saw(ref, sight{Revision: ref.Revision})
+	}
 	return a.result(ref, func() { a.out.line("%s in %s", ref, ref.Scope) })
 }
 

@@ -15,8 +15,7 @@ func (a *app) decisionCommands() *cobra.Command {
 	var reason string
 	approve := a.command("approve TASK|MISSION", "Approve a proposed plan, which makes a task ready and a mission active", "decision approve 3f2a", func(args []string) error {
 		if task, err := find[schemas.Task](a, args[0]); err == nil {
-			ready, _, err := a.ready(task.Ref(), task.Payload, reason)
-			return a.announce(ready, err)
+			return a.approveTask(task, reason)
 		} else if schemas.ReasonOf(err) != schemas.ReasonMissingState {
 			return err
 		}
@@ -24,11 +23,7 @@ func (a *app) decisionCommands() *cobra.Command {
 		if err != nil {
 			return fmt.Errorf("%w, and no task does", err)
 		}
-		intent, err := a.approve(mission.Ref(), reason)
-		if mission.Payload.Status, mission.Payload.IntentRef = schemas.WorkActive, &intent; err != nil {
-			return err
-		}
-		return a.announce(a.publish(on(schemas.OpMissionChange, mission.Scope, mission.Ref()), schemas.PutMission{ID: mission.ID, Mission: mission.Payload}))
+		return a.approveMission(mission, reason)
 	})
 	revoke := a.command("revoke DECISION", "Revoke an approval or a delegation; work that rests on it stops at once", "decision revoke 51d0", onRecord(a, func(d schemas.Typed[schemas.Decision]) error {
 		return a.announce(a.publish(on(schemas.OpDecisionIssue, d.Scope, d.Ref()), schemas.IssueDecision{
@@ -46,6 +41,29 @@ func (a *app) decisionCommands() *cobra.Command {
 			}
 			return []string{string(d.DecisionKind), string(d.Outcome), strings.Join(subjects, ", ")}
 		}))
+}
+
+func (a *app) approveTask(task schemas.Typed[schemas.Task], reason string) error {
+	ref, err := asSeen[schemas.Task](a, task.Ref())
+	if err != nil {
+		return err
+	}
+	t := a.together()
+	t.ready(ref, task.Payload, reason)
+	ref, err = t.send()
+	return a.announce(ref, lookAgain(err, "task show "+task.ID.Short()))
+}
+
+func (a *app) approveMission(mission schemas.Typed[schemas.Mission], reason string) error {
+	ref, err := asSeen[schemas.Mission](a, mission.Ref())
+	if err != nil {
+		return err
+	}
+	t := a.together()
+	mission.Payload.Status, mission.Payload.IntentRef = schemas.WorkActive, new(t.approve(ref, reason))
+	t.add(on(schemas.OpMissionChange, mission.Scope, ref), schemas.PutMission{ID: mission.ID, Mission: mission.Payload})
+	ref, err = t.send()
+	return a.announce(ref, lookAgain(err, "mission list"))
 }
 
 func (a *app) delegateCommand() *cobra.Command {
@@ -93,7 +111,9 @@ func (a *app) assignmentCommands() *cobra.Command {
 			} else if task.Scope.Kind == schemas.WorkspaceScope {
 				scope = task.Scope
 			}
-			return a.announce(a.assign(scope, cmp.Or(schemas.ID(id), schemas.NewID()), task.Ref(), *task.Payload.IntentRef, schemas.ID(agent)))
+			t := a.together()
+			t.assign(scope, cmp.Or(schemas.ID(id), schemas.NewID()), task.Ref(), *task.Payload.IntentRef, schemas.ID(agent))
+			return a.announce(t.send())
 		}))
 	create.Flags().StringVar(&agent, "agent", string(defaultAgent), "the agent")
 	create.Flags().StringVar(&id, "id", "", "its ID, in place of a new UUID")

@@ -23,24 +23,35 @@ func (a *app) executions(prefix string, open bool) ([]schemas.Execution, error) 
 	return readAll(a, scope, schemas.ReadWork{View: schemas.ViewExecutions, Prefix: schemas.ID(prefix), Open: open}, func(w schemas.Work) []schemas.Execution { return w.Executions })
 }
 
-// onExecution makes a command about the execution that a prefix means or, with none, the one agent that is active in this workspace.
+// onExecution makes a command about the execution that a prefix means or, with none, the one agent that this person has active in this workspace.
 func (a *app) onExecution(verb, short, example string, run func(schemas.Execution) error) *cobra.Command {
 	return a.command(verb+" [EXECUTION]", short, "execution "+verb+" e81b"+example, func(args []string) error {
 		prefix := strings.Join(args, "")
-		found, err := a.executions(prefix, prefix == "")
-		if prefix == "" && err == nil {
-			here, err := a.workspaceScope()
-			found = slices.DeleteFunc(found, func(e schemas.Execution) bool { return !e.Engine || e.Scope != here })
-			if err != nil || len(found) != 1 {
-				return cmp.Or(err, usage("%s active in %s; name an execution from `mosaic execution list`", count(len(found), "agent"), here))
-			}
+		if prefix == "" {
+			return a.onOwnExecution(run)
 		}
+		found, err := a.executions(prefix, false)
 		e, err := only("execution", prefix, found, func(e schemas.Execution) schemas.ID { return e.ID }, err)
 		if err != nil {
 			return err
 		}
 		return run(e)
 	})
+}
+
+func (a *app) onOwnExecution(run func(schemas.Execution) error) error {
+	here, err := a.workspaceScope()
+	if err != nil {
+		return err
+	}
+	found, err := readAll(a, here, schemas.ReadWork{View: schemas.ViewExecutions, Open: true}, func(w schemas.Work) []schemas.Execution {
+		// A workspace that was named says which run's agent is meant, whoever started it.
+		return slices.DeleteFunc(w.Executions, func(e schemas.Execution) bool { return !e.Engine || e.Launcher != w.Reader && a.workspace == "" })
+	})
+	if err != nil || len(found) != 1 {
+		return cmp.Or(err, usage("you have %s active in %s; name an execution from `mosaic execution list`", count(len(found), "agent"), here))
+	}
+	return run(found[0])
 }
 
 func (a *app) standingOf(e schemas.Execution) (schemas.Standing, error) {

@@ -15,7 +15,7 @@ func valueNames() map[string]string {
 		"PROJECT": "project", "WORKSPACE": "workspace", "TASK": "task,after", "MISSION": "mission", "AGENT": "agent,review",
 		"SESSION": "session", "EXECUTION": "execution", "DECISION": "approval", "CHANGE": "since", "CONTEXT": "context",
 		"ROLE": "role,roles", "POLICY": "policy", "CAPABILITY": "capability", "OPERATION": "operations,only-operations",
-		"ENDPOINT": "allow-net,endpoint,only-endpoints", "EVENT": "events", "ID": "id,ids,model,command,delegation,to-connection",
+		"ENDPOINT": "allow-net,endpoint,only-endpoints", "EVENT": "events", "ID": "id,ids,model,command,delegation,to-connection,question",
 		"FILE": "socket,bundle,key,signature", "DIR": "out", "PATH": "path,cwd,only-read,only-write", "REF": "from,onto", "URL": "url,base-url",
 		"TEXT": "reason,note,rationale,summary,text,prompt,criterion", "SCRIPT": "check,via", "NAME": "name,provider,user", "VARIABLE": "api-key-env,secret-env",
 		"DURATION": "timeout,stretch,for,catch-up", "SIZE": "memory,memory-max", "PERCENT": "cpu-quota", "DIGEST": "head,tree",

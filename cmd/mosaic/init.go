@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -10,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/mosaic-agents/mosaic/internal/checkout"
+	"github.com/mosaic-agents/mosaic/internal/filelock"
 	"github.com/mosaic-agents/mosaic/internal/lazy"
 	"github.com/mosaic-agents/mosaic/schemas"
 )
@@ -40,6 +42,11 @@ func (a *app) initialize(flags modelFlags, suggested bool) error {
 	if err != nil {
 		return err
 	}
+	lock, err := a.lockInit()
+	if err != nil {
+		return err
+	}
+	defer lock.Close()
 	saved, err := a.bindingOf(c)
 	if err != nil {
 		return err
@@ -92,6 +99,14 @@ func (a *app) initialize(flags modelFlags, suggested bool) error {
 	})
 }
 
+// lockInit has one init wait for another, since each picks a free name and writes the policy that all share.
+func (a *app) lockInit() (*os.File, error) {
+	if err := os.MkdirAll(a.home.Config, 0o700); err != nil {
+		return nil, err
+	}
+	return filelock.Wait(a.ctx, filepath.Join(a.home.Config, "init.lock"), func() { a.err.line("Waiting for another `mosaic init` to finish.") })
+}
+
 var notInID = lazy.Regexp(`[^a-z0-9._-]+`)
 
 // idOf makes a short ID out of any name.
@@ -102,15 +117,22 @@ func idOf(name string) schemas.ID {
 
 // freeProjectID keeps two checkouts with one name apart.
 func (a *app) freeProjectID(wanted schemas.ID) (schemas.ID, error) {
-	taken, err := recordsOf[schemas.Project](a, schemas.System(), string(wanted))
+	projects, err := recordsOf[schemas.Project](a, schemas.System(), string(wanted))
+	taken, unread := a.boundProjects() // an init that failed has bound its checkout, and may have made no project
+	if err := cmp.Or(err, unread); err != nil {
+		return "", err
+	}
+	for _, project := range projects {
+		taken = append(taken, project.ID)
+	}
 	id := wanted
-	for n := 2; slices.ContainsFunc(taken, func(p schemas.Typed[schemas.Project]) bool { return p.ID == id }); n++ {
+	for n := 2; slices.Contains(taken, id); n++ {
 		id = schemas.ID(fmt.Sprintf("%s-%d", wanted, n))
 	}
 	if id != wanted {
 		a.err.styled(yellow, "Another checkout has the project %[1]s, so this one is %[2]s. If it is the same one moved, run `mosaic init --project %[1]s`.", wanted, id)
 	}
-	return id, err
+	return id, nil
 }
 
 // establish issues whichever of the project, its main workspace and the agent's registrations are missing.
@@ -137,5 +159,8 @@ func (a *app) establish(c checkout.Checkout, commit string, id schemas.ID) error
 	if err := a.remakeMain(scope); err != nil {
 		return err
 	}
-	return a.enrol(scope, defaultAgent, "coder")
+	t := a.together()
+	t.enrol(scope, defaultAgent, "coder")
+	_, err = t.send()
+	return err
 }

@@ -13,7 +13,7 @@ import (
 	"github.com/mosaic-agents/mosaic/schemas"
 )
 
-// The short commands have no way around the records. These functions issue them, one request at a time.
+// The short commands have no way around the records. These functions issue them.
 
 func label(text string) schemas.Label { return schemas.Label(inert.Line(text, 80)) }
 
@@ -26,12 +26,16 @@ func (a *app) createProject(scope schemas.Scope, name string, policy schemas.ID)
 }
 
 // createWorkspace makes a workspace, which is empty if it has no source.
-func (a *app) createWorkspace(scope schemas.Scope, name string, source *schemas.Seed) (ref schemas.RecordRef, err error) {
-	project, err := existing[schemas.Project](a, scope.Project(), scope.ProjectID)
-	if err != nil {
-		return ref, err
-	}
-	return a.publish(on(schemas.OpWorkspaceCreate, scope.Project(), project.Ref()), schemas.CreateWorkspace{ID: scope.WorkspaceID, DisplayName: label(name), Source: source})
+func (a *app) createWorkspace(scope schemas.Scope, name string, source *schemas.Seed) (schemas.RecordRef, error) {
+	t := a.together()
+	t.addWorkspace(scope, name, source)
+	return t.send()
+}
+
+func (t *together) addWorkspace(scope schemas.Scope, name string, source *schemas.Seed) {
+	project, err := existing[schemas.Project](t.app, scope.Project(), scope.ProjectID)
+	t.err = cmp.Or(t.err, err)
+	t.add(on(schemas.OpWorkspaceCreate, scope.Project(), project.Ref()), schemas.CreateWorkspace{ID: scope.WorkspaceID, DisplayName: label(name), Source: source})
 }
 
 func (a *app) upload(write func(io.Writer) error) (schemas.Upload, error) {
@@ -87,60 +91,40 @@ func notRegistered(agent schemas.ID, scope schemas.Scope) error {
 	return schemas.Refuse(schemas.ReasonNotAuthorized, "agent %[1]s is not registered in project %[2]s; `mosaic registration grant %[1]s --role contributor` does that", agent, scope.ProjectID)
 }
 
-// enrol registers an agent in a workspace with its role in the project. One that is new to the project
-// gets firstRole there, if that is set. It replaces nothing, so it never undoes a revocation.
-func (a *app) enrol(scope schemas.Scope, agent, firstRole schemas.ID) error {
-	member, err := recordAt[schemas.Registration](a, scope.Project(), agent)
-	if err == nil && member.Revision == 0 && firstRole != "" {
-		_, err = a.register(scope.Project(), agent, firstRole, nil)
-	} else if err == nil && member.Revision == 0 {
-		err = notRegistered(agent, scope)
+// enrol registers an agent in a project or workspace, with its role in the project. One that is new to the
+// project gets firstRole there. It replaces nothing, so it never undoes a revocation.
+func (t *together) enrol(scope schemas.Scope, agent, firstRole schemas.ID) {
+	member, err := recordAt[schemas.Registration](t.app, scope.Project(), agent)
+	if t.err = cmp.Or(t.err, err); member.Revision == 0 {
+		t.join(scope.Project(), agent, firstRole, nil)
 	}
-	if err != nil {
-		return err
+	if scope.Kind != schemas.WorkspaceScope {
+		return
 	}
-	if here, err := recordAt[schemas.Registration](a, scope, agent); err != nil || here.Revision > 0 {
-		return err
+	membership := schemas.RecordRef{Kind: schemas.KindRegistration, ID: agent, Scope: scope.Project(), Revision: max(member.Revision, 1)}
+	here, err := recordAt[schemas.Registration](t.app, scope, agent)
+	if t.err = cmp.Or(t.err, err); here.Revision == 0 {
+		t.join(scope, agent, cmp.Or(member.Payload.RoleRef.ID, firstRole), &membership)
 	}
-	_, err = a.register(scope, agent, cmp.Or(member.Payload.RoleRef.ID, firstRole), nil)
-	return err
 }
 
-// approve issues the intent for exactly this revision of a plan.
-func (a *app) approve(plan schemas.RecordRef, reason string) (schemas.RecordRef, error) {
-	return a.publish(on(schemas.OpDecisionIssue, plan.Scope), schemas.IssueDecision{
-		ID: schemas.NewID(), DecisionKind: schemas.DecideIntent, Outcome: schemas.Approved, Subjects: []schemas.RecordRef{plan}, Reason: schemas.Text(reason),
-	})
-}
-
-// ready approves a proposed task, and makes it ready.
-func (a *app) ready(ref schemas.RecordRef, task schemas.Task, reason string) (ready, intent schemas.RecordRef, err error) {
-	if intent, err = a.approve(ref, reason); err != nil {
-		return ready, intent, err
-	}
-	task.Status, task.IntentRef = schemas.WorkReady, &intent
-	ready, err = a.publish(on(schemas.OpTaskChange, ref.Scope, ref), schemas.PutTask{ID: ref.ID, Task: task})
-	return ready, intent, err
+// join registers an agent that is new to a scope.
+func (t *together) join(scope schemas.Scope, agent, role schemas.ID, membership *schemas.RecordRef) {
+	roleRef, err := t.definition(scope.Project(), schemas.Roles, role)
+	t.err = cmp.Or(t.err, err)
+	t.add(on(schemas.OpRegistrationManage, scope), schemas.ManageRegistration{Registration: schemas.Registration{
+		AgentID: agent, RoleRef: roleRef, Status: schemas.RegistrationActive, ProjectRegistrationRef: membership, DelegationRef: t.delegationRef(),
+	}})
 }
 
 // commission proposes a task, approves it and assigns it. It returns the assignment.
-func (a *app) commission(scope schemas.Scope, id schemas.ID, task schemas.Task, agent schemas.ID) (schemas.RecordRef, error) {
+func (a *app) commission(scope schemas.Scope, task schemas.Task, agent schemas.ID) (schemas.RecordRef, error) {
+	t, ref := a.together(), fresh(schemas.KindTask, scope)
 	task.Status = schemas.WorkProposed
-	ref, err := a.publish(on(schemas.OpTaskCreate, scope), schemas.PutTask{ID: id, Task: task})
-	if err != nil {
-		return ref, err
-	}
-	ref, intent, err := a.ready(ref, task, "")
-	if err != nil {
-		return ref, err
-	}
-	return a.assign(scope, schemas.NewID(), ref, intent, agent)
-}
-
-func (a *app) assign(scope schemas.Scope, id schemas.ID, task, decision schemas.RecordRef, agent schemas.ID) (schemas.RecordRef, error) {
-	return a.publish(on(schemas.OpAssignmentChange, scope), schemas.ChangeAssignment{ID: id, Assignment: schemas.Assignment{
-		TaskRef: task, AgentID: agent, Status: schemas.AssignmentSelected, DecisionRef: decision, DelegationRef: a.delegationRef(),
-	}})
+	t.add(on(schemas.OpTaskCreate, scope), schemas.PutTask{ID: ref.ID, Task: task})
+	ref, intent := t.ready(ref, task, "")
+	t.assign(scope, schemas.NewID(), ref, intent, agent)
+	return t.send()
 }
 
 func criteriaOf(checks, judged []string) (criteria []schemas.Criterion, err error) {

@@ -53,13 +53,7 @@ func (a *app) workspaceCommands() *cobra.Command {
 					return err
 				}
 			}
-			ref, err := a.createWorkspace(scope, cmp.Or(name, args[0]), source)
-			if err == nil {
-				if unenrolled := a.enrol(scope, defaultAgent, ""); unenrolled != nil {
-					a.err.styled(yellow, "No agent is registered in it: %s", unenrolled)
-				}
-			}
-			return a.announce(ref, err)
+			return a.announce(a.createWorkspaceWithAgent(scope, cmp.Or(name, args[0]), source))
 		}))
 	from.declare(create)
 	create.Flags().BoolVar(&empty, "empty", false, "start with no files")
@@ -93,6 +87,29 @@ func (a *app) workspaceCommands() *cobra.Command {
 			return []string{string(w.Status), fmt.Sprintf("%.8s", cmp.Or(w.Source, &schemas.Source{}).Commit), string(w.DisplayName)}
 		}),
 		retire, reopen)...)
+}
+
+// createWorkspaceWithAgent makes a workspace with the default agent in it or, if that may not be registered, alone.
+func (a *app) createWorkspaceWithAgent(scope schemas.Scope, name string, source *schemas.Seed) (schemas.RecordRef, error) {
+	member, unenrolled := recordAt[schemas.Registration](a, scope.Project(), defaultAgent)
+	if unenrolled == nil && member.Revision == 0 {
+		unenrolled = notRegistered(defaultAgent, scope)
+	}
+	if unenrolled == nil {
+		t := a.together()
+		t.addWorkspace(scope, name, source)
+		t.join(scope, defaultAgent, member.Payload.RoleRef.ID, new(member.Ref()))
+		if _, unenrolled = t.send(); unenrolled == nil {
+			return schemas.RecordRef{Kind: schemas.KindWorkspace, ID: scope.WorkspaceID, Scope: scope, Revision: 1}, nil
+		} else if schemas.ReasonOf(unenrolled) == "" {
+			return schemas.RecordRef{}, unenrolled
+		}
+	}
+	ref, err := a.createWorkspace(scope, name, source)
+	if err == nil {
+		a.err.styled(yellow, "No agent is registered in it: %s", unenrolled)
+	}
+	return ref, err
 }
 
 func (a *app) retire(w schemas.Typed[schemas.Workspace]) error {

@@ -22,15 +22,18 @@ func (a *app) planCommand() *cobra.Command {
 			if p.Terms, err = f.terms(); err != nil || strings.TrimSpace(args[0]) == "" {
 				return cmp.Or(err, usage("the requirement is empty; say what you want done"))
 			}
-			if err := a.enrol(project, plannerAgent, "planner"); err != nil {
-				return err
-			} else if p.Source, err = a.seed(from); err != nil {
+			if p.Source, err = a.seed(from); err != nil {
 				return err
 			}
-			view, err := a.order(project, p)
+			t := a.together()
+			t.enrol(project, plannerAgent, "planner")
+			view, err := finish[schemas.TaskView](t, on(schemas.OpRunOrder, project), p)
 			if err != nil {
 				return err
-			} else if detach {
+			}
+			a.started("task", view.Project, view.ID)
+			a.started("plan", view.Project, view.ID)
+			if detach {
 				return a.follow(view, true)
 			}
 			if view, err = a.watch(a.ctx, view, schemas.WatchRun{Follow: true}, (&progress{printer: a.err}).show); err != nil {
@@ -47,15 +50,16 @@ func (a *app) planCommand() *cobra.Command {
 	return cmd
 }
 
-// onPlan makes a command about a planning task or, with none named, the latest.
+// onPlan makes a command about a planning task or, with none named, the one that this person last started here.
 func (a *app) onPlan(verb, short string, run func(schemas.TaskView) error) *cobra.Command {
 	return a.command(verb+" [TASK]", short, "plan "+verb+" 3f2a", func(args []string) error {
-		found, err := a.tasks(strings.Join(args, ""))
-		found = slices.DeleteFunc(found, func(view schemas.TaskView) bool { return view.Run == nil || view.Run.MissionID == "" })
-		if len(args) == 0 {
-			found = found[max(0, len(found)-1):]
+		prefix, err := a.named("plan", args)
+		if err != nil {
+			return err
 		}
-		view, err := only("plan", strings.Join(args, ""), found, func(view schemas.TaskView) schemas.ID { return view.ID }, err)
+		found, err := a.tasks(prefix)
+		found = slices.DeleteFunc(found, func(view schemas.TaskView) bool { return view.Run == nil || view.Run.MissionID == "" })
+		view, err := only("plan", prefix, found, func(view schemas.TaskView) schemas.ID { return view.ID }, err)
 		if err != nil {
 			return err
 		}
@@ -87,6 +91,13 @@ func (a *app) showPlan(view schemas.TaskView) error {
 	if err != nil {
 		return err
 	}
+	if p.Mission.Payload.Status == schemas.WorkProposed {
+		a.note(planKey(p), true)
+		a.saw(p.Mission.Ref(), sight{Revision: p.Mission.Revision})
+		for _, task := range p.Tasks {
+			a.sawTask(task)
+		}
+	}
 	return a.result(p, func() {
 		a.out.styled(bold, "Mission %s is %s", p.Mission.ID.Short(), p.Mission.Payload.Status)
 		a.out.field("objective", string(p.Mission.Payload.Objective))
@@ -104,57 +115,4 @@ func (a *app) showPlan(view schemas.TaskView) error {
 			a.out.line("\nAn agent wrote this. `mosaic task change` and `task cancel` amend it. Next:\n  mosaic plan approve %s\n  mosaic plan reject %[1]s", view.ID.Short())
 		}
 	})
-}
-
-func (a *app) approvePlanCommand() *cobra.Command {
-	var f termsFlags
-	var from sourceFlags
-	var agent string
-	cmd := a.onPlan("approve", "Approve a plan, and queue its tasks", func(view schemas.TaskView) error {
-		plan, err := a.proposalOf(view)
-		p := schemas.ApprovePlan{MissionRef: plan.Mission.Ref(), AgentID: schemas.ID(agent)}
-		for _, task := range plan.Tasks {
-			p.TaskRefs = append(p.TaskRefs, task.Ref)
-		}
-		if err == nil {
-			p.Terms, err = f.terms()
-		}
-		if err == nil {
-			p.Source, err = a.seed(from)
-		}
-		if err == nil {
-			err = a.admitReviewer(plan.Mission.Scope, p.ReviewerID)
-		}
-		if err == nil {
-			_, err = a.publish(on(schemas.OpPlanApprove, plan.Mission.Scope), p)
-		}
-		if err == nil && view.Status == schemas.WorkReadyForReview {
-			_, err = a.publish(on(schemas.OpTaskAccept, view.Result.Scope), schemas.AcceptTask{TaskRef: view.Ref, Tree: view.Result.Tree, Verdict: schemas.Accept})
-		}
-		if err == nil {
-			plan, err = a.proposalOf(view)
-		}
-		if err != nil {
-			return err
-		}
-		return list(a, plan.Tasks, "ID STATUS RUN CHECKS PURPOSE", taskRow)
-	})
-	f.declare(cmd)
-	from.declare(cmd)
-	cmd.Flags().StringVar(&agent, "agent", string(defaultAgent), "the agent that does the work")
-	return cmd
-}
-
-func (a *app) rejectPlan(view schemas.TaskView) error {
-	p, err := a.proposalOf(view)
-	if err != nil || p.Mission.Payload.Status != schemas.WorkProposed {
-		return cmp.Or(err, schemas.Refuse(schemas.ReasonInvalidRequest, "the plan is %s; `mosaic task cancel` stops its tasks", p.Mission.Payload.Status))
-	}
-	for _, task := range append(p.Tasks, view) {
-		if err := a.giveUp(task); err != nil {
-			return err
-		}
-	}
-	p.Mission.Payload.Status = schemas.WorkCanceled
-	return a.announce(a.publish(on(schemas.OpMissionChange, p.Mission.Scope, p.Mission.Ref()), schemas.PutMission{ID: p.Mission.ID, Mission: p.Mission.Payload}))
 }

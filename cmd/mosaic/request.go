@@ -95,6 +95,11 @@ func lister[P schemas.Payload](a *app, scope func() (schemas.Scope, error), head
 		if err != nil {
 			return err
 		}
+		for _, record := range found {
+			if mission, ok := any(record.Payload).(schemas.Mission); ok && mission.Status != schemas.WorkAccepted && mission.Status != schemas.WorkCanceled {
+				a.saw(record.Ref(), sight{Revision: record.Revision})
+			}
+		}
 		if r := payload.RecordKind(); r == schemas.KindProject || r == schemas.KindWorkspace || r == schemas.KindAgentDefinition { // their IDs say where
 			return list(a, found, "ID "+header, func(r schemas.Typed[P]) []string { return append([]string{string(r.ID)}, columns(r.Payload)...) })
 		}

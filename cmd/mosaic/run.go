@@ -40,6 +40,7 @@ func (a *app) runCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			a.started("task", view.Project, view.ID)
 			return a.follow(view, detach)
 		}))
 	cmd.Long = cmd.Short + ".\n\nEach run gets a workspace of its own. Closing the terminal, or Ctrl-C, does not stop it: `mosaic task cancel` does."
@@ -51,17 +52,7 @@ func (a *app) runCommand() *cobra.Command {
 }
 
 func (a *app) order(project schemas.Scope, p schemas.OrderRun) (schemas.TaskView, error) {
-	if err := a.admitReviewer(project, p.ReviewerID); err != nil {
-		return schemas.TaskView{}, err
-	}
 	return ask[schemas.TaskView](a, on(schemas.OpRunOrder, project), p)
-}
-
-func (a *app) admitReviewer(scope schemas.Scope, reviewer schemas.ID) error {
-	if reviewer == "" {
-		return nil
-	}
-	return a.enrol(scope, reviewer, "reviewer")
 }
 
 // follow shows a run that was just queued until it ends or needs a person.

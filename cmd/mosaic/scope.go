@@ -42,6 +42,21 @@ func (a *app) bindingOf(c checkout.Checkout) (b binding, err error) {
 	return b, err
 }
 
+// boundProjects lists the projects of all checkouts that were set up.
+func (a *app) boundProjects() (projects []schemas.ID, err error) {
+	dir := filepath.Join(a.home.Config, "checkouts")
+	files, err := fs.Glob(os.DirFS(dir), "*.json")
+	for _, file := range files {
+		var b binding
+		if content, err := os.ReadFile(filepath.Join(dir, file)); err != nil {
+			return nil, err
+		} else if json.Unmarshal(content, &b) == nil {
+			projects = append(projects, b.Project)
+		}
+	}
+	return projects, err
+}
+
 func (a *app) bind(c checkout.Checkout, project schemas.ID) error {
 	content, err := json.Marshal(binding{Repository: string([]rune(c.Repository)), Project: project, Workspace: defaultWorkspace})
 	if err := cmp.Or(err, os.MkdirAll(filepath.Dir(a.bindingFile(c)), 0o700)); err != nil {

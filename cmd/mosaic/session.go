@@ -115,13 +115,12 @@ func (a *app) adopt(scope schemas.Scope, adoption schemas.Adoption, content []by
 	if err != nil {
 		return err
 	}
-	decision, err := a.publish(on(schemas.OpDecisionIssue, scope), schemas.IssueDecision{
-		ID: schemas.NewID(), DecisionKind: schemas.DecideAdoption, Outcome: schemas.Approved, Subjects: []schemas.RecordRef{workspace.Ref()}, Adoption: &adoption,
+	t, decision := a.together(), fresh(schemas.KindDecision, scope)
+	t.add(on(schemas.OpDecisionIssue, scope), schemas.IssueDecision{
+		ID: decision.ID, DecisionKind: schemas.DecideAdoption, Outcome: schemas.Approved, Subjects: []schemas.RecordRef{workspace.Ref()}, Adoption: &adoption,
 	})
-	if err != nil {
-		return err
-	}
-	adopted, err := ask[schemas.SessionAdoption](a, on(schemas.OpSessionAdopt, scope), schemas.AdoptSession{AgentID: adoption.AgentID, DecisionRef: decision, Snapshot: schemas.Body{Staged: upload.Staged}})
+	p := schemas.AdoptSession{AgentID: adoption.AgentID, DecisionRef: decision, Snapshot: schemas.Body{Staged: upload.Staged}}
+	adopted, err := finish[schemas.SessionAdoption](t, on(schemas.OpSessionAdopt, scope), p)
 	if err != nil {
 		return err
 	}

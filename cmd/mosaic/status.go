@@ -27,6 +27,11 @@ func (a *app) statusCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
+		for _, need := range overview.Needs {
+			if need.QuestionID != "" {
+				a.saw(schemas.RecordRef{Kind: schemas.KindTask, ID: need.TaskID, Scope: need.Scope}, sight{Question: need.QuestionID})
+			}
+		}
 		return a.result(overview, func() {
 			a.printNeeds(overview)
 			a.printRuns(overview)

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -12,13 +11,13 @@ import (
 func (a *app) taskCommands() *cobra.Command {
 	cmd := group("task", "Follow, review and manage tasks", a.taskList(),
 		a.onTask("show", "Show a task, its run and its result", "show 3f2a", func(view schemas.TaskView) error {
+			a.sawTask(view)
 			return a.result(view, func() { a.printTask(view, true) })
 		}),
 		a.taskWait(), a.taskLog(), a.taskDiff(), a.taskBranch(), a.taskVerdict(schemas.Accept), a.taskVerdict(schemas.Reject),
-		a.onTask("cancel", "Stop a task's run or, if none is going, give the task up for good", "cancel 3f2a", a.cancel),
-		a.taskRevise(), a.taskAnswer(), a.taskAllowNet(), a.taskUpdate(), a.taskAttach(),
+		a.taskCancel(), a.taskRevise(), a.taskAnswer(), a.taskAllowNet(), a.taskUpdate(), a.taskAttach(),
 		a.taskRetry(), a.taskCreate(), a.taskChange(), a.taskStart(), a.taskSubmit(), a.taskPropose())
-	cmd.Long = cmd.Short + ".\n\nTASK is any unique start of a task's ID. Without one, the latest task is meant."
+	cmd.Long = cmd.Short + ".\n\nTASK is any unique start of a task's ID. Without one, it is the task that you last started by hand in this checkout."
 	return cmd
 }
 
@@ -32,21 +31,14 @@ func (a *app) tasks(prefix string) ([]schemas.TaskView, error) {
 
 func isAdHoc(view schemas.TaskView) bool { return view.AdHoc }
 
-// task finds the task that a prefix means or, with none, the latest.
+// task finds the task that a prefix means or, with none, the one that this person last started here.
 func (a *app) task(args []string) (schemas.TaskView, error) {
-	if len(args) > 0 {
-		found, err := a.tasks(args[0])
-		return only("task", args[0], found, func(view schemas.TaskView) schemas.ID { return view.ID }, err)
-	}
-	scope, err := a.namedScope() // the latest task of some other project is never what was meant
+	prefix, err := a.named("task", args)
 	if err != nil {
 		return schemas.TaskView{}, err
 	}
-	latest, err := ask[schemas.Work](a, on(schemas.OpWorkRead, scope), schemas.ReadWork{View: schemas.ViewTasks, Latest: true, Page: schemas.Page{Limit: 16}})
-	if all := slices.DeleteFunc(latest.Tasks, isAdHoc); len(all) > 0 {
-		return a.task([]string{string(all[0].ID)})
-	}
-	return schemas.TaskView{}, cmp.Or(err, schemas.Refuse(schemas.ReasonMissingState, "there is no task yet; `mosaic run` starts one"))
+	found, err := a.tasks(prefix)
+	return only("task", prefix, found, func(view schemas.TaskView) schemas.ID { return view.ID }, err)
 }
 
 func (a *app) onTask(verb, short, example string, run func(schemas.TaskView) error) *cobra.Command {
@@ -81,25 +73,8 @@ func (a *app) showAfter(view schemas.TaskView, err error) error {
 	if err != nil {
 		return err
 	}
+	a.sawTask(view)
 	return a.result(view, func() { a.printTask(view, false) })
-}
-
-func (a *app) cancel(view schemas.TaskView) error {
-	if view.Run != nil && !view.Run.Status.Ended() {
-		return a.thenShow(view, on(schemas.OpRunCancel, scopeOf(view)), schemas.CancelRun{TaskID: view.ID})
-	} else if view.Status == schemas.WorkReadyForReview {
-		// The run may have finished a moment ago, and whoever meant to stop it would lose its result.
-		return schemas.Refuse(schemas.ReasonInvalidRequest, "task %[1]s has a result that waits for review; `mosaic task reject %[1]s` first if you do not want it", view.ID.Short())
-	}
-	return a.showAfter(view, a.giveUp(view))
-}
-
-func (a *app) giveUp(view schemas.TaskView) error {
-	task, err := existing[schemas.Task](a, view.Ref.Scope, view.ID)
-	if task.Payload.Status = schemas.WorkCanceled; err == nil {
-		_, err = a.publish(on(schemas.OpTaskChange, task.Scope, task.Ref()), schemas.PutTask{ID: task.ID, Task: task.Payload})
-	}
-	return err
 }
 
 func (a *app) taskList() *cobra.Command {

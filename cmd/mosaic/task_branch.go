@@ -26,6 +26,9 @@ func (a *app) taskBranch() *cobra.Command {
 		if len(view.Stale) > 0 && !f.stale {
 			return schemas.Refuse(schemas.ReasonStaleRevision, "task %s is stale: %s. --stale makes the branch with that work in it", view.ID.Short(), staleness(view))
 		}
+		if seen := a.seen(view.Ref).Tree; seen != "" && seen != result.Tree && view.Status != schemas.WorkAccepted {
+			return schemas.Refuse(schemas.ReasonStaleRevision, "task %[1]s has a newer result than you were shown; read it with `mosaic task diff %[1]s`", view.ID.Short())
+		}
 		a.workspace = "" // its prerequisites lie in workspaces of their own
 		own := schemas.Layer{TaskRef: &view.Ref, PatchRef: result.PatchRef, ObjectsRef: result.ObjectsRef, GitTree: result.GitTree, SubmittedAt: result.SubmittedAt}
 		own.Source.Commit = result.Base

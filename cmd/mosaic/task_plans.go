@@ -19,7 +19,11 @@ func (a *app) taskCreate() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return a.announce(a.publish(on(schemas.OpTaskCreate, scope), schemas.PutTask{ID: cmp.Or(schemas.ID(f.id), schemas.NewID()), Task: t}))
+			ref, err := a.publish(on(schemas.OpTaskCreate, scope), schemas.PutTask{ID: cmp.Or(schemas.ID(f.id), schemas.NewID()), Task: t})
+			if err == nil {
+				a.started("task", scope.ProjectID, ref.ID)
+			}
+			return a.announce(ref, err)
 		})), schemas.KindTask)
 }
 
@@ -59,9 +63,6 @@ func (a *app) taskStart() *cobra.Command {
 			return err
 		}
 		assignment, err := a.assignmentOf(args, "")
-		if err == nil {
-			err = a.admitReviewer(assignment.Scope, terms.ReviewerID)
-		}
 		if err != nil {
 			return err
 		}
@@ -69,6 +70,7 @@ func (a *app) taskStart() *cobra.Command {
 		if err != nil {
 			return err
 		}
+		a.started("task", view.Project, view.ID)
 		return a.follow(view, detach)
 	})
 	f.declare(cmd)
@@ -112,7 +114,11 @@ func (a *app) missionCommands() *cobra.Command {
 	}
 	judge := func(verdict schemas.Judgement, short string) *cobra.Command {
 		cmd := a.command(string(verdict)+" MISSION", short, "mission "+string(verdict)+` 7b --reason "…"`, onRecord(a, func(m schemas.Typed[schemas.Mission]) error {
-			return a.announce(a.publish(on(schemas.OpMissionAccept, m.Scope), schemas.AcceptMission{MissionRef: m.Ref(), Verdict: verdict, Reason: schemas.Text(reason)}))
+			ref, err := asSeen[schemas.Mission](a, m.Ref())
+			if err == nil {
+				ref, err = a.publish(on(schemas.OpMissionAccept, m.Scope), schemas.AcceptMission{MissionRef: ref, Verdict: verdict, Reason: schemas.Text(reason)})
+			}
+			return a.announce(ref, lookAgain(err, "mission list"))
 		}))
 		cmd.Flags().StringVar(&reason, "reason", "", "why, for the record")
 		return cmd

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"io"
 	"strings"
 
@@ -20,7 +21,8 @@ func (a *app) onResult(verb, short, example string, run func(schemas.TaskView, s
 }
 
 func (a *app) taskDiff() *cobra.Command {
-	return a.onResult("diff", "Print a task's result as a patch for git apply", "diff 3f2a | git apply", func(_ schemas.TaskView, result schemas.Result) error {
+	return a.onResult("diff", "Print a task's result as a patch for git apply", "diff 3f2a | git apply", func(view schemas.TaskView, result schemas.Result) error {
+		a.saw(view.Ref, sight{Tree: result.Tree})
 		if result.FileCount == 0 && !a.json {
 			a.err.line("The result changes no file.")
 		}
@@ -71,12 +73,21 @@ func (a *app) taskVerdict(verdict schemas.Judgement) *cobra.Command {
 		if verdict == schemas.Reject && strings.TrimSpace(reason) == "" {
 			reason = "No reason was given. Look over the work for what it lacks."
 		}
-		if tree != "" {
-			result.Tree = schemas.Digest(tree)
+		p := schemas.AcceptTask{TaskRef: view.Ref, Tree: schemas.Digest(tree), Verdict: verdict, Reason: schemas.Text(reason)}
+		if tree == "" {
+			var err error
+			if p.TaskRef, err = asSeen[schemas.Task](a, view.Ref); err != nil {
+				return err
+			}
+			p.Tree = cmp.Or(a.seen(view.Ref).Tree, result.Tree)
 		}
-		return a.thenShow(view, on(schemas.OpTaskAccept, result.Scope), schemas.AcceptTask{TaskRef: view.Ref, Tree: result.Tree, Verdict: verdict, Reason: schemas.Text(reason)})
+		err := a.thenShow(view, on(schemas.OpTaskAccept, result.Scope), p)
+		if p.TaskRef != view.Ref {
+			return lookAgain(err, "task show "+view.ID.Short())
+		}
+		return err
 	})
 	cmd.Flags().StringVar(&reason, "reason", "", "why, for the record and for the agent")
-	cmd.Flags().StringVar(&tree, "tree", "", "refuse unless the result is still this tree digest")
+	cmd.Flags().StringVar(&tree, "tree", "", "refuse unless the result is this tree digest, in place of the one that you were last shown")
 	return cmd
 }

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"time"
 
@@ -13,7 +14,7 @@ import (
 	"github.com/mosaic-agents/mosaic/schemas"
 )
 
-// onWords makes a command that takes a task and a text. With one argument, the latest task is meant.
+// onWords makes a command that takes a task and a text. With one argument, the task is left out.
 func (a *app) onWords(verb, short, example string, run func(schemas.TaskView, schemas.Text) error) *cobra.Command {
 	return a.command(verb+" [TASK] TEXT", short, "task "+verb+" 3f2a "+example, func(args []string) error {
 		text := args[len(args)-1]
@@ -66,9 +67,21 @@ func (a *app) taskRevise() *cobra.Command {
 }
 
 func (a *app) taskAnswer() *cobra.Command {
-	return a.onWords("answer", "Answer the question that a run waits on", `"use the v2 API"`, func(view schemas.TaskView, text schemas.Text) error {
-		return a.thenShow(view, on(schemas.OpRunAnswer, scopeOf(view)), schemas.AnswerRun{TaskID: view.ID, Text: text})
+	var question string
+	cmd := a.onWords("answer", "Answer the question that a run waits on", `"use the v2 API"`, func(view schemas.TaskView, text schemas.Text) error {
+		p := schemas.AnswerRun{TaskID: view.ID, QuestionID: cmp.Or(schemas.ID(question), a.questionSeen(view)), Text: text}
+		return a.thenShow(view, on(schemas.OpRunAnswer, scopeOf(view)), p)
 	})
+	cmd.Flags().StringVar(&question, "question", "", "refuse unless this question is the one that waits, in place of the one that you were last shown")
+	return cmd
+}
+
+// questionSeen returns the question that an answer is to name. One that comes with no look at all is for the
+// question that is open, and so is that answer if it is typed again.
+func (a *app) questionSeen(view schemas.TaskView) schemas.ID {
+	id := cmp.Or(a.seen(view.Ref).Question, cmp.Or(view.Run, &schemas.RunView{}).QuestionID)
+	a.saw(view.Ref, sight{Question: id})
+	return id
 }
 
 func (a *app) taskAllowNet() *cobra.Command {
@@ -78,17 +91,28 @@ func (a *app) taskAllowNet() *cobra.Command {
 			return cmp.Or(err, schemas.Refuse(schemas.ReasonMissingState, "task %s has no run", view.ID.Short()))
 		}
 		endpoints, err := endpointsOf[schemas.Endpoint](args[min(len(args), 1):])
+		question := view.Run.QuestionID
+		if question != "" && (len(endpoints) == 0 || !slices.Equal(endpoints, view.Run.Asked)) {
+			question = a.questionSeen(view) // to name just what is asked is to have read it
+		}
 		if len(endpoints) == 0 {
 			endpoints = view.Run.Asked
 		}
 		if err != nil || len(endpoints) == 0 {
 			return cmp.Or(err, usage("task %s asks for no endpoint; name those to allow", view.ID.Short()))
 		}
-		a.err.line("Allowing %s.", strings.Trim(fmt.Sprint(endpoints), "[]"))
-		if view.Run.Status.Ended() {
-			return a.thenShow(view, on(schemas.OpRunRetry, scopeOf(view)), schemas.RetryRun{TaskID: view.ID, Endpoints: endpoints})
+		if view.Run.Status == schemas.RunCompleted {
+			return schemas.Refuse(schemas.ReasonInvalidRequest, "the run of task %[1]s has finished; `mosaic task retry %[1]s --allow-net ENDPOINT` starts it again", view.ID.Short())
 		}
-		return a.thenShow(view, on(schemas.OpRunAnswer, scopeOf(view)), schemas.AnswerRun{TaskID: view.ID, Endpoints: endpoints})
+		if view.Run.Status.Ended() {
+			_, err = ask[struct{}](a, on(schemas.OpRunRetry, scopeOf(view)), schemas.RetryRun{TaskID: view.ID, Endpoints: endpoints})
+		} else {
+			_, err = ask[struct{}](a, on(schemas.OpRunAnswer, scopeOf(view)), schemas.AnswerRun{TaskID: view.ID, QuestionID: question, Endpoints: endpoints})
+		}
+		if err == nil {
+			a.err.line("Allowing %s.", strings.Trim(fmt.Sprint(endpoints), "[]"))
+		}
+		return a.showAfter(view, err)
 	})
 }
 

@@ -13,6 +13,7 @@ import (
 // conclusion prints a task whose run has ended or needs a person, and gives the exit code for that.
 func (a *app) conclusion(view schemas.TaskView) error {
 	a.err.endLine()
+	a.sawTask(view)
 	err := a.result(view, func() {
 		a.err.line("")
 		a.printTask(view, false)

@@ -52,7 +52,7 @@ func (a *app) addTrigger(project schemas.Scope, args []string, f *triggerFlags, 
 		return t, err
 	}
 	commit, err := c.Resolve(a.ctx, ref)
-	if err := cmp.Or(err, a.admitReviewer(project, order.Template.ReviewerID)); err != nil {
+	if err != nil {
 		return t, err
 	}
 	if order.Repository, order.Ref = schemas.HostPath(c.Root), schemas.Label(c.FullName(a.ctx, ref)); !strings.HasPrefix(string(order.Ref), "refs/") {

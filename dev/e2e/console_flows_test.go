@@ -149,3 +149,22 @@ func TestBrowserShowsHostileTextAsText(t *testing.T) {
 		omits(t, evaluate[string](b, "document.documentElement.textContent"), "\u202e", "\x1b")
 	}
 }
+
+func TestBrowserRefusesAClickOnWhatChangedUnderIt(t *testing.T) {
+	t.Parallel()
+	r := ready(t, greeter, obedient)
+	task := r.does(0, "echo one > made")
+	b := launch(t)
+	b.tolerate("422")
+	b.open(r.link())
+	b.click("a[href*='" + task + "']")
+	b.shows("#review", "waits for your review")
+
+	r.ok("task revise", task, "<<echo two > made>>")
+	b.until("document.querySelector('#review [name=tree]')?.value == %s", r.task(task).Result.Tree)
+	b.click("[value=accept]")
+	b.shows("#problem", "did not go through")
+	equal(t, "the task", r.task(task).Status, schemas.WorkReadyForReview)
+	b.click("[value=accept]")
+	b.shows("#accepted", "Accepted")
+}

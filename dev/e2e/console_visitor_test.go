@@ -71,7 +71,7 @@ func (v *visitor) post(status int, path string, form url.Values) served {
 	return v.send(status, http.MethodPost, path, form, "Origin", "http://"+v.home.Host)
 }
 
-var hiddenField = regexp.MustCompile(`<input type="hidden" name="([\w-]+)" value="([^"]*)">`)
+var hiddenField = regexp.MustCompile(`<input type="hidden"(?: data-seen="\w+")? name="([\w-]+)" value="([^"]*)">`)
 
 // form is the page's hidden fields, with more pairs of name and value.
 func (s served) form(pairs ...string) url.Values {

@@ -127,8 +127,7 @@ func TestAResultThatIsRejectedOrGivenUpTeachesNothing(t *testing.T) {
 	r.knows("banana", true)
 	r.ok("task revise --detach", givenUp, holds)
 	r.appears("held")
-	r.ok("task cancel", givenUp) // stops the run
-	r.ok("task cancel", givenUp) // gives the task up
+	r.ok("task cancel --give-up", givenUp)
 	equal(t, "the task", r.task(givenUp).Status, schemas.WorkCanceled)
 	r.knows("banana", false)
 	mentions(t, r.ok("knowledge show remediation"), "banana work")

@@ -127,7 +127,7 @@ func TestPruningKeepsChangesThatNoResultHolds(t *testing.T) {
 	r.appears("held")
 	r.ok("task cancel", givenUp)
 	r.eventually("its command has ended", func() bool { return !strings.Contains(r.ok("execution list"), "engine") })
-	r.ok("task cancel", givenUp)
+	r.ok("task cancel --give-up", givenUp)
 
 	pruned := r.exits(0, words("prune"), "Kept "+string(edited.Workspace), "Kept "+string(r.task(givenUp).Workspace))
 	equal(t, "pruned", pruned.Stdout, string(built.Workspace)+"\n")

@@ -62,7 +62,7 @@ func TestPruningFreesFinishedWorkAndRefusesTheRest(t *testing.T) {
 	equal(t, "an older snapshot of another workspace", r.ok("file read kept"), "one\n")
 
 	r.ok("task reject", string(open.ID))
-	r.ok("task cancel", string(open.ID))
+	r.ok("task cancel --give-up", string(open.ID))
 	equal(t, "pruned next", r.ok("prune"), string(open.Workspace)+"\n")
 	r.run(0, "the same source, published anew")
 	r.sound()

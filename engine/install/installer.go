@@ -3,14 +3,14 @@ package install
 import (
 	"bytes"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"syscall"
 	"time"
+
+	"github.com/mosaic-agents/mosaic/internal/filelock"
 )
 
 // installer is the one holder of a cache folder's lock.
@@ -25,29 +25,15 @@ func lockCache(ctx context.Context, cacheDir string, progress io.Writer) (*insta
 	if err := os.MkdirAll(cacheDir, 0o755); err != nil {
 		return nil, fmt.Errorf("make the cache folder: %w; %s", err, hint)
 	}
-	lock, err := os.OpenFile(filepath.Join(cacheDir, "install.lock"), os.O_CREATE|os.O_RDWR, 0o600)
-	if err != nil {
+	lock, err := filelock.Wait(ctx, filepath.Join(cacheDir, "install.lock"), func() {
+		fmt.Fprintln(progress, "Waiting for another installation of the engine to finish")
+	})
+	if err != nil && ctx.Err() == nil {
 		return nil, fmt.Errorf("lock the cache folder: %w; %s", err, hint)
+	} else if err != nil {
+		return nil, err
 	}
-	for first := true; ; first = false {
-		err := syscall.Flock(int(lock.Fd()), syscall.LOCK_EX|syscall.LOCK_NB)
-		if err == nil {
-			return &installer{cacheDir: cacheDir, lock: lock, progress: progress}, nil
-		}
-		if !errors.Is(err, syscall.EWOULDBLOCK) {
-			lock.Close()
-			return nil, fmt.Errorf("lock %s: %w", lock.Name(), err)
-		}
-		if first {
-			fmt.Fprintln(progress, "Waiting for another installation of the engine to finish")
-		}
-		select {
-		case <-ctx.Done():
-			lock.Close()
-			return nil, ctx.Err()
-		case <-time.After(100 * time.Millisecond):
-		}
-	}
+	return &installer{cacheDir: cacheDir, lock: lock, progress: progress}, nil
 }
 
 // run runs a program that writes in the cache folder. The program inherits the

@@ -19,15 +19,14 @@ func approvePlan(v *visit) string {
 		if field := fmt.Sprint("task-", task.ID); v.r.PostForm.Has(field) {
 			task.Ref.Revision = schemas.Revision(v.number(field))
 			p.TaskRefs = append(p.TaskRefs, task.Ref)
-		} else if task.Status != schemas.WorkCanceled {
-			v.fail(schemas.Refuse(schemas.ReasonStaleRevision, "the plan has a task that the page did not show; read it, then approve again"))
 		}
 	}
-	v.enrolReviewer(m.Scope, p.AgentID, p.ReviewerID)
-	submit[struct{}](v, schemas.OpPlanApprove, m.Scope, p)
-	if planner := v.plannerOf(m); planner != nil && planner.Status == schemas.WorkReadyForReview {
-		sequel[struct{}](v, schemas.OpTaskAccept, planner.Result.Scope, schemas.AcceptTask{TaskRef: planner.Ref, Tree: planner.Result.Tree, Verdict: schemas.Accept})
+	if id := schemas.ID(v.field("planner")); id != "" {
+		planner := only(v, "task", v.work(m.Scope, schemas.ReadWork{View: schemas.ViewTasks, ID: id}).Tasks)
+		planner.Ref.Revision = schemas.Revision(v.number("planner-revision"))
+		v.first(schemas.OpTaskAccept, scopeOf(planner), schemas.AcceptTask{TaskRef: planner.Ref, Tree: schemas.Digest(v.field("tree")), Verdict: schemas.Accept})
 	}
+	submit[struct{}](v, schemas.OpPlanApprove, m.Scope, p)
 	return ""
 }
 
@@ -51,8 +50,9 @@ func acceptMission(v *visit) string {
 	ref := m.Ref()
 	if v.field("status") != string(schemas.WorkReadyForReview) {
 		m.Payload.Status = schemas.WorkReadyForReview
-		ref = submit[schemas.Published](v, schemas.OpMissionChange, m.Scope, schemas.PutMission{ID: m.ID, Mission: m.Payload}, ref).Ref
+		v.first(schemas.OpMissionChange, m.Scope, schemas.PutMission{ID: m.ID, Mission: m.Payload}, ref)
+		ref.Revision++
 	}
-	sequel[struct{}](v, schemas.OpMissionAccept, m.Scope, schemas.AcceptMission{MissionRef: ref, Verdict: schemas.Accept})
+	submit[struct{}](v, schemas.OpMissionAccept, m.Scope, schemas.AcceptMission{MissionRef: ref, Verdict: schemas.Accept})
 	return ""
 }

@@ -84,7 +84,6 @@ func order(v *visit) string {
 	p := schemas.OrderRun{SourceOf: workspace, Template: schemas.Template{
 		Purpose: schemas.Text(v.field("purpose")), Criteria: schemas.Criteria(checks, nil), AgentID: schemas.ID(v.field("agent")), Terms: v.terms(),
 	}}
-	v.enrolReviewer(scope, p.AgentID, p.ReviewerID)
 	return "tasks/" + string(submit[schemas.TaskView](v, schemas.OpRunOrder, scope, p).ID)
 }
 
@@ -101,21 +100,6 @@ func (v *visit) terms() schemas.Terms {
 	return schemas.Terms{
 		Priority: v.whole("priority", 0, 4), MaxAttempts: v.whole("attempts", 1, 100),
 		Endpoints: v.endpoints(), ReviewerID: schemas.ID(v.field("reviewer")), Budget: v.budget(),
-	}
-}
-
-// enrolReviewer gives an agent that is new to a project the reviewer's role there, as `mosaic run --review` does.
-func (v *visit) enrolReviewer(project schemas.Scope, author, agent schemas.ID) {
-	if agent == "" || agent == author {
-		return
-	}
-	if known, _ := recordsOf[schemas.Registration](v, project, schemas.ReadWork{ID: agent, Page: schemas.Page{Limit: 1}}); len(known) > 0 {
-		return
-	}
-	for _, role := range v.definitions(schemas.Roles) {
-		if role.ID == "reviewer" {
-			ask[struct{}](v, schemas.OpRegistrationManage, project, schemas.ManageRegistration{Registration: schemas.Registration{AgentID: agent, RoleRef: role, Status: schemas.RegistrationActive}})
-		}
 	}
 }
 

@@ -12,18 +12,15 @@ var taskActions = map[string]action{
 	"answer": answer, "allow": answer, "steer": steer,
 }
 
-// judge binds a verdict to the revision and the tree that the page showed, so nobody accepts what they have not seen.
-func (v *visit) judge(verdict schemas.Judgement, reason string) schemas.TaskView {
-	task := v.task()
+// verdict names the revision and the tree that the page showed, so nobody accepts what they have not seen.
+func (v *visit) verdict(task schemas.TaskView, verdict schemas.Judgement, reason string) schemas.AcceptTask {
 	task.Ref.Revision = schemas.Revision(v.number("revision"))
-	submit[struct{}](v, schemas.OpTaskAccept, scopeOf(task), schemas.AcceptTask{
-		TaskRef: task.Ref, Tree: schemas.Digest(v.field("tree")), Verdict: verdict, Reason: schemas.Text(reason),
-	})
-	return task
+	return schemas.AcceptTask{TaskRef: task.Ref, Tree: schemas.Digest(v.field("tree")), Verdict: verdict, Reason: schemas.Text(reason)}
 }
 
 func accept(v *visit) string {
-	v.judge(schemas.Accept, "")
+	task := v.task()
+	submit[struct{}](v, schemas.OpTaskAccept, scopeOf(task), v.verdict(task, schemas.Accept, ""))
 	return ""
 }
 
@@ -31,11 +28,14 @@ func reject(v *visit) string {
 	if v.field("reason") == "" {
 		v.fail(invalid("a rejection needs a reason; say what is missing, since the agent is told"))
 	}
-	task := v.judge(schemas.Reject, v.field("reason"))
+	task := v.task()
+	rejection := v.verdict(task, schemas.Reject, v.field("reason"))
 	if v.field("again") == "" || task.Run == nil {
+		submit[struct{}](v, schemas.OpTaskAccept, scopeOf(task), rejection)
 		return ""
 	}
-	sequel[struct{}](v, schemas.OpRunRetry, scopeOf(task), schemas.RetryRun{TaskID: task.ID})
+	v.first(schemas.OpTaskAccept, scopeOf(task), rejection)
+	submit[struct{}](v, schemas.OpRunRetry, scopeOf(task), schemas.RetryRun{TaskID: task.ID})
 	return "tasks/" + string(task.ID) + "/conversation"
 }
 
@@ -76,10 +76,10 @@ func resolve(v *visit) string {
 	return ""
 }
 
-// answer allows only the endpoints that the page showed, whatever has been asked for since.
+// answer is for the question and the endpoints that the page showed, whatever has been asked since.
 func answer(v *visit) string {
 	task := v.task()
-	p := schemas.AnswerRun{TaskID: task.ID, Text: schemas.Text(v.field("text"))}
+	p := schemas.AnswerRun{TaskID: task.ID, QuestionID: schemas.ID(v.field("question")), Text: schemas.Text(v.field("text"))}
 	if v.field("do") == "allow" {
 		for _, endpoint := range v.r.PostForm["asked"] {
 			p.Endpoints = append(p.Endpoints, schemas.Endpoint(endpoint))

@@ -24,6 +24,8 @@ type visit struct {
 	err error
 	// seq is where the journal stood at the visit's first request. A live page goes on from there.
 	seq int64
+	// parts go first in the form's request.
+	parts []schemas.Part
 }
 
 func (v *visit) fail(err error) { v.err = cmp.Or(v.err, err) }
@@ -54,16 +56,15 @@ func ask[A any](v *visit, operation schemas.Operation, scope schemas.Scope, para
 
 // submit asks under the form's own request ID, so that a form which is sent twice acts once.
 func submit[A any](v *visit, operation schemas.Operation, scope schemas.Scope, parameters any, expected ...schemas.RecordRef) A {
-	return request[A](v, schemas.Request{RequestID: schemas.RequestID(v.field("once")), Operation: operation, Scope: scope, ExpectedRefs: expected}, parameters)
+	once := schemas.RequestID(v.field("once"))
+	return request[A](v, schemas.Request{RequestID: once, Operation: operation, Scope: scope, ExpectedRefs: expected, First: v.parts}, parameters)
 }
 
-// sequel is a form's second request. Its ID follows from the form's, so that it too acts once.
-func sequel[A any](v *visit, operation schemas.Operation, scope schemas.Scope, parameters any) A {
-	r := schemas.Request{Operation: operation, Scope: scope}
-	if once := v.field("once"); len(once) > 8 {
-		r.RequestID = schemas.RequestID(schemas.DigestOf([]byte(once)).Hex()[:8] + once[8:])
-	}
-	return request[A](v, r, parameters)
+// first adds a request to the one that the form submits next. All of them take effect, or none does.
+func (v *visit) first(operation schemas.Operation, scope schemas.Scope, parameters any, expected ...schemas.RecordRef) {
+	part, err := schemas.Request{Operation: operation, Scope: scope, ExpectedRefs: expected}.Part(parameters)
+	v.fail(err)
+	v.parts = append(v.parts, part)
 }
 
 func (v *visit) work(scope schemas.Scope, p schemas.ReadWork) schemas.Work {

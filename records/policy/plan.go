@@ -14,9 +14,9 @@ func SamePlan(w World, a, b schemas.RecordRef) bool {
 	case !a.SameObject(b):
 		return false
 	case a.Kind == schemas.KindTask:
-		return samePlan(w, a, b, taskPlan)
+		return samePlan(w, a, b, schemas.Task.Plan)
 	case a.Kind == schemas.KindMission:
-		return samePlan(w, a, b, missionPlan)
+		return samePlan(w, a, b, schemas.Mission.Plan)
 	}
 	return false
 }
@@ -28,18 +28,6 @@ func samePlan[P schemas.Payload](w World, a, b schemas.RecordRef, plan func(P) P
 	}
 	other, err := Exact[P](w, b)
 	return err == nil && reflect.DeepEqual(plan(one.Payload), plan(other.Payload))
-}
-
-// taskPlan is the part of a task that an intent approves.
-func taskPlan(t schemas.Task) schemas.Task {
-	t.Status, t.IntentRef = "", nil
-	return t
-}
-
-// missionPlan is the part of a mission that an intent approves.
-func missionPlan(m schemas.Mission) schemas.Mission {
-	m.Status, m.IntentRef = "", nil
-	return m
 }
 
 // Approval returns the decision that ref names, if it is an approval of one of these kinds that still stands.

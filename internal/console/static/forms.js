@@ -1,6 +1,7 @@
 // Sends forms without leaving the page, which would drop the connection that controls an execution.
 import { replace } from "./live.js";
 import { complain, main, parse, unreachable } from "./page.js";
+import { bind, note, noteAfresh } from "./seen.js";
 
 /** @param {SubmitEvent} event */
 async function send(event) {
@@ -9,6 +10,7 @@ async function send(event) {
   event.preventDefault();
   if (form.ariaBusy || (button?.dataset.confirm && !confirm(button.dataset.confirm))) return;
   const body = new URLSearchParams([...new FormData(form, button)].map(([name, value]) => [name, String(value)]));
+  bind(form, body);
   const here = new URL(main.dataset.here ?? "", document.baseURI).href;
   form.ariaBusy = "true";
   try {
@@ -20,8 +22,11 @@ async function send(event) {
       complain("");
       form.reset();
       replace(page);
+      noteAfresh();
       if (!form.isConnected) main.focus({ preventScroll: true });
     } else if (problem) {
+      replace(page); // what was refused may be a click on something that has since changed
+      noteAfresh();
       document.getElementById("problem")?.replaceChildren(problem);
     } else {
       complain((page.querySelector(".alone") ?? page.body).textContent ?? "");
@@ -49,6 +54,7 @@ function sendByKey(event) {
 }
 
 export function start() {
+  note();
   document.addEventListener("submit", send);
   document.addEventListener("click", copy);
   document.addEventListener("keydown", sendByKey);

@@ -1,5 +1,6 @@
 // Showing what the server sent. The server draws everything; nothing here builds HTML from text.
 import { morph } from "./morph.js";
+import { note } from "./seen.js";
 
 export const main = /** @type {HTMLElement} */ (document.querySelector("main"));
 
@@ -27,6 +28,7 @@ export function show(page) {
   localize(page);
   document.title = page.title;
   following(() => morph(main, fresh));
+  note();
 }
 
 /**
