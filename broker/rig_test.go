@@ -226,6 +226,7 @@ type asker struct {
 	refs       []schemas.RecordRef
 	assignment *schemas.RecordRef
 	id         schemas.RequestID
+	first      []schemas.Part
 }
 
 func (a asker) in(scope schemas.Scope) asker {
@@ -250,7 +251,7 @@ func (a asker) repeating() asker {
 }
 
 func (a asker) request(operation schemas.Operation) *schemas.Request {
-	return &schemas.Request{RequestID: a.id, Operation: operation, Scope: a.scope, ExpectedRefs: a.refs, AssignmentRef: a.assignment}
+	return &schemas.Request{RequestID: a.id, Operation: operation, Scope: a.scope, ExpectedRefs: a.refs, AssignmentRef: a.assignment, First: a.first}
 }
 
 func (a asker) send(operation schemas.Operation, parameters any) schemas.Response {

@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -75,6 +76,12 @@ func (a *app) rejectPlan(view schemas.TaskView) error {
 	p, err := a.proposalOf(view)
 	if err != nil || p.Mission.Payload.Status != schemas.WorkProposed {
 		return cmp.Or(err, schemas.Refuse(schemas.ReasonInvalidRequest, "the plan is %s; `mosaic task cancel` stops its tasks", p.Mission.Payload.Status))
+	}
+	mission, tasks, err := a.planAsSeen(p)
+	if err != nil {
+		return err
+	} else if mission != p.Mission.Ref() || !slices.EqualFunc(tasks, p.Tasks, func(seen schemas.RecordRef, now schemas.TaskView) bool { return seen == now.Ref }) {
+		return lookAgain(schemas.Refuse(schemas.ReasonStaleRevision, "the plan has changed since you were shown it"), "plan show "+view.ID.Short())
 	}
 	t := a.together()
 	for _, task := range append(p.Tasks, view) {

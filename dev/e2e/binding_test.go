@@ -131,6 +131,7 @@ func TestAnApprovalIsForThePlanThatWasShown(t *testing.T) {
 		r.unseen(change[0], change[1:]...)
 		before := r.changes()
 		r.exits(3, words("plan approve --review reviewer"), "nothing was done", "plan show")
+		r.exits(3, words("plan reject"), "nothing was done", "plan show")
 		equal(t, "records after "+change[0], r.changes(), before)
 		r.ok("plan show")
 	}

@@ -31,7 +31,8 @@ func TestIgnoredFilesAreCopiedInAndNeverComeOut(t *testing.T) {
 	mentions(t, r.run(1, "cp .env settings.txt", "--max-attempts", "1").Run.Note, "settings.txt", "copy of the user's own file .env")
 	r.ok("schedule add nightly --cron", "0 3 1 1 *", "--check", "grep -q ^token- .env", "true")
 	r.ok("schedule fire nightly")
-	r.ok("task wait")
+	tasks := lines[schemas.TaskView](r, "task list")
+	r.wait(0, string(tasks[len(tasks)-1].ID))
 	omits(t, r.ok("audit export --artifacts"), `{"artifact":{"kind":"local-files"`)
 	mentions(t, r.ok("audit export --artifacts"), `{"artifact":{"kind":"patch"`)
 
