@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"strings"
 
-	"go.yaml.in/yaml/v3"
-
 	"github.com/mosaic-agents/mosaic/internal/inert"
+	"github.com/mosaic-agents/mosaic/internal/lazy"
+	"github.com/mosaic-agents/mosaic/internal/yamlfile"
 	"github.com/mosaic-agents/mosaic/records"
 	"github.com/mosaic-agents/mosaic/schemas"
 )
@@ -29,11 +29,28 @@ func skillIndex(v *records.View, skills []schemas.Skill) string {
 
 // description is the one that a skill declares, or else the start of its text.
 func description(text string) string {
-	var declared struct{ Description string }
+	var declared string
 	if rest, ok := strings.CutPrefix(text, "---\n"); ok {
 		var front string
 		front, text, _ = strings.Cut(rest, "\n---")
-		_ = yaml.Unmarshal([]byte(front), &declared)
+		declared = declaredIn(front)
 	}
-	return inert.Line(cmp.Or(declared.Description, text), 1024)
+	return inert.Line(cmp.Or(declared, text), 1024)
+}
+
+var descriptionLines = lazy.Regexp(`(?m)^description:(.*(?:\n[ \t].*)*)`)
+
+// declaredIn takes a description as it was typed where YAML would refuse or change it, since skills are
+// written for programs that are less strict.
+func declaredIn(frontMatter string) string {
+	typed := descriptionLines().FindStringSubmatch(frontMatter)
+	if typed == nil {
+		return ""
+	}
+	var declared struct{ Description string }
+	root, fault := yamlfile.Parse([]byte(typed[0]))
+	if fault != nil || root.Decode(&declared) != nil {
+		return strings.Join(strings.Fields(typed[1]), " ")
+	}
+	return declared.Description
 }

@@ -29,10 +29,15 @@ func Load(dir string) (channels []Channel, err error) {
 	}
 	for _, entry := range entries {
 		name, found := strings.CutSuffix(entry.Name(), extension)
-		if !found || strings.HasPrefix(name, ".") {
+		path := filepath.Join(dir, entry.Name())
+		if strings.HasPrefix(name, ".") {
+			continue
+		} else if misnamed().MatchString(entry.Name()) && !found {
+			err = errors.Join(err, fmt.Errorf("%q is not read; end its name in %s", path, extension))
+		}
+		if !found {
 			continue
 		}
-		path := filepath.Join(dir, entry.Name())
 		if channel, fault := read(path, name); fault != nil {
 			err = errors.Join(err, fmt.Errorf("%q: %w", path, fault))
 		} else {
@@ -42,7 +47,10 @@ func Load(dir string) (channels []Channel, err error) {
 	return channels, err
 }
 
-var faultLine = lazy.Regexp(`line \d+: `)
+var (
+	faultLine = lazy.Regexp(`line \d+: `)
+	misnamed  = lazy.Regexp(`(?i)\.ya?ml(\.txt)?$`)
+)
 
 func read(path, name string) (Channel, error) {
 	switch info, err := os.Stat(path); {

@@ -87,6 +87,9 @@ func (l Loader) convert(d *document, node *yaml.Node, at jsontext.Pointer) (valu
 	if len(d.lines) > maxValues || len(at) > 1024 {
 		return nil, fault("the file is too large or too deep")
 	}
+	if isScript(at) && (node.Kind == yaml.MappingNode || node.Kind == yaml.SequenceNode) {
+		return nil, fault("YAML reads a leading [ or {, or a colon before a space, as structure; put the script in single quotes")
+	}
 	switch node.Kind {
 	case yaml.AliasNode:
 		return l.convert(d, node.Alias, at)
@@ -149,8 +152,13 @@ func (l Loader) convert(d *document, node *yaml.Node, at jsontext.Pointer) (valu
 // model: 4.5 or projects: [2048].
 func isText(at jsontext.Pointer) bool {
 	return slices.Contains([]string{"/env", "/argv", "/projects", "/commands", "/skills"}, path.Dir(string(at))) ||
-		slices.Contains([]jsontext.Pointer{"/model", "/setup/script", "/displayName", "/description", "/ceiling", "/role", "/settings", "/sandbox", "/account"}, at) ||
-		isGrantedPath(at)
+		slices.Contains([]jsontext.Pointer{"/model", "/displayName", "/description", "/ceiling", "/role", "/settings", "/sandbox", "/account"}, at) ||
+		isGrantedPath(at) || isScript(at)
+}
+
+func isScript(at jsontext.Pointer) bool {
+	return path.Dir(string(at)) == "/checks" || at == "/setup/script" || at == "/setup/install" ||
+		jsontext.Pointer("/services").Contains(at) && at.LastToken() == "start"
 }
 
 func isGrantedPath(at jsontext.Pointer) bool {

@@ -64,7 +64,7 @@ func TestFaultsAreReportedByLine(t *testing.T) {
 		"argv: []":                                      "empty",
 		"argv: [/bin/df, {disk}]":                       "in quotes",
 		"argv: [/bin/df, '{disk}']":                     "{disk} has no values",
-		"argv: [/bin/df, \"\\e[2J\"]":                   "control character",
+		"argv: [/bin/df, \"\\x1b[2J\"]":                 "control character",
 		"argv: [&a /bin/df, *a]":                        "aliases",
 		"argv: [/bin/df]\narguments: {a: [b]}":          "no place for",
 		"argv: ['/opt/{a}']\narguments: {a: [b]}":       "not a fixed",

@@ -12,6 +12,8 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 )
 
 // Fault is why a file is not one YAML document. It quotes nothing of the file, which may hold a secret.
@@ -22,8 +24,24 @@ type Fault struct {
 
 func (f *Fault) Error() string { return fmt.Sprintf("line %d: %s", f.Line, f.Problem) }
 
-// Parse returns the top node of a file's one document, or nil if it has none.
+// Parse returns the top node of a file's one document, or nil if it has none. It refuses a value that YAML
+// would read as something other than what it looks like.
 func Parse(content []byte) (*yaml.Node, *Fault) {
+	content, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), content)
+	if err != nil {
+		return nil, &Fault{1, "not valid YAML in UTF-8"}
+	}
+	root, fault := onlyDocument(content)
+	if root != nil {
+		fault = misread(string(content), root)
+	}
+	if fault != nil {
+		return nil, fault
+	}
+	return root, nil
+}
+
+func onlyDocument(content []byte) (*yaml.Node, *Fault) {
 	var root *yaml.Node
 	for decoder := yaml.NewDecoder(bytes.NewReader(content)); ; {
 		var document yaml.Node
@@ -53,6 +71,8 @@ var slips = []struct {
 	{regexp.MustCompile(`(?m)^ *(?:-|[^\s#:]+:)?\x{a0}`), "there is a no-break space, as in text copied from a web page; type a plain one"},
 	{regexp.MustCompile(`(?m)^ *\t[ \t]*[^\s#]`), "indent with spaces, not tabs"},
 	{regexp.MustCompile(`(?m)(?:^ *- |[\[,] ?|: )[*@]`), `write a value that starts with * or @ in quotes, as "*"`},
+	{regexp.MustCompile("(?m)(?:^ *- |: )(?:[!&%`]|[>|] *[^\\s#\\d+-])"), "put a value that starts with ! & % ` > or | in single quotes"},
+	{regexp.MustCompile(`(?m)(?:^ *- |: )(?:"[^"\n]*"|'[^'\n]*'|\[ .* \]) +[^\s#,\]}]`), "put the whole value in single quotes, or below a |"},
 }
 
 func syntaxFault(content []byte, err error) *Fault {
