@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/spf13/cobra"
 
@@ -53,23 +54,24 @@ func (a *app) importBacklog(project schemas.Scope, path string, f *templateFlags
 	if err != nil {
 		return err
 	}
-	items, err := backlog.Parse(content)
-	if err != nil {
-		return usage("%s: %s", path, err)
-	}
-	known, err := a.tasks("")
+	file := a.backlogName(path)
+	earlier, err := a.queuedFrom(file)
 	if err != nil {
 		return err
 	}
-	file := a.backlogName(path)
-	fresh := slices.DeleteFunc(slices.Clone(items), func(item backlog.Item) bool {
-		return slices.ContainsFunc(known, func(view schemas.TaskView) bool {
-			return view.Run != nil && view.Run.Source == schemas.RunSource{Kind: schemas.FromBacklog, Name: file, Key: schemas.Label(item.Key)}
-		})
-	})
-	a.err.line("%s has %s, %d of them new.", path, count(len(items), "open item"), len(fresh))
+	plan, err := backlog.Import(content, earlier)
+	if err != nil {
+		return usage("%s: %s", path, err)
+	}
+	a.err.line("%s has %s, %d of them new.", path, count(plan.Open, "open item"), len(plan.Fresh))
+	if len(plan.Moved) > 0 {
+		a.err.line("Queued before, from under another heading: line %s. To queue one again, reword it.",
+			strings.ReplaceAll(strings.Trim(fmt.Sprint(plan.Moved), "[]"), " ", ", "))
+	}
+	fresh, tooLong := withinLimit(path, plan.Fresh)
 	if dryRun {
-		return list(a, fresh, "LINE ITEM", func(item backlog.Item) []string { return []string{fmt.Sprint(item.Line), item.Text} })
+		row := func(item backlog.Item) []string { return []string{fmt.Sprint(item.Line), item.Text} }
+		return cmp.Or(list(a, fresh, "LINE ITEM", row), tooLong)
 	}
 	var source *schemas.Seed
 	var queued []schemas.TaskView
@@ -82,16 +84,48 @@ func (a *app) importBacklog(project schemas.Scope, path string, f *templateFlags
 		if p.Source = source; err == nil {
 			view, err = a.order(project, p)
 		}
-		if err != nil {
-			err = fmt.Errorf("%s:%d: %w", path, item.Line, err)
+		if err != nil { // the cause is not this item's, and no later one may overtake it
+			err = fmt.Errorf("%s:%d, and the items after it: %w", path, item.Line, err)
 			break
 		}
 		queued = append(queued, view)
 	}
 	if len(queued) == 0 {
-		return err
+		return cmp.Or(err, tooLong)
 	}
-	return cmp.Or(list(a, queued, "ID STATUS RUN CHECKS PURPOSE", taskRow), err)
+	return cmp.Or(list(a, queued, "ID STATUS RUN CHECKS PURPOSE", taskRow), err, tooLong)
+}
+
+// queuedFrom lists the tasks that earlier imports of a file made.
+func (a *app) queuedFrom(file schemas.Label) (queued []backlog.Queued, err error) {
+	views, err := a.tasks("")
+	for _, view := range views {
+		if run := view.Run; run != nil && run.Source.Kind == schemas.FromBacklog && run.Source.Name == file {
+			queued = append(queued, backlog.Queued{Key: string(run.Source.Key), Text: string(view.Purpose)})
+		}
+	}
+	return queued, err
+}
+
+// maxItemLength is the most characters that a task's purpose may have.
+const maxItemLength = 128 << 10
+
+// withinLimit returns the items that can be tasks, and an error that names each of the others.
+func withinLimit(path string, items []backlog.Item) (fitting []backlog.Item, err error) {
+	var refused []string
+	for _, item := range items {
+		if length := utf8.RuneCountInString(item.Text); length > maxItemLength {
+			refused = append(refused, fmt.Sprintf("%s:%d has %d characters", path, item.Line, length))
+		} else {
+			fitting = append(fitting, item)
+		}
+	}
+	if len(refused) > 0 {
+		err = schemas.Refuse(schemas.ReasonInvalidRequest,
+			"%s, and a task may have %d; move the details into a file of the repository, and import again",
+			strings.Join(refused, ", "), maxItemLength)
+	}
+	return fitting, err
 }
 
 // backlogName is a file's path within its checkout, so that a second clone or a move of the first imports nothing again.

@@ -16,11 +16,22 @@ import (
 
 // Item is an unchecked task.
 type Item struct {
-	// Key is a digest of the words of the item's first paragraph, and of each item that it is nested in. If an
-	// earlier task, checked or not, has all the same words, its heading and then its place among those count too.
+	// Key is what its task is stored under, for [Import] to know it by.
 	Key  string `json:"key"`
 	Text string `json:"text"` // the first paragraph on one line, then the details, then what it stands under
 	Line int    `json:"line"` // from 1
+}
+
+// entry is an item of the file, checked or not.
+type entry struct {
+	text           string
+	line           int
+	open, detailed bool
+	// words is a digest of its first paragraph and of each item that it is nested in, and heading one of its heading.
+	words, heading string
+	// placeKeys are what format 1 stored for it: first where it stands now, then had a twin stood before it.
+	placeKeys []string
+	task      *queuedTwin
 }
 
 // task is a list item that starts with a box.
@@ -38,9 +49,9 @@ var (
 	looksOpen = lazy.Regexp(`^[ \t>]*(?:(?:[-*+•–—]|\d+[.)])\s*)*\[\s*\](?:\s+\S|\pL)`)
 )
 
-// Parse returns the unchecked task-list items that have any text, in the file's order. A line that
-// looks like one, but that Markdown reads as something else, is an error.
-func Parse(content []byte) ([]Item, error) {
+// parse returns the task-list items that have any text, in the file's order. A line that looks like an
+// open one, but that Markdown reads as something else, is an error.
+func parse(content []byte) ([]*entry, error) {
 	s, err := read(content)
 	if err != nil {
 		return nil, err
@@ -54,27 +65,40 @@ func Parse(content []byte) ([]Item, error) {
 			return nil, fmt.Errorf(`line %d looks like a task but is not a list item: %s; start it with "- [ ] " after a blank line, indented no further than the text above, or put it in a code fence`, i+1, inert.Line(line, 60))
 		}
 	}
-	var items []Item
-	seen := map[string]int{}
+	var entries []*entry
+	places := places{}
 	for _, t := range tasks {
 		details := strings.Trim(strings.Join(t.details, "\n"), "\n")
 		name := cmp.Or(t.title, strings.Join(strings.Fields(details), " "))
-		identity := t.lineage + norm.NFC.String(name)
-		if seen[identity]++; seen[identity] > 1 {
-			identity += "\n" + norm.NFC.String(t.heading)
-			seen[identity]++
-			identity += fmt.Sprint("\n", seen[identity])
-		}
-		if !t.open || name == "" {
+		if name == "" {
 			continue
 		}
 		text := strings.TrimSpace(t.title + "\n\n" + details)
 		if t.parent != "" {
 			text += "\n\nThis is part of: " + t.parent
 		}
-		items = append(items, Item{fmt.Sprintf("%x", sha256.Sum256([]byte(identity))), text, t.line + 1})
+		words, heading := t.lineage+norm.NFC.String(name), norm.NFC.String(t.heading)
+		entries = append(entries, &entry{
+			text: text, line: t.line + 1, open: t.open, detailed: details != "",
+			words: digest(words), heading: digest(heading)[:16], placeKeys: places.keys(words, heading),
+		})
 	}
-	return items, nil
+	return entries, nil
+}
+
+// places counts the items so far, by their words and by those with their heading.
+type places map[string]int
+
+// keys gives the next item's placeKeys. Format 1 knew the first item with some words by those alone, and each
+// later one by its heading and its place under that too.
+func (seen places) keys(words, heading string) []string {
+	under := words + "\n" + heading
+	seen[words]++
+	if seen[words] == 1 {
+		return []string{digest(words), digest(under + "\n1")}
+	}
+	seen[under]++
+	return []string{digest(fmt.Sprint(under, "\n", seen[under]))}
 }
 
 // tasks gives every line from one block's start to the next's to the innermost task around that block.
