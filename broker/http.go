@@ -32,7 +32,9 @@ func (b *Broker) Server(ctx context.Context, status schemas.Status) *http.Server
 	routes.Handle("POST /v1/requests", b.authenticated(b.serveRequest))
 	routes.Handle("POST /v1/streams", b.authenticated(b.serveStream))
 	routes.Handle("POST /v1/uploads", b.authenticated(b.serveUpload))
-	routes.Handle("GET /v1/status", b.authenticated(func(w http.ResponseWriter, _ *http.Request, _ Caller) { reply(w, http.StatusOK, status) }))
+	routes.Handle("GET /v1/status", b.authenticated(func(w http.ResponseWriter, _ *http.Request, caller Caller) {
+		reply(w, http.StatusOK, b.daemonStatus(status, caller))
+	}))
 	// Streams need HTTP/2, which carries input and output at once and reports a client that has left.
 	var protocols http.Protocols
 	protocols.SetHTTP1(true)

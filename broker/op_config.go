@@ -14,7 +14,6 @@ import (
 	"github.com/mosaic-agents/mosaic/internal/supervisor"
 	"github.com/mosaic-agents/mosaic/records"
 	"github.com/mosaic-agents/mosaic/records/policy"
-	"github.com/mosaic-agents/mosaic/sandbox/egress"
 	"github.com/mosaic-agents/mosaic/schemas"
 )
 
@@ -24,8 +23,7 @@ func applyConfig(ctx context.Context, c *call, p schemas.ApplyConfig) (any, erro
 	} else if c.Actor != policy.Owner {
 		return nil, forbidden("only the owner applies policy")
 	}
-	loader := policyfiles.Loader{Dir: c.Home.Policy(), Expand: egress.Expand, Private: c.Private}
-	files, unreadable := loader.Load(p.Only)
+	files, unreadable := c.policyLoader().Load(p.Only)
 	return c.admit(ctx, func(tx *records.Tx) (any, error) {
 		if unreadable != nil {
 			return nil, invalid("%s", unreadable)

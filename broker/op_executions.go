@@ -22,7 +22,7 @@ func launchExecution(ctx context.Context, c *call, p schemas.LaunchExecution) (a
 	id, err := c.admitted(ctx, func(tx *records.Tx) (schemas.ID, error) {
 		launch, err := c.launchOf(tx.View, p)
 		if err == nil && launch.Engine {
-			err = c.vacancy(tx.View, p)
+			err = cmp.Or(c.vacancy(tx.View, p), c.settingsUsable())
 		}
 		if err != nil {
 			return "", err

@@ -35,7 +35,9 @@ func retryRun(c *call, tx *records.Tx, p schemas.RetryRun) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	run.Budget = p.Budget.Or(run.Budget)
+	if err := c.setBudget(&run, p.Budget); err != nil {
+		return nil, err
+	}
 	recheck := p.Recheck && p.Text == "" && workIsDone(tx.View, run, task)
 	if field, standing := run.Budget.Spent(tx.Usage(run.ID)); field != "" && !recheck {
 		return nil, invalid("its budget is spent (%s); give it a larger one with --budget-%s", standing, field)

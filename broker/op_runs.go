@@ -47,11 +47,20 @@ func (c *call) newRun(tx *records.Tx, p schemas.SubmitRun, run schemas.Run) (sch
 	if tx.WrittenOff(tx.HostOf(c.Scope)) {
 		return "", tx.Local(c.Scope)
 	}
-	run.Budget = run.Budget.Or(c.Settings.TaskBudget)
+	if err := c.setBudget(&run, p.Budget); err != nil {
+		return "", err
+	}
 	if limit := c.Settings.Stretch; run.Stretch == "" && limit > 0 {
 		run.Stretch = schemas.DurationOf(limit)
 	}
 	return run.TaskRef.ID, cmp.Or(c.priced(tx.View, run, p.Budget), c.queue(tx, run))
+}
+
+// setBudget gives a run that is being queued the budget that was asked for, now or before, and the settings' for the rest.
+func (c *call) setBudget(run *schemas.Run, asked schemas.Budget) error {
+	own := asked.Or(*cmp.Or(run.OwnBudget, &run.Budget))
+	run.OwnBudget, run.Budget = &own, own.Or(c.Settings.Live.Now().TaskBudget)
+	return c.settingsUsable()
 }
 
 // priced refuses a budget in money that was asked for, and that could not be held to.

@@ -14,7 +14,7 @@ import (
 // presence is what this host has to say of itself.
 func (b *Broker) presence(v *records.View) records.Presence {
 	h := v.Host(b.Journal.Host())
-	p := records.Presence{DayBudget: b.Settings.DayBudget, Heartbeats: map[schemas.ID]schemas.Time{}, Connections: b.connections.all(), Worker: schemas.Worker{
+	p := records.Presence{DayBudget: b.Settings.Live.Now().DayBudget, Heartbeats: map[schemas.ID]schemas.Time{}, Connections: b.connections.all(), Worker: schemas.Worker{
 		Host: h.ID, Name: h.Name, Status: h.Status, Here: true, Version: buildinfo.Version(),
 		StartedAt: schemas.At(b.StartedAt), Slots: b.Settings.Concurrency, FreeBytes: b.Supervisor.FreeBytes(),
 	}}

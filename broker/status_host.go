@@ -21,6 +21,10 @@ func (c *call) surveyHost(v *records.View, overview *schemas.Overview, p schemas
 	if p.Disk {
 		worker.UsedBytes = c.Supervisor.UsedBytes()
 	}
+	overview.Needs = append(overview.Needs, c.settingsNeeds()...)
+	if p.Policy {
+		overview.Needs = append(overview.Needs, c.policyNeeds(v)...)
+	}
 	channels, unsound := notify.Load(c.Home.Channels())
 	if unsound != nil {
 		overview.Needs = append(overview.Needs, schemas.Need{Kind: schemas.NeedChannel, Scope: schemas.System(), Text: unsound.Error(), Next: "mosaic notify list"})
@@ -33,7 +37,7 @@ func (c *call) surveyHost(v *records.View, overview *schemas.Overview, p schemas
 			})
 		}
 	}
-	overview.Workers, overview.DailyBudget = []schemas.Worker{worker}, v.DayBudget(c.Settings.DayBudget)
+	overview.Workers, overview.DailyBudget = []schemas.Worker{worker}, v.DayBudget(c.Settings.Live.Now().DayBudget)
 	surveyPeers(v, overview)
 	for _, wait := range v.AccountWaits() {
 		closed := wait.Until.Time().After(time.Now())

@@ -37,6 +37,9 @@ func (c *call) taskView(v *records.View, task schemas.Typed[schemas.Task]) schem
 			Host: v.HostOf(run.Scope), WorkflowID: id, History: c.History(id), Source: run.Source, Budget: run.Budget, Need: c.needOf(v, run, task),
 			Class: cmp.Or(run.Failure, &schemas.Failure{}).Class, MissionID: cmp.Or(run.Planning, &schemas.Planning{}).MissionID,
 		}
+		if !run.Status.Ended() {
+			view.Run.Budget = run.BudgetUnder(c.Settings.Live.Now().TaskBudget)
+		}
 		place, _ := policy.Find[schemas.Workspace](v, run.Scope, run.Scope.WorkspaceID)
 		view.Base = cmp.Or(place.Payload.Source, &schemas.Source{}).Commit
 		view.Stale = union(view.Stale, v.Stale(place.Payload.Prerequisites())...)

@@ -40,6 +40,8 @@ type ReadStatus struct {
 	Days int `json:"days,omitzero" schema:"minimum=1,maximum=366"`
 	// Disk measures what the data takes up, which reads every folder of it.
 	Disk bool `json:"disk,omitzero"`
+	// Policy compares the policy folder with what is in force, which reads every file of it.
+	Policy bool `json:"policy,omitzero"`
 }
 
 // NeedKind says why a person is needed.
@@ -53,6 +55,7 @@ const (
 	NeedAnswer       NeedKind = "question"
 	NeedDisk         NeedKind = "disk"
 	NeedAccount      NeedKind = "account"
+	NeedConfig       NeedKind = "config"
 	NeedRetry        NeedKind = "failed"
 	NeedPrerequisite NeedKind = "blocked"
 	NeedTrigger      NeedKind = "trigger"

@@ -137,6 +137,8 @@ type Status struct {
 	// Unenforced lists the ceilings that the daemon cannot enforce here, and Fix says how to change that.
 	Unenforced []Ceiling `json:"unenforced,omitzero"`
 	Fix        string    `json:"fix,omitzero"`
+	// SettingsProblem tells the owner why the settings file, as it is now, cannot be used.
+	SettingsProblem string `json:"settingsProblem,omitzero"`
 }
 
 // TemporalAccess locates a Temporal namespace.

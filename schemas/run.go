@@ -48,7 +48,9 @@ type Run struct {
 	// AuthorizationRef admitted it, or its latest retry.
 	AuthorizationRef ID `json:"authorizationRef"`
 	Terms
-	Source RunSource `json:"source"`
+	// OwnBudget, if set, is the part of Budget that a person gave it. The rest came from the settings.
+	OwnBudget *Budget   `json:"ownBudget,omitzero"`
+	Source    RunSource `json:"source"`
 	// IntentRef approved a task that is to be assigned only when its prerequisites have results.
 	IntentRef *RecordRef `json:"intentRef,omitzero"`
 	// Planning is set for a run that proposes a mission.
@@ -88,6 +90,20 @@ type Run struct {
 	// NoteRef explains this state to a person, and Reason gives its code where one fits.
 	NoteRef *ArtifactRef `json:"noteRef,omitzero"`
 	Reason  Reason       `json:"reason,omitzero"`
+}
+
+// BudgetUnder is what the run may spend while the settings allow a task that much. A setting that has been
+// lowered binds it, except in a measure for which it has a budget of its own.
+func (r Run) BudgetUnder(setting Budget) Budget {
+	if r.OwnBudget == nil {
+		return r.Budget
+	}
+	setting = setting.Or(r.Budget)
+	return r.OwnBudget.Or(Budget{
+		USD:    min(setting.USD, r.Budget.USD),
+		Tokens: min(setting.Tokens, r.Budget.Tokens),
+		Turns:  min(setting.Turns, r.Budget.Turns),
+	})
 }
 
 // Failure is why a run was sent back or given up.

@@ -78,7 +78,7 @@ func Serve(ctx context.Context, config Config) (err error) {
 	undo = append(undo, link.close)
 
 	live, err := supervisor.New(supervisor.Config{
-		Journal: journal, Sandbox: host, DataDir: h.Data, CacheDir: h.Cache, Key: h.Key, Log: config.Log, DayBudget: config.Settings.DayBudget,
+		Journal: journal, Sandbox: host, DataDir: h.Data, CacheDir: h.Cache, Key: h.Key, Log: config.Log, Settings: config.Settings.Live,
 		EngineVersion: config.Settings.EngineVersion, Helper: privilege.Client{Socket: config.Settings.PrivilegeSocket},
 	})
 	if err != nil {
@@ -152,6 +152,7 @@ func Serve(ctx context.Context, config Config) (err error) {
 	if journal.Shared() {
 		background.Go(func() { failed <- post.attend(requests, door) })
 	}
+	background.Go(func() { post.followBudget(requests, config.Settings.Live) })
 	background.Go(func() { tidy(requests, door) })
 	background.Go(func() { watchdog(requests, journal) })
 	config.Log.Info("ready", "pid", os.Getpid(), "epoch", journal.Epoch(), "temporal", link.Address)

@@ -52,7 +52,7 @@ func (p *postman) attend(ctx context.Context, door *broker.Broker) error {
 		before, err := budget, door.Report(ctx)
 		if err == nil {
 			err = p.journal.Read(ctx, func(v *records.View) error {
-				budget = v.DayBudget(door.Settings.DayBudget)
+				budget = v.DayBudget(door.Settings.Live.Now().DayBudget)
 				for _, h := range v.Hosts() {
 					if v.Away(h.ID) && !away[h.ID] {
 						gone = append(gone, v.PresenceOf(h.ID))

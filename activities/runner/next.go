@@ -66,7 +66,7 @@ func (r *Runner) dayReopened(v *records.View, run schemas.Run) bool {
 	if run.Reason != schemas.ReasonExpired {
 		return false
 	}
-	spent, _ := v.DayBudget(r.Broker.Settings.DayBudget).Spent(v.SpentOn(records.Day(time.Now())))
+	spent, _ := v.DayBudget(r.Broker.Settings.Live.Now().DayBudget).Spent(v.SpentOn(records.Day(time.Now())))
 	return spent == ""
 }
 
@@ -79,7 +79,7 @@ func (e *effort) postpone(ctx context.Context) (bool, error) {
 	err := e.broker.Journal.Read(ctx, func(v *records.View) error {
 		agent, now := map[schemas.RunStep]schemas.ID{schemas.StepWork: e.AgentID, schemas.StepReview: e.ReviewerID}[e.Step], time.Now()
 		_, wait := v.Route(e.Scope, agent, now)
-		field, standing := v.DayBudget(e.broker.Settings.DayBudget).Spent(v.SpentOn(records.Day(now)))
+		field, standing := v.DayBudget(e.broker.Settings.Live.Now().DayBudget).Spent(v.SpentOn(records.Day(now)))
 		last, _ := v.Execution(e.ExecutionID)
 		switch free := e.broker.Supervisor.FreeBytes(); {
 		case free < e.broker.Settings.DiskReserve:

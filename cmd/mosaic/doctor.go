@@ -53,7 +53,7 @@ func (a *app) doctorCommand() *cobra.Command {
 			run  func() (string, error)
 		}{
 			{"git", probeGit}, {"sandbox", a.probeSandbox}, {"ceilings", a.probeCeilings}, {"engine", a.probeEngine},
-			{"config", a.probeConfig}, {"keys", a.probeKeys},
+			{"config", a.probeConfig}, {"edits", a.probeEdits}, {"keys", a.probeKeys},
 			{"journal", func() (string, error) { return a.mosaicd("probe-journal") }}, {"temporal", func() (string, error) { return a.mosaicd("probe-temporal") }},
 		} {
 			done := a.busy("Probing " + probe.name)

@@ -44,6 +44,9 @@ func main() {
 	context.AfterFunc(ctx, stop) // a second signal is not caught
 	a := &app{ctx: ctx, out: newPrinter(os.Stdout), err: newPrinter(os.Stderr)}
 	cmd, err := a.root().ExecuteC()
+	if err == nil && a.begun && cmd.CommandPath() != "mosaic status" {
+		a.warnOfSettings()
+	}
 	os.Exit(a.report(cmd, err))
 }
 

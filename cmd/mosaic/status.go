@@ -23,7 +23,7 @@ func (a *app) statusCommand() *cobra.Command {
 				return err
 			}
 		}
-		overview, err := ask[schemas.Overview](a, on(schemas.OpStatusRead, scope), schemas.ReadStatus{Disk: true})
+		overview, err := ask[schemas.Overview](a, on(schemas.OpStatusRead, scope), schemas.ReadStatus{Disk: true, Policy: true})
 		if err != nil {
 			return err
 		}

@@ -18,7 +18,7 @@ var states = map[string]state{
 	"ready-for-review": {"Ready for review", "review"}, "accepted": {"Accepted", "good"}, "blocked": {"Blocked", "bad"},
 	"failed": {"Failed", "bad"}, "dead_letter": {"Dead letter", "bad"}, "canceled": {"Cancelled", ""}, "paused": {"Paused", "wait"},
 	"approval": {"Approval", "wait"}, "unknown-effect": {"Unknown effect", "bad"}, "question": {"Question", "wait"}, "disk": {"Disk", "bad"},
-	"host": {"Host", "bad"}, "account": {"Account", "bad"},
+	"host": {"Host", "bad"}, "account": {"Account", "bad"}, "config": {"Settings", "wait"},
 	"trigger": {"Schedule", "bad"}, "notification": {"Notification", "bad"}, "plan": {"Plan", "review"}, "review": {"Review", "review"},
 	"waiting": {"Needs approval", "wait"}, "unknown": {"Unknown effect", "bad"}, "denied": {"Denied", "bad"}, "refused": {"Refused", "bad"},
 	"permitted": {"Running", "busy"}, "completed": {"Completed", "good"}, "started": {"Started", "good"}, "missed": {"Missed", "wait"},

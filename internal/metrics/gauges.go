@@ -53,7 +53,7 @@ func (g gauges) measure(v *records.View, door *broker.Broker) {
 	g.accounts.Set(tally(v.AccountWaits(), func(wait schemas.AccountWait) bool { return wait.Until.Time().After(now) }))
 	g.slots.Set(float64(door.Settings.Concurrency))
 	g.spent.Set(v.SpentOn(records.Day(now)).CostUSD)
-	g.budget.Set(v.DayBudget(door.Settings.DayBudget).USD)
+	g.budget.Set(v.DayBudget(door.Settings.Live.Now().DayBudget).USD)
 	g.away.Set(tally(v.Hosts(), func(h schemas.Host) bool { return v.Away(h.ID) }))
 	g.free.Set(float64(door.Supervisor.FreeBytes()))
 	g.head.Set(float64(v.Head().Seq))

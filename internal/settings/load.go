@@ -1,9 +1,8 @@
 package settings
 
 import (
-	"errors"
+	"cmp"
 	"fmt"
-	"io/fs"
 	"os"
 	"slices"
 	"strings"
@@ -25,47 +24,91 @@ func Flags(flags *pflag.FlagSet) {
 }
 
 // Load reads the settings. The file need not exist, and flags must have been declared by [Flags].
-func Load(file string, flags *pflag.FlagSet) (settings Settings, err error) {
-	content, err := os.ReadFile(file)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return settings, err
+func Load(path string, flags *pflag.FlagSet) (Settings, error) {
+	found, err := readFile(path)
+	if err != nil {
+		return Settings{}, err
+	}
+	first, err := found.read(flags)
+	if err != nil {
+		return Settings{}, err
+	}
+	settings := first.settings
+	settings.Live = &Live{path: path, flags: flags, started: first, latest: first}
+	return settings, nil
+}
+
+// reading is what one state of the file comes to, under the flags and the environment.
+type reading struct {
+	file     file
+	settings Settings
+	values   map[string]value
+}
+
+// value is one setting as it was typed.
+type value struct {
+	inForce string
+	// inFile is a string, or nil if the file does not have the setting.
+	inFile any
+	// overrider is the flag or variable that it comes from, if any.
+	overrider string
+}
+
+func (f file) read(flags *pflag.FlagSet) (reading, error) {
+	r := reading{file: f, values: map[string]value{}}
+	typed, err := f.entries()
+	if err != nil {
+		return r, err
 	}
 	v := viper.New()
 	v.SetEnvPrefix("mosaic")
 	v.SetEnvKeyReplacer(strings.NewReplacer(".", "_"))
 	v.AutomaticEnv()
-	root, fault := yamlfile.Parse(content)
-	if fault != nil {
-		return settings, fmt.Errorf("%s:%d: %s; correct it, or remove the file to get the defaults", file, fault.Line, fault.Problem)
-	}
-	typed := entries{values: map[string]any{}, lines: map[string]int{}}
-	if root != nil {
-		if err := typed.add(root, ""); err != nil {
-			return settings, fmt.Errorf("%s:%w", file, err)
-		}
-	}
 	if err := v.MergeConfigMap(typed.values); err != nil {
-		return settings, fmt.Errorf("%s: %w", file, err)
+		return r, fmt.Errorf("%s: %w", f.path, err)
 	}
 	for _, s := range all {
 		flag := flags.Lookup(flagOf(s.key))
 		if err := v.BindPFlag(s.key, flag); err != nil {
-			return settings, err
+			return r, err
 		}
-		if wanted := s.read(&settings, v.GetString(s.key)); wanted != nil {
-			source, variable := fmt.Sprintf("%s:%d", file, max(1, typed.lines[s.key])), "MOSAIC_"+strings.ToUpper(strings.ReplaceAll(s.key, ".", "_"))
-			if flag.Changed {
-				source = "--" + flag.Name
-			} else if os.Getenv(variable) != "" {
-				source = variable
-			}
-			if s.key == "journal.url" { // it may hold a password
-				return settings, fmt.Errorf("%s: %s must be %w", source, s.key, wanted)
-			}
-			return settings, fmt.Errorf("%s: %s is %q, and must be %w", source, s.key, v.GetString(s.key), wanted)
+		given := value{inForce: v.GetString(s.key), inFile: typed.values[s.key], overrider: overriderOf(s.key, flag)}
+		r.values[s.key] = given
+		wanted := s.read(&r.settings, given.inForce)
+		if wanted == nil {
+			continue
 		}
+		source := cmp.Or(given.overrider, fmt.Sprintf("%s:%d", cmp.Or(f.path, "config.yaml"), max(1, typed.lines[s.key])))
+		if s.key == "journal.url" { // it may hold a password
+			return r, fmt.Errorf("%s: %s must be %w", source, s.key, wanted)
+		}
+		return r, fmt.Errorf("%s: %s is %q, and must be %w", source, s.key, given.inForce, wanted)
 	}
-	return settings, nil
+	return r, nil
+}
+
+func overriderOf(key string, flag *pflag.Flag) string {
+	variable := "MOSAIC_" + strings.ToUpper(strings.ReplaceAll(key, ".", "_"))
+	if flag.Changed {
+		return "--" + flag.Name
+	} else if os.Getenv(variable) != "" {
+		return variable
+	}
+	return ""
+}
+
+func (f file) entries() (entries, error) {
+	typed := entries{values: map[string]any{}, lines: map[string]int{}}
+	root, fault := yamlfile.Parse([]byte(f.content))
+	if fault != nil {
+		return typed, fmt.Errorf("%s:%d: %s; correct it, or remove the file to get the defaults", f.path, fault.Line, fault.Problem)
+	} else if root == nil {
+		return typed, nil
+	}
+	if err := typed.add(root, ""); err != nil {
+		return typed, fmt.Errorf("%s:%w", f.path, err)
+	}
+	return typed, nil
 }
 
 // entries are a file's values as they were typed, so that 1.10 and 007 stay what they look like, with each key's line.

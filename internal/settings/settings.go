@@ -16,7 +16,7 @@ import (
 	"github.com/mosaic-agents/mosaic/schemas"
 )
 
-// Settings are the daemon's.
+// Settings are what the daemon started with.
 type Settings struct {
 	TemporalAddress, TemporalNamespace, TemporalUI string
 	TemporalAuth                                   schemas.TemporalAuth
@@ -25,7 +25,6 @@ type Settings struct {
 	Concurrency                                    int
 	SweepInterval                                  time.Duration
 	SocketPath, SocketGroup                        string
-	TaskBudget, DayBudget                          schemas.Budget
 	Stretch, Backoff, Drain                        time.Duration
 	DiskReserve                                    int64
 	PrivilegeSocket                                string
@@ -34,6 +33,9 @@ type Settings struct {
 	WebhookListen, ConsoleListen, MetricsListen    string
 	LogLevel                                       slog.Level
 	LogJSON                                        bool
+	// Live has the budgets, which follow the file.
+	Live                  *Live
+	taskBudget, dayBudget schemas.Budget
 }
 
 // setting is one key. Its flag has a dash for the dot, and its variable is MOSAIC_ and the key in capitals.
@@ -90,12 +92,12 @@ var all = []setting{
 	{"runs.stretch", "30m", "how long a run works before it is checkpointed and queued again", duration(time.Second, func(s *Settings) *time.Duration { return &s.Stretch })},
 	{"runs.backoff", "30s", "the pause after a check that failed on the network, times the attempts so far", duration(0, func(s *Settings) *time.Duration { return &s.Backoff })},
 	{"runs.drain", "5s", "how long running commands get to finish when the daemon stops", duration(0, func(s *Settings) *time.Duration { return &s.Drain })},
-	{"budget.task.usd", "10", "what a task may spend, unless it is given another budget", money(func(s *Settings) *float64 { return &s.TaskBudget.USD })},
-	{"budget.task.tokens", "50000000", "the same in tokens, cached ones included", number(func(s *Settings) *int64 { return &s.TaskBudget.Tokens })},
-	{"budget.task.turns", "500", "the same in answers of the model", number(func(s *Settings) *int64 { return &s.TaskBudget.Turns })},
-	{"budget.day.usd", "50", "what all runs and conversations may spend in a UTC day", money(func(s *Settings) *float64 { return &s.DayBudget.USD })},
-	{"budget.day.tokens", "500000000", "the same in tokens", number(func(s *Settings) *int64 { return &s.DayBudget.Tokens })},
-	{"budget.day.turns", "20000", "the same in answers", number(func(s *Settings) *int64 { return &s.DayBudget.Turns })},
+	{"budget.task.usd", "10", "what a task may spend, unless it is given another budget", money(func(s *Settings) *float64 { return &s.taskBudget.USD })},
+	{"budget.task.tokens", "50000000", "the same in tokens, cached ones included", number(func(s *Settings) *int64 { return &s.taskBudget.Tokens })},
+	{"budget.task.turns", "500", "the same in answers of the model", number(func(s *Settings) *int64 { return &s.taskBudget.Turns })},
+	{"budget.day.usd", "50", "what all runs and conversations may spend in a UTC day", money(func(s *Settings) *float64 { return &s.dayBudget.USD })},
+	{"budget.day.tokens", "500000000", "the same in tokens", number(func(s *Settings) *int64 { return &s.dayBudget.Tokens })},
+	{"budget.day.turns", "20000", "the same in answers", number(func(s *Settings) *int64 { return &s.dayBudget.Turns })},
 	{"engine.version", "", "the exact version of Pi, in place of the default; see `mosaic engine list`", func(s *Settings, value string) error {
 		s.EngineVersion = value
 		return nil

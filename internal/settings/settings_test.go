@@ -62,7 +62,7 @@ func TestAFaultIsNamedWithItsSource(t *testing.T) {
 
 func TestAValueIsTakenAsItWasTyped(t *testing.T) {
 	got, err := load(t, "runs: {concurrency: 010}\ntemporal: {namespace: 2024.10}\nbudget:\n  day:\n    usd:\n")
-	if err != nil || got.Concurrency != 10 || got.TemporalNamespace != "2024.10" || got.DayBudget.USD != 50 {
+	if err != nil || got.Concurrency != 10 || got.TemporalNamespace != "2024.10" || got.Live.Now().DayBudget.USD != 50 {
 		t.Errorf("got %+v and %v", got, err)
 	}
 }

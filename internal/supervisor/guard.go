@@ -115,8 +115,9 @@ func (g *guard) overLimit(v *records.View, unbooked schemas.Usage, now time.Time
 	g.mu.Unlock()
 	run, _ := v.Run(g.execution.RunID)
 	spent := v.Usage(run.ID).Plus(unbooked)
-	field, standing := run.Budget.Spent(spent)
-	dayField, dayStanding := v.DayBudget(g.DayBudget).Spent(v.SpentOn(records.Day(now)).Plus(unbooked))
+	limits := g.Settings.Now()
+	field, standing := run.BudgetUnder(limits.TaskBudget).Spent(spent)
+	dayField, dayStanding := v.DayBudget(limits.DayBudget).Spent(v.SpentOn(records.Day(now)).Plus(unbooked))
 	switch {
 	case looping != "":
 		return limit(schemas.TurnLooping, "%s", looping)

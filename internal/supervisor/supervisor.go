@@ -15,6 +15,7 @@ import (
 	"github.com/mosaic-agents/mosaic/engine"
 	"github.com/mosaic-agents/mosaic/internal/crashpoint"
 	"github.com/mosaic-agents/mosaic/internal/privilege"
+	"github.com/mosaic-agents/mosaic/internal/settings"
 	"github.com/mosaic-agents/mosaic/records"
 	"github.com/mosaic-agents/mosaic/sandbox"
 	"github.com/mosaic-agents/mosaic/sandbox/workspace"
@@ -42,8 +43,8 @@ type Config struct {
 	Helper privilege.Client
 	// EngineVersion is empty for the default.
 	EngineVersion string
-	// DayBudget bounds what all engines together spend in a UTC day.
-	DayBudget schemas.Budget
+	// Settings bound what a task, and all engines together in a UTC day, may spend.
+	Settings *settings.Live
 }
 
 // Supervisor is safe for concurrent use.
