@@ -88,6 +88,7 @@ test-root: test-bin tools
 # Needs root: the journal's suites on PostgreSQL, then three hosts in network namespaces, with faults.
 CLUSTER_FAULTS ?= 4
 test-cluster: test-bin tools toolchains
+	@dev/tools/install-pgbouncer
 	$(TOOLCHAINS) $(TEST) -tags cluster ./records ./broker
 	$(TOOLCHAINS) $(TEST) -tags cluster -exec 'unshare --net' -parallel 2 -run Cluster ./dev/e2e
 	$(TOOLCHAINS) go run -exec 'unshare --net' ./dev/chaos -bin $(TEST_BIN) -kills 0 -cuts 0 -cluster $(CLUSTER_FAULTS)
@@ -125,7 +126,7 @@ lint: tools
 	tsc -p dev/bench --typeRoots .tools/types/node_modules/@types
 	shellcheck --shell=sh --exclude=SC2154 sandbox/workspace/scripts/*.sh
 	shellcheck .ci/run dev/packaging/dist dev/packaging/keep-daemon dev/vm/run dev/tools/need-bubblewrap dev/tools/install dev/tools/install-toolchains dev/tools/install-peers dev/tools/dev-stack dev/tools/as-ordinary-user
-	shellcheck dev/tools/build-release
+	shellcheck dev/tools/build-release dev/tools/install-pgbouncer
 
 generate:
 	go generate ./schemas

@@ -47,13 +47,16 @@ func Connect(ctx context.Context, url string, patience time.Duration) (*Server, 
 		},
 	}
 	config.DialFunc, config.ConnectTimeout = dialer.DialContext, patience
-	for name, value := range map[string]string{
-		"application_name": "mosaicd", "jit": "off", "tcp_user_timeout": millis, "tcp_keepalives_idle": seconds, "tcp_keepalives_interval": seconds,
-	} {
-		config.RuntimeParams[name] = value
+	config.RuntimeParams["application_name"] = "mosaicd"
+	if err := keepsSessions(ctx, config, patience); err != nil {
+		return nil, err
 	}
-	writing := config.Copy()
-	writing.RuntimeParams["idle_in_transaction_session_timeout"] = millis
+	parameters := map[string]string{
+		"jit": "off", "tcp_user_timeout": millis, "tcp_keepalives_idle": seconds, "tcp_keepalives_interval": seconds,
+	}
+	config = setting(config, parameters)
+	parameters["idle_in_transaction_session_timeout"] = millis
+	writing := setting(config, parameters)
 	s := &Server{config: config, patience: patience, Reader: stdlib.OpenDB(*config), Writer: stdlib.OpenDB(*writing, stdlib.OptionAfterConnect(insist))}
 	if err := s.Writer.PingContext(ctx); err != nil {
 		return nil, errors.Join(err, s.Writer.Close(), s.Reader.Close())
