@@ -29,10 +29,8 @@ func submit(ctx context.Context, c Channel, n Notice, server *url.URL, needsTLS 
 	}
 	ctx, hangUp := context.WithCancel(ctx)
 	defer hangUp()
-	options := []mail.Option{mail.WithTimeout(attemptTimeout), mail.WithoutRset(), mail.WithTLSPolicy(mail.NoTLS), mail.WithDialContextFunc(dialer(ctx, server))}
-	if needsTLS && server.Scheme == "smtp" {
-		options = append(options, mail.WithTLSPolicy(mail.TLSMandatory))
-	}
+	options := []mail.Option{mail.WithTimeout(attemptTimeout), mail.WithoutRset(), mail.WithDialContextFunc(dialer(ctx, server))}
+	options = append(options, startTLS(server, needsTLS)...)
 	if c.User != "" {
 		options = append(options, mail.WithOpportunisticSMTPAuth(mail.SMTPAuthPlain, mail.SMTPAuthLogin), mail.WithUsername(c.User), mail.WithPassword(c.Secret))
 	}
@@ -44,6 +42,20 @@ func submit(ctx context.Context, c Channel, n Notice, server *url.URL, needsTLS 
 		return nil // whatever became of the farewell
 	}
 	return mailFailure(ctx, err)
+}
+
+// startTLS says whether a connection is to be upgraded.
+func startTLS(server *url.URL, needsTLS bool) []mail.Option {
+	switch {
+	case server.Scheme == "smtps":
+		return []mail.Option{mail.WithTLSPolicy(mail.NoTLS)}
+	case needsTLS:
+		return []mail.Option{mail.WithTLSPolicy(mail.TLSMandatory)}
+	}
+	// A server on loopback may want it before a login. Its certificate is seldom for that address, and plain
+	// text is allowed there, so checking it would protect nothing.
+	unchecked := &tls.Config{InsecureSkipVerify: true}
+	return []mail.Option{mail.WithTLSPolicy(mail.TLSOpportunistic), mail.WithTLSConfig(unchecked)}
 }
 
 // dialer gives connections that close when ctx ends.

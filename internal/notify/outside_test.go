@@ -66,8 +66,14 @@ func TestOutsideMailReachesARealServer(t *testing.T) {
 	if failure := asRemote(channel("smtp://"+ports.StartTLS, to, "hush")); failure != nil {
 		t.Fatal(failure)
 	}
+	// The certificate is not for the name localhost, which only a server on loopback gets away with.
+	misnamed := channel("smtp://"+strings.Replace(ports.StartTLS, "127.0.0.1", "localhost", 1), to, "hush")
+	check(t, Send(t.Context(), misnamed, n))
+	if asRemote(misnamed) == nil {
+		t.Fatal("a certificate for another name was taken from another host")
+	}
 	ids := map[string]bool{}
-	for i := range 3 {
+	for i := range 4 {
 		var got struct {
 			To     []string
 			Header map[string]string
