@@ -163,7 +163,8 @@ func Serve(ctx context.Context, config Config) (err error) {
 	case <-ctx.Done():
 	case err = <-failed:
 	}
-	_, _ = daemon.SdNotify(false, daemon.SdNotifyStopping)
+	// The unit's own timeout may date from before runs.drain was raised.
+	_, _ = daemon.SdNotify(false, fmt.Sprintf("%s\nEXTEND_TIMEOUT_USEC=%d", daemon.SdNotifyStopping, config.Settings.StopTime().Microseconds()))
 	draining, drained := context.WithTimeout(requests, config.Settings.Drain)
 	live.Drain(draining)
 	drained()

@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -62,6 +63,13 @@ func (a *app) serviceCommands() *cobra.Command {
 
 func (a *app) daemonUnit(options units.ServiceOptions) (_ []units.File, err error) {
 	if options.Program, err = home.Sibling("mosaicd"); err != nil {
+		return nil, err
+	}
+	stopTime, err := a.mosaicd("stop-time")
+	if err != nil {
+		return nil, err
+	}
+	if options.StopTimeout, err = time.ParseDuration(stopTime); err != nil {
 		return nil, err
 	}
 	options.Env = a.locations()

@@ -73,6 +73,9 @@ func main() {
 			return err
 		},
 	}, &cobra.Command{
+		Use: "stop-time", Short: "Print how long a daemon may take to stop, by the settings", Args: cobra.NoArgs,
+		RunE: configured(func(_ context.Context, s settings.Settings) (string, error) { return s.StopTime().String(), nil }),
+	}, &cobra.Command{
 		Use: "rebuild", Short: "Derive the projections from the journal anew, while the daemon is stopped", Args: cobra.NoArgs,
 		RunE: configured(func(ctx context.Context, s settings.Settings) (string, error) {
 			journal, release, err := workers.OpenJournal(ctx, h, s)

@@ -38,6 +38,9 @@ type Settings struct {
 	taskBudget, dayBudget schemas.Budget
 }
 
+// StopTime is how long a daemon may take to stop: the drain, and time to record what it then kills.
+func (s Settings) StopTime() time.Duration { return max(90*time.Second, s.Drain+time.Minute) }
+
 // setting is one key. Its flag has a dash for the dot, and its variable is MOSAIC_ and the key in capitals.
 type setting struct {
 	key, fallback, usage string
