@@ -22,7 +22,7 @@ func backUp(ctx context.Context, c *call, p schemas.Backup) (any, error) {
 	}
 	c.upkeep.Lock()
 	defer c.upkeep.Unlock()
-	return backup.Write(ctx, c.Journal, c.Home, string(p.Dir))
+	return backup.Write(ctx, c.Journal, c.Home, string(p.Dir), c.RequestID)
 }
 
 // prune records the tombstones first. Deleting follows, and the next prune finishes it if this one cannot.

@@ -48,6 +48,29 @@ func (v *View) Checkpoint(session schemas.ID) Checkpoint {
 	return checkpoint
 }
 
+// Conversation is one whose file this host should hold, up to its checkpoint.
+type Conversation struct {
+	SessionID schemas.ID
+	Scope     schemas.Scope
+	schemas.Checkpoint
+	// Current means that it is the one that its agent would resume.
+	Current bool
+}
+
+// Conversations lists them. One that was adopted and has not gone on since is an artifact, and needs no file.
+func (v *View) Conversations() (all []Conversation) {
+	for _, session := range All[schemas.Session](v, Filter{}) {
+		at := v.Checkpoint(session.ID)
+		adoption, _ := v.Adoption(session.ID)
+		if at.Bytes == 0 || at.Seq == adoption.Seq || at.Seq < v.prunedAt(session.Scope) || v.HostOf(session.Scope) != v.journal.host {
+			continue
+		}
+		current, _ := currentSessions.get(v, join(session.Scope, session.Payload.AgentID))
+		all = append(all, Conversation{SessionID: session.ID, Scope: session.Scope, Checkpoint: at.Checkpoint, Current: current == session.ID})
+	}
+	return all
+}
+
 // Launches lists the executions of a session, oldest first.
 func (v *View) Launches(session schemas.ID) []schemas.ID {
 	return launches.list(v, Filter{Parent: session})

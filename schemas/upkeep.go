@@ -43,6 +43,15 @@ type BackedUp struct {
 	Seq   int64  `json:"seq"`
 	Head  Digest `json:"head"`
 	Time  Time   `json:"time"`
+	// Damaged names what the journal refers to, and the data root had already lost.
+	Damaged []string `json:"damaged,omitzero" schema:"maxItems=100000000"`
+}
+
+// NotRestored is something that a restore could not bring back.
+type NotRestored struct {
+	What string `json:"what"`
+	// Next says how to get it again.
+	Next string `json:"next"`
 }
 
 // JournalRestored starts a new epoch. What was unfinished before it may have gone on in the old one.

@@ -105,7 +105,8 @@ type registryExampleResult struct {
 }
 
 type restoreResult struct {
-	Backup   schemas.BackedUp `json:"backup"`
-	Epoch    schemas.ID       `json:"epoch"`
-	SetAside string           `json:"setAside,omitzero"`
+	Backup      schemas.BackedUp      `json:"backup"`
+	Epoch       schemas.ID            `json:"epoch"`
+	SetAside    string                `json:"setAside,omitzero"`
+	NotRestored []schemas.NotRestored `json:"notRestored,omitzero"`
 }

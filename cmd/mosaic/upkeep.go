@@ -54,7 +54,12 @@ func (a *app) backupCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return a.result(done, func() { a.out.line("Backed up through entry %d to %s. Keys are not in it.", done.Seq, dir) })
+		for _, what := range done.Damaged {
+			a.err.styled(yellow, "Missing or damaged in the data root, and so in the backup: %s", what)
+		}
+		return a.result(done, func() {
+			a.out.line("Backed up through entry %d to %s. Keys and notification channels are not in it.", done.Seq, dir)
+		})
 	})
 }
 
@@ -72,9 +77,13 @@ func (a *app) restoreCommand() *cobra.Command {
 		return a.result(done, func() {
 			a.out.line("Restored the backup of %s as epoch %s.", done.Backup.Time, done.Epoch)
 			a.out.field("set aside", done.SetAside)
+			for _, missing := range done.NotRestored {
+				a.out.styled(yellow, "Not restored: %s; %s.", missing.What, missing.Next)
+			}
 			a.err.line("What was unfinished then is not resumed: see `mosaic task list` and `mosaic recover list`.")
 		})
 	})
-	cmd.Long = cmd.Short + ".\n\nThe backup is verified first, and what is in the data root is set aside, not deleted."
+	cmd.Long = cmd.Short + ".\n\nAll that the backup's journal refers to is verified first, and what is in the data root is set\n" +
+		"aside, not deleted. What no backup holds, such as keys and notification channels, is named."
 	return cmd
 }

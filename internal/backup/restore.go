@@ -1,6 +1,7 @@
 package backup
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,8 +10,6 @@ import (
 	"slices"
 	"strings"
 	"time"
-
-	"github.com/go-json-experiment/json"
 
 	"github.com/mosaic-agents/mosaic/internal/durable"
 	"github.com/mosaic-agents/mosaic/internal/home"
@@ -23,30 +22,31 @@ type Restored struct {
 	Backup schemas.BackedUp `json:"backup"`
 	Epoch  schemas.ID       `json:"epoch"`
 	// SetAside holds whatever was in the data root before.
-	SetAside string `json:"setAside,omitzero"`
+	SetAside    string                `json:"setAside,omitzero"`
+	NotRestored []schemas.NotRestored `json:"notRestored,omitzero"`
 }
 
 // Restore verifies a backup, and makes it the data root's content under a new epoch. It deletes nothing:
 // the old content is set aside, and configuration files that exist are kept. The caller holds the data root.
 func Restore(ctx context.Context, h home.Home, dir string) (done Restored, err error) {
-	manifest, err := os.ReadFile(filepath.Join(dir, manifestFile))
-	if err == nil {
-		err = json.Unmarshal(manifest, &done.Backup)
-	}
+	m, err := readManifest(dir)
 	if err != nil {
 		return done, fmt.Errorf("%s is not a complete backup, so nothing was changed: %w", dir, err)
 	}
+	done.Backup = m.BackedUp
 	staged := filepath.Join(h.Data, "restoring")
 	defer os.RemoveAll(staged)
 	if err := errors.Join(os.RemoveAll(staged), copyAll(ctx, filepath.Join(dir, "data"), staged, append([]string{records.File}, dataFiles...))); err != nil {
 		return done, err
 	}
-	if done.Epoch, err = renew(ctx, staged, done.Backup); err != nil {
+	if err := done.renew(ctx, h, staged); err != nil {
 		return done, fmt.Errorf("the backup cannot be used, so nothing was changed: %w", err)
 	}
-	if err := errors.Join(copyAll(ctx, filepath.Join(dir, "config"), h.Config, configFiles), syncAll(h.Config), syncAll(staged)); err != nil {
+	kept, err := restoreConfig(ctx, filepath.Join(dir, "config"), h)
+	if err := errors.Join(err, os.MkdirAll(h.Config, 0o700), syncAll(h.Config), syncAll(staged)); err != nil {
 		return done, err
 	}
+	done.NotRestored = slices.Concat(missingChannels(h, m.Channels), done.NotRestored, kept)
 	aside := filepath.Join(h.Data, "replaced-"+time.Now().UTC().Format("20060102T150405.000"))
 	moved, err := moveAll(h.Data, aside, func(name string) bool {
 		return name != "restoring" && !strings.HasPrefix(name, "daemon.") && !strings.HasPrefix(name, "replaced-")
@@ -63,18 +63,56 @@ func Restore(ctx context.Context, h home.Home, dir string) (done Restored, err e
 	return done, err
 }
 
-func renew(ctx context.Context, dir string, backup schemas.BackedUp) (schemas.ID, error) {
-	journal, err := records.Open(ctx, dir, backup.Host)
+// renew verifies the copy of a backup in staged, and starts its new epoch.
+func (r *Restored) renew(ctx context.Context, h home.Home, staged string) error {
+	if host, _ := os.ReadFile(filepath.Join(staged, "host")); strings.TrimSpace(string(host)) != string(r.Backup.Host) {
+		return errors.New("its file data/host is missing or altered")
+	}
+	journal, err := records.Open(ctx, staged, r.Backup.Host)
 	if err != nil {
-		return "", err
+		return err
 	}
 	defer journal.Close()
-	if verdict, err := journal.Verify(ctx, backup.Head); err != nil {
-		return "", err
+	if verdict, err := journal.Verify(ctx, r.Backup.Head); err != nil {
+		return err
 	} else if !verdict.Intact {
-		return "", errors.New(verdict.Problem)
+		return errors.New(verdict.Problem)
 	}
-	return journal.BeginEpoch(ctx)
+	var refs references
+	err = journal.Read(ctx, func(v *records.View) error {
+		refs, r.NotRestored = referencesOf(v, r.Backup.Host), missingFromJournal(v, h, r.Backup.Host)
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	damaged, err := refs.verify(ctx, staged)
+	if err := cmp.Or(err, r.tolerate(damaged)); err != nil {
+		return err
+	}
+	r.Epoch, err = journal.BeginEpoch(ctx)
+	return err
+}
+
+// shownDamage bounds how much of a backup's damage an error lists.
+const shownDamage = 10
+
+// tolerate notes what was lost before the backup was made, which no other copy of it has either. Any other
+// damage is an error.
+func (r *Restored) tolerate(damaged []damage) error {
+	var faults []string
+	for _, d := range damaged {
+		if d.superseded || slices.Contains(r.Backup.Damaged, d.what) {
+			r.NotRestored = append(r.NotRestored, schemas.NotRestored{What: d.what, Next: "only an earlier backup may have it"})
+		} else {
+			faults = append(faults, fmt.Sprintf("%s: %s", d.what, d.cause))
+		}
+	}
+	if len(faults) == 0 {
+		return nil
+	}
+	return fmt.Errorf("%d of the things that its journal refers to are missing or altered; copy it again, or use another backup:\n  %s",
+		len(faults), strings.Join(faults[:min(len(faults), shownDamage)], "\n  "))
 }
 
 func moveAll(from, to string, wanted func(name string) bool) (moved bool, err error) {

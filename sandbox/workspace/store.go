@@ -1,9 +1,7 @@
 package workspace
 
 import (
-	"context"
 	"errors"
-	"io"
 	"slices"
 	"strings"
 
@@ -116,23 +114,6 @@ func (n *node) public() *Entry {
 		entry.Digest = ""
 	}
 	return &entry
-}
-
-// Verify reads every object of a snapshot, and returns ErrCorrupt if one is missing or damaged.
-func (s *Store) Verify(ctx context.Context, snapshot string) error {
-	if snapshot == "" {
-		return errNoSnapshot
-	}
-	verified := map[string]bool{}
-	return s.walk("", snapshot, func(path string, n node) error {
-		if n.Type == TypeFile && n.Stored && !verified[n.Digest] {
-			if err := s.objects.Fetch(io.Discard, n.Digest); err != nil {
-				return at(path, err)
-			}
-			verified[n.Digest] = true
-		}
-		return ctx.Err()
-	})
 }
 
 // tree reads a directory object. The digest "" is an empty directory.
