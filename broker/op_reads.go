@@ -73,6 +73,9 @@ func readWork(c *call, v *records.View, p schemas.ReadWork) (any, error) {
 			return nil, invalid("steps are listed for one workspace")
 		}
 		work.Steps = v.Steps(f)
+		if c.stack.Check(policy.OnPath(c.Operation, "", schemas.ReadAccess)) == nil {
+			v.NameUnrestorable(c.Scope, work.Steps)
+		}
 	case schemas.ViewDefinitions:
 		work.Copy = copiedIn(v, c.Scope)
 		for _, definition := range v.Definitions("") {

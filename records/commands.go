@@ -73,6 +73,7 @@ func (v *View) Report(c schemas.Command) schemas.CommandReport {
 	if c.Accounted != nil {
 		files := v.Listed(c.Accounted.Effects).Files
 		report.Files = files[:min(len(files), schemas.MaxListItems)]
+		report.Unrestorable = unrestorable(files)
 	}
 	return report
 }

@@ -1,5 +1,10 @@
 package schemas
 
+import (
+	"fmt"
+	"strings"
+)
+
 // Effects is what one action did to a workspace, between two snapshots.
 type Effects struct {
 	Before Digest `json:"before"`
@@ -107,4 +112,26 @@ type Step struct {
 	Action string `json:"action"`
 	Actor  Actor  `json:"actor"`
 	Effects
+	// Unrestorable lists the paths that an undo of this step, and of all after it, has no stored content for.
+	// It is worked out when steps are read.
+	Unrestorable *PathList `json:"unrestorable,omitzero"`
+}
+
+// PathList is the first paths of a list, with the length of the whole.
+type PathList struct {
+	Paths []string `json:"paths"`
+	Count int      `json:"count"`
+}
+
+// ListOfPaths keeps as many paths as a sentence has room for.
+func ListOfPaths(paths []string) PathList {
+	const shown = 20
+	return PathList{Paths: append([]string{}, paths[:min(len(paths), shown)]...), Count: len(paths)}
+}
+
+func (l PathList) String() string {
+	if more := l.Count - len(l.Paths); more > 0 {
+		return fmt.Sprintf("%s and %d more", strings.Join(l.Paths, ", "), more)
+	}
+	return strings.Join(l.Paths, ", ")
 }

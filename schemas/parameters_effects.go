@@ -117,6 +117,8 @@ type CommandReport struct {
 	Output []byte `json:"output,omitzero"`
 	// Files lists the first 1,024 changed paths.
 	Files []FileEffect `json:"files,omitzero"`
+	// Unrestorable lists those that an undo has no stored content for.
+	Unrestorable *PathList `json:"unrestorable,omitzero"`
 	// HostAway means that it had its permit, and that its host has not been heard from since.
 	HostAway bool `json:"hostAway,omitzero"`
 }

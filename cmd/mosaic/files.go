@@ -6,7 +6,6 @@ import (
 	"os"
 	"path"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -92,39 +91,4 @@ func (a *app) printEffects(files []schemas.FileEffect) {
 		rows = append(rows, []string{string(file.Kind), file.Path})
 	}
 	a.out.table("CHANGE PATH", rows)
-}
-
-// steps lists the changes to this workspace's files.
-func (a *app) steps(prefix string) ([]schemas.Step, error) {
-	scope, err := a.workspaceScope()
-	if err != nil {
-		return nil, err
-	}
-	return readAll(a, scope, schemas.ReadWork{View: schemas.ViewSteps, Prefix: schemas.ID(prefix)}, func(w schemas.Work) []schemas.Step { return w.Steps })
-}
-
-func (a *app) undoCommand() *cobra.Command {
-	var since string
-	var listOnly bool
-	cmd := a.command("undo", "Put back the files that the workspace's last change altered", "undo\n  mosaic undo --since 9c1e",
-		inScope(a.workspaceScope, func(scope schemas.Scope, _ []string) error {
-			var p schemas.Undo
-			if listOnly || since != "" {
-				steps, err := a.steps(since)
-				if err == nil && listOnly {
-					return list(a, steps, "ID TIME BY ACTION CHANGED", func(s schemas.Step) []string {
-						return []string{s.ID.Short(), s.Time.Time().Local().Format(time.DateTime), s.Actor.String(), s.Action, count(s.Changed, "path")}
-					})
-				}
-				step, err := only("change", since, steps, func(s schemas.Step) schemas.ID { return s.ID }, err)
-				if p.Since = step.ID; err != nil {
-					return err
-				}
-			}
-			return a.printOutcome(ask[schemas.FileOutcome](a, on(schemas.OpWorkspaceUndo, scope), p))
-		}))
-	cmd.Long = cmd.Short + ".\n\nAn undo is itself a recorded change, so a second one takes it back; use --since to go further.\nOf .git, it puts back only the index."
-	cmd.Flags().StringVar(&since, "since", "", "put back this change and all after it")
-	cmd.Flags().BoolVar(&listOnly, "list", false, "list the changes, and undo nothing")
-	return cmd
 }

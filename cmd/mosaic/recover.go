@@ -94,6 +94,9 @@ func (a *app) recoverCommands() *cobra.Command {
 			if keep == undo && i.call == nil {
 				return usage("say what becomes of the files that it changed: --keep or --undo")
 			}
+			if undo && i.command != nil {
+				a.warnUnrestorable(i.command.Unrestorable)
+			}
 			return a.printOutcome(ask[schemas.FileOutcome](a, on(schemas.OpRecoveryResolve, i.scope), schemas.ResolveRecovery{CommandID: i.id, Undo: undo, Note: schemas.Text(note)}))
 		}))
 	resolve.Flags().BoolVar(&keep, "keep", false, "keep the files as it left them")
@@ -151,6 +154,9 @@ func (a *app) printInterrupted(r schemas.CommandReport) {
 	out.field("changed", count(changed, "path"))
 	for _, file := range r.Files {
 		out.field("", fmt.Sprintf("%-8s %s", file.Kind, inert.Line(file.Path, 0)))
+	}
+	if r.Unrestorable != nil {
+		out.field("undo", "cannot put back "+inert.Line(r.Unrestorable.String(), 0))
 	}
 	if r.Phase == schemas.CommandIsUndecided {
 		out.line("\nFind out what it did at those endpoints, then:\n  mosaic recover resolve %s --keep|--undo --note \"what you found\"", r.ID.Short())

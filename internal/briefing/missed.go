@@ -74,7 +74,8 @@ func outcomeOf(v *records.View, finished *schemas.FileFinished) string {
 	case finished == nil:
 		return "not finished yet."
 	case finished.Applied:
-		return "applied." + changed(v.Listed(finished.Effects).Files)
+		effects := v.Listed(finished.Effects)
+		return "applied." + changed(effects.Files) + unrestored(effects.Unrestored)
 	case finished.Refusal != nil && finished.Refusal.Reason == schemas.ReasonUnknownEffects:
 		return "not completed: " + finished.Refusal.Message + "."
 	}
@@ -90,6 +91,14 @@ func changed(files []schemas.FileEffect) string {
 		names = append(names, fmt.Sprintf("%s (%s)", file.Path, file.Kind))
 	}
 	return "\nFiles: " + Clip(strings.Join(names, ", "), 4000)
+}
+
+func unrestored(paths []string) string {
+	if len(paths) == 0 {
+		return ""
+	}
+	return "\nThese could not be put back, since ignored and very large files are not stored: " +
+		Clip(schemas.ListOfPaths(paths).String(), 4000)
 }
 
 // Call gives a privileged call that has ended, with its outcome and output.

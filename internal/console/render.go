@@ -36,6 +36,8 @@ type page struct {
 	// Problem is why a form failed, and Form what had been typed.
 	Problem *schemas.Refusal
 	Form    url.Values
+	// Caveat is what the form that led here could not do, though it went through.
+	Caveat string
 }
 
 // action carries out a form, and returns the page to go to, or "" to stay.
@@ -54,6 +56,9 @@ func (v *visit) act(actions map[string]action, build func(*visit) page) {
 		v.err = nil
 		v.show(build, problem)
 		return
+	} else if v.caveat != "" { // a redirect would lose it
+		v.show(build, nil)
+		return
 	}
 	http.Redirect(v.w, v.r, v.base+cmp.Or(next, v.here()), http.StatusSeeOther)
 }
@@ -71,6 +76,7 @@ func (v *visit) show(build func(*visit) page, problem error) {
 		status = http.StatusUnprocessableEntity
 	}
 	p.Base, p.Actor, p.Seq, p.Here, p.Form = v.base, v.actor, v.seq, cmp.Or(p.Here, v.here()), v.r.Form
+	p.Caveat = v.caveat
 	v.render(v.w, status, p)
 }
 

@@ -62,7 +62,8 @@ func retry(v *visit) string {
 }
 
 func undo(v *visit) string {
-	submit[struct{}](v, schemas.OpWorkspaceUndo, scopeOf(v.task()), schemas.Undo{Since: schemas.ID(v.field("since"))})
+	p := schemas.Undo{Since: schemas.ID(v.field("since"))}
+	v.tellUnrestored(submit[schemas.FileOutcome](v, schemas.OpWorkspaceUndo, scopeOf(v.task()), p))
 	return ""
 }
 
@@ -72,8 +73,16 @@ func resolve(v *visit) string {
 		v.fail(invalid("say what becomes of the files that it changed: keep them, or put them back"))
 	}
 	interrupted := v.command(schemas.System(), schemas.ID(v.field("command")))
-	submit[struct{}](v, schemas.OpRecoveryResolve, interrupted.Scope, schemas.ResolveRecovery{CommandID: interrupted.ID, Undo: files == "undo", Note: schemas.Text(v.field("note"))})
+	p := schemas.ResolveRecovery{CommandID: interrupted.ID, Undo: files == "undo", Note: schemas.Text(v.field("note"))}
+	v.tellUnrestored(submit[schemas.FileOutcome](v, schemas.OpRecoveryResolve, interrupted.Scope, p))
 	return ""
+}
+
+func (v *visit) tellUnrestored(outcome schemas.FileOutcome) {
+	if len(outcome.Unrestored) > 0 {
+		v.caveat = "The undo could not put back " + schemas.ListOfPaths(outcome.Unrestored).String() +
+			": ignored and very large files are not stored."
+	}
 }
 
 // answer is for the question and the endpoints that the page showed, whatever has been asked since.

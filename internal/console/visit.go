@@ -22,6 +22,8 @@ type visit struct {
 	w   http.ResponseWriter
 	r   *http.Request
 	err error
+	// caveat is what a form could not do, though it went through.
+	caveat string
 	// seq is where the journal stood at the visit's first request. A live page goes on from there.
 	seq int64
 	// parts go first in the form's request.

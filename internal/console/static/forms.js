@@ -19,7 +19,7 @@ async function send(event) {
     const page = await parse(response);
     const problem = page.querySelector("#problem p");
     if (response.ok) {
-      complain("");
+      complain(problem?.textContent ?? "");
       form.reset();
       replace(page);
       noteAfresh();
