@@ -60,7 +60,8 @@ func readStatus(c *call, v *records.View, p schemas.ReadStatus) (any, error) {
 
 var urgency = []schemas.NeedKind{
 	schemas.NeedApproval, schemas.NeedRecovery, schemas.NeedHost, schemas.NeedAnswer, schemas.NeedDisk, schemas.NeedAccount,
-	schemas.NeedConfig, schemas.NeedRetry, schemas.NeedPrerequisite, schemas.NeedTrigger, schemas.NeedChannel, schemas.NeedPlan, schemas.NeedReview,
+	schemas.NeedConfig, schemas.NeedRetry, schemas.NeedPrerequisite, schemas.NeedTrigger, schemas.NeedChannel,
+	schemas.NeedPlan, schemas.NeedReview,
 }
 
 func titled(task schemas.Typed[schemas.Task], text string) string {

@@ -62,11 +62,14 @@ func (v *View) Conversations() (all []Conversation) {
 	for _, session := range All[schemas.Session](v, Filter{}) {
 		at := v.Checkpoint(session.ID)
 		adoption, _ := v.Adoption(session.ID)
-		if at.Bytes == 0 || at.Seq == adoption.Seq || at.Seq < v.prunedAt(session.Scope) || v.HostOf(session.Scope) != v.journal.host {
+		hasFile := at.Bytes > 0 && at.Seq != adoption.Seq && at.Seq >= v.prunedAt(session.Scope)
+		if !hasFile || v.HostOf(session.Scope) != v.journal.host {
 			continue
 		}
 		current, _ := currentSessions.get(v, join(session.Scope, session.Payload.AgentID))
-		all = append(all, Conversation{SessionID: session.ID, Scope: session.Scope, Checkpoint: at.Checkpoint, Current: current == session.ID})
+		all = append(all, Conversation{
+			SessionID: session.ID, Scope: session.Scope, Checkpoint: at.Checkpoint, Current: current == session.ID,
+		})
 	}
 	return all
 }

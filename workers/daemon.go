@@ -164,7 +164,8 @@ func Serve(ctx context.Context, config Config) (err error) {
 	case err = <-failed:
 	}
 	// The unit's own timeout may date from before runs.drain was raised.
-	_, _ = daemon.SdNotify(false, fmt.Sprintf("%s\nEXTEND_TIMEOUT_USEC=%d", daemon.SdNotifyStopping, config.Settings.StopTime().Microseconds()))
+	extension := fmt.Sprint("EXTEND_TIMEOUT_USEC=", config.Settings.StopTime().Microseconds())
+	_, _ = daemon.SdNotify(false, daemon.SdNotifyStopping+"\n"+extension)
 	draining, drained := context.WithTimeout(requests, config.Settings.Drain)
 	live.Drain(draining)
 	drained()

@@ -23,7 +23,8 @@ func (a *app) statusCommand() *cobra.Command {
 				return err
 			}
 		}
-		overview, err := ask[schemas.Overview](a, on(schemas.OpStatusRead, scope), schemas.ReadStatus{Disk: true, Policy: true})
+		p := schemas.ReadStatus{Disk: true, Policy: true}
+		overview, err := ask[schemas.Overview](a, on(schemas.OpStatusRead, scope), p)
 		if err != nil {
 			return err
 		}

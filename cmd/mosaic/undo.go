@@ -12,7 +12,8 @@ import (
 func (a *app) undoCommand() *cobra.Command {
 	var since string
 	var listOnly bool
-	cmd := a.command("undo", "Put back the files that the workspace's last change altered", "undo\n  mosaic undo --since 9c1e",
+	cmd := a.command("undo", "Put back the files that the workspace's last change altered",
+		"undo\n  mosaic undo --since 9c1e",
 		inScope(a.workspaceScope, func(scope schemas.Scope, _ []string) error {
 			if listOnly {
 				steps, err := a.steps(since)
@@ -32,7 +33,8 @@ func (a *app) undoCommand() *cobra.Command {
 			}
 			return a.printOutcome(ask[schemas.FileOutcome](a, on(schemas.OpWorkspaceUndo, scope), p))
 		}))
-	cmd.Long = cmd.Short + ".\n\nAn undo is itself a recorded change, so a second one takes it back; use --since to go further.\n" +
+	cmd.Long = cmd.Short + ".\n\n" +
+		"An undo is itself a recorded change, so a second one takes it back; use --since to go further.\n" +
 		"Of .git, it puts back only the index.\n" +
 		"Ignored and very large files are not stored, and --list names those that it cannot put back."
 	cmd.Flags().StringVar(&since, "since", "", "put back this change and all after it")

@@ -83,7 +83,8 @@ func (a *app) restoreCommand() *cobra.Command {
 			a.err.line("What was unfinished then is not resumed: see `mosaic task list` and `mosaic recover list`.")
 		})
 	})
-	cmd.Long = cmd.Short + ".\n\nAll that the backup's journal refers to is verified first, and what is in the data root is set\n" +
+	cmd.Long = cmd.Short + ".\n\n" +
+		"All that the backup's journal refers to is verified first, and what is in the data root is set\n" +
 		"aside, not deleted. What no backup holds, such as keys and notification channels, is named."
 	return cmd
 }

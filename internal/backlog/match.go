@@ -100,7 +100,8 @@ func (all families) adopt(task Queued) {
 	if e := all.byPlace[task.Key]; e != nil && task.Key != e.words {
 		words, twin.heading = e.words, e.heading
 	} else if strings.Contains(task.Key, " ") {
-		_, _ = fmt.Sscanf(task.Key, keyForm, &words, &twin.heading, &twin.checked, &twin.serial) // another form finds no family
+		// A key in another form finds no family.
+		_, _ = fmt.Sscanf(task.Key, keyForm, &words, &twin.heading, &twin.checked, &twin.serial)
 	}
 	if f := all.byWords[words]; f != nil {
 		f.tasks = append(f.tasks, twin)

@@ -45,7 +45,9 @@ func readManifest(dir string) (m manifest, err error) {
 
 // Write makes a backup in dir, which must be new or empty, or hold a backup that was cut short. If the same
 // request has finished one there, that is the answer. Nothing may be pruned meanwhile.
-func Write(ctx context.Context, journal *records.Journal, h home.Home, dir string, request schemas.RequestID) (schemas.BackedUp, error) {
+func Write(
+	ctx context.Context, journal *records.Journal, h home.Home, dir string, request schemas.RequestID,
+) (schemas.BackedUp, error) {
 	if earlier, err := readManifest(dir); err == nil && earlier.RequestID == request {
 		return earlier.BackedUp, durable.SyncDir(dir)
 	}
@@ -94,7 +96,8 @@ func claim(dir string) (*os.File, error) {
 		return nil, refuse("another daemon is writing a backup to %s; name a new folder", dir)
 	}
 	data, config := filepath.Join(dir, "data"), filepath.Join(dir, "config")
-	err = errors.Join(mark.Truncate(0), durable.SyncDir(dir), os.RemoveAll(data), os.RemoveAll(config), os.Mkdir(data, 0o700))
+	err = errors.Join(mark.Truncate(0), durable.SyncDir(dir),
+		os.RemoveAll(data), os.RemoveAll(config), os.Mkdir(data, 0o700))
 	if err != nil {
 		return nil, errors.Join(err, mark.Close())
 	}
@@ -106,7 +109,9 @@ func fill(ctx context.Context, journal *records.Journal, h home.Home, dir string
 	var refs references
 	err = journal.Read(ctx, func(v *records.View) error {
 		head := v.Head()
-		done = schemas.BackedUp{Epoch: journal.Epoch(), Host: journal.Host(), Seq: head.Seq, Head: head.Hash, Time: schemas.At(time.Now())}
+		done = schemas.BackedUp{
+			Epoch: journal.Epoch(), Host: journal.Host(), Seq: head.Seq, Head: head.Hash, Time: schemas.At(time.Now()),
+		}
 		refs = referencesOf(v, journal.Host())
 		return nil
 	})
@@ -118,7 +123,8 @@ func fill(ctx context.Context, journal *records.Journal, h home.Home, dir string
 	if err := errors.Join(journal.CopyTo(ctx, data), journal.Flush(ctx)); err != nil {
 		return done, err
 	}
-	err = errors.Join(copyAll(ctx, h.Data, data, dataFiles), copyAll(ctx, h.Config, filepath.Join(dir, "config"), configFiles))
+	err = errors.Join(copyAll(ctx, h.Data, data, dataFiles),
+		copyAll(ctx, h.Config, filepath.Join(dir, "config"), configFiles))
 	if err != nil {
 		return done, err
 	}

@@ -59,14 +59,17 @@ func missingFromJournal(v *records.View, h home.Home, host schemas.ID) (missing 
 	for _, t := range v.Triggers(records.Filter{Unsettled: true}) {
 		which := fmt.Sprintf("%s --project %s", t.Name, t.Scope.ProjectID)
 		if _, err := h.Key(home.WebhookKey(t.ID)); err != nil && t.Kind() == schemas.FromWebhook {
-			add(fmt.Sprint("the secret of webhook ", t.Name), "`mosaic webhook add "+which+"`, with its task, makes a new one")
+			add(fmt.Sprint("the secret of webhook ", t.Name),
+				"`mosaic webhook add "+which+"`, with its task, makes a new one")
 		} else if t.Status == schemas.TriggerActive {
-			add(fmt.Sprintf("the firing of %s %s, which is paused", t.Kind(), t.Name), fmt.Sprintf("run `mosaic %s resume %s`", t.Kind(), which))
+			add(fmt.Sprintf("the firing of %s %s, which is paused", t.Kind(), t.Name),
+				fmt.Sprintf("run `mosaic %s resume %s`", t.Kind(), which))
 		}
 	}
 	for _, other := range v.Hosts() {
 		if other.ID != host && other.Status != schemas.HostWrittenOff {
-			add(fmt.Sprint("the workspaces and conversations of host ", other), "they are on that host; see `mosaic host list`")
+			add(fmt.Sprint("the workspaces and conversations of host ", other),
+				"they are on that host; see `mosaic host list`")
 		}
 	}
 	if slices.ContainsFunc(v.Storages(schemas.System()), func(s records.Storage) bool { return !s.Pruned }) {
@@ -88,7 +91,10 @@ func restoreConfig(ctx context.Context, from string, h home.Home) (kept []schema
 		}
 		backedUp, err := os.ReadFile(source)
 		if err == nil && !bytes.Equal(present, backedUp) {
-			kept = append(kept, schemas.NotRestored{What: target + ", which was kept as it is", Next: "the backup's is " + source})
+			kept = append(kept, schemas.NotRestored{
+				What: target + ", which was kept as it is",
+				Next: "the backup's is " + source,
+			})
 		}
 		return err
 	})

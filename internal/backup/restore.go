@@ -103,7 +103,8 @@ func (r *Restored) tolerate(damaged []damage) error {
 	var faults []string
 	for _, d := range damaged {
 		if d.superseded || slices.Contains(r.Backup.Damaged, d.what) {
-			r.NotRestored = append(r.NotRestored, schemas.NotRestored{What: d.what, Next: "only an earlier backup may have it"})
+			lost := schemas.NotRestored{What: d.what, Next: "only an earlier backup may have it"}
+			r.NotRestored = append(r.NotRestored, lost)
 		} else {
 			faults = append(faults, fmt.Sprintf("%s: %s", d.what, d.cause))
 		}
@@ -111,7 +112,8 @@ func (r *Restored) tolerate(damaged []damage) error {
 	if len(faults) == 0 {
 		return nil
 	}
-	return fmt.Errorf("%d of the things that its journal refers to are missing or altered; copy it again, or use another backup:\n  %s",
+	return fmt.Errorf("%d of the things that its journal refers to are missing or altered; "+
+		"copy it again, or use another backup:\n  %s",
 		len(faults), strings.Join(faults[:min(len(faults), shownDamage)], "\n  "))
 }
 

@@ -29,7 +29,9 @@ func submit(ctx context.Context, c Channel, n Notice, server *url.URL, needsTLS 
 	}
 	ctx, hangUp := context.WithCancel(ctx)
 	defer hangUp()
-	options := []mail.Option{mail.WithTimeout(attemptTimeout), mail.WithoutRset(), mail.WithDialContextFunc(dialer(ctx, server))}
+	options := []mail.Option{
+		mail.WithTimeout(attemptTimeout), mail.WithoutRset(), mail.WithDialContextFunc(dialer(ctx, server)),
+	}
 	options = append(options, startTLS(server, needsTLS)...)
 	if c.User != "" {
 		options = append(options, mail.WithOpportunisticSMTPAuth(mail.SMTPAuthPlain, mail.SMTPAuthLogin), mail.WithUsername(c.User), mail.WithPassword(c.Secret))

@@ -88,7 +88,8 @@ func (l Loader) convert(d *document, node *yaml.Node, at jsontext.Pointer) (valu
 		return nil, fault("the file is too large or too deep")
 	}
 	if isScript(at) && (node.Kind == yaml.MappingNode || node.Kind == yaml.SequenceNode) {
-		return nil, fault("YAML reads a leading [ or {, or a colon before a space, as structure; put the script in single quotes")
+		return nil, fault("YAML reads a leading [ or {, or a colon before a space, as structure; " +
+			"put the script in single quotes")
 	}
 	switch node.Kind {
 	case yaml.AliasNode:

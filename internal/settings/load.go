@@ -101,7 +101,8 @@ func (f file) entries() (entries, error) {
 	typed := entries{values: map[string]any{}, lines: map[string]int{}}
 	root, fault := yamlfile.Parse([]byte(f.content))
 	if fault != nil {
-		return typed, fmt.Errorf("%s:%d: %s; correct it, or remove the file to get the defaults", f.path, fault.Line, fault.Problem)
+		return typed, fmt.Errorf("%s:%d: %s; correct it, or remove the file to get the defaults",
+			f.path, fault.Line, fault.Problem)
 	} else if root == nil {
 		return typed, nil
 	}

@@ -92,6 +92,8 @@ func (s *source) problemOf(node *yaml.Node, prose bool) string {
 
 const joinsLines = "YAML joins the lines of this value into one; start it with | to keep them apart, or with > to join them"
 
+const dropsComment = "YAML takes the # for the start of a comment, and drops the rest of the line; " + quoteIt
+
 func plainProblem(value, typed string, prose bool) string {
 	after, oneLine := strings.CutPrefix(typed, value)
 	if !oneLine && prose {
@@ -101,17 +103,17 @@ func plainProblem(value, typed string, prose bool) string {
 	}
 	severalWords := strings.ContainsAny(value, " \t")
 	if severalWords && tightComma.MatchString(after) {
-		return "YAML ends the value at the comma; " + quoteIt + ", or put a space after the comma if another value starts there"
+		return "YAML ends the value at the comma; " + quoteIt +
+			", or put a space after the comma if another value starts there"
 	}
 	comment := trailingComment.FindStringSubmatch(after)
 	switch {
 	case comment == nil:
 		return ""
 	case strings.HasSuffix(value, `\`), closes(comment[1], value):
-		return "YAML takes the # for the start of a comment, and drops the rest of the line; " + quoteIt + ", or put it below a |"
+		return dropsComment + ", or put it below a |"
 	case severalWords && startsWord.MatchString(comment[1]):
-		return "YAML takes the # for the start of a comment, and drops the rest of the line; " + quoteIt +
-			", or put a space after the # if it is a comment"
+		return dropsComment + ", or put a space after the # if it is a comment"
 	}
 	return ""
 }

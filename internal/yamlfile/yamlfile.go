@@ -71,8 +71,10 @@ var slips = []struct {
 	{regexp.MustCompile(`(?m)^ *(?:-|[^\s#:]+:)?\x{a0}`), "there is a no-break space, as in text copied from a web page; type a plain one"},
 	{regexp.MustCompile(`(?m)^ *\t[ \t]*[^\s#]`), "indent with spaces, not tabs"},
 	{regexp.MustCompile(`(?m)(?:^ *- |[\[,] ?|: )[*@]`), `write a value that starts with * or @ in quotes, as "*"`},
-	{regexp.MustCompile("(?m)(?:^ *- |: )(?:[!&%`]|[>|] *[^\\s#\\d+-])"), "put a value that starts with ! & % ` > or | in single quotes"},
-	{regexp.MustCompile(`(?m)(?:^ *- |: )(?:"[^"\n]*"|'[^'\n]*'|\[ .* \]) +[^\s#,\]}]`), "put the whole value in single quotes, or below a |"},
+	{regexp.MustCompile("(?m)(?:^ *- |: )(?:[!&%`]|[>|] *[^\\s#\\d+-])"),
+		"put a value that starts with ! & % ` > or | in single quotes"},
+	{regexp.MustCompile(`(?m)(?:^ *- |: )(?:"[^"\n]*"|'[^'\n]*'|\[ .* \]) +[^\s#,\]}]`),
+		"put the whole value in single quotes, or below a |"},
 }
 
 func syntaxFault(content []byte, err error) *Fault {
