@@ -138,7 +138,7 @@ func (r *rig) standing(s subject) (facts []string) {
 	}
 	for _, workspace := range lines[schemas.Typed[schemas.Workspace]](r, "workspace list") {
 		if string(workspace.ID) == s.workspace {
-			edited := r.Shell(`test -e "$MOSAIC_HOME/data/workspaces/` + string(workspace.Payload.StorageID) + `/files/edited"`).Code == 0
+			edited := r.Shell(`test -e "$MOSAIC_HOME/data/workspaces/`+string(workspace.Payload.StorageID)+`/files/edited"`).Code == 0
 			facts = append(facts, string(workspace.Payload.Status), fmt.Sprint("edited:", edited))
 		}
 	}
