@@ -43,7 +43,21 @@ func submit(ctx context.Context, c Channel, n Notice, server *url.URL, needsTLS 
 	if message.IsDelivered() {
 		return nil // whatever became of the farewell
 	}
-	return mailFailure(ctx, err)
+	failure := mailFailure(ctx, err)
+	if refusal, ok := errors.AsType[*mail.SendError](err); ok && refusal.Reason == mail.ErrSMTPRcptTo && failure.Permanent {
+		submitToEach(ctx, c, n, server, needsTLS, message.GetToString())
+	}
+	return failure
+}
+
+// submitToEach keeps one address that is refused for good from costing the others their notice.
+func submitToEach(ctx context.Context, c Channel, n Notice, server *url.URL, needsTLS bool, recipients []string) {
+	if len(recipients) == 1 {
+		return
+	}
+	for _, c.To = range recipients {
+		_ = submit(ctx, c, n, server, needsTLS) // the channel is reported as failing in any case
+	}
 }
 
 // startTLS says whether a connection is to be upgraded.

@@ -98,4 +98,11 @@ func TestOutsideMailReachesARealServer(t *testing.T) {
 			t.Errorf("got %+v, want %s", f, want)
 		}
 	}
+
+	refused := asRemote(channel("smtps://"+ports.TLS, "nobody@host.invalid, b@host.invalid", ""))
+	check(t, Send(t.Context(), channel("smtp://"+ports.Plain, "last@host.invalid", ""), n))
+	var next struct{ To []string }
+	if check(t, output.Decode(&next)); refused == nil || !slices.Equal(next.To, []string{"b@host.invalid"}) {
+		t.Errorf("with one recipient refused: got %+v, and the next mail was to %v", refused, next.To)
+	}
 }
