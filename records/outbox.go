@@ -54,10 +54,13 @@ func (v *View) Letters(after int64) (letters []Letter) {
 	return letters
 }
 
-// Delivered empties this host's outbox up to a sequence number.
-func (j *Journal) Delivered(ctx context.Context, through int64) error {
+// Delivered empties this host's outbox up to a sequence number, but for the letters that are still to be sent.
+func (j *Journal) Delivered(ctx context.Context, through int64, unsent ...Letter) error {
 	return j.Write(ctx, Supervisor, func(tx *Tx) error {
 		tx.exec(`DELETE FROM outbox WHERE seq <= $1 AND host = $2`, through, j.host)
+		for _, l := range unsent {
+			tx.putLetter(l, j.host)
+		}
 		return nil
 	})
 }
@@ -104,7 +107,12 @@ func (v *View) Keeper(l Letter) (host schemas.ID) {
 // mail leaves a letter for its keeper to send or, if it has none, for this host.
 func (tx *Tx) mail(l Letter) {
 	if host := cmp.Or(tx.Keeper(l), tx.journal.host); !tx.WrittenOff(host) {
-		tx.exec(`INSERT INTO outbox VALUES ($1, $2, $3, $4, $5) ON CONFLICT DO NOTHING`, l.Seq, l.Workflow, l.Subject, flag(l.Signal), host)
+		tx.putLetter(l, host)
 		include(&tx.stir.Mailed, host)
 	}
+}
+
+func (tx *Tx) putLetter(l Letter, host schemas.ID) {
+	tx.exec(`INSERT INTO outbox VALUES ($1, $2, $3, $4, $5) ON CONFLICT DO NOTHING`,
+		l.Seq, l.Workflow, l.Subject, flag(l.Signal), host)
 }

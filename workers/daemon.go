@@ -148,6 +148,7 @@ func Serve(ctx context.Context, config Config) (err error) {
 		background.Go(func() { failed <- server.Serve(listener) })
 	}
 	background.Go(func() { post.deliver(requests) })
+	background.Go(func() { post.retry(requests) })
 	background.Go(func() { post.sweep(requests, left, config.Settings.SweepInterval) })
 	if journal.Shared() {
 		background.Go(func() { failed <- post.attend(requests, door) })

@@ -112,8 +112,8 @@ func (p *postman) wakeRuns(ctx context.Context, chosen func(*records.View, schem
 		}
 		return letters, nil
 	})
-	for i := 0; err == nil && i < len(letters); i++ {
-		err = p.send(ctx, letters[i])
+	for _, letter := range letters {
+		p.post(ctx, letter)
 	}
 	if err != nil && ctx.Err() == nil {
 		p.log.Warn("runs that are due could not be woken, and wait for their timers", "error", err)

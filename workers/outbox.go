@@ -24,37 +24,35 @@ type postman struct {
 	runner     *runner.Runner
 	link       *link
 	log        *slog.Logger
+	failed     failedLetters
 	// lull and unwoken belong to the sweep.
 	lull lull
 	// unwoken has the runs that were waiting at start-up. Temporal may have lost their last signal, so each gets one when it is due.
 	unwoken map[schemas.ID]bool
 }
 
-// deliver sends each letter in order until Temporal has it. The outbox is emptied a moment later, to
-// keep that write off a command's path.
+// deliver posts each letter in order. The outbox is emptied a moment later, to keep that write off a
+// command's path. A letter that failed keeps its row.
 func (p *postman) deliver(ctx context.Context) {
 	var sent, emptied int64
 	for failing := false; ; {
 		letters, err := records.Get(ctx, p.journal, func(v *records.View) ([]records.Letter, error) { return v.Letters(sent), nil })
-		for i, letter := range letters {
-			if err = p.send(ctx, letter); err != nil {
-				break
-			}
-			if i+1 == len(letters) || letters[i+1].Seq > letter.Seq {
-				sent = letter.Seq
-			}
+		for _, letter := range letters {
+			p.post(ctx, letter)
+			sent = letter.Seq
 		}
 		if err != nil && !failing && ctx.Err() == nil {
-			p.log.Warn("work is delayed until the journal and Temporal answer", "error", err)
+			p.log.Warn("work is delayed until the journal answers", "error", err)
 		}
+		failing = err != nil
 		var later <-chan time.Time
-		if failing = err != nil; failing || sent > emptied {
+		if failing || sent > emptied {
 			later = time.After(500 * time.Millisecond)
 		}
 		select {
 		case <-p.journal.Mail():
 		case <-later:
-			if sent > emptied && p.journal.Delivered(records.Lazily(ctx), sent) == nil {
+			if sent > emptied && p.journal.Delivered(records.Lazily(ctx), sent, p.failed.fromOutbox()...) == nil {
 				emptied = sent
 			}
 		case <-ctx.Done():

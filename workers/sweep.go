@@ -123,21 +123,17 @@ func (p *postman) dueRuns(v *records.View, wake bool) (letters []records.Letter)
 // is missing: ended by hand, or lost with Temporal's database.
 func (p *postman) sweep(ctx context.Context, letters []records.Letter, interval time.Duration) {
 	for {
-		for len(letters) > 0 && p.send(ctx, letters[0]) == nil {
-			letters = letters[1:]
-		}
-		pause := interval
-		if len(letters) > 0 {
-			pause = min(pause, time.Second)
+		for _, letter := range letters {
+			p.post(ctx, letter)
 		}
 		select {
-		case <-time.After(pause):
+		case <-time.After(interval):
 		case <-ctx.Done():
 			return
 		}
-		if len(letters) == 0 {
-			// A journal that cannot be read now is read at the next sweep.
-			letters, _ = records.Get(ctx, p.journal, func(v *records.View) ([]records.Letter, error) { return p.unsettled(v, false), nil })
-		}
+		// A journal that cannot be read now is read at the next sweep.
+		letters, _ = records.Get(ctx, p.journal, func(v *records.View) ([]records.Letter, error) {
+			return p.unsettled(v, false), nil
+		})
 	}
 }

@@ -1,0 +1,121 @@
+package workers
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/mosaic-agents/mosaic/records"
+)
+
+// retryPause is the time between two rounds of the letters that failed.
+const retryPause = 500 * time.Millisecond
+
+// post sends a letter, or leaves it to [postman.retry]. So one that always fails holds up no other.
+func (p *postman) post(ctx context.Context, letter records.Letter) {
+	if p.failed.replace(letter) {
+		return
+	}
+	err := p.send(ctx, letter)
+	if err == nil {
+		return
+	}
+	p.failed.add(letter)
+	if ctx.Err() == nil {
+		p.log.Warn("work is delayed until the journal and Temporal take it",
+			"workflow", letter.Workflow, "subject", letter.Subject, "error", err)
+	}
+}
+
+// retry sends the letters that failed, oldest first, until each has gone.
+func (p *postman) retry(ctx context.Context) {
+	for {
+		select {
+		case <-p.failed.filled():
+		case <-ctx.Done():
+			return
+		}
+		select {
+		case <-time.After(retryPause):
+		case <-ctx.Done():
+			return
+		}
+		for _, letter := range p.failed.list() {
+			if p.send(ctx, *letter) == nil {
+				p.failed.remove(letter)
+			}
+		}
+	}
+}
+
+// failedLetters keeps one of each letter that is to be sent again. It is safe for concurrent use.
+type failedLetters struct {
+	mu sync.Mutex
+	// letters are told apart by address, so one that is replaced while it is being sent goes once more.
+	letters []*records.Letter
+	// added is closed at the next add.
+	added chan struct{}
+}
+
+func (f *failedLetters) add(letter records.Letter) {
+	if f.replace(letter) {
+		return
+	}
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.letters = append(f.letters, &letter)
+	if f.added != nil {
+		close(f.added)
+		f.added = nil
+	}
+}
+
+// replace puts a letter in the place of one that asks the same, and reports whether there was one.
+func (f *failedLetters) replace(letter records.Letter) bool {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	for i, kept := range f.letters {
+		if kept.Workflow == letter.Workflow && kept.Subject == letter.Subject && kept.Signal == letter.Signal {
+			letter.Seq = max(letter.Seq, kept.Seq)
+			f.letters[i] = &letter
+			return true
+		}
+	}
+	return false
+}
+
+func (f *failedLetters) remove(letter *records.Letter) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.letters = slices.DeleteFunc(f.letters, func(kept *records.Letter) bool { return kept == letter })
+}
+
+func (f *failedLetters) list() []*records.Letter {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return slices.Clone(f.letters)
+}
+
+// fromOutbox lists those that have a row in the outbox. The sweep's have no sequence number.
+func (f *failedLetters) fromOutbox() (letters []records.Letter) {
+	for _, letter := range f.list() {
+		if letter.Seq > 0 {
+			letters = append(letters, *letter)
+		}
+	}
+	return letters
+}
+
+// filled returns a channel that is closed once there is a letter.
+func (f *failedLetters) filled() <-chan struct{} {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	ready := make(chan struct{})
+	if len(f.letters) > 0 {
+		close(ready)
+	} else {
+		f.added = ready
+	}
+	return ready
+}
