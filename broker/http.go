@@ -16,6 +16,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"golang.org/x/sys/unix"
 
+	"github.com/mosaic-agents/mosaic/internal/crashpoint"
 	"github.com/mosaic-agents/mosaic/records"
 	"github.com/mosaic-agents/mosaic/records/policy"
 	"github.com/mosaic-agents/mosaic/schemas"
@@ -155,6 +156,7 @@ func (b *Broker) serveUpload(w http.ResponseWriter, r *http.Request, caller Call
 		return
 	}
 	upload, err := b.Journal.Stage(caller.Actor, http.MaxBytesReader(w, r.Body, maxUploadBytes))
+	crashpoint.At("upload.staged")
 	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
 		reply(w, http.StatusRequestEntityTooLarge, refused(invalid("an upload holds at most 16 GiB")))
 	} else if err != nil {

@@ -21,8 +21,7 @@ const artifacts table[schemas.Artifact] = "artifact"
 const inlineBytes = 128 << 10
 
 func (j *Journal) prepareFolders() error {
-	staging := filepath.Join(j.dir, "staging")
-	return errors.Join(os.RemoveAll(staging), os.Mkdir(staging, 0o700), os.MkdirAll(filepath.Join(j.dir, "artifacts"), 0o700), durable.SyncDir(j.dir))
+	return errors.Join(j.prepareStaging(), os.MkdirAll(filepath.Join(j.dir, "artifacts"), 0o700), durable.SyncDir(j.dir))
 }
 
 func inline(ref schemas.ArtifactRef) bool {

@@ -19,7 +19,30 @@ func (j *Journal) stagedPath(owner schemas.Actor, digest schemas.Digest) string 
 	return filepath.Join(j.dir, "staging", owner.String()+"."+digest.Hex())
 }
 
-// dropStaged is best effort: whatever stays goes at the next start.
+// uploadLife is how long an upload waits for the request that names it.
+const uploadLife = time.Hour
+
+func expired(upload fs.FileInfo) bool { return time.Since(upload.ModTime()) > uploadLife }
+
+// prepareStaging clears away all that an earlier process left half made. A whole upload stays until it expires,
+// so the request that names it can be sent again after a crash.
+func (j *Journal) prepareStaging() error {
+	staging := filepath.Join(j.dir, "staging")
+	if err := os.MkdirAll(staging, 0o700); err != nil {
+		return err
+	}
+	entries, err := os.ReadDir(staging)
+	for _, entry := range entries {
+		// Only an upload that was flushed whole is given its digest, after a dot.
+		if filepath.Ext(entry.Name()) == "" {
+			err = errors.Join(err, os.RemoveAll(filepath.Join(staging, entry.Name())))
+		}
+	}
+	j.dropStaged(expired)
+	return err
+}
+
+// dropStaged is best effort: whatever stays is tried again at the next upload or start.
 func (j *Journal) dropStaged(unwanted func(fs.FileInfo) bool) {
 	entries, _ := os.ReadDir(filepath.Join(j.dir, "staging"))
 	for _, entry := range entries {
@@ -29,9 +52,9 @@ func (j *Journal) dropStaged(unwanted func(fs.FileInfo) bool) {
 	}
 }
 
-// Stage keeps an upload for its owner for an hour at least, unless the daemon restarts. It grants nothing.
+// Stage keeps an upload for its owner for an hour at least, even if the daemon restarts. It grants nothing.
 func (j *Journal) Stage(owner schemas.Actor, content io.Reader) (upload schemas.Upload, err error) {
-	j.dropStaged(func(info fs.FileInfo) bool { return time.Since(info.ModTime()) > time.Hour })
+	j.dropStaged(expired)
 	file, err := os.CreateTemp(filepath.Join(j.dir, "staging"), "upload")
 	if err != nil {
 		return upload, err

@@ -2,7 +2,6 @@ package main
 
 import (
 	"fmt"
-	"io"
 	"os"
 	"path"
 	"strings"
@@ -59,10 +58,7 @@ func (a *app) fileCommands() *cobra.Command {
 			return a.out.content(files.Content)
 		})),
 		a.command("put PATH", "Create or replace a file with stdin", "file put notes.md < notes.md", inScope(a.workspaceScope, func(scope schemas.Scope, args []string) error {
-			upload, err := a.upload(func(w io.Writer) error {
-				_, err := io.Copy(w, os.Stdin)
-				return err
-			})
+			upload, err := a.uploadStream(os.Stdin)
 			if err != nil {
 				return err
 			}

@@ -2,12 +2,9 @@ package main
 
 import (
 	"cmp"
-	"errors"
-	"io"
 	"slices"
 	"strings"
 
-	"github.com/mosaic-agents/mosaic/broker/client"
 	"github.com/mosaic-agents/mosaic/internal/inert"
 	"github.com/mosaic-agents/mosaic/sandbox/egress"
 	"github.com/mosaic-agents/mosaic/schemas"
@@ -36,25 +33,6 @@ func (t *together) addWorkspace(scope schemas.Scope, name string, source *schema
 	project, err := existing[schemas.Project](t.app, scope.Project(), scope.ProjectID)
 	t.err = cmp.Or(t.err, err)
 	t.add(on(schemas.OpWorkspaceCreate, scope.Project(), project.Ref()), schemas.CreateWorkspace{ID: scope.WorkspaceID, DisplayName: label(name), Source: source})
-}
-
-func (a *app) upload(write func(io.Writer) error) (schemas.Upload, error) {
-	if _, err := a.status(); err != nil {
-		return schemas.Upload{}, err
-	}
-	defer a.busy("Sending the files to the daemon")()
-	reader, writer := io.Pipe()
-	written := make(chan error, 1)
-	go func() {
-		err := write(writer)
-		written <- err
-		writer.CloseWithError(err)
-	}()
-	upload, err := a.connection().Upload(a.ctx, reader)
-	if reader.Close(); errors.Is(err, client.ErrLost) {
-		err = cmp.Or(<-written, err)
-	}
-	return upload, err
 }
 
 // register gives an agent a role in a scope, in place of any that it has there.
