@@ -16,6 +16,7 @@ import (
 	"os"
 	"path/filepath"
 	"sync/atomic"
+	"syscall"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -34,12 +35,24 @@ type Client struct {
 }
 
 // New returns a client of the daemon at socket. It connects when first used.
+// A call fails with [ErrUnresponsive] once the daemon has given no sign of life for ten seconds.
 func New(socket string) *Client {
+	return newClient(func(ctx context.Context) (net.Conn, error) { return dial(ctx, socket) })
+}
+
+func newClient(connect func(context.Context) (net.Conn, error)) *Client {
 	var protocols http.Protocols
 	protocols.SetUnencryptedHTTP2(true)
 	return &Client{http: &http.Client{Transport: &http.Transport{
-		Protocols:   &protocols,
-		DialContext: func(ctx context.Context, _, _ string) (net.Conn, error) { return dial(ctx, socket) },
+		Protocols: &protocols,
+		HTTP2:     pings(),
+		DialContext: func(ctx context.Context, _, _ string) (net.Conn, error) {
+			conn, err := connect(ctx)
+			if err != nil {
+				return nil, err
+			}
+			return watched{conn}, nil
+		},
 	}}}
 }
 
@@ -52,6 +65,8 @@ func dial(ctx context.Context, socket string) (conn net.Conn, err error) {
 	}
 	if errors.Is(err, os.ErrPermission) {
 		return nil, schemas.Refuse(schemas.ReasonNotAuthorized, "you may not open %s; its owner can share a group socket with you", socket)
+	} else if errors.Is(err, syscall.EAGAIN) { // its queue of connections is full
+		return nil, ErrUnresponsive
 	} else if err != nil {
 		return nil, ErrNoDaemon
 	}
@@ -89,6 +104,9 @@ func (c *Client) send(ctx context.Context, method, route string, body io.Reader,
 var ErrLost = errors.New("the connection to the daemon was lost")
 
 func lost(err error) error {
+	if errors.Is(err, ErrUnresponsive) {
+		return ErrUnresponsive
+	}
 	if err == nil || errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded) {
 		return err
 	}

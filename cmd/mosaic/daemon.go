@@ -64,6 +64,17 @@ func (a *app) printStatus(status schemas.Status) error {
 	})
 }
 
+// unresponsive says what to do about a daemon that gives no sign of life.
+func (a *app) unresponsive() string {
+	pid := a.home.Holder()
+	if a.socket != "" || pid == 0 {
+		return client.ErrUnresponsive.Error() + "; it is suspended or stuck, which its owner can mend"
+	}
+	const advice = "%s. If it is suspended, `kill -CONT %d` lets it go on. " +
+		"If it is stuck, `kill -KILL %[2]d` ends it, and its work resumes at the next start"
+	return fmt.Sprintf(advice, client.ErrUnresponsive, pid)
+}
+
 // patience is how long a daemon may take to start or stop.
 const patience = 2 * time.Minute
 
@@ -91,6 +102,12 @@ func (a *app) stopDaemon() error {
 	} else if pid == 0 {
 		return nil
 	}
+	// A suspended daemon would keep the signal, and stop at some later time that nobody expects.
+	_, err := a.connection().Status(a.ctx)
+	a.connection().Close()
+	if errors.Is(err, client.ErrUnresponsive) || a.ctx.Err() != nil {
+		return err
+	}
 	if err := syscall.Kill(pid, syscall.SIGTERM); err != nil && !errors.Is(err, syscall.ESRCH) {
 		return err
 	}
@@ -104,8 +121,8 @@ func (a *app) startDaemon() error {
 	}
 	silentEnds := 0
 	return a.poll("start", func() (bool, error) {
-		if _, err := a.connection().Status(a.ctx); err == nil {
-			return true, nil
+		if _, err := a.connection().Status(a.ctx); err == nil || errors.Is(err, client.ErrUnresponsive) {
+			return true, err
 		} else if a.home.Holder() != 0 {
 			return false, nil // one is starting, or still stopping
 		}
@@ -154,7 +171,14 @@ func (a *app) spawn() error {
 	}
 	go cmd.Wait() //nolint:errcheck // only reaps it; how it ended is on the pipe and in its log
 	defer context.AfterFunc(a.ctx, func() { news.Close() })()
-	switch said, _ := io.ReadAll(news); string(said) {
+	if err := news.SetReadDeadline(time.Now().Add(patience)); err != nil {
+		return err
+	}
+	said, err := io.ReadAll(news)
+	if errors.Is(err, os.ErrDeadlineExceeded) {
+		return fmt.Errorf("the daemon did not start; see %s", a.home.Log())
+	}
+	switch string(said) {
 	case "ready":
 		return nil
 	case "":

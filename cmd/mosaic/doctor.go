@@ -7,9 +7,11 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"sync"
 
 	"github.com/spf13/cobra"
 
+	"github.com/mosaic-agents/mosaic/broker/client"
 	"github.com/mosaic-agents/mosaic/engine/conformance"
 	"github.com/mosaic-agents/mosaic/engine/install"
 	"github.com/mosaic-agents/mosaic/internal/home"
@@ -48,11 +50,14 @@ type warning struct{ error }
 func (a *app) doctorCommand() *cobra.Command {
 	return a.command("doctor", "Probe this machine, and name the fix for whatever is wrong", "doctor", func([]string) error {
 		report := doctorResult{OK: true}
+		daemon := sync.OnceValues(func() (schemas.Status, error) { return a.connection().Status(a.ctx) })
 		for _, probe := range []struct {
 			name string
 			run  func() (string, error)
 		}{
-			{"git", probeGit}, {"sandbox", a.probeSandbox}, {"ceilings", a.probeCeilings}, {"engine", a.probeEngine},
+			{"git", probeGit}, {"sandbox", a.probeSandbox},
+			{"daemon", func() (string, error) { return a.probeDaemon(daemon()) }},
+			{"ceilings", func() (string, error) { return a.probeCeilings(daemon()) }}, {"engine", a.probeEngine},
 			{"config", a.probeConfig}, {"edits", a.probeEdits}, {"keys", a.probeKeys},
 			{"journal", func() (string, error) { return a.mosaicd("probe-journal") }}, {"temporal", func() (string, error) { return a.mosaicd("probe-temporal") }},
 		} {
@@ -121,9 +126,18 @@ func (a *app) probeSandbox() (string, error) {
 	return "a command ran under bubblewrap", err
 }
 
-// probeCeilings asks the daemon if one is running, and otherwise has mosaicd look from where a daemon would stand.
-func (a *app) probeCeilings() (string, error) {
-	status, err := a.connection().Status(a.ctx)
+func (a *app) probeDaemon(status schemas.Status, err error) (string, error) {
+	switch {
+	case errors.Is(err, client.ErrUnresponsive):
+		return "", errors.New(a.unresponsive())
+	case errors.Is(err, client.ErrNoDaemon), errors.Is(err, client.ErrLost):
+		return "not running; any command that needs it starts it", nil
+	}
+	return fmt.Sprintf("it answers as pid %d", status.PID), err
+}
+
+// probeCeilings takes the daemon's word if one answers, and otherwise has mosaicd look from where a daemon would stand.
+func (a *app) probeCeilings(status schemas.Status, err error) (string, error) {
 	fix := status.Fix
 	if err != nil {
 		if fix, err = a.mosaicd("ceilings"); err != nil {

@@ -134,6 +134,8 @@ func (a *app) report(cmd *cobra.Command, err error) int {
 		code, message = exitUsage, fmt.Sprintf("%s\nSee `%s --help`.", message, cmd.CommandPath())
 	case a.ctx.Err() != nil:
 		code, message = exitInterrupted, "interrupted"
+	case errors.Is(err, client.ErrUnresponsive):
+		code, message = exitNeedsPerson, a.unresponsive()
 	case reason != "":
 		code, message = exitRefused, fmt.Sprintf("refused (%s): %s", reason, message)
 	}
