@@ -108,6 +108,7 @@ const (
 	TurnOverDay    TurnEnd = "daily-budget"
 	TurnOverTime   TurnEnd = "time-limit"
 	TurnLooping    TurnEnd = "looping"
+	TurnOversized  TurnEnd = "oversized"
 )
 
 // The ends of a turn that are failures of the provider or the account.

@@ -22,6 +22,7 @@ const (
 	ClassUnreachable = "unreachable" // the provider never answered
 	ClassRequest     = "request"     // the provider or the relay refused this request
 	ClassNoKey       = "no-key"      // the account's key could not be read
+	ClassOversized   = "oversized"   // the answer passed a limit of size or nesting
 )
 
 // Failure is why a model request failed, after any retries.

@@ -20,7 +20,6 @@ const (
 	longestSilence = 15 * time.Minute
 
 	maxErrorBytes = 64 << 10
-	maxEventBytes = 16 << 20
 )
 
 var errSilent = fmt.Errorf("nothing arrived for %v", longestSilence)
@@ -87,6 +86,7 @@ func (r *Relay) stream(w http.ResponseWriter, response *http.Response, key strin
 	lines := bufio.NewScanner(response.Body)
 	lines.Buffer(nil, maxEventBytes)
 	var held []byte
+	var size gauge
 	started, hasData, charges := false, false, meter{guard: r.config.Account.Guard}
 	endEvent := func() {
 		if hasData {
@@ -98,8 +98,11 @@ func (r *Relay) stream(w http.ResponseWriter, response *http.Response, key strin
 		}
 		held, hasData = held[:0], false
 	}
-	for lines.Scan() && lines.Err() == nil && len(held) < maxEventBytes {
+	for lines.Scan() && lines.Err() == nil {
 		heard()
+		if limit := size.passed(lines.Bytes()); limit != "" {
+			return oversized(limit, started)
+		}
 		if len(lines.Bytes()) == 0 {
 			endEvent()
 			continue
@@ -115,6 +118,8 @@ func (r *Relay) stream(w http.ResponseWriter, response *http.Response, key strin
 		held, hasData = append(append(held, lines.Bytes()...), '\n'), hasData || isData
 	}
 	switch {
+	case errors.Is(lines.Err(), bufio.ErrTooLong):
+		return oversized(eventLimit, started)
 	case lines.Err() != nil:
 		detail := fmt.Sprintf("the answer from %s broke off: %v", r.endpoint.Host, lines.Err())
 		return &fault{Failure: Failure{Class: ClassOutage, Detail: safeText(detail, key)}, transient: true, midStream: started}

@@ -126,6 +126,11 @@ func (r *Relay) serve(w http.ResponseWriter, request *http.Request) {
 	defer cancel()
 	defer context.AfterFunc(open, cancel)()
 
+	// The engine would now have the part that it got summarized, at the provider's price.
+	if last := r.Failure(); last != nil && last.Class == ClassOversized {
+		(&fault{Failure: *last, status: http.StatusForbidden}).write(w)
+		return
+	}
 	body, f := r.inspect(w, request)
 	if f == nil {
 		f = r.forward(ctx, w, request.Header, body)
