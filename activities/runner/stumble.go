@@ -24,7 +24,7 @@ func (e *effort) stumble(ctx context.Context, turn *schemas.TurnSettled) error {
 			}
 			e.Status, note = schemas.RunFailed, fmt.Sprintf("%d answers in a row ran out of output tokens; raise maxTokens in the model's settings", e.CutShort)
 		case schemas.TurnOverTime:
-			e.Status, e.Resumes, e.CutShort = schemas.RunQueued, e.Resumes+1, 0
+			e.Status, e.CutShort = schemas.RunQueued, 0
 		case schemas.TurnOverDay:
 			e.Status, e.NotBefore, e.Reason = schemas.RunWaitingQuota, turn.RetryAt, schemas.ReasonExpired
 		case schemas.TurnOverBudget:
@@ -36,8 +36,10 @@ func (e *effort) stumble(ctx context.Context, turn *schemas.TurnSettled) error {
 			if _, wait := tx.Route(e.Scope, last.AgentID, time.Now()); wait.Until != "" {
 				e.Status, e.NotBefore = schemas.RunWaitingQuota, wait.Until
 				break
-			} else if turn.RetryAt != "" || turn.End != schemas.TurnUnreachable {
-				e.Resumes++ // an alternative is open, or the wait is over already
+			} else if turn.RetryAt != "" {
+				break // an alternative is open, or the wait is over already
+			} else if turn.End != schemas.TurnUnreachable {
+				e.Resumes++ // the answer broke off with no wait to pace the next try, so only this bounds them
 				break
 			}
 			fallthrough

@@ -107,6 +107,7 @@ func TestATimeLimitCheckpointsAndResumesARun(t *testing.T) {
 	view := r.run(0, "<<echo x >> count; sleep 1.2>>", "--stretch", "1s", "--check", `[ "$(cat count)" = x ]`, "--no-baseline")
 	equal(t, "attempts", view.Run.Attempts, 1)
 	mentions(t, r.ok("task log"), "checkpointed")
+	equal(t, "resumes", r.resumes(), 0)
 	equal(t, "engines", len(r.entries("--type execution.permitted")), 2)
 	mentions(t, fmt.Sprint(r.lastRequest().Messages), "sleep 1.2")
 }
@@ -206,6 +207,7 @@ func TestAnAlternativeTakesOverWhileAnAccountWaits(t *testing.T) {
 	mentions(t, string(spare.Requests()[0].Body), "echo x")
 	r.run(0, "another")
 	equal(t, "requests to the first account", len(r.model.Requests()), 2)
+	equal(t, "resumes", r.resumes(), 0)
 }
 
 func TestANewKeyOffersToRetryWhatFailedOnTheOldOne(t *testing.T) {
