@@ -2,10 +2,8 @@ package broker
 
 import (
 	"context"
-	"fmt"
 	"io/fs"
 	"strings"
-	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -36,27 +34,6 @@ func ask[A any](ctx context.Context, ch channel, operation schemas.Operation, pa
 type notFound struct{ error }
 
 func (notFound) Is(target error) bool { return target == fs.ErrNotExist }
-
-func (ch channel) Run(ctx context.Context, script string, timeout time.Duration) (output tools.Output, err error) {
-	p := schemas.Shell(ch.execution, script)
-	if p.WallTimeMs = min(timeout, 24*365*time.Hour).Milliseconds(); ch.profile != "" {
-		p.Profile, p.Arguments = ch.profile, ch.arguments
-	}
-	report, err := ask[schemas.CommandReport](ctx, ch, schemas.OpCommandExecute, p)
-	if err != nil {
-		return output, err
-	}
-	if stream := report.Result.Stdout; stream != nil {
-		output.Head, output.Tail, output.Omitted = report.Output[:stream.HeadBytes], report.Output[stream.HeadBytes:], stream.OmittedBytes
-	}
-	if report.Finished.Outcome != schemas.CommandSucceeded {
-		output.Status = report.Describe()
-	}
-	for _, endpoint := range report.Result.Refused {
-		output.Notes = append(output.Notes, fmt.Sprintf("A connection to %s was refused. Only the person who started this task can allow it; ask for it if you need it.", endpoint))
-	}
-	return output, nil
-}
 
 func (ch channel) look(ctx context.Context, path string, p schemas.ReadFile) (schemas.Files, error) {
 	p.Path, p.Limit, p.Context = schemas.Path(path), min(p.Limit, 10000), min(p.Context, 100)

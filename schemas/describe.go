@@ -36,6 +36,8 @@ func (r CommandReport) ending() string {
 		return "outcome unknown while its host is away"
 	case f == nil:
 		return string(r.Phase)
+	case f.Outcome == CommandUnknown && f.Cutoff == CutoffWallTime:
+		return "stopped at its time limit, outcome unknown"
 	case f.Outcome == CommandUnknown:
 		return "interrupted, outcome unknown"
 	case f.Outcome == CommandNotStarted && r.Result != nil:

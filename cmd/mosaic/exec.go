@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"strings"
@@ -133,6 +134,9 @@ func (a *app) exitOf(report schemas.CommandReport) error {
 		if strings.HasPrefix(report.Describe(), "hit") {
 			message = "the command " + report.Describe()
 		}
+	}
+	if message != "" && len(report.Contacted) > 0 {
+		message += "; it had contacted " + strings.Trim(fmt.Sprint(report.Contacted), "[]")
 	}
 	switch {
 	case f.Outcome == schemas.CommandSucceeded:

@@ -102,7 +102,7 @@ func (a *app) recoverCommands() *cobra.Command {
 	resolve.Flags().BoolVar(&keep, "keep", false, "keep the files as it left them")
 	resolve.Flags().BoolVar(&undo, "undo", false, "put the files back as they were before it")
 	resolve.Flags().StringVar(&note, "note", "", "what you found; it is recorded, and the agent is told")
-	return group("recover", "See and settle commands that a crash interrupted",
+	return group("recover", "See and settle commands that a crash or a stop interrupted",
 		a.command("list", "List interrupted commands", "recover list", func([]string) error {
 			all, err := a.interrupted("")
 			if err != nil {

@@ -52,10 +52,27 @@ func missed(v *records.View, scope schemas.Scope, after int64) (events []string)
 // Describe gives a command with its outcome and output.
 func Describe(report schemas.CommandReport) string {
 	text := fmt.Sprintf("$ %s\nResult: %s.", Clip(report.Spec.Line(), 2000), report.Describe())
+	if contacts := Contacts(report.Command); contacts != "" {
+		text += "\n" + contacts
+	}
 	if output := strings.TrimSpace(string(report.Output)); output != "" {
 		text += "\n<output>\n" + Clip(output, MaxExcerpt) + "\n</output>"
 	}
 	return text
+}
+
+// Contacts names the endpoints that a command had contacted, unless it came to an end of its own.
+func Contacts(c schemas.Command) string {
+	end := c.Finished
+	if len(c.Contacted) == 0 || end != nil && end.ExitCode != nil && end.Cutoff == "" {
+		return ""
+	}
+	var names []string
+	for _, endpoint := range c.Contacted {
+		names = append(names, string(endpoint))
+	}
+	return "It had contacted " + Clip(strings.Join(names, ", "), 2000) +
+		". What it sent may have taken effect there, so find out before you send it again."
 }
 
 // changedBy says that no file changed only if somebody has looked.

@@ -149,7 +149,8 @@ func (s *Supervisor) supervise(ctx context.Context, j *job) (proof schemas.Proof
 				schemas.CommandResult{Problem: Printable(unstarted.Error()), NotFound: unstarted.NotFound})
 			return nil
 		}
-		tx.Finish(j.Command, finishedOf(exit, proof), schemas.CommandResult{Stdout: kept(tx, j.stdout), Stderr: kept(tx, j.stderr), Refused: refused})
+		finished := s.asRecorded(tx, j, finishedOf(exit, proof))
+		tx.Finish(j.Command, finished, schemas.CommandResult{Stdout: kept(tx, j.stdout), Stderr: kept(tx, j.stderr), Refused: refused})
 		if !leavesEffects(j.Command) {
 			tx.OnCommand(j.Command, schemas.EntryCommandAccounted, schemas.CommandAccounted{Proof: proof})
 		}
