@@ -48,6 +48,8 @@ func acceptTask(c *call, tx *records.Tx, p schemas.AcceptTask) (any, error) {
 	})
 	if status == schemas.WorkAccepted {
 		endAssignments(tx, p.TaskRef, schemas.EndCompleted)
+	} else if run, ok := tx.RunOf(p.TaskRef); ok {
+		tx.AddRemark(run, schemas.RemarkRejection, c.principal(), string(p.Reason))
 	}
 	return answer, tx.MoveTask(p.TaskRef, status)
 }

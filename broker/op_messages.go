@@ -36,7 +36,7 @@ func sendMessage(ctx context.Context, c *call, p schemas.SendMessage) (any, erro
 		if tx.RefuseMessage(m, limit); !chain.Ended {
 			sender, _ := tx.Execution(c.ExecutionID)
 			tx.Notify(schemas.Notice{Event: "message.hop_limit", Scope: c.Scope, Title: "A chain of messages between agents was ended", Next: "mosaic message list"})
-			tx.Remark(sender, fmt.Sprintf("A chain of messages between agents reached its hop limit, and was ended. It began with message %s.", m.Chain.Short()))
+			tx.Announce(sender, fmt.Sprintf("A chain of messages between agents reached its hop limit, and was ended. It began with message %s.", m.Chain.Short()))
 		}
 		return m.ID, nil
 	})

@@ -59,6 +59,7 @@ func answerRun(c *call, tx *records.Tx, p schemas.AnswerRun) (any, error) {
 	}
 	if q.RunID, q.AnsweredBy, q.Granted = run.ID, new(c.principal()), union(q.Granted, p.Endpoints...); p.Text != "" {
 		q.AnswerRef = new(tx.PutText(schemas.ArtifactPrompt, string(p.Text)))
+		tx.AddRemark(run, schemas.RemarkAnswer, c.principal(), string(p.Text))
 	}
 	tx.SaveQuestion(c.Scope, q)
 	return struct{}{}, nil

@@ -1,10 +1,8 @@
 package broker
 
 import (
-	"fmt"
 	"time"
 
-	"github.com/mosaic-agents/mosaic/internal/briefing"
 	"github.com/mosaic-agents/mosaic/records"
 	"github.com/mosaic-agents/mosaic/records/policy"
 	"github.com/mosaic-agents/mosaic/schemas"
@@ -45,17 +43,14 @@ func retryRun(c *call, tx *records.Tx, p schemas.RetryRun) (any, error) {
 		return nil, err
 	} else if task.Payload.Status == schemas.WorkAccepted {
 		return nil, invalid("task %s is accepted, which is final; `mosaic run --after %[1]s` builds on it", task.ID.Short())
-	} else if !policy.SamePlan(tx, run.TaskRef, task.Ref()) {
+	}
+	if p.Text != "" {
+		tx.AddRemark(run, schemas.RemarkRevision, c.principal(), string(p.Text))
+	}
+	if !policy.SamePlan(tx, run.TaskRef, task.Ref()) {
 		run.TaskRef, run.PromptedAt, run.PromptRef = task.Ref(), 0, nil // so that the agent is told the new plan
 	} else if run.Status == schemas.RunCompleted || run.Step != schemas.StepWork {
 		run.PromptedAt, run.PromptRef = 0, new(tx.PutText(schemas.ArtifactPrompt, tx.SentBack(run.TaskRef)))
-	}
-	if p.Text != "" {
-		change := fmt.Sprintf("%s looked at your work, and asks for this:\n\n%s\n\nDo that, then finish as before.", c.principal().ID, p.Text)
-		if run.PromptRef == nil && run.PromptedAt == 0 {
-			change = "Your task is now this:\n\n" + briefing.Statement(task.Payload) + "\n\n" + change
-		}
-		run.PromptedAt, run.PromptRef = 0, new(tx.PutText(schemas.ArtifactPrompt, change))
 	}
 	if run.Step = schemas.StepWork; recheck {
 		run.Step = schemas.StepSubmit

@@ -55,6 +55,7 @@ func (c *call) taskView(v *records.View, task schemas.Typed[schemas.Task]) schem
 			view.Run.QuestionID, view.Run.Asked = questionID(q), q.Endpoints
 		}
 		view.Run.Baseline = run.Baseline
+		view.Run.Unread = c.unread(v, run)
 		if run.Status == schemas.RunQueued && v.Unstarted(run) {
 			view.Run.WaitsFor, _ = v.Prerequisites(task.Payload)
 		}

@@ -34,8 +34,8 @@ func (tx *Tx) DropInput(e schemas.Execution, inputs []schemas.Input) {
 	}
 }
 
-// Remark tells whoever follows a conversation something that the model is not told.
-func (tx *Tx) Remark(e schemas.Execution, text string) {
+// Announce tells whoever follows a conversation something that the model is not told.
+func (tx *Tx) Announce(e schemas.Execution, text string) {
 	tx.OnExecution(e, schemas.EntryExecutionNoticed, schemas.ExecutionNoticed{TextRef: tx.PutText(schemas.ArtifactPrompt, text)})
 }
 

@@ -61,6 +61,7 @@ var projectors = map[schemas.EntryType]projector{
 	schemas.EntryInputQueued:       on(broker, ofExecution(inputQueued)),
 	schemas.EntryInputDropped:      on(either, ofExecution(inputDropped)),
 	schemas.EntryTurnInterrupted:   on(broker, ofExecution(turnInterrupted)),
+	schemas.EntryRemarkChanged:     on(either, remarkChanged),
 	schemas.EntryMessageChanged:    on(either, messageChanged),
 	schemas.EntrySessionAdopted:    on(broker, sessionAdopted),
 	schemas.EntryAdoptionFailed:    on(broker, noted[schemas.AdoptionFailed]),

@@ -165,10 +165,18 @@ func (tx *Tx) EndRun(run schemas.Run) error {
 	return tx.MoveTask(run.TaskRef, schemas.WorkBlocked)
 }
 
-// SentBack says, for its agent, why a task that had a result is to be worked on again.
+// SentBack says, for its agent, why a task that had a result is to be worked on again. Remarks speak for
+// themselves, but a rejection that was stored in format 1 has none.
 func (v *View) SentBack(task schemas.RecordRef) string {
+	run, _ := v.RunOf(task)
 	basis, rejected := v.rejection(task)
-	if !rejected {
+	remarked := slices.ContainsFunc(v.Remarks(run.ID), func(r schemas.Remark) bool {
+		return r.Kind == schemas.RemarkRejection
+	})
+	if !rejected || remarked {
+		if len(v.UnreadRemarks(run.ID)) > 0 {
+			return "There is more to do on your task."
+		}
 		return "The task was queued again. Look over your work, and finish whatever is missing."
 	}
 	const message = "%s reviewed your work and sent it back:\n\n%s\n\nAddress this, then finish as before."

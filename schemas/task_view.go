@@ -15,7 +15,7 @@ type RunView struct {
 	Usage       Usage     `json:"usage"`
 	// Host has its workspace, once any has.
 	Host ID `json:"host,omitzero"`
-	// Interrupted counts the commands in its workspace that a crash cut short.
+	// Interrupted counts the commands in its workspace that a crash or a stop cut short.
 	Interrupted int `json:"interrupted,omitzero"`
 	// BlockedBy is an interrupted command that waits for a person's decision.
 	BlockedBy ID `json:"blockedBy,omitzero"`
@@ -24,6 +24,8 @@ type RunView struct {
 	// QuestionID names its open question, and Asked lists the endpoints that this asks for.
 	QuestionID ID         `json:"questionId,omitzero"`
 	Asked      []Endpoint `json:"asked,omitzero"`
+	// Unread is what was said to its agent and not read, oldest first.
+	Unread []Unread `json:"unread,omitzero"`
 	// BadKey is the account whose key it failed on.
 	BadKey ID `json:"badKey,omitzero"`
 	// WaitsFor lists the prerequisites that have no result yet.

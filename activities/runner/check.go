@@ -47,6 +47,9 @@ func (e *effort) check(ctx context.Context) error {
 			}
 			return nil
 		}
+		if e.heed(tx) {
+			return nil
+		}
 		if e.moveOn(schemas.StepReview); e.ReviewerID == "" {
 			e.Step, e.Status = schemas.StepCheck, schemas.RunCompleted
 		}

@@ -33,7 +33,10 @@ func (e *effort) relay(tx *records.Tx) bool {
 	}
 	if q, open := tx.Question(e.ID); open && q.AnsweredBy != nil {
 		if q.AnswerRef != nil {
-			news = append(news, fmt.Sprintf("%s answers your question:\n\n%s", q.AnsweredBy.ID, tx.Text(q.AnswerRef)))
+			news = append(news, "Your question has been answered.")
+			if len(tx.Remarks(e.ID)) == 0 { // an answer that was stored in format 1 has no remark
+				tx.AddRemark(e.Run, schemas.RemarkAnswer, *q.AnsweredBy, tx.Text(q.AnswerRef))
+			}
 		}
 		if len(q.Granted) > 0 {
 			news = append(news, fmt.Sprintf("Your commands may now reach %s.", q.Granted))
@@ -54,7 +57,20 @@ func (e *effort) relay(tx *records.Tx) bool {
 	return true
 }
 
-// catchUp does the same before the agent is launched, since a turn may have been interrupted while it was asking.
+// heed gives the agent another turn, which uses no attempt, if a person wrote to it after its last one ended.
+// It reports whether it did. With no budget left for that, the message stays unread.
+func (e *effort) heed(tx *records.Tx) bool {
+	spent, _ := e.Budget.Spent(tx.Usage(e.ID))
+	if spent != "" || !tx.MessageAwaits(e.Run) {
+		return false
+	}
+	const prompt = "A message came while your work was being checked. Take it into account, then finish as before."
+	e.moveOn(schemas.StepWork)
+	e.PromptRef = new(tx.PutText(schemas.ArtifactPrompt, prompt))
+	return true
+}
+
+// catchUp does what hold does before the agent is launched, since a turn may have been interrupted while it was asking.
 func (e *effort) catchUp(ctx context.Context) error {
 	err := e.save(ctx, func(tx *records.Tx) error {
 		if !e.hold(tx) {

@@ -166,10 +166,6 @@ func (a *app) taskAttach() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		unread, _ := readAll(a, scopeOf(view), schemas.ReadWork{View: schemas.ViewMessages, Open: true}, func(w schemas.Work) []schemas.MessageView { return w.Messages })
-		if len(unread) > 0 {
-			a.err.styled(yellow, "The agent has not read %s. It will when it next runs, as after `mosaic task revise`.", count(len(unread), "message"))
-		}
 		return a.conclusion(ended)
 	})
 }

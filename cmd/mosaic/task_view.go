@@ -64,7 +64,10 @@ func (a *app) printTask(view schemas.TaskView, whole bool) {
 			out.field("resumes", run.NotBefore.Time().Local().Format(time.DateTime))
 		}
 		if run.Interrupted > 0 {
-			out.field("crashes", fmt.Sprintf("cut %s short: mosaic recover list --workspace %s", count(run.Interrupted, "command"), view.Workspace))
+			out.field("cut short", fmt.Sprintf("%s: mosaic recover list --workspace %s", count(run.Interrupted, "command"), view.Workspace))
+		}
+		for _, said := range run.Unread {
+			out.field("UNREAD", unreadLine(said))
 		}
 		out.field("spent", spending(run.Usage))
 		if whole {
@@ -110,6 +113,14 @@ func (a *app) printTask(view schemas.TaskView, whole bool) {
 	if next := nextCommands(view); next != nil {
 		out.line("\nNext:\n  mosaic %s", strings.Join(next, "\n  mosaic "))
 	}
+}
+
+func unreadLine(said schemas.Unread) string {
+	line := fmt.Sprintf("%s from %s", said.Kind, said.From.ID)
+	if said.Lapsed != "" {
+		line += fmt.Sprintf(" (%s, so it will not be given to the agent)", said.Lapsed)
+	}
+	return strings.TrimSuffix(line+": "+inert.Line(said.Text, 200), ": ")
 }
 
 // staleness says why a task is stale, and what mends that.

@@ -26,10 +26,8 @@ type taskPage struct {
 	Unshown string
 
 	Conversation conversation
-	// Unread counts the messages that wait for its agent.
-	Unread     int
-	Timeline   timeline
-	Executions []execution
+	Timeline     timeline
+	Executions   []execution
 }
 
 func showTask(v *visit) page {
@@ -62,9 +60,7 @@ func showTask(v *visit) page {
 		v.readResult(&t)
 	case t.Workspace == "":
 	case t.Tab == "conversation":
-		if t.Conversation = v.latestConversation(scope, path); t.Going {
-			t.Unread = len(v.work(scope, schemas.ReadWork{View: schemas.ViewMessages, Open: true}).Messages)
-		}
+		t.Conversation = v.latestConversation(scope, path)
 	case t.Tab == "commands":
 		t.Timeline = v.timeline(scope, path)
 	default:

@@ -33,8 +33,9 @@ type conversation struct {
 
 	// untold is what happened during a turn that a crash cut short. It goes before the next prompt.
 	untold string
-	// handed lists the messages that no checkpoint is known to hold yet.
-	handed []schemas.ID
+	// handed and remarked list the messages and remarks that no checkpoint is known to hold yet.
+	handed   []schemas.ID
+	remarked []schemas.Remark
 
 	replyID schemas.ID
 	reply   strings.Builder
@@ -69,7 +70,7 @@ func (c *conversation) Message(m engine.Message) (err error) {
 		replied.ReplyRef = tx.PutJSON(schemas.ArtifactReply, reply)
 		tx.Append(records.Event{ID: c.replyID, Type: schemas.EntryModelReplied, Scope: e.Scope, ExecutionID: e.ID, Under: e.AuthorizationRef, Body: replied})
 		if !m.Compaction {
-			c.settleHanded(tx, schemas.MessageDelivered)
+			c.markHeld(tx)
 		}
 		return nil
 	})
@@ -109,7 +110,7 @@ func (c *conversation) Call(ctx context.Context, call engine.Call) engine.Result
 // Dialog hears of a dialog that the engine opened. None is approved, so each is cancelled, where all can see.
 func (c *conversation) Dialog(kind, title string) {
 	err := c.observe(context.Background(), func(tx *records.Tx) error {
-		tx.Remark(c.execution, fmt.Sprintf("The engine opened a %s dialog, %q. Mosaic supports none, and cancelled it.", kind, briefing.Clip(title, 200)))
+		tx.Announce(c.execution, fmt.Sprintf("The engine opened a %s dialog, %q. Mosaic supports none, and cancelled it.", kind, briefing.Clip(title, 200)))
 		return nil
 	})
 	if err != nil {

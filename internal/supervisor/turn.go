@@ -70,6 +70,15 @@ func (c *conversation) openTurn(tx *records.Tx) error {
 func (c *conversation) take(ctx context.Context, prompt string) error {
 	wanted, release := c.until(context.WithoutCancel(ctx), c.execution, func(e schemas.Execution) bool { return e.Interrupting })
 	defer release()
+	if c.execution.RunID != "" {
+		err := c.observe(records.Lazily(ctx), func(tx *records.Tx) error {
+			prompt = strings.TrimSuffix(prompt+"\n\n"+c.unheard(tx), "\n\n")
+			return nil
+		})
+		if err != nil {
+			return err
+		}
+	}
 	for prompt != "" {
 		if len(c.handed) > 0 {
 			crashpoint.At("delivery.handed")
@@ -84,7 +93,7 @@ func (c *conversation) take(ctx context.Context, prompt string) error {
 			return err
 		}
 		err = c.observe(ctx, func(tx *records.Tx) error {
-			c.settleHanded(tx, schemas.MessageUnknown)
+			c.markUnanswered(tx)
 			if prompt = ""; c.execution.RunID != "" && settled.End == schemas.TurnCompleted {
 				prompt = c.handOver(tx)
 			}

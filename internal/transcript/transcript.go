@@ -16,7 +16,7 @@ import (
 // told are the entries that give events.
 var told = []schemas.EntryType{
 	schemas.EntryExecutionStarted, schemas.EntryExecutionStopping, schemas.EntryExecutionCompared, schemas.EntryExecutionNoticed,
-	schemas.EntryTransferSettled, schemas.EntryInputDropped, schemas.EntryMessageChanged,
+	schemas.EntryTransferSettled, schemas.EntryInputDropped, schemas.EntryMessageChanged, schemas.EntryRemarkChanged,
 	schemas.EntryTurnStarted, schemas.EntryModelReplied, schemas.EntryToolAnswered, schemas.EntryTurnSettled,
 }
 
@@ -56,6 +56,10 @@ func eventsOf(v *records.View, entry schemas.Entry) (events []schemas.Event) {
 	case schemas.EntryMessageChanged:
 		m := records.BodyOf[schemas.Message](v, entry)
 		events = append(events, schemas.Event{Kind: schemas.EventMessage, From: &m.From, Text: v.Text(&m.TextRef)})
+	case schemas.EntryRemarkChanged:
+		if remark := records.BodyOf[schemas.Remark](v, entry); !remark.Read {
+			events = append(events, schemas.Event{Kind: schemas.EventMessage, From: &remark.From, Text: v.Text(&remark.TextRef)})
+		}
 	case schemas.EntryModelReplied:
 		events = ofReply(records.Document[schemas.Reply](v, records.BodyOf[schemas.ModelReplied](v, entry).ReplyRef))
 	case schemas.EntryToolAnswered:

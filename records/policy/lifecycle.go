@@ -71,7 +71,7 @@ var (
 		"":        {"queued", "refused"},
 		"queued":  {"offered", "expired", "refused"},
 		"offered": {"queued", "handed", "expired", "refused"},
-		"handed":  {"delivered", "unknown"},
+		"handed":  {"delivered", "unknown", "queued"},
 	}}
 	// A call that has ended may stay as it is, to note that its agent was told. One that was open in a
 	// restored backup is unknown, however far it had come.

@@ -1,0 +1,40 @@
+package broker
+
+import (
+	"slices"
+
+	"github.com/mosaic-agents/mosaic/internal/briefing"
+	"github.com/mosaic-agents/mosaic/records"
+	"github.com/mosaic-agents/mosaic/schemas"
+)
+
+// A view lists the first maxUnread things that were not read, each with up to maxUnreadBytes of its text.
+const (
+	maxUnread      = 100
+	maxUnreadBytes = 2000
+)
+
+// unread lists what was said to a run's agent and not read, oldest first.
+func (c *call) unread(v *records.View, run schemas.Run) (list []schemas.Unread) {
+	messages := slices.DeleteFunc(v.MessagesFromPeople(run), func(m schemas.Message) bool {
+		return m.Status == schemas.MessageDelivered
+	})
+	all := v.InOrder(v.UnreadRemarks(run.ID), messages)
+	for _, said := range all[:min(len(all), maxUnread)] {
+		one := schemas.Unread{SaidAt: said.Time}
+		var text schemas.ArtifactRef
+		if m := said.Message; m == nil {
+			one.Kind, one.From, text = said.Remark.Kind, said.Remark.From, said.Remark.TextRef
+		} else {
+			one.Kind, one.From, text = schemas.RemarkMessage, m.From, m.TextRef
+			if m.Status.Settled() {
+				one.Lapsed = m.Status
+			}
+		}
+		if one.From == c.principal() || c.may(v, schemas.OpConversationRead, run.Scope) {
+			one.Text = briefing.Clip(v.Text(&text), maxUnreadBytes)
+		}
+		list = append(list, one)
+	}
+	return list
+}

@@ -1,0 +1,20 @@
+package briefing
+
+import (
+	"fmt"
+
+	"github.com/mosaic-agents/mosaic/records"
+	"github.com/mosaic-agents/mosaic/schemas"
+)
+
+// remarkForms take who made a remark, and its text.
+var remarkForms = map[schemas.RemarkKind]string{
+	schemas.RemarkRevision:  "%s looked at your work, and asks for this:\n\n%s\n\nDo that, then finish as before.",
+	schemas.RemarkRejection: "%s reviewed your work and sent it back:\n\n%s\n\nAddress this, then finish as before.",
+	schemas.RemarkAnswer:    "%s answers your question:\n\n%s",
+}
+
+// Remark gives a remark as its agent reads it.
+func Remark(v *records.View, remark schemas.Remark) string {
+	return fmt.Sprintf(remarkForms[remark.Kind], remark.From.ID, v.Text(&remark.TextRef))
+}
