@@ -47,14 +47,15 @@ func slowDaemon(t *testing.T) (*daemon, *Client) {
 	d := &daemon{Conn: far, closed: make(chan struct{})}
 	var protocols http.Protocols
 	protocols.SetUnencryptedHTTP2(true)
-	server := &http.Server{Protocols: &protocols, Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	serve := func(w http.ResponseWriter, r *http.Request) {
 		select {
 		case <-time.After(10 * time.Minute):
 		case <-r.Context().Done():
 		}
 		_, _ = io.Copy(io.Discard, r.Body)
 		fmt.Fprint(w, `{"outcome": "succeeded", "response": {"outcome": "succeeded", "data": {}}, "data": {}}`)
-	})}
+	}
+	server := &http.Server{Protocols: &protocols, Handler: http.HandlerFunc(serve)}
 	go func() { _ = server.Serve(d) }() // it ends when it is closed
 	t.Cleanup(func() {
 		close(d.closed)
@@ -85,8 +86,9 @@ func TestACallLastsAsLongAsTheDaemonIsAliveAndNoLonger(t *testing.T) {
 			return err
 		},
 	}
+	outcomes := map[time.Duration]error{0: ErrUnresponsive, time.Minute: ErrUnresponsive, time.Hour: nil}
 	for name, call := range calls {
-		for when, want := range map[time.Duration]error{0: ErrUnresponsive, time.Minute: ErrUnresponsive, time.Hour: nil} {
+		for when, want := range outcomes {
 			t.Run(fmt.Sprintf("%s, suspended after %s", name, when), func(t *testing.T) {
 				synctest.Test(t, func(t *testing.T) {
 					d, c := slowDaemon(t)

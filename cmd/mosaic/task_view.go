@@ -64,7 +64,8 @@ func (a *app) printTask(view schemas.TaskView, whole bool) {
 			out.field("resumes", run.NotBefore.Time().Local().Format(time.DateTime))
 		}
 		if run.Interrupted > 0 {
-			out.field("cut short", fmt.Sprintf("%s: mosaic recover list --workspace %s", count(run.Interrupted, "command"), view.Workspace))
+			commands := count(run.Interrupted, "command")
+			out.field("cut short", fmt.Sprintf("%s: mosaic recover list --workspace %s", commands, view.Workspace))
 		}
 		for _, said := range run.Unread {
 			out.field("UNREAD", unreadLine(said))

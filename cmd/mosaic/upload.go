@@ -30,7 +30,7 @@ func (a *app) uploadOnce(c *client.Client, write func(io.Writer) error) (schemas
 		written <- err
 		writer.CloseWithError(err)
 	}()
-	content := &watchedReader{Reader: reader}
+	content := &watchedReader{PipeReader: reader}
 	upload, err := c.Upload(a.ctx, content)
 	// What write returns after this is only its complaint that nobody reads.
 	unproduced := content.failed.Load()
@@ -46,14 +46,15 @@ func (a *app) uploadOnce(c *client.Client, write func(io.Writer) error) (schemas
 }
 
 // watchedReader notes a failure of its source, which otherwise looks like a lost connection.
+// The transport closes it to end a read that waits for input.
 type watchedReader struct {
-	io.Reader
+	*io.PipeReader
 	failed atomic.Bool
 }
 
 func (r *watchedReader) Read(p []byte) (int, error) {
-	n, err := r.Reader.Read(p)
-	if err != nil && !errors.Is(err, io.EOF) {
+	n, err := r.PipeReader.Read(p)
+	if err != nil && !errors.Is(err, io.EOF) && !errors.Is(err, io.ErrClosedPipe) {
 		r.failed.Store(true)
 	}
 	return n, err

@@ -32,18 +32,21 @@ func TestEveryCommandEndsWhenTheDaemonIsSuspended(t *testing.T) {
 		"an exec under way": harness.Start(r.CLI(shell("", "touch begun; sleep 600")...)),
 	}
 	r.appears("begun")
+	_, ends["an upload under way"] = r.beginPut("waiting for more")
 	pid := r.Paths().Holder()
 	check(t, syscall.Kill(pid, syscall.SIGSTOP))
 	t.Cleanup(func() { _ = syscall.Kill(pid, syscall.SIGCONT) })
 	for _, line := range []string{
-		"task wait --timeout 5s " + task, "task log -f " + task, "task update " + task, "status", "doctor", "daemon stop",
-		"daemon status", "daemon start", "run more", "exec -- true", "file put notes", "audit verify", "request",
-		"backup " + filepath.Join(r.Dir, "backup"), "agent resume coder -p hello", "console --print-url",
+		"task wait --timeout 5s " + task, "task log -f " + task, "task update " + task, "status", "doctor",
+		"daemon stop", "daemon status", "daemon start", "run more", "exec -- true", "file put notes",
+		"audit verify", "request", "backup " + filepath.Join(r.Dir, "backup"),
+		"agent resume coder -p hello", "console --print-url",
 	} {
 		ends[line] = harness.Start(r.CLI(words(line)...))
 	}
 	for line, end := range ends {
-		if result := end(); result.Code == 0 || !strings.Contains(result.Stdout+result.Stderr, "daemon does not answer") {
+		result := end()
+		if result.Code == 0 || !strings.Contains(result.Stdout+result.Stderr, "daemon does not answer") {
 			t.Errorf("%s: %s", line, result)
 		}
 	}
@@ -94,12 +97,24 @@ func TestACommandThatUploadsGoesOnWhenTheDaemonIsKilled(t *testing.T) {
 	}
 
 	// Input that can be read only once is sent again too.
+	input, ended := r.beginPut("before, ")
+	r.Kill()
+	_, err := io.WriteString(input, "and after")
+	check(t, err)
+	check(t, input.Close())
+	check(t, ended().Err())
+	equal(t, "the file", r.ok("file read notes"), "before, and after")
+	r.sound()
+}
+
+// beginPut starts to put the file notes, and returns once the daemon has the first of its input.
+func (r *rig) beginPut(first string) (io.WriteCloser, func() harness.Result) {
 	put := r.CLI("file", "put", "notes")
 	input, err := put.StdinPipe()
-	check(t, err)
+	check(r.t, err)
 	ended := harness.Start(put)
-	_, err = io.WriteString(input, "before, ")
-	check(t, err)
+	_, err = io.WriteString(input, first)
+	check(r.t, err)
 	r.eventually("the upload has begun", func() bool {
 		begun, _ := filepath.Glob(filepath.Join(r.Paths().Data, "staging/upload*"))
 		for _, path := range begun {
@@ -108,11 +123,5 @@ func TestACommandThatUploadsGoesOnWhenTheDaemonIsKilled(t *testing.T) {
 		}
 		return false
 	})
-	r.Kill()
-	_, err = io.WriteString(input, "and after")
-	check(t, err)
-	check(t, input.Close())
-	check(t, ended().Err())
-	equal(t, "the file", r.ok("file read notes"), "before, and after")
-	r.sound()
+	return input, ended
 }

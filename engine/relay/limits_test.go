@@ -49,10 +49,9 @@ func TestAnAnswerIsPassedOnWithinItsLimitsAndRefusedOnceBeyondThem(t *testing.T)
 		"a deep event":   {`data: {"content_block":{"input":` + nested(3000) + "}}\n\n", nestingLimit},
 		"a whole call":   {event(`{"output_index":%d,"item":{"arguments":%q}}`, 0, nested(3000)), nestingLimit},
 		"a large call":   {event(`{"output_index":%d,"arguments":%q}`, 0, large), answerLimit},
-		"many small events": {
-			strings.Repeat(event(`{"choices":[{"index":%d,"delta":{"content":%q}}],"id":"`+large[:500]+`"}`, 0, "a"), 10000), "",
-		},
 	}
+	padded := `{"choices":[{"index":%d,"delta":{"content":%q}}],"id":"` + large[:500] + `"}`
+	samples["many small events"] = sample{strings.Repeat(event(padded, 0, "a"), 10000), ""}
 	for name, form := range textForms {
 		samples["long text in "+name] = sample{inPieces(form, large[:maxAnswerBytes*9/10], 1<<18), ""}
 		samples["too much text in "+name] = sample{inPieces(form, large, 1<<18), answerLimit}

@@ -150,7 +150,8 @@ func (s *Supervisor) supervise(ctx context.Context, j *job) (proof schemas.Proof
 			return nil
 		}
 		finished := s.asRecorded(tx, j, finishedOf(exit, proof))
-		tx.Finish(j.Command, finished, schemas.CommandResult{Stdout: kept(tx, j.stdout), Stderr: kept(tx, j.stderr), Refused: refused})
+		result := schemas.CommandResult{Stdout: kept(tx, j.stdout), Stderr: kept(tx, j.stderr), Refused: refused}
+		tx.Finish(j.Command, finished, result)
 		if !leavesEffects(j.Command) {
 			tx.OnCommand(j.Command, schemas.EntryCommandAccounted, schemas.CommandAccounted{Proof: proof})
 		}

@@ -58,7 +58,8 @@ func eventsOf(v *records.View, entry schemas.Entry) (events []schemas.Event) {
 		events = append(events, schemas.Event{Kind: schemas.EventMessage, From: &m.From, Text: v.Text(&m.TextRef)})
 	case schemas.EntryRemarkChanged:
 		if remark := records.BodyOf[schemas.Remark](v, entry); !remark.Read {
-			events = append(events, schemas.Event{Kind: schemas.EventMessage, From: &remark.From, Text: v.Text(&remark.TextRef)})
+			text := v.Text(&remark.TextRef)
+			events = append(events, schemas.Event{Kind: schemas.EventMessage, From: &remark.From, Text: text})
 		}
 	case schemas.EntryModelReplied:
 		events = ofReply(records.Document[schemas.Reply](v, records.BodyOf[schemas.ModelReplied](v, entry).ReplyRef))
