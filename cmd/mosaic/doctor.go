@@ -58,7 +58,7 @@ func (a *app) doctorCommand() *cobra.Command {
 			{"git", probeGit}, {"sandbox", a.probeSandbox},
 			{"daemon", func() (string, error) { return a.probeDaemon(daemon()) }},
 			{"ceilings", func() (string, error) { return a.probeCeilings(daemon()) }}, {"engine", a.probeEngine},
-			{"config", a.probeConfig}, {"edits", a.probeEdits}, {"keys", a.probeKeys},
+			{"config", a.probeConfig}, {"edits", func() (string, error) { return a.probeEdits(daemon()) }}, {"keys", a.probeKeys},
 			{"journal", func() (string, error) { return a.mosaicd("probe-journal") }}, {"temporal", func() (string, error) { return a.mosaicd("probe-temporal") }},
 		} {
 			done := a.busy("Probing " + probe.name)

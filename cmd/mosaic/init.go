@@ -42,11 +42,6 @@ func (a *app) initialize(flags modelFlags, suggested bool) error {
 	if err != nil {
 		return err
 	}
-	lock, err := a.lockInit()
-	if err != nil {
-		return err
-	}
-	defer lock.Close()
 	saved, err := a.bindingOf(c)
 	if err != nil {
 		return err
@@ -59,6 +54,17 @@ func (a *app) initialize(flags modelFlags, suggested bool) error {
 	if err != nil {
 		return err
 	}
+	lock, err := a.lockInit()
+	if err != nil {
+		return err
+	}
+	defer lock.Close()
+	// Another init may have taken the account's name meanwhile, or set up this very checkout.
+	if saved, err = a.bindingOf(c); err != nil {
+		return err
+	}
+	project = cmp.Or(project, saved.Project)
+	choice.settings.Account = a.accountName(project, choice)
 	status, err := a.status()
 	if err != nil {
 		return err

@@ -24,11 +24,12 @@ func (a *app) warnOfSettings() {
 }
 
 // probeEdits asks a daemon that is running which edits of the settings and the policy it has not taken up.
-func (a *app) probeEdits() (string, error) {
-	ctx, cancel := context.WithTimeout(a.ctx, 10*time.Second)
-	defer cancel()
-	request := on(schemas.OpStatusRead, schemas.System())
-	overview, err := client.Do[schemas.Overview](ctx, a.connection(), &request, schemas.ReadStatus{Policy: true})
+func (a *app) probeEdits(_ schemas.Status, err error) (string, error) {
+	var overview schemas.Overview
+	if err == nil {
+		request := on(schemas.OpStatusRead, schemas.System())
+		overview, err = client.Do[schemas.Overview](a.ctx, a.connection(), &request, schemas.ReadStatus{Policy: true})
+	}
 	if errors.Is(err, client.ErrNoDaemon) {
 		return "no daemon is running, and the next will read the settings", nil
 	} else if err != nil {

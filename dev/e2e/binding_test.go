@@ -222,8 +222,9 @@ func TestCheckoutsOfOneNameThatAreSetUpAtOnceGetAProjectEach(t *testing.T) {
 	r := bare(t, greeter, nil)
 	r.sh(`export KEY=sk-scripted-4f1c9b27d0e84a63
 		for name in a b c; do git init -q ../$name/app; (cd ../$name/app; echo $name > own; git add own; git commit -qm Own); done
-		for name in a b c; do (cd ../$name/app; mosaic init --provider anthropic --model claude-haiku-4-5 --api-key-env KEY --base-url ` + r.model.URL + `) & jobs="$jobs $!"; done
+		for name in a b c; do (cd ../$name/app; mosaic init --provider anthropic --model claude-haiku-4-5 --api-key-env KEY --base-url ` + r.model.URL + `/$name) & jobs="$jobs $!"; done
 		for job in $jobs; do wait $job; done`)
 	equal(t, "what each sees", r.sh(`for name in a b c; do (cd ../$name/app; mosaic file read own); done`), "a\nb\nc\n")
+	equal(t, "accounts", r.sh(`cat "$MOSAIC_HOME"/policy/accounts/* | grep -c baseUrl`), "3\n")
 	equal(t, "projects", len(regexp.MustCompile(`(?m)^app`).FindAllString(r.ok("project list"), -1)), 3)
 }

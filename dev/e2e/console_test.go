@@ -82,7 +82,7 @@ func TestTheConsolesFormsActOnceAndOnWhatWasShown(t *testing.T) {
 	equal(t, "where the same form leads again", v.post(200, "new", order).url.Path, page)
 	task := r.wait(0, path.Base(page))
 	equal(t, "checks", len(task.Result.Checks), 2)
-	equal(t, "the patch", v.get(200, "patches/"+string(task.ID)).text, r.ok("task diff"))
+	equal(t, "the patch", v.get(200, "patches/"+string(task.ID)).text, r.ok("task diff", string(task.ID)))
 
 	seen := v.get(200, page)
 	mentions(t, v.post(422, page, seen.form("do", "reject", "reason", " ")).text, "needs a reason")
