@@ -35,7 +35,7 @@ linters:
         - name: superfluous-else
         - name: unreachable-code
         - name: var-naming
-    # A package imports only the layers before its own; docs/architecture.md lists them in order.
+    # Each top-level folder is a layer, and imports only those before it; docs/architecture.md lists them in order.
     depguard:
       rules:
         schemas:
@@ -45,23 +45,26 @@ linters:
             - pkg: github.com/mosaic-agents/mosaic/records
             - pkg: github.com/mosaic-agents/mosaic/sandbox
             - pkg: github.com/mosaic-agents/mosaic/engine
+            - pkg: github.com/mosaic-agents/mosaic/supervisor
             - pkg: github.com/mosaic-agents/mosaic/broker
             - pkg: github.com/mosaic-agents/mosaic/activities
             - pkg: github.com/mosaic-agents/mosaic/workflows
+            - pkg: github.com/mosaic-agents/mosaic/ui
             - pkg: github.com/mosaic-agents/mosaic/workers
             - pkg: github.com/mosaic-agents/mosaic/cmd
             - pkg: github.com/mosaic-agents/mosaic/dev
             - pkg: github.com/mosaic-agents/mosaic/fixtures
-        leaves:
-          files: ["${base-path}/internal/settings/**", "${base-path}/internal/home/**", "${base-path}/internal/starter/**", "${base-path}/internal/buildinfo/**", "${base-path}/internal/crashpoint/**", "${base-path}/internal/inert/**", "${base-path}/internal/policyfiles/**", "${base-path}/internal/durable/**", "${base-path}/internal/terminal/**", "${base-path}/internal/calendar/**", "${base-path}/internal/units/**", "${base-path}/internal/backlog/**", "${base-path}/internal/knowledge/**", "${base-path}/internal/webhook/**", "${base-path}/internal/notify/**", "${base-path}/internal/privilege/**", "${base-path}/internal/checkout/**", "${base-path}/internal/yamlfile/**", "!$test"]
+        internal:
+          files: ["${base-path}/internal/**", "!$test"]
           deny:
             - pkg: github.com/mosaic-agents/mosaic/records
             - pkg: github.com/mosaic-agents/mosaic/sandbox
             - pkg: github.com/mosaic-agents/mosaic/engine
-            - pkg: github.com/mosaic-agents/mosaic/internal/supervisor
+            - pkg: github.com/mosaic-agents/mosaic/supervisor
             - pkg: github.com/mosaic-agents/mosaic/broker
             - pkg: github.com/mosaic-agents/mosaic/activities
             - pkg: github.com/mosaic-agents/mosaic/workflows
+            - pkg: github.com/mosaic-agents/mosaic/ui
             - pkg: github.com/mosaic-agents/mosaic/workers
             - pkg: github.com/mosaic-agents/mosaic/cmd
             - pkg: github.com/mosaic-agents/mosaic/dev
@@ -71,10 +74,11 @@ linters:
           deny:
             - pkg: github.com/mosaic-agents/mosaic/sandbox
             - pkg: github.com/mosaic-agents/mosaic/engine
-            - pkg: github.com/mosaic-agents/mosaic/internal/supervisor
+            - pkg: github.com/mosaic-agents/mosaic/supervisor
             - pkg: github.com/mosaic-agents/mosaic/broker
             - pkg: github.com/mosaic-agents/mosaic/activities
             - pkg: github.com/mosaic-agents/mosaic/workflows
+            - pkg: github.com/mosaic-agents/mosaic/ui
             - pkg: github.com/mosaic-agents/mosaic/workers
             - pkg: github.com/mosaic-agents/mosaic/cmd
             - pkg: github.com/mosaic-agents/mosaic/dev
@@ -84,10 +88,11 @@ linters:
           deny:
             - pkg: github.com/mosaic-agents/mosaic/records
             - pkg: github.com/mosaic-agents/mosaic/engine
-            - pkg: github.com/mosaic-agents/mosaic/internal/supervisor
+            - pkg: github.com/mosaic-agents/mosaic/supervisor
             - pkg: github.com/mosaic-agents/mosaic/broker
             - pkg: github.com/mosaic-agents/mosaic/activities
             - pkg: github.com/mosaic-agents/mosaic/workflows
+            - pkg: github.com/mosaic-agents/mosaic/ui
             - pkg: github.com/mosaic-agents/mosaic/workers
             - pkg: github.com/mosaic-agents/mosaic/cmd
             - pkg: github.com/mosaic-agents/mosaic/dev
@@ -96,20 +101,22 @@ linters:
           files: ["${base-path}/engine/**", "!$test"]
           deny:
             - pkg: github.com/mosaic-agents/mosaic/records
-            - pkg: github.com/mosaic-agents/mosaic/internal/supervisor
+            - pkg: github.com/mosaic-agents/mosaic/supervisor
             - pkg: github.com/mosaic-agents/mosaic/broker
             - pkg: github.com/mosaic-agents/mosaic/activities
             - pkg: github.com/mosaic-agents/mosaic/workflows
+            - pkg: github.com/mosaic-agents/mosaic/ui
             - pkg: github.com/mosaic-agents/mosaic/workers
             - pkg: github.com/mosaic-agents/mosaic/cmd
             - pkg: github.com/mosaic-agents/mosaic/dev
             - pkg: github.com/mosaic-agents/mosaic/fixtures
         supervisor:
-          files: ["${base-path}/internal/supervisor/**", "${base-path}/internal/backup/**", "${base-path}/internal/briefing/**", "${base-path}/internal/transcript/**", "${base-path}/internal/courier/**", "!$test"]
+          files: ["${base-path}/supervisor/**", "!$test"]
           deny:
             - pkg: github.com/mosaic-agents/mosaic/broker
             - pkg: github.com/mosaic-agents/mosaic/activities
             - pkg: github.com/mosaic-agents/mosaic/workflows
+            - pkg: github.com/mosaic-agents/mosaic/ui
             - pkg: github.com/mosaic-agents/mosaic/workers
             - pkg: github.com/mosaic-agents/mosaic/cmd
             - pkg: github.com/mosaic-agents/mosaic/dev
@@ -119,6 +126,7 @@ linters:
           deny:
             - pkg: github.com/mosaic-agents/mosaic/activities
             - pkg: github.com/mosaic-agents/mosaic/workflows
+            - pkg: github.com/mosaic-agents/mosaic/ui
             - pkg: github.com/mosaic-agents/mosaic/workers
             - pkg: github.com/mosaic-agents/mosaic/cmd
             - pkg: github.com/mosaic-agents/mosaic/dev
@@ -127,6 +135,7 @@ linters:
           files: ["${base-path}/activities/**", "!$test"]
           deny:
             - pkg: github.com/mosaic-agents/mosaic/workflows
+            - pkg: github.com/mosaic-agents/mosaic/ui
             - pkg: github.com/mosaic-agents/mosaic/workers
             - pkg: github.com/mosaic-agents/mosaic/cmd
             - pkg: github.com/mosaic-agents/mosaic/dev
@@ -134,14 +143,17 @@ linters:
         workflows:
           files: ["${base-path}/workflows/**", "!$test"]
           deny:
+            - pkg: github.com/mosaic-agents/mosaic/ui
             - pkg: github.com/mosaic-agents/mosaic/workers
             - pkg: github.com/mosaic-agents/mosaic/cmd
             - pkg: github.com/mosaic-agents/mosaic/dev
             - pkg: github.com/mosaic-agents/mosaic/fixtures
-        console:
-          files: ["${base-path}/internal/console/**", "${base-path}/internal/metrics/**", "!$test"]
+        ui:
+          files: ["${base-path}/ui/**", "!$test"]
           deny:
-            - pkg: github.com/mosaic-agents/mosaic/internal/supervisor
+            - pkg: github.com/mosaic-agents/mosaic/supervisor
+            - pkg: github.com/mosaic-agents/mosaic/activities
+            - pkg: github.com/mosaic-agents/mosaic/workflows
             - pkg: github.com/mosaic-agents/mosaic/workers
             - pkg: github.com/mosaic-agents/mosaic/cmd
             - pkg: github.com/mosaic-agents/mosaic/dev
@@ -150,6 +162,11 @@ linters:
           files: ["${base-path}/workers/**", "!$test"]
           deny:
             - pkg: github.com/mosaic-agents/mosaic/cmd
+            - pkg: github.com/mosaic-agents/mosaic/dev
+            - pkg: github.com/mosaic-agents/mosaic/fixtures
+        cmd:
+          files: ["${base-path}/cmd/**", "!$test"]
+          deny:
             - pkg: github.com/mosaic-agents/mosaic/dev
             - pkg: github.com/mosaic-agents/mosaic/fixtures
         client:

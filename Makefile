@@ -63,13 +63,13 @@ test-dist:
 
 # Never the Temporal server, which would compile a second time: the end-to-end tests reach it as a subprocess.
 test-race: test-bin tools
-	CGO_ENABLED=1 $(TEST) -race -tags outside ./records/... ./sandbox/... ./engine/... ./broker/... ./workers ./workflows ./internal/terminal ./internal/privilege/...
+	CGO_ENABLED=1 $(TEST) -race -tags outside ./records/... ./sandbox/... ./engine/... ./broker/... ./workers ./workflows ./ui/terminal ./internal/outside/privilege/...
 
 # What needs more than the README promises: the temporal CLI, toolchains, systemd-analyze, OpenSSH, a mail server and a second Pi.
 test-outside: test-bin tools toolchains
 	$(TOOLCHAINS) $(TEST) -tags outside,toolchains -run 'Outside|Toolchain' ./dev/e2e
 	$(TEST) -tags toolchains ./sandbox/toolchain ./sandbox/egress
-	$(TEST) -tags outside -run 'Outside|PinnedVersionsPass|ChangeOfVersion' ./engine/conformance ./internal/units ./internal/notify ./internal/privilege
+	$(TEST) -tags outside -run 'Outside|PinnedVersionsPass|ChangeOfVersion' ./engine/conformance ./internal/outside/units ./internal/outside/notify ./internal/outside/privilege
 	MOSAIC_TEST_PI=1.10.0 $(TEST) ./engine
 
 # The console, in the chromium on the PATH.
@@ -81,7 +81,7 @@ test-browser: test-bin
 AS_USER ?= MainJob|EveryTool|KeyReaches|Exec|Undo|NetworkOpens|EveryKindOfChange|IgnoredFiles|SetUpSnapshot|KillMidCommand|ProvenGone|Pruning|ARestore|Tutorial|ExactActionOnce
 test-root: test-bin tools
 	$(TEST) -tags ceilings ./sandbox
-	$(TEST) -tags root -run Root ./dev/e2e ./internal/privilege/helper
+	$(TEST) -tags root -run Root ./dev/e2e ./internal/outside/privilege/helper
 	go run ./dev/chaos -bin $(TEST_BIN) -seed 1 -kills 12 -cuts 3
 	dev/tools/as-ordinary-user $(TEST_BIN) '$(AS_USER)' ./sandbox ./sandbox/workspace ./sandbox/egress ./broker ./dev/e2e
 
@@ -122,7 +122,7 @@ lint: tools
 	golangci-lint run --build-tags $(ALL_TAGS) ./...
 	workflowcheck ./workflows
 	tsc -p engine/bridge --typeRoots .tools/types/node_modules/@types
-	tsc -p internal/console
+	tsc -p ui/console
 	tsc -p dev/bench --typeRoots .tools/types/node_modules/@types
 	shellcheck --shell=sh --exclude=SC2154 sandbox/workspace/scripts/*.sh
 	shellcheck .ci/run dev/packaging/dist dev/packaging/keep-daemon dev/vm/run dev/tools/need-bubblewrap dev/tools/install dev/tools/install-toolchains dev/tools/install-peers dev/tools/dev-stack dev/tools/as-ordinary-user
@@ -130,7 +130,7 @@ lint: tools
 
 generate:
 	go generate ./schemas
-	go test ./cmd/mosaic ./dev/surface -run 'Reference|Surface' -update
+	go test ./ui/cli ./dev/surface -run 'Reference|Surface' -update
 
 # Never for a format that was released: what a release has stored must go on opening.
 RECORD ?= Sample

@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"github.com/mosaic-agents/mosaic/activities/runner"
-	"github.com/mosaic-agents/mosaic/internal/supervisor"
 	"github.com/mosaic-agents/mosaic/schemas"
+	"github.com/mosaic-agents/mosaic/supervisor"
 )
 
 // HeartbeatTimeout is the silence after which a workflow takes an activity for lost.

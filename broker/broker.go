@@ -13,15 +13,15 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/mosaic-agents/mosaic/internal/courier"
-	"github.com/mosaic-agents/mosaic/internal/crashpoint"
-	"github.com/mosaic-agents/mosaic/internal/home"
-	"github.com/mosaic-agents/mosaic/internal/settings"
-	"github.com/mosaic-agents/mosaic/internal/supervisor"
+	"github.com/mosaic-agents/mosaic/internal/basics/crashpoint"
+	"github.com/mosaic-agents/mosaic/internal/config/home"
+	"github.com/mosaic-agents/mosaic/internal/config/settings"
 	"github.com/mosaic-agents/mosaic/records"
 	"github.com/mosaic-agents/mosaic/records/policy"
 	"github.com/mosaic-agents/mosaic/schemas"
 	"github.com/mosaic-agents/mosaic/schemas/strict"
+	"github.com/mosaic-agents/mosaic/supervisor"
+	"github.com/mosaic-agents/mosaic/supervisor/courier"
 )
 
 // Broker is safe for concurrent use.

@@ -7,9 +7,9 @@ import (
 	"time"
 
 	"github.com/mosaic-agents/mosaic/engine/tools"
-	"github.com/mosaic-agents/mosaic/internal/briefing"
 	"github.com/mosaic-agents/mosaic/records"
 	"github.com/mosaic-agents/mosaic/schemas"
+	"github.com/mosaic-agents/mosaic/supervisor/briefing"
 )
 
 func (ch channel) Run(ctx context.Context, script string, timeout time.Duration) (tools.Output, error) {

@@ -8,7 +8,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 
-	"github.com/mosaic-agents/mosaic/internal/checkout"
+	"github.com/mosaic-agents/mosaic/internal/outside/checkout"
 	"github.com/mosaic-agents/mosaic/records"
 	"github.com/mosaic-agents/mosaic/records/policy"
 	"github.com/mosaic-agents/mosaic/schemas"

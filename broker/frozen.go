@@ -7,11 +7,11 @@ import (
 	"io"
 	"math"
 
-	"github.com/mosaic-agents/mosaic/internal/patchfile"
-	"github.com/mosaic-agents/mosaic/internal/supervisor"
+	"github.com/mosaic-agents/mosaic/internal/formats/patchfile"
 	"github.com/mosaic-agents/mosaic/records"
 	workfiles "github.com/mosaic-agents/mosaic/sandbox/workspace"
 	"github.com/mosaic-agents/mosaic/schemas"
+	"github.com/mosaic-agents/mosaic/supervisor"
 )
 
 // unstored is content that a request will store if it is admitted, and may read before then.

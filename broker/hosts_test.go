@@ -5,9 +5,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/mosaic-agents/mosaic/internal/briefing"
 	"github.com/mosaic-agents/mosaic/records"
 	"github.com/mosaic-agents/mosaic/schemas"
+	"github.com/mosaic-agents/mosaic/supervisor/briefing"
 )
 
 // moveTo goes on as another host of the same journal. The one before is not heard from again.

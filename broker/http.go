@@ -16,7 +16,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"golang.org/x/sys/unix"
 
-	"github.com/mosaic-agents/mosaic/internal/crashpoint"
+	"github.com/mosaic-agents/mosaic/internal/basics/crashpoint"
 	"github.com/mosaic-agents/mosaic/records"
 	"github.com/mosaic-agents/mosaic/records/policy"
 	"github.com/mosaic-agents/mosaic/schemas"

@@ -6,8 +6,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/mosaic-agents/mosaic/internal/home"
-	"github.com/mosaic-agents/mosaic/internal/webhook"
+	"github.com/mosaic-agents/mosaic/internal/config/home"
+	"github.com/mosaic-agents/mosaic/internal/outside/webhook"
 	"github.com/mosaic-agents/mosaic/records"
 	"github.com/mosaic-agents/mosaic/schemas"
 )

@@ -8,12 +8,12 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/mosaic-agents/mosaic/engine/session"
-	"github.com/mosaic-agents/mosaic/internal/inert"
-	"github.com/mosaic-agents/mosaic/internal/supervisor"
-	"github.com/mosaic-agents/mosaic/internal/transcript"
+	"github.com/mosaic-agents/mosaic/internal/basics/inert"
 	"github.com/mosaic-agents/mosaic/records"
 	"github.com/mosaic-agents/mosaic/records/policy"
 	"github.com/mosaic-agents/mosaic/schemas"
+	"github.com/mosaic-agents/mosaic/supervisor"
+	"github.com/mosaic-agents/mosaic/supervisor/transcript"
 )
 
 // adoptSession takes effect in one transaction, so before that there is nothing to roll back but the

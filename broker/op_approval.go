@@ -5,10 +5,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/mosaic-agents/mosaic/internal/privilege"
-	"github.com/mosaic-agents/mosaic/internal/supervisor"
+	"github.com/mosaic-agents/mosaic/internal/outside/privilege"
 	"github.com/mosaic-agents/mosaic/records"
 	"github.com/mosaic-agents/mosaic/schemas"
+	"github.com/mosaic-agents/mosaic/supervisor"
 )
 
 // decideApproval has the helper check a signature before it is taken, so that a bad one costs nothing. The

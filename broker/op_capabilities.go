@@ -7,13 +7,13 @@ import (
 	"strings"
 	"time"
 
-	"github.com/mosaic-agents/mosaic/internal/buildinfo"
-	"github.com/mosaic-agents/mosaic/internal/knowledge"
-	"github.com/mosaic-agents/mosaic/internal/privilege"
-	"github.com/mosaic-agents/mosaic/internal/supervisor"
+	"github.com/mosaic-agents/mosaic/internal/basics/buildinfo"
+	"github.com/mosaic-agents/mosaic/internal/formats/knowledge"
+	"github.com/mosaic-agents/mosaic/internal/outside/privilege"
 	"github.com/mosaic-agents/mosaic/records"
 	"github.com/mosaic-agents/mosaic/records/policy"
 	"github.com/mosaic-agents/mosaic/schemas"
+	"github.com/mosaic-agents/mosaic/supervisor"
 )
 
 // askHelper bounds a question to the helper, and words its silence.

@@ -6,11 +6,11 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/mosaic-agents/mosaic/internal/crashpoint"
-	"github.com/mosaic-agents/mosaic/internal/supervisor"
+	"github.com/mosaic-agents/mosaic/internal/basics/crashpoint"
 	"github.com/mosaic-agents/mosaic/records"
 	"github.com/mosaic-agents/mosaic/records/policy"
 	"github.com/mosaic-agents/mosaic/schemas"
+	"github.com/mosaic-agents/mosaic/supervisor"
 )
 
 func executeCommand(ctx context.Context, c *call, p schemas.ExecuteCommand) (any, error) {

@@ -10,11 +10,11 @@ import (
 
 	"github.com/aymanbagabas/go-udiff"
 
-	"github.com/mosaic-agents/mosaic/internal/policyfiles"
-	"github.com/mosaic-agents/mosaic/internal/supervisor"
+	"github.com/mosaic-agents/mosaic/internal/config/policyfiles"
 	"github.com/mosaic-agents/mosaic/records"
 	"github.com/mosaic-agents/mosaic/records/policy"
 	"github.com/mosaic-agents/mosaic/schemas"
+	"github.com/mosaic-agents/mosaic/supervisor"
 )
 
 func applyConfig(ctx context.Context, c *call, p schemas.ApplyConfig) (any, error) {

@@ -3,10 +3,10 @@ package broker
 import (
 	"slices"
 
-	"github.com/mosaic-agents/mosaic/internal/briefing"
 	"github.com/mosaic-agents/mosaic/records"
 	"github.com/mosaic-agents/mosaic/records/policy"
 	"github.com/mosaic-agents/mosaic/schemas"
+	"github.com/mosaic-agents/mosaic/supervisor/briefing"
 )
 
 func changeContext(c *call, tx *records.Tx, p schemas.ChangeContext) (any, error) {

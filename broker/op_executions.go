@@ -7,10 +7,10 @@ import (
 	"slices"
 	"time"
 
-	"github.com/mosaic-agents/mosaic/internal/briefing"
 	"github.com/mosaic-agents/mosaic/records"
 	"github.com/mosaic-agents/mosaic/records/policy"
 	"github.com/mosaic-agents/mosaic/schemas"
+	"github.com/mosaic-agents/mosaic/supervisor/briefing"
 )
 
 func launchExecution(ctx context.Context, c *call, p schemas.LaunchExecution) (any, error) {

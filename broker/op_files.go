@@ -7,11 +7,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/mosaic-agents/mosaic/internal/supervisor"
 	"github.com/mosaic-agents/mosaic/records"
 	"github.com/mosaic-agents/mosaic/records/policy"
 	workfiles "github.com/mosaic-agents/mosaic/sandbox/workspace"
 	"github.com/mosaic-agents/mosaic/schemas"
+	"github.com/mosaic-agents/mosaic/supervisor"
 )
 
 // maxFileBytes bounds a file that is read or put whole. Commands handle larger ones.

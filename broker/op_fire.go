@@ -8,11 +8,11 @@ import (
 	"io"
 	"time"
 
-	"github.com/mosaic-agents/mosaic/internal/checkout"
-	"github.com/mosaic-agents/mosaic/internal/knowledge"
-	"github.com/mosaic-agents/mosaic/internal/supervisor"
+	"github.com/mosaic-agents/mosaic/internal/formats/knowledge"
+	"github.com/mosaic-agents/mosaic/internal/outside/checkout"
 	"github.com/mosaic-agents/mosaic/records"
 	"github.com/mosaic-agents/mosaic/schemas"
+	"github.com/mosaic-agents/mosaic/supervisor"
 )
 
 // fireTrigger decides by the daemon's own clock and journal, so nothing that asks it too often or too early admits more.

@@ -6,11 +6,11 @@ import (
 	"reflect"
 	"time"
 
-	"github.com/mosaic-agents/mosaic/internal/supervisor"
-	"github.com/mosaic-agents/mosaic/internal/transcript"
 	"github.com/mosaic-agents/mosaic/records"
 	"github.com/mosaic-agents/mosaic/records/policy"
 	"github.com/mosaic-agents/mosaic/schemas"
+	"github.com/mosaic-agents/mosaic/supervisor"
+	"github.com/mosaic-agents/mosaic/supervisor/transcript"
 )
 
 // latestPage is how many entries a new connection is given of the past.

@@ -8,11 +8,11 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/mosaic-agents/mosaic/engine"
-	"github.com/mosaic-agents/mosaic/internal/briefing"
 	"github.com/mosaic-agents/mosaic/records"
 	"github.com/mosaic-agents/mosaic/records/policy"
 	"github.com/mosaic-agents/mosaic/sandbox/egress"
 	"github.com/mosaic-agents/mosaic/schemas"
+	"github.com/mosaic-agents/mosaic/supervisor/briefing"
 )
 
 func askOwner(c *call, tx *records.Tx, p schemas.AskOwner) (any, error) {

@@ -6,10 +6,10 @@ import (
 	"slices"
 	"time"
 
-	"github.com/mosaic-agents/mosaic/internal/supervisor"
 	"github.com/mosaic-agents/mosaic/records"
 	"github.com/mosaic-agents/mosaic/records/policy"
 	"github.com/mosaic-agents/mosaic/schemas"
+	"github.com/mosaic-agents/mosaic/supervisor"
 )
 
 // rebaseWorkspace makes the new files beside the old, and only then moves the workspace to them, in the one

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/mosaic-agents/mosaic/internal/inert"
+	"github.com/mosaic-agents/mosaic/internal/basics/inert"
 	"github.com/mosaic-agents/mosaic/records"
 	"github.com/mosaic-agents/mosaic/records/policy"
 	"github.com/mosaic-agents/mosaic/schemas"

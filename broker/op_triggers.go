@@ -5,7 +5,7 @@ import (
 	"context"
 	"time"
 
-	"github.com/mosaic-agents/mosaic/internal/calendar"
+	"github.com/mosaic-agents/mosaic/internal/formats/calendar"
 	"github.com/mosaic-agents/mosaic/records"
 	"github.com/mosaic-agents/mosaic/records/policy"
 	"github.com/mosaic-agents/mosaic/schemas"

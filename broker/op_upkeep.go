@@ -5,10 +5,11 @@ import (
 	"slices"
 	"time"
 
-	"github.com/mosaic-agents/mosaic/internal/backup"
 	"github.com/mosaic-agents/mosaic/records"
+	"github.com/mosaic-agents/mosaic/records/backup"
 	"github.com/mosaic-agents/mosaic/records/policy"
 	"github.com/mosaic-agents/mosaic/schemas"
+	"github.com/mosaic-agents/mosaic/supervisor"
 )
 
 func backUp(ctx context.Context, c *call, p schemas.Backup) (any, error) {
@@ -22,7 +23,7 @@ func backUp(ctx context.Context, c *call, p schemas.Backup) (any, error) {
 	}
 	c.upkeep.Lock()
 	defer c.upkeep.Unlock()
-	return backup.Write(ctx, c.Journal, c.Home, string(p.Dir), c.RequestID)
+	return backup.Write(ctx, c.Journal, c.Home, string(p.Dir), c.RequestID, supervisor.OpenVerifier)
 }
 
 // prune records the tombstones first. Deleting follows, and the next prune finishes it if this one cannot.

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/mosaic-agents/mosaic/internal/buildinfo"
+	"github.com/mosaic-agents/mosaic/internal/basics/buildinfo"
 	"github.com/mosaic-agents/mosaic/records"
 	"github.com/mosaic-agents/mosaic/schemas"
 )

@@ -15,15 +15,15 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/mosaic-agents/mosaic/dev/postgres"
-	"github.com/mosaic-agents/mosaic/internal/home"
-	"github.com/mosaic-agents/mosaic/internal/starter"
-	"github.com/mosaic-agents/mosaic/internal/supervisor"
+	"github.com/mosaic-agents/mosaic/internal/config/home"
+	"github.com/mosaic-agents/mosaic/internal/config/starter"
 	"github.com/mosaic-agents/mosaic/records"
 	"github.com/mosaic-agents/mosaic/records/policy"
 	"github.com/mosaic-agents/mosaic/sandbox"
 	"github.com/mosaic-agents/mosaic/sandbox/sandboxtest"
 	"github.com/mosaic-agents/mosaic/schemas"
 	"github.com/mosaic-agents/mosaic/schemas/strict"
+	"github.com/mosaic-agents/mosaic/supervisor"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(postgres.Suite{M: m}) }

@@ -5,11 +5,11 @@ import (
 	"context"
 	"slices"
 
-	"github.com/mosaic-agents/mosaic/internal/briefing"
-	"github.com/mosaic-agents/mosaic/internal/supervisor"
 	"github.com/mosaic-agents/mosaic/records"
 	"github.com/mosaic-agents/mosaic/records/policy"
 	"github.com/mosaic-agents/mosaic/schemas"
+	"github.com/mosaic-agents/mosaic/supervisor"
+	"github.com/mosaic-agents/mosaic/supervisor/briefing"
 )
 
 // setUpFirst runs the project's set-up before the first command in a workspace that no run has prepared: that

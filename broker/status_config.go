@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/mosaic-agents/mosaic/internal/policyfiles"
+	"github.com/mosaic-agents/mosaic/internal/config/policyfiles"
 	"github.com/mosaic-agents/mosaic/records"
 	"github.com/mosaic-agents/mosaic/records/policy"
 	"github.com/mosaic-agents/mosaic/sandbox/egress"

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/mosaic-agents/mosaic/internal/notify"
+	"github.com/mosaic-agents/mosaic/internal/outside/notify"
 	"github.com/mosaic-agents/mosaic/records"
 	"github.com/mosaic-agents/mosaic/schemas"
 )

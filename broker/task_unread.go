@@ -3,9 +3,9 @@ package broker
 import (
 	"slices"
 
-	"github.com/mosaic-agents/mosaic/internal/briefing"
 	"github.com/mosaic-agents/mosaic/records"
 	"github.com/mosaic-agents/mosaic/schemas"
+	"github.com/mosaic-agents/mosaic/supervisor/briefing"
 )
 
 // A view lists the first maxUnread things that were not read, each with up to maxUnreadBytes of its text.

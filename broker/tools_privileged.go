@@ -11,11 +11,11 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/mosaic-agents/mosaic/engine"
-	"github.com/mosaic-agents/mosaic/internal/briefing"
-	"github.com/mosaic-agents/mosaic/internal/privilege"
+	"github.com/mosaic-agents/mosaic/internal/outside/privilege"
 	"github.com/mosaic-agents/mosaic/records"
 	"github.com/mosaic-agents/mosaic/records/policy"
 	"github.com/mosaic-agents/mosaic/schemas"
+	"github.com/mosaic-agents/mosaic/supervisor/briefing"
 )
 
 // privilegedTool starts the name of the tool for a capability.

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/mosaic-agents/mosaic/internal/checkout"
+	"github.com/mosaic-agents/mosaic/internal/outside/checkout"
 	"github.com/mosaic-agents/mosaic/records"
 	"github.com/mosaic-agents/mosaic/records/policy"
 	"github.com/mosaic-agents/mosaic/schemas"

@@ -13,7 +13,7 @@ import (
 
 	"github.com/mosaic-agents/mosaic/engine/relay"
 	"github.com/mosaic-agents/mosaic/engine/session"
-	"github.com/mosaic-agents/mosaic/internal/durable"
+	"github.com/mosaic-agents/mosaic/internal/basics/durable"
 	"github.com/mosaic-agents/mosaic/sandbox"
 )
 

@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/mosaic-agents/mosaic/internal/inert"
-	"github.com/mosaic-agents/mosaic/internal/knowledge"
+	"github.com/mosaic-agents/mosaic/internal/basics/inert"
+	"github.com/mosaic-agents/mosaic/internal/formats/knowledge"
 	"github.com/mosaic-agents/mosaic/records/policy"
 	"github.com/mosaic-agents/mosaic/schemas"
 )

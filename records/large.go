@@ -13,7 +13,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/mosaic-agents/mosaic/internal/durable"
+	"github.com/mosaic-agents/mosaic/internal/basics/durable"
 	"github.com/mosaic-agents/mosaic/schemas"
 )
 

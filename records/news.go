@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/mosaic-agents/mosaic/internal/inert"
+	"github.com/mosaic-agents/mosaic/internal/basics/inert"
 	"github.com/mosaic-agents/mosaic/records/policy"
 	"github.com/mosaic-agents/mosaic/schemas"
 )

@@ -11,7 +11,7 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/mosaic-agents/mosaic/internal/durable"
+	"github.com/mosaic-agents/mosaic/internal/basics/durable"
 	"github.com/mosaic-agents/mosaic/schemas"
 )
 

@@ -5,7 +5,7 @@ import (
 	"errors"
 	"time"
 
-	"github.com/mosaic-agents/mosaic/internal/calendar"
+	"github.com/mosaic-agents/mosaic/internal/formats/calendar"
 	"github.com/mosaic-agents/mosaic/schemas"
 )
 

@@ -4,7 +4,7 @@ import (
 	"context"
 	"time"
 
-	"github.com/mosaic-agents/mosaic/internal/settings"
+	"github.com/mosaic-agents/mosaic/internal/config/settings"
 	"github.com/mosaic-agents/mosaic/records"
 	"github.com/mosaic-agents/mosaic/schemas"
 )

@@ -6,9 +6,9 @@ import (
 	"net/http"
 
 	"github.com/mosaic-agents/mosaic/broker"
-	"github.com/mosaic-agents/mosaic/internal/console"
-	"github.com/mosaic-agents/mosaic/internal/console/temporalui"
-	"github.com/mosaic-agents/mosaic/internal/metrics"
+	"github.com/mosaic-agents/mosaic/ui/console"
+	"github.com/mosaic-agents/mosaic/ui/console/temporalui"
+	"github.com/mosaic-agents/mosaic/ui/metrics"
 )
 
 // serveConsole lets the broker sign people in to the console, and serves metrics if the settings ask.

@@ -18,15 +18,15 @@ import (
 	"github.com/mosaic-agents/mosaic/activities"
 	"github.com/mosaic-agents/mosaic/activities/runner"
 	"github.com/mosaic-agents/mosaic/broker"
-	"github.com/mosaic-agents/mosaic/internal/buildinfo"
-	"github.com/mosaic-agents/mosaic/internal/courier"
-	"github.com/mosaic-agents/mosaic/internal/home"
-	"github.com/mosaic-agents/mosaic/internal/privilege"
-	"github.com/mosaic-agents/mosaic/internal/settings"
-	"github.com/mosaic-agents/mosaic/internal/supervisor"
+	"github.com/mosaic-agents/mosaic/internal/basics/buildinfo"
+	"github.com/mosaic-agents/mosaic/internal/config/home"
+	"github.com/mosaic-agents/mosaic/internal/config/settings"
+	"github.com/mosaic-agents/mosaic/internal/outside/privilege"
 	"github.com/mosaic-agents/mosaic/records"
 	"github.com/mosaic-agents/mosaic/sandbox"
 	"github.com/mosaic-agents/mosaic/schemas"
+	"github.com/mosaic-agents/mosaic/supervisor"
+	"github.com/mosaic-agents/mosaic/supervisor/courier"
 )
 
 // Config is what a daemon runs with.

@@ -16,8 +16,8 @@ import (
 
 	"github.com/mosaic-agents/mosaic/dev/harness"
 	"github.com/mosaic-agents/mosaic/dev/scripted"
-	"github.com/mosaic-agents/mosaic/internal/home"
-	"github.com/mosaic-agents/mosaic/internal/settings"
+	"github.com/mosaic-agents/mosaic/internal/config/home"
+	"github.com/mosaic-agents/mosaic/internal/config/settings"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }

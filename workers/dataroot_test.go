@@ -4,8 +4,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/mosaic-agents/mosaic/internal/home"
-	"github.com/mosaic-agents/mosaic/internal/settings"
+	"github.com/mosaic-agents/mosaic/internal/config/home"
+	"github.com/mosaic-agents/mosaic/internal/config/settings"
 )
 
 func TestAMoveThatOnlyHadToSetItsFileAsideIsDone(t *testing.T) {

@@ -11,7 +11,7 @@ import (
 	"go.temporal.io/api/workflowservice/v1"
 
 	"github.com/mosaic-agents/mosaic/broker"
-	"github.com/mosaic-agents/mosaic/internal/inert"
+	"github.com/mosaic-agents/mosaic/internal/basics/inert"
 	"github.com/mosaic-agents/mosaic/records"
 	"github.com/mosaic-agents/mosaic/schemas"
 )

@@ -10,10 +10,10 @@ import (
 	"go.temporal.io/sdk/client"
 
 	"github.com/mosaic-agents/mosaic/activities/runner"
-	"github.com/mosaic-agents/mosaic/internal/crashpoint"
-	"github.com/mosaic-agents/mosaic/internal/supervisor"
+	"github.com/mosaic-agents/mosaic/internal/basics/crashpoint"
 	"github.com/mosaic-agents/mosaic/records"
 	"github.com/mosaic-agents/mosaic/schemas"
+	"github.com/mosaic-agents/mosaic/supervisor"
 	"github.com/mosaic-agents/mosaic/workflows"
 )
 

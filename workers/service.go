@@ -12,8 +12,8 @@ import (
 	"github.com/coreos/go-systemd/v22/daemon"
 
 	"github.com/mosaic-agents/mosaic/broker"
-	"github.com/mosaic-agents/mosaic/internal/durable"
-	"github.com/mosaic-agents/mosaic/internal/home"
+	"github.com/mosaic-agents/mosaic/internal/basics/durable"
+	"github.com/mosaic-agents/mosaic/internal/config/home"
 	"github.com/mosaic-agents/mosaic/records"
 	"github.com/mosaic-agents/mosaic/records/policy"
 	"github.com/mosaic-agents/mosaic/schemas"

@@ -7,12 +7,12 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/mosaic-agents/mosaic/internal/briefing"
-	"github.com/mosaic-agents/mosaic/internal/crashpoint"
+	"github.com/mosaic-agents/mosaic/internal/basics/crashpoint"
 	"github.com/mosaic-agents/mosaic/records"
 	"github.com/mosaic-agents/mosaic/records/policy"
 	"github.com/mosaic-agents/mosaic/sandbox/gate"
 	"github.com/mosaic-agents/mosaic/schemas"
+	"github.com/mosaic-agents/mosaic/supervisor/briefing"
 )
 
 // baseline runs the checks before the first model call, on a copy that is then thrown away. It is recorded

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/mosaic-agents/mosaic/internal/crashpoint"
+	"github.com/mosaic-agents/mosaic/internal/basics/crashpoint"
 	"github.com/mosaic-agents/mosaic/records"
 	"github.com/mosaic-agents/mosaic/records/policy"
 	"github.com/mosaic-agents/mosaic/schemas"

@@ -7,12 +7,12 @@ import (
 	"strings"
 	"time"
 
-	"github.com/mosaic-agents/mosaic/internal/briefing"
-	"github.com/mosaic-agents/mosaic/internal/buildinfo"
-	"github.com/mosaic-agents/mosaic/internal/knowledge"
+	"github.com/mosaic-agents/mosaic/internal/basics/buildinfo"
+	"github.com/mosaic-agents/mosaic/internal/formats/knowledge"
 	"github.com/mosaic-agents/mosaic/records"
 	"github.com/mosaic-agents/mosaic/records/policy"
 	"github.com/mosaic-agents/mosaic/schemas"
+	"github.com/mosaic-agents/mosaic/supervisor/briefing"
 )
 
 // classOf classifies a command that failed, and gives the lines that show why.

@@ -8,12 +8,12 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/mosaic-agents/mosaic/broker"
-	"github.com/mosaic-agents/mosaic/internal/briefing"
-	"github.com/mosaic-agents/mosaic/internal/knowledge"
-	"github.com/mosaic-agents/mosaic/internal/patchfile"
+	"github.com/mosaic-agents/mosaic/internal/formats/knowledge"
+	"github.com/mosaic-agents/mosaic/internal/formats/patchfile"
 	"github.com/mosaic-agents/mosaic/records"
 	"github.com/mosaic-agents/mosaic/records/policy"
 	"github.com/mosaic-agents/mosaic/schemas"
+	"github.com/mosaic-agents/mosaic/supervisor/briefing"
 )
 
 // maxPatch bounds, in bytes, the patch that a reviewer is shown.

@@ -10,7 +10,7 @@ import (
 	"fmt"
 
 	"github.com/mosaic-agents/mosaic/broker"
-	"github.com/mosaic-agents/mosaic/internal/crashpoint"
+	"github.com/mosaic-agents/mosaic/internal/basics/crashpoint"
 	"github.com/mosaic-agents/mosaic/records"
 	"github.com/mosaic-agents/mosaic/records/policy"
 	"github.com/mosaic-agents/mosaic/schemas"

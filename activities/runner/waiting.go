@@ -7,9 +7,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/mosaic-agents/mosaic/internal/briefing"
 	"github.com/mosaic-agents/mosaic/records"
 	"github.com/mosaic-agents/mosaic/schemas"
+	"github.com/mosaic-agents/mosaic/supervisor/briefing"
 )
 
 // hold makes the run wait for what its agent has asked for. If that has come already, the agent goes on with it

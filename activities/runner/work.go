@@ -4,11 +4,11 @@ import (
 	"context"
 	"strings"
 
-	"github.com/mosaic-agents/mosaic/internal/briefing"
-	"github.com/mosaic-agents/mosaic/internal/crashpoint"
+	"github.com/mosaic-agents/mosaic/internal/basics/crashpoint"
 	"github.com/mosaic-agents/mosaic/records"
 	"github.com/mosaic-agents/mosaic/records/policy"
 	"github.com/mosaic-agents/mosaic/schemas"
+	"github.com/mosaic-agents/mosaic/supervisor/briefing"
 )
 
 // work has the agent take one turn. A turn that settled just before an interruption is adopted, not repeated.

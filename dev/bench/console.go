@@ -10,7 +10,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/mosaic-agents/mosaic/internal/settings"
+	"github.com/mosaic-agents/mosaic/internal/config/settings"
 	"github.com/mosaic-agents/mosaic/records"
 	"github.com/mosaic-agents/mosaic/records/policy"
 	"github.com/mosaic-agents/mosaic/schemas"

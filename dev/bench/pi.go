@@ -11,7 +11,7 @@ import (
 	"github.com/mosaic-agents/mosaic/dev/harness"
 	"github.com/mosaic-agents/mosaic/dev/scripted"
 	"github.com/mosaic-agents/mosaic/engine/install"
-	"github.com/mosaic-agents/mosaic/internal/home"
+	"github.com/mosaic-agents/mosaic/internal/config/home"
 	"github.com/mosaic-agents/mosaic/schemas"
 )
 

@@ -13,7 +13,7 @@ import (
 
 	"github.com/mosaic-agents/mosaic/dev/harness"
 	"github.com/mosaic-agents/mosaic/dev/scripted"
-	"github.com/mosaic-agents/mosaic/internal/notify"
+	"github.com/mosaic-agents/mosaic/internal/outside/notify"
 	"github.com/mosaic-agents/mosaic/schemas"
 )
 

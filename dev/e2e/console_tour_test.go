@@ -15,7 +15,7 @@ import (
 	"github.com/chromedp/chromedp"
 
 	"github.com/mosaic-agents/mosaic/dev/scripted"
-	"github.com/mosaic-agents/mosaic/internal/privilege/privilegetest"
+	"github.com/mosaic-agents/mosaic/internal/outside/privilege/privilegetest"
 	"github.com/mosaic-agents/mosaic/schemas"
 )
 

@@ -51,7 +51,7 @@ func TestAKillMidCommandNeverRunsItTwice(t *testing.T) {
 // namedPoints finds the crash points in the source, so that a new one cannot go untested.
 func namedPoints(t *testing.T) (points []string) {
 	literal := regexp.MustCompile(`crashpoint\.At\("([a-z.-]+)"\)`)
-	for _, dir := range []string{"activities", "broker", "internal", "records", "workers"} {
+	for _, dir := range []string{"activities", "broker", "internal", "records", "supervisor", "ui", "workers"} {
 		check(t, filepath.WalkDir(filepath.Join("../..", dir), func(path string, _ fs.DirEntry, err error) error {
 			source, _ := os.ReadFile(path)
 			for _, match := range literal.FindAllSubmatch(source, -1) {

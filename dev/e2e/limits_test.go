@@ -11,7 +11,7 @@ import (
 	"testing"
 
 	"github.com/mosaic-agents/mosaic/dev/scripted"
-	"github.com/mosaic-agents/mosaic/internal/notify"
+	"github.com/mosaic-agents/mosaic/internal/outside/notify"
 	"github.com/mosaic-agents/mosaic/schemas"
 )
 

@@ -6,8 +6,8 @@ import (
 	"testing"
 
 	"github.com/mosaic-agents/mosaic/dev/harness"
-	"github.com/mosaic-agents/mosaic/internal/notify"
-	"github.com/mosaic-agents/mosaic/internal/notify/notifytest"
+	"github.com/mosaic-agents/mosaic/internal/outside/notify"
+	"github.com/mosaic-agents/mosaic/internal/outside/notify/notifytest"
 	"github.com/mosaic-agents/mosaic/schemas"
 )
 

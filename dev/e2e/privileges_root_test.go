@@ -10,7 +10,7 @@ import (
 
 	"github.com/mosaic-agents/mosaic/dev/harness"
 	"github.com/mosaic-agents/mosaic/dev/scripted"
-	"github.com/mosaic-agents/mosaic/internal/notify"
+	"github.com/mosaic-agents/mosaic/internal/outside/notify"
 )
 
 func TestRootAnOrdinaryDaemonHasRootsHelperRunACommandAsAThirdUser(t *testing.T) {

@@ -10,10 +10,10 @@ import (
 
 	"github.com/mosaic-agents/mosaic/dev/harness"
 	"github.com/mosaic-agents/mosaic/dev/scripted"
-	"github.com/mosaic-agents/mosaic/internal/notify"
-	"github.com/mosaic-agents/mosaic/internal/notify/notifytest"
-	"github.com/mosaic-agents/mosaic/internal/privilege"
-	"github.com/mosaic-agents/mosaic/internal/privilege/privilegetest"
+	"github.com/mosaic-agents/mosaic/internal/outside/notify"
+	"github.com/mosaic-agents/mosaic/internal/outside/notify/notifytest"
+	"github.com/mosaic-agents/mosaic/internal/outside/privilege"
+	"github.com/mosaic-agents/mosaic/internal/outside/privilege/privilegetest"
 	"github.com/mosaic-agents/mosaic/schemas"
 )
 

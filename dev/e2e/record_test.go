@@ -14,8 +14,8 @@ import (
 	"go.temporal.io/api/workflowservice/v1"
 
 	"github.com/mosaic-agents/mosaic/dev/scripted"
-	"github.com/mosaic-agents/mosaic/internal/notify"
-	"github.com/mosaic-agents/mosaic/internal/notify/notifytest"
+	"github.com/mosaic-agents/mosaic/internal/outside/notify"
+	"github.com/mosaic-agents/mosaic/internal/outside/notify/notifytest"
 	"github.com/mosaic-agents/mosaic/schemas"
 )
 

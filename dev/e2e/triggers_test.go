@@ -13,7 +13,7 @@ import (
 	"go.temporal.io/sdk/client"
 
 	"github.com/mosaic-agents/mosaic/dev/harness"
-	"github.com/mosaic-agents/mosaic/internal/webhook"
+	"github.com/mosaic-agents/mosaic/internal/outside/webhook"
 	"github.com/mosaic-agents/mosaic/schemas"
 )
 

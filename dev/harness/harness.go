@@ -19,7 +19,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 
-	"github.com/mosaic-agents/mosaic/internal/home"
+	"github.com/mosaic-agents/mosaic/internal/config/home"
 )
 
 // Key is the provider key that a rig is set up with. It opens nothing.

@@ -17,7 +17,7 @@ var printers = map[string]int{"result": 0, "document": 0, "json": 0, "list": 1}
 
 // eachPrinted visits the type of every value that the CLI hands to a printer.
 func eachPrinted(visit func(at token.Position, printed types.Type)) {
-	const dir = "../../cmd/mosaic"
+	const dir = "../../ui/cli"
 	positions, info := token.NewFileSet(), &types.Info{Types: map[ast.Expr]types.TypeAndValue{}, Uses: map[*ast.Ident]types.Object{}}
 	var files []*ast.File
 	for _, name := range must(build.ImportDir(dir, 0)).GoFiles {

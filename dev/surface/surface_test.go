@@ -11,8 +11,8 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"github.com/mosaic-agents/mosaic/internal/notify"
-	"github.com/mosaic-agents/mosaic/internal/settings"
+	"github.com/mosaic-agents/mosaic/internal/config/settings"
+	"github.com/mosaic-agents/mosaic/internal/outside/notify"
 )
 
 const fixtures = "../../fixtures/surface/"
@@ -78,12 +78,12 @@ func TestTheSurfaceOfRoutesIsKept(t *testing.T) {
 }
 
 func TestTheSurfaceOfNoticesIsKept(t *testing.T) {
-	_, webhook, _ := strings.Cut(string(must(os.ReadFile("../../internal/notify/services.go"))), "func sendWebhook")
+	_, webhook, _ := strings.Cut(string(must(os.ReadFile("../../internal/outside/notify/services.go"))), "func sendWebhook")
 	webhook, _, _ = strings.Cut(webhook, "\n}\n")
 	facts := slices.Concat(
 		found(t, "webhook field ", webhook, `json:"(\w+)`),
-		declared(t, "webhook field fields.", "internal/notify/notice.go", `json:"(\w+)`),
-		declared(t, "channel key ", "internal/notify/channel.go", `yaml:"(\w+)`),
+		declared(t, "webhook field fields.", "internal/outside/notify/notice.go", `json:"(\w+)`),
+		declared(t, "channel key ", "internal/outside/notify/channel.go", `yaml:"(\w+)`),
 	)
 	for event := range notify.Events {
 		facts = append(facts, "event "+event)
@@ -93,17 +93,17 @@ func TestTheSurfaceOfNoticesIsKept(t *testing.T) {
 
 func TestTheSurfaceOfMetricsIsKept(t *testing.T) {
 	Keep(t, fixtures+"metrics.txt", slices.Concat(
-		declared(t, "gauge mosaic_", "internal/metrics/gauges.go", `(?:gauge\("|Name: "mosaic_)(\w+)"`),
-		declared(t, "counter mosaic_", "internal/metrics/counters.go", `counter\("(\w+)"`),
-		declared(t, "counter mosaic_journal_", "internal/metrics/metrics.go", `load\("(\w+)_total"`),
-		declared(t, "histogram mosaic_", "internal/metrics/counters.go", `Name: "mosaic_(\w+)"`),
+		declared(t, "gauge mosaic_", "ui/metrics/gauges.go", `(?:gauge\("|Name: "mosaic_)(\w+)"`),
+		declared(t, "counter mosaic_", "ui/metrics/counters.go", `counter\("(\w+)"`),
+		declared(t, "counter mosaic_journal_", "ui/metrics/metrics.go", `load\("(\w+)_total"`),
+		declared(t, "histogram mosaic_", "ui/metrics/counters.go", `Name: "mosaic_(\w+)"`),
 	))
 }
 
 func TestTheSurfaceOfTheDaemonAndTheHelperIsKept(t *testing.T) {
-	facts := declared(t, "mosaic-priv --", "cmd/mosaic-priv/main.go", `flag\.\w+\((?:&[\w.]+, )?"([a-z-]+)"`)
-	facts = append(facts, declared(t, "mosaicd ", "cmd/mosaicd/main.go", `Use: "(check|rebuild)"`)...) // the rest are for mosaic to call
-	facts = append(facts, declared(t, "privileges.yaml: ", "internal/privilege/parse.go", `case "(\w+)":`)...)
+	facts := declared(t, "mosaic-priv --", "internal/outside/privilege/helper/program.go", `flag\.\w+\((?:&[\w.]+, )?"([a-z-]+)"`)
+	facts = append(facts, declared(t, "mosaicd ", "workers/daemoncli/commands.go", `Use: "(check|rebuild)"`)...) // the rest are for mosaic to call
+	facts = append(facts, declared(t, "privileges.yaml: ", "internal/outside/privilege/parse.go", `case "(\w+)":`)...)
 	flags := pflag.NewFlagSet("", pflag.PanicOnError)
 	settings.Flags(flags)
 	flags.VisitAll(func(f *pflag.Flag) { facts = append(facts, "mosaicd --"+f.Name) })

@@ -10,7 +10,7 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/mosaic-agents/mosaic/internal/filelock"
+	"github.com/mosaic-agents/mosaic/internal/basics/filelock"
 )
 
 // installer is the one holder of a cache folder's lock.

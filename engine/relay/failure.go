@@ -10,7 +10,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/mosaic-agents/mosaic/internal/lazy"
+	"github.com/mosaic-agents/mosaic/internal/basics/lazy"
 )
 
 // The values of Failure.Class.

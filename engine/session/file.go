@@ -9,7 +9,7 @@ import (
 	"sync"
 	"syscall"
 
-	"github.com/mosaic-agents/mosaic/internal/durable"
+	"github.com/mosaic-agents/mosaic/internal/basics/durable"
 )
 
 // File follows a session file while Pi appends to it.

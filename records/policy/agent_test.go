@@ -4,7 +4,7 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/mosaic-agents/mosaic/internal/policyfiles"
+	"github.com/mosaic-agents/mosaic/internal/config/policyfiles"
 	"github.com/mosaic-agents/mosaic/schemas"
 	"github.com/mosaic-agents/mosaic/schemas/strict"
 )
@@ -126,7 +126,7 @@ func TestAnUnreadableDefinitionIsExplainedAsMissing(t *testing.T) {
 }
 
 func TestTheFourStarterRolesHoldExactlyTheirBundles(t *testing.T) {
-	set, err := policyfiles.Loader{Dir: "../../internal/starter/policy"}.Load(nil)
+	set, err := policyfiles.Loader{Dir: "../../internal/config/starter/policy"}.Load(nil)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -9,7 +9,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/mosaic-agents/mosaic/internal/lazy"
+	"github.com/mosaic-agents/mosaic/internal/basics/lazy"
 )
 
 // A set names the hosts that one ecosystem's client downloads from.

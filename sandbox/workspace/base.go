@@ -11,7 +11,7 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/mosaic-agents/mosaic/internal/durable"
+	"github.com/mosaic-agents/mosaic/internal/basics/durable"
 	"github.com/mosaic-agents/mosaic/sandbox/workspace/internal/ignore"
 	"github.com/mosaic-agents/mosaic/sandbox/workspace/internal/objects"
 )

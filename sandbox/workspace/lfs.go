@@ -10,8 +10,8 @@ import (
 	"regexp"
 	"slices"
 
-	"github.com/mosaic-agents/mosaic/internal/patchfile"
-	"github.com/mosaic-agents/mosaic/internal/supplement"
+	"github.com/mosaic-agents/mosaic/internal/formats/patchfile"
+	"github.com/mosaic-agents/mosaic/internal/formats/supplement"
 )
 
 var addedPointer = regexp.MustCompile(`(?m)^\+oid sha256:([0-9a-f]{64})$`)

@@ -17,7 +17,7 @@ import (
 
 	"go.uber.org/goleak"
 
-	"github.com/mosaic-agents/mosaic/internal/checkout"
+	"github.com/mosaic-agents/mosaic/internal/outside/checkout"
 	"github.com/mosaic-agents/mosaic/sandbox"
 	"github.com/mosaic-agents/mosaic/sandbox/sandboxtest"
 	"github.com/mosaic-agents/mosaic/sandbox/workspace"

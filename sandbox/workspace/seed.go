@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/mosaic-agents/mosaic/internal/durable"
+	"github.com/mosaic-agents/mosaic/internal/basics/durable"
 	"github.com/mosaic-agents/mosaic/sandbox/workspace/internal/nofollow"
 )
 

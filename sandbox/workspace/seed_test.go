@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/mosaic-agents/mosaic/internal/checkout"
+	"github.com/mosaic-agents/mosaic/internal/outside/checkout"
 	"github.com/mosaic-agents/mosaic/sandbox/workspace"
 )
 

@@ -14,7 +14,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/mosaic-agents/mosaic/internal/supplement"
+	"github.com/mosaic-agents/mosaic/internal/formats/supplement"
 	"github.com/mosaic-agents/mosaic/sandbox"
 )
 

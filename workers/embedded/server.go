@@ -1,4 +1,4 @@
-// Package embedded runs a Temporal server inside the daemon, on SQLite. Only cmd/mosaicd imports it, so
+// Package embedded runs a Temporal server inside the daemon, on SQLite. Only workers/daemoncli imports it, so
 // that nothing else pays for compiling and linking the server. It is not API.
 package embedded
 
@@ -24,7 +24,7 @@ import (
 	"go.temporal.io/server/temporal"
 	"google.golang.org/protobuf/types/known/durationpb"
 
-	"github.com/mosaic-agents/mosaic/internal/durable"
+	"github.com/mosaic-agents/mosaic/internal/basics/durable"
 	"github.com/mosaic-agents/mosaic/schemas"
 	"github.com/mosaic-agents/mosaic/workers"
 )

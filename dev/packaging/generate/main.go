@@ -8,7 +8,7 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/mosaic-agents/mosaic/internal/units"
+	"github.com/mosaic-agents/mosaic/internal/outside/units"
 	"github.com/mosaic-agents/mosaic/sandbox"
 )
 

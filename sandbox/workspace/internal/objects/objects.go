@@ -18,7 +18,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/mosaic-agents/mosaic/internal/durable"
+	"github.com/mosaic-agents/mosaic/internal/basics/durable"
 )
 
 // ErrCorrupt means that an object is missing, or is not what its digest says.

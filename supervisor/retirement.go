@@ -1,0 +1,25 @@
+package supervisor
+
+import (
+	"context"
+
+	"github.com/mosaic-agents/mosaic/internal/basics/crashpoint"
+	"github.com/mosaic-agents/mosaic/records"
+	"github.com/mosaic-agents/mosaic/schemas"
+)
+
+// FinishRetirement retires the workspace that has this storage, once nothing in it can still act and no
+// effect is uncertain. Its files and history stay.
+func (s *Supervisor) FinishRetirement(ctx context.Context, storage schemas.ID) (progress Progress, err error) {
+	crashpoint.At("retirement.begun")
+	defer crashpoint.At("retirement.looked")
+	err = s.observe(ctx, func(tx *records.Tx) error {
+		workspace, retiring := tx.Retiring(storage)
+		if progress.Settled = !retiring || tx.Outstanding(workspace.Scope) == nil; retiring && progress.Settled {
+			tx.AuthorizationRef, workspace.Payload.Status = workspace.AuthorizationRef, schemas.WorkspaceRetired
+			tx.Publish(workspace.Ref(), workspace.Payload)
+		}
+		return nil
+	})
+	return progress, err
+}

@@ -1,0 +1,35 @@
+package supervisor
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	"github.com/mosaic-agents/mosaic/internal/basics/crashpoint"
+	"github.com/mosaic-agents/mosaic/records"
+	"github.com/mosaic-agents/mosaic/records/policy"
+	"github.com/mosaic-agents/mosaic/schemas"
+)
+
+// CompleteTransfer opens the generation that a transfer began: for its target if that may still control
+// the execution, and otherwise for the earlier holder.
+func (s *Supervisor) CompleteTransfer(ctx context.Context, id schemas.ID) (Progress, error) {
+	crashpoint.At("transfer.begun")
+	defer crashpoint.At("transfer.settled")
+	return Progress{Settled: true}, s.observe(ctx, func(tx *records.Tx) error {
+		e, _ := tx.Execution(id)
+		transfer := e.Control.Transfer
+		if transfer == nil {
+			return nil
+		}
+		settled := schemas.TransferSettled{Holder: transfer.To}
+		asker := tx.RightsNow(transfer.AuthorizationRef, e.Scope, time.Now()).Check(policy.Action{Operation: schemas.OpExecutionTransfer})
+		target := tx.MayControl(policy.ForPerson(tx, transfer.To.Actor, e.Scope, false), transfer.To.Actor, e)
+		if err := cmp.Or(policy.ForExecution(e).Broken(), asker, target); err != nil {
+			settled = schemas.TransferSettled{Holder: e.Control.Holder, Refusal: new(refusalOf(err))}
+		}
+		tx.AuthorizationRef = transfer.AuthorizationRef
+		tx.OnExecution(e, schemas.EntryTransferSettled, settled)
+		return nil
+	})
+}

@@ -1,0 +1,99 @@
+package console
+
+import (
+	"fmt"
+	"html/template"
+	"strings"
+	"time"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/mosaic-agents/mosaic/internal/basics/inert"
+	"github.com/mosaic-agents/mosaic/schemas"
+)
+
+var formats = template.FuncMap{
+	"once": schemas.NewID, "markdown": markdown, "title": title, "sentence": sentence, "count": count, "money": money, "compact": compact,
+	"bytes": bytesOf, "relative": relative, "state": stateOf, "runState": runState, "taskState": taskState, "lines": linesOf,
+	"clock":        func(t schemas.Time) string { return t.Time().Local().Format("Jan 2, 15:04:05") },
+	"milliseconds": func(n int64) schemas.Duration { return schemas.DurationOf(time.Duration(n) * time.Millisecond) },
+	"digest":       func(d schemas.Digest) string { return fmt.Sprintf("%.12s", d.Hex()) },
+}
+
+// title is the first line of a text.
+func title(text schemas.Text) string {
+	line, _, _ := strings.Cut(strings.TrimSpace(string(text)), "\n")
+	return inert.Line(line, 120)
+}
+
+func capital(text string) string {
+	first, size := utf8.DecodeRuneInString(text)
+	if size == 0 {
+		return ""
+	}
+	return string(unicode.ToUpper(first)) + text[size:]
+}
+
+// sentence shows one of the daemon's messages, in which commands stand between backticks.
+func sentence(message string) template.HTML {
+	parts := strings.Split(template.HTMLEscapeString(capital(message)), "`")
+	for i := 1; i < len(parts)-1; i += 2 {
+		parts[i], parts[i+1] = "<code>"+parts[i], "</code>"+parts[i+1]
+	}
+	if last := len(parts) - 1; last%2 == 1 {
+		parts[last] = "`" + parts[last]
+	}
+	return template.HTML(strings.Join(parts, ""))
+}
+
+func count(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return fmt.Sprint(n, " ", noun)
+}
+
+func money(usd float64) string {
+	if usd > 0 && usd < 0.01 {
+		return "<$0.01"
+	}
+	return fmt.Sprintf("$%.2f", usd)
+}
+
+func scaled(n, step float64, units ...string) string {
+	for ; n >= 999.5 && len(units) > 1; units = units[1:] {
+		n /= step
+	}
+	return fmt.Sprintf("%.3g%s", n, units[0])
+}
+
+func compact(n int64) string { return scaled(float64(n), 1000, "", "k", "M", "B", "T") }
+func bytesOf(n int64) string { return scaled(float64(n), 1024, " B", " KiB", " MiB", " GiB", " TiB") }
+
+func relative(t schemas.Time) string {
+	since, form := time.Since(t.Time()), "%s ago"
+	if since < 0 {
+		since, form = -since, "in %s"
+	}
+	switch {
+	case since < time.Minute && form == "in %s":
+		return "in under a minute"
+	case since < time.Minute:
+		return "just now"
+	case since < time.Hour:
+		return fmt.Sprintf(form, fmt.Sprint(int(since.Minutes()), " min"))
+	case since < 48*time.Hour:
+		return fmt.Sprintf(form, count(int(since.Hours()), "hour"))
+	}
+	return fmt.Sprintf(form, count(int(since.Hours()/24), "day"))
+}
+
+// linesOf sums the lines that a result adds and deletes.
+func linesOf(result schemas.Result) schemas.FileStat {
+	var listed schemas.FileStat
+	for _, file := range result.Files {
+		listed.Added, listed.Deleted = listed.Added+file.Added, listed.Deleted+file.Deleted
+	}
+	// A result of format 1 has no totals.
+	return schemas.FileStat{Added: max(result.Added, listed.Added), Deleted: max(result.Deleted, listed.Deleted)}
+}
