@@ -28,7 +28,7 @@ func TestOnlyANonAuthorAcceptsAndOnlyTheExactTree(t *testing.T) {
 	get[schemas.FileOutcome](r.owner.on(*able.assignment), schemas.OpFileChange, put("b.txt"))
 	second := able.submit()
 	r.owner.denied(schemas.OpTaskAccept, second, "someone else must review")
-	reviewer.refused(schemas.OpTaskAccept, schemas.AcceptTask{TaskRef: second.TaskRef, Tree: first.Tree, Verdict: schemas.Accept}, schemas.ReasonStaleRevision, "latest submission")
+	reviewer.refused(schemas.OpTaskAccept, schemas.AcceptTask{TaskRef: second.TaskRef, Tree: first.Tree, Verdict: schemas.Accept}, schemas.ReasonStaleRevision, "newer result")
 	decision := latest[schemas.Decision](r, site, reviewer.publish(schemas.OpTaskAccept, second).ID)
 
 	basis := look(r, func(v *records.View) schemas.DecisionBasis {

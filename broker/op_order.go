@@ -24,6 +24,12 @@ func orderRun(ctx context.Context, c *call, p schemas.OrderRun) (any, error) {
 		m := c.compose(tx)
 		m.sourceOf = p.SourceOf
 		task := m.order(c.Scope, p, source)
+		for _, prerequisite := range p.After {
+			if m.err == nil && stranded(tx.View, prerequisite, nil) {
+				return nil, schemas.Refuse(schemas.ReasonStaleRevision, "task %[1]s is stale and, being accepted, cannot be updated, so nothing can start from it; "+
+					"merge it with `mosaic task branch --stale %[1]s` if you want it as it is, and run without --after", prerequisite.ID.Short())
+			}
+		}
 		return schemas.Published{Ref: task}, m.err
 	})
 	var ordered schemas.Published

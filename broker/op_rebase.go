@@ -88,15 +88,27 @@ func (c *call) rebased(v *records.View, p schemas.RebaseWorkspace, own frozen) (
 		}
 		layers = append(append(layers, result.BuildsOn...), layerOf(result.Submission, source))
 	}
+	previous := slices.DeleteFunc(before.Payload.Prerequisites(), func(layer schemas.Layer) bool {
+		return stranded(v, *layer.TaskRef, next.Source.Landed)
+	})
 	if len(own.files) > 0 {
-		layers = append(layers, ownLayer(v, before.Payload, own))
+		layers = append(layers, ownLayer(v, before.Payload, previous, own))
 	}
 	var task *schemas.RecordRef
 	for _, run := range v.Runs(records.Filter{Scope: c.Scope}) {
 		task = &run.TaskRef
 	}
-	next.Layers, err = arrange(v, layers, before.Payload.Prerequisites(), next.Source.Landed, task)
+	next.Layers, err = arrange(v, layers, previous, next.Source.Landed, task)
 	return next, err
+}
+
+// stranded reports whether a task is stale and, being accepted, can never be updated. Work that was built on it
+// takes over its changes as its own, and so can still leave the earlier result behind.
+func stranded(v *records.View, ref schemas.RecordRef, landed []schemas.Landed) bool {
+	task, _ := policy.Latest[schemas.Task](v, ref)
+	result, _ := v.Result(ref)
+	isLanded := slices.Contains(landed, schemas.Landed{TaskID: task.ID, GitTree: result.GitTree})
+	return task.Payload.Status == schemas.WorkAccepted && v.Stale(result.BuildsOn) != nil && !isLanded
 }
 
 // prerequisiteResults returns the results that the new files are to hold: those asked for, and the latest of
@@ -125,7 +137,7 @@ func (c *call) prerequisiteResults(v *records.View, before schemas.Workspace, as
 			return nil, missing("task %s has no result to start from", task.ID.Short())
 		case !wanted && hasRun && !run.Status.Ended():
 			return nil, conflict("task %[1]s, which this builds on, is being worked on; try again after `mosaic task wait %[1]s`", task.ID.Short())
-		case !wanted && (!submitted || !v.Delivered(task)):
+		case !wanted && (!submitted || !v.Delivered(task) || stranded(v, ref, landed)):
 			continue
 		case stale != nil && !isLanded:
 			return nil, schemas.Refuse(schemas.ReasonStaleRevision,
@@ -139,13 +151,13 @@ func (c *call) prerequisiteResults(v *records.View, before schemas.Workspace, as
 	return results, nil
 }
 
-func ownLayer(v *records.View, before schemas.Workspace, own frozen) schemas.Layer {
+func ownLayer(v *records.View, before schemas.Workspace, builtOn []schemas.Layer, own frozen) schemas.Layer {
 	layer := schemas.Layer{
 		Source: *before.Source, PatchRef: own.patchRef, ObjectsRef: own.objectsRef, GitTree: own.gitTree,
 		SubmittedAt: schemas.At(time.Now()), Authors: authorsOf(v, before),
 	}
 	layer.Source.Landed = nil
-	for _, prerequisite := range before.Prerequisites() {
+	for _, prerequisite := range builtOn {
 		layer.After = append(layer.After, prerequisite.GitTree)
 	}
 	return layer

@@ -57,7 +57,7 @@ func (b *Broker) SetUp(ctx context.Context, caller Caller, request schemas.Reque
 		return nil, err
 	}
 	run := func(stage schemas.SetupStage, script schemas.Text, last bool) (*schemas.CommandReport, error) {
-		p := schemas.Shell(e, string(script))
+		p := schemas.Shell(e, policy.Stopping(script))
 		if p.WallTimeMs = plan.Setup.Time.Duration().Milliseconds(); stage != schemas.SetupRestore {
 			p.Endpoints = plan.Setup.Endpoints
 		}

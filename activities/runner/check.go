@@ -74,7 +74,7 @@ func (e *effort) runChecks(ctx context.Context, tree schemas.Digest) (checks []s
 	}
 	criteria := slices.DeleteFunc(slices.Clone(e.task.Payload.Criteria), func(c schemas.Criterion) bool { return c.Check == "" })
 	for i, criterion := range criteria {
-		report, err := ask[schemas.CommandReport](ctx, e, schemas.OpCommandExecute, true, schemas.Shell(execution, string(criterion.Check)))
+		report, err := ask[schemas.CommandReport](ctx, e, schemas.OpCommandExecute, true, schemas.Shell(execution, policy.Stopping(criterion.Check)))
 		if err := e.cutOff(ctx, execution, &report, err); err != nil {
 			return nil, nil, err
 		}

@@ -134,6 +134,76 @@ func TestASecondRoundMergesAfterTheFirst(t *testing.T) {
 	r.sound()
 }
 
+func TestARoundIsKnownByItsChangeWhenItsMessageWasRewritten(t *testing.T) {
+	t.Parallel()
+	r := ready(t, greeter, obedient)
+	for i, how := range []string{
+		"git merge -q --squash $b; git commit -qm Feature",
+		"git merge -q $b; git commit -q --amend -m Better",
+		"git merge -q --squash $b; date +%N > later; git add later; git commit -qm Both",
+		"git merge -q --squash $b; git commit -qm Feature; sed -i 1s/1/mine/ $name; git commit -qam Mine",
+	} {
+		name := fmt.Sprint("list", i)
+		task := r.does(0, "seq 9 > "+name+"; touch debug.env")
+		r.sh("name=" + name + "; b=$(mosaic task branch " + task + "); " + how)
+		r.ok("task revise", task, "<<sed -i s/9/last/ "+name+"; rm debug.env>>")
+		r.exits(3, words("task branch", task), "task update")
+		r.exits(0, words("task update", task), "no conflict")
+		r.merge(task)
+		equal(t, how, r.sh("tail -1 "+name+"; git ls-files debug.env"), "last\n")
+	}
+	equal(t, "the user's own edit", r.sh("head -1 list3"), "mine\n")
+
+	// A round that was made a branch and never merged is none to come after.
+	task := r.does(0, "touch kept debug.env")
+	r.ok("task branch")
+	r.ok("task revise", "<<rm debug.env>>")
+	r.sh("date +%N > later; git commit -qam Later")
+	r.merge(task)
+	equal(t, "the checkout", r.sh("git ls-files kept debug.env"), "kept\n")
+}
+
+func TestAnIgnoredFileOfAnotherWorktreeIsSparedToo(t *testing.T) {
+	t.Parallel()
+	r := ready(t, greeter, obedient)
+	r.sh("echo mine > old.log; git worktree add -q ../other; git worktree add -q ../gone; rm -r ../gone")
+	task := r.does(0, "echo new > old.log; git add -f old.log")
+	mentions(t, r.Shell("cd ../other; mosaic task branch "+task).Stderr, "no branch was made", "old.log")
+	r.sh("rm old.log; cd ../other; mosaic task branch " + task)
+}
+
+func TestAnEditOfAFileAsItsFilterStoresItIsNotCleanedTwice(t *testing.T) {
+	t.Parallel()
+	r := bare(t, greeter, obedient)
+	r.sh(rot13 + `; git config filter.strip.clean 'sed /^output/d'; echo '*.nb filter=strip' >> .gitattributes
+		echo code > a.nb; git add -A; git commit -qm Notebook`)
+	check(t, r.Init(r.model.URL).Err())
+	task := r.does(0, "echo more >> a.secret; printf 'more\\noutput\\n' >> a.nb")
+	r.exits(3, words("task branch", task), "a.secret", "garble")
+	r.ok("task revise", "<<echo anew > a.secret>>")
+	r.merge(task)
+	equal(t, "the files", r.sh("cat a.secret a.nb"), "anew\ncode\nmore\n")
+}
+
+func TestAConflictThatTheAgentLeftUnmergedIsNotSubmitted(t *testing.T) {
+	t.Parallel()
+	r := ready(t, greeter, obedient)
+	r.sh("echo theirs > greet.sh; git commit -qam Theirs")
+	view := r.run(1, "<<git checkout -qb side HEAD~; echo mine > greet.sh; git commit -qam Mine; git rebase main>>", "--max-attempts", "1")
+	mentions(t, view.Run.Note, "greet.sh", "unmerged")
+}
+
+func TestACheckOfSeveralLinesFailsAtItsFirstFailure(t *testing.T) {
+	t.Parallel()
+	r := ready(t, greeter, obedient)
+	view := r.run(1, "<<touch made>>", "--max-attempts", "1",
+		"--check", "test -e absent\necho done", "--check", "# a comment\ntest -e made\ntest -e absent || true\n", "--check", "false; test $? = 1")
+	for i, check := range view.Result.Checks {
+		equal(t, string(check.Script), check.Passed, i > 0)
+	}
+	equal(t, "checks", len(view.Result.Checks), 3)
+}
+
 func TestNamesThatGitAllowsWork(t *testing.T) {
 	t.Parallel()
 	r := ready(t, greeter, obedient)

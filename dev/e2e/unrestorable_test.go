@@ -7,6 +7,15 @@ import (
 	"github.com/mosaic-agents/mosaic/schemas"
 )
 
+func TestAnUndoNamesAGitFolderThatIsGone(t *testing.T) {
+	t.Parallel()
+	r := ready(t, greeter, nil)
+	r.ok("exec -- rm -r .git greet.sh")
+	r.exits(0, words("undo"), "could not restore .git", "workspace sync")
+	r.ok("workspace sync")
+	equal(t, "git's status", r.ok("exec -- git status --porcelain"), "")
+}
+
 func TestAnUndoNamesTheIgnoredFilesThatItCannotPutBack(t *testing.T) {
 	t.Parallel()
 	server := newCounter(t)

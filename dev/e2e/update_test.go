@@ -37,6 +37,25 @@ func TestWorkThatWasRevisedAwayNeverReturnsThroughADependant(t *testing.T) {
 	r.sound()
 }
 
+func TestADependantOfAnAcceptedStaleTaskCanStillBeUpdated(t *testing.T) {
+	t.Parallel()
+	r := ready(t, greeter, obedient)
+	first := r.does(0, "touch a debug.env")
+	accepted := r.does(0, "echo one > b", "--after", first)
+	last := r.does(0, "echo two >> b; touch c", "--after", accepted)
+	r.ok("task accept", accepted)
+	r.ok("task revise", first, "<<rm debug.env>>")
+	r.exits(3, words("run anything --after", accepted), "--stale")
+	for range 2 {
+		r.exits(0, words("task update", last), "no conflict")
+		r.sh("git commit -q --allow-empty -m Later")
+	}
+	r.ok("task accept", last)
+	r.merge(last)
+	equal(t, "the checkout", r.sh("cat a b c; git log --format= --name-only -- debug.env"), "one\ntwo\n")
+	r.sound()
+}
+
 func TestADependantLosesTheWorkOfARejectedPrerequisiteAndKeepsTheOthers(t *testing.T) {
 	t.Parallel()
 	r := ready(t, greeter, obedient)

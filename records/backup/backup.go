@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -33,6 +34,8 @@ type manifest struct {
 	// RequestID is the request that made the backup.
 	RequestID schemas.RequestID `json:"requestId"`
 	Channels  []channel         `json:"channels"`
+	// Config lists the configuration files that were copied.
+	Config []string `json:"config"`
 }
 
 func readManifest(dir string) (m manifest, err error) {
@@ -62,9 +65,16 @@ func Write(
 	}
 	defer unfinished.Close()
 	done, err := fill(ctx, journal, h, dir, open)
+	m := manifest{BackedUp: done, RequestID: request, Channels: channelsOf(h)}
+	if err == nil {
+		err = eachFile(ctx, filepath.Join(dir, "config"), configFiles, func(name string) error {
+			m.Config = append(m.Config, strings.ToValidUTF8(name, "?"))
+			return nil
+		})
+	}
 	if err == nil {
 		crashpoint.At("backup.copied")
-		err = finish(unfinished, manifest{BackedUp: done, RequestID: request, Channels: channelsOf(h)})
+		err = finish(unfinished, m)
 	}
 	if err != nil {
 		return done, fmt.Errorf("the backup in %s is incomplete, and the same command starts it again: %w", dir, err)

@@ -101,6 +101,24 @@ func restoreConfig(ctx context.Context, from string, h home.Home) (kept []schema
 	return kept, err
 }
 
+// missingConfig names the configuration files that were backed up, and that neither the backup nor the home has now.
+func missingConfig(h home.Home, backedUp []string) (missing []schemas.NotRestored) {
+	for _, name := range backedUp {
+		target := filepath.Join(h.Config, name)
+		if slices.Contains(settingsFiles, name) {
+			target = settingsFileOf(h, name)
+		}
+		next := "it is gone from the backup; copy it from another, or write it anew"
+		if filepath.Dir(name) == "checkouts" {
+			next = "it is gone from the backup; run `mosaic init --project ID` in the checkout that it was for"
+		}
+		if _, err := os.Stat(target); err != nil {
+			missing = append(missing, schemas.NotRestored{What: target, Next: next})
+		}
+	}
+	return missing
+}
+
 // settingsFileOf gives the settings file that a home has, or else the one called name, so that it never gets two.
 func settingsFileOf(h home.Home, name string) string {
 	for _, present := range settingsFiles {

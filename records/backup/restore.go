@@ -46,7 +46,7 @@ func Restore(ctx context.Context, h home.Home, dir string, open OpenVerifier) (d
 	if err := errors.Join(err, os.MkdirAll(h.Config, 0o700), syncAll(h.Config), syncAll(staged)); err != nil {
 		return done, err
 	}
-	done.NotRestored = slices.Concat(missingChannels(h, m.Channels), done.NotRestored, kept)
+	done.NotRestored = slices.Concat(missingChannels(h, m.Channels), done.NotRestored, kept, missingConfig(h, m.Config))
 	aside := filepath.Join(h.Data, "replaced-"+time.Now().UTC().Format("20060102T150405.000"))
 	moved, err := moveAll(h.Data, aside, func(name string) bool {
 		return name != "restoring" && !strings.HasPrefix(name, "daemon.") && !strings.HasPrefix(name, "replaced-")

@@ -37,7 +37,7 @@ func MayJudge(w World, task schemas.Typed[schemas.Task], result schemas.Result, 
 	case task.Payload.Status != schemas.WorkReadyForReview:
 		return schemas.Refuse(schemas.ReasonInvalidRequest, "task %s is %s, not ready for review", task.ID.Short(), task.Payload.Status)
 	case result.Tree != verdict.Tree || !SamePlan(w, result.TaskRef, task.Ref()):
-		return schemas.Refuse(schemas.ReasonStaleRevision, "that is not the latest submission for this plan; review it again, as with `mosaic task diff %s`", task.ID.Short())
+		return schemas.Refuse(schemas.ReasonStaleRevision, "the task has changed, or has a newer result; review it again, as with `mosaic task diff %s`", task.ID.Short())
 	case slices.Contains(result.Authors, reviewer):
 		return schemas.Refuse(schemas.ReasonNotAuthorized, "%s changed files in this work, so someone else must review it", reviewer.ID)
 	case verdict.Verdict == schemas.Accept && verification != schemas.ChecksPassed && verification != schemas.Unchecked:

@@ -126,6 +126,15 @@ func TestRenormalizingChangesFilesWhoseBytesStay(t *testing.T) {
 		workspace.Stat{Path: "left", Kind: "changed", Added: 1}, workspace.Stat{Path: "staged", Kind: "changed", Added: 2, Deleted: 1})
 }
 
+func TestFilesThatASparseCheckoutLeavesOutAreNotDeleted(t *testing.T) {
+	for _, how := range []string{"--no-cone /a", "--sparse-index a"} {
+		f := seed(t, `mkdir a b; echo 1 | tee a/one b/two >b/three`)
+		f.run(`git sparse-checkout set ` + how + `; test ! -e b; echo 2 >a/one; mkdir b; echo 2 >b/two`)
+		equal(t, f.freeze().Files, workspace.Stat{Path: "a/one", Kind: "changed", Added: 1, Deleted: 1},
+			workspace.Stat{Path: "b/two", Kind: "changed", Added: 1, Deleted: 1})
+	}
+}
+
 func TestEveryIgnoreSourceOfTheUsersCounts(t *testing.T) {
 	f := unseeded(t)
 	personal := t.TempDir()

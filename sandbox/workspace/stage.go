@@ -20,6 +20,8 @@ type listing struct {
 	gitlinks map[string]string
 	// added and dropped are the paths that the agent put in its index, and took out.
 	added, dropped map[string]bool
+	// skipped are the paths that the agent's sparse checkout leaves out. One that is absent was not deleted.
+	skipped map[string]bool
 	// staged lists the files of the starting tree that have other content in its index.
 	staged []string
 	// agentIndex is where a script finds that index, if there is one.
@@ -66,7 +68,7 @@ func (b *bench) stage(ctx context.Context, in module, start string) (tree string
 }
 
 func (b *bench) list(ctx context.Context, in module, start string) (listing, error) {
-	l := listing{gitlinks: map[string]string{}, added: map[string]bool{}, dropped: map[string]bool{}}
+	l := listing{gitlinks: map[string]string{}, added: map[string]bool{}, dropped: map[string]bool{}, skipped: map[string]bool{}}
 	index, err := b.w.store.lookup(b.snapshot, indexPath)
 	if err != nil {
 		return l, err
@@ -96,6 +98,11 @@ func (b *bench) list(ctx context.Context, in module, start string) (listing, err
 			return l, at(name, fmt.Errorf("%w: a result can neither add a submodule nor move one to another commit. "+
 				"Take that back with `git reset HEAD` on its path, or remove its .git so that its files are delivered, "+
 				"and say in your answer what the user should do", ErrUnsubmittable))
+		case status == "U":
+			return l, at(name, fmt.Errorf("%w: git has it as unmerged. Resolve its conflict and `git add` it, "+
+				"or abort the merge or rebase", ErrUnsubmittable))
+		case status == "S":
+			l.skipped[name] = true
 		case status == "A":
 			l.added[name] = true
 		case status == "D":
@@ -112,7 +119,7 @@ func (l listing) keptSubmodules(changes []difference) map[string]string {
 	kept := maps.Clone(l.gitlinks)
 	maps.DeleteFunc(kept, func(name, _ string) bool { return l.dropped[name] })
 	for _, change := range changes {
-		if !change.after.listed() {
+		if !change.after.listed() && !l.skipped[change.path] {
 			delete(kept, change.path)
 		}
 	}
@@ -136,6 +143,7 @@ func (l listing) instructions(changes []difference, submodules map[string]string
 		dir = strings.TrimSuffix(dir, "/")
 		switch {
 		case within(dir, submodules) || slices.Contains(components(dir), gitDir):
+		case l.skipped[change.path] && change.after == nil:
 		case name == gitDir && change.after != nil && dir != "":
 			takeFilesOf(dir)
 		case name == attributesFile && change.after == nil:

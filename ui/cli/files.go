@@ -76,7 +76,11 @@ func (a *app) printOutcome(outcome schemas.FileOutcome, err error) error {
 	return a.result(outcome, func() {
 		a.printEffects(outcome.Files)
 		for _, name := range outcome.Unrestored {
-			a.err.styled(yellow, "could not restore %s: ignored and very large files are not stored", name)
+			if name == ".git" {
+				a.err.styled(yellow, "could not restore .git; `mosaic workspace sync`, or `task update` for a task, makes it anew")
+			} else {
+				a.err.styled(yellow, "could not restore %s: ignored and very large files are not stored", name)
+			}
 		}
 	})
 }

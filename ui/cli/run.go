@@ -25,15 +25,19 @@ func (a *app) runCommand() *cobra.Command {
 			if p.Template, err = f.template(args[0]); err != nil {
 				return err
 			}
+			var prerequisites []schemas.TaskView
 			for _, prefix := range after {
 				prerequisite, err := a.task([]string{prefix})
 				if err != nil {
 					return err
 				} else if !slices.Contains(p.After, prerequisite.Ref) {
 					p.After = append(p.After, prerequisite.Ref)
+					prerequisites = append(prerequisites, prerequisite)
 				}
 			}
 			if p.Source, err = a.seed(from); err != nil {
+				return err
+			} else if err := a.addRetold(p.Source, prerequisites...); err != nil {
 				return err
 			}
 			view, err := a.order(scope.Project(), p)

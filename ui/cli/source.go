@@ -91,6 +91,26 @@ func (a *app) uploadSource(source *checkout.Source) (*schemas.Seed, error) {
 	return seed, a.addLocalFiles(seed)
 }
 
+// addRetold tells a seed which results of some tasks, and of those that they build on, its commit has under
+// another message.
+func (a *app) addRetold(seed *schemas.Seed, views ...schemas.TaskView) error {
+	var tasks []schemas.ID
+	for _, view := range views {
+		tasks = slices.Concat(tasks, view.After, []schemas.ID{view.ID})
+		for _, layer := range cmp.Or(view.Result, &schemas.Result{}).BuildsOn {
+			tasks = append(tasks, layer.TaskRef.ID)
+		}
+	}
+	if tasks == nil {
+		return nil
+	}
+	c, err := checkout.Find(a.ctx)
+	if err == nil {
+		seed.Landed, err = c.Retold(a.ctx, string(seed.Commit), slices.Compact(slices.Sorted(slices.Values(tasks))), seed.Landed)
+	}
+	return err
+}
+
 // reopen opens a retired workspace again. One that was pruned gets new files, from HEAD.
 func (a *app) reopen(w schemas.Typed[schemas.Workspace]) (schemas.RecordRef, error) {
 	ref, err := a.publish(on(schemas.OpWorkspaceReopen, w.Scope, w.Ref()), schemas.MoveWorkspace{})

@@ -45,6 +45,8 @@ func (a *app) taskBranch() *cobra.Command {
 		}
 		if view.Verification == schemas.ChecksFailed || view.Verification == schemas.ChecksPending {
 			a.err.styled(yellow, "This result has not passed its checks.")
+		} else if view.Status != schemas.WorkReadyForReview && view.Status != schemas.WorkAccepted {
+			a.err.styled(yellow, "This result was rejected, given up or sent back for more work.")
 		}
 		return a.branch(view.ID, changes, f, "task update "+view.ID.Short())
 	})

@@ -129,7 +129,7 @@ func (a *app) taskUpdate() *cobra.Command {
 			return err
 		}
 		return a.requeue(view, detach, func() error {
-			_, err := a.rebase(scopeOf(view), onto, &schemas.RetryRun{TaskID: view.ID, Recheck: true, Budget: budget})
+			_, err := a.rebase(scopeOf(view), onto, &schemas.RetryRun{TaskID: view.ID, Recheck: true, Budget: budget}, view)
 			return err
 		})
 	})

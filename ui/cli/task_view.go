@@ -93,8 +93,12 @@ func (a *app) printTask(view schemas.TaskView, whole bool) {
 		}
 	}
 	if result := view.Result; result != nil {
+		if view.Verification == schemas.ChecksPending && len(result.Checks) > 0 {
+			out.field("", "what follows is of the result before")
+		}
 		for _, check := range result.Checks {
-			out.field("", map[bool]string{true: "pass  ", false: "FAIL  "}[check.Passed]+inert.Line(string(check.Script), 100)+"  (command "+check.CommandID.Short()+")")
+			script := strings.ReplaceAll(strings.TrimSpace(string(check.Script)), "\n", " ⏎ ")
+			out.field("", map[bool]string{true: "pass  ", false: "FAIL  "}[check.Passed]+inert.Line(script, 100)+"  (command "+check.CommandID.Short()+")")
 			if check.Changed != nil {
 				out.field("", "      it changed "+someOf(check.Changed.Paths, check.Changed.Count)+"; that was put back, and is not in the result")
 			}
@@ -126,9 +130,9 @@ func unreadLine(said schemas.Unread) string {
 
 // staleness says why a task is stale, and what mends that.
 func staleness(view schemas.TaskView) string {
-	why := "it holds a result of task " + shortIDs(view.Stale) + " that was since revised, rejected or canceled"
+	why := "it holds a result of task " + shortIDs(view.Stale) + " that was since revised, updated, rejected or canceled"
 	if view.Status == schemas.WorkAccepted || view.Status == schemas.WorkCanceled {
-		return why
+		return why + ", and being " + string(view.Status) + " it cannot be updated"
 	}
 	return why + "; `mosaic task update " + view.ID.Short() + "` takes that out"
 }

@@ -11,7 +11,7 @@ import (
 )
 
 // rebase puts a workspace's work on a commit of the checkout, and says how that went. Retry may be nil.
-func (a *app) rebase(scope schemas.Scope, onto string, retry *schemas.RetryRun) (rebased schemas.Rebased, err error) {
+func (a *app) rebase(scope schemas.Scope, onto string, retry *schemas.RetryRun, of ...schemas.TaskView) (rebased schemas.Rebased, err error) {
 	if err := a.remakeMain(scope); err != nil {
 		return rebased, err
 	}
@@ -24,6 +24,9 @@ func (a *app) rebase(scope schemas.Scope, onto string, retry *schemas.RetryRun) 
 		return rebased, err
 	}
 	seed, err := a.seedAt(c, onto)
+	if err == nil {
+		err = a.addRetold(seed, of...)
+	}
 	if err != nil {
 		return rebased, err
 	}

@@ -29,7 +29,7 @@ func misread(text string, root *yaml.Node) *Fault {
 		}
 	}
 	s.findAliases(root)
-	return s.check(root, false)
+	return s.check(root, other)
 }
 
 func (s *source) findAliases(node *yaml.Node) {
@@ -53,14 +53,34 @@ func (s *source) from(node *yaml.Node) string {
 	return s.text[s.offsets[index]:]
 }
 
-// check looks at a node and all below it. Prose may be wrapped, since joining its lines changes nothing.
-func (s *source) check(node *yaml.Node, prose bool) *Fault {
-	if problem := s.problemOf(node, prose); problem != "" {
+// content is what a value holds, which decides how it may be typed.
+type content int
+
+const (
+	other content = iota
+	// prose may be wrapped, since joining its lines changes nothing.
+	prose
+	// shell is a script, an argument or a variable, where a # belongs to the value more often than not.
+	shell
+)
+
+var contentOfKey = map[string]content{
+	"description": prose, "checks": shell, "script": shell, "install": shell, "start": shell, "ready": shell, "argv": shell, "env": shell,
+}
+
+// check looks at a node and all below it.
+func (s *source) check(node *yaml.Node, of content) *Fault {
+	if problem := s.problemOf(node, of); problem != "" {
 		return &Fault{node.Line, problem}
 	}
 	for i, child := range node.Content {
-		describes := node.Kind == yaml.MappingNode && i%2 == 1 && node.Content[i-1].Value == "description"
-		if fault := s.check(child, describes); fault != nil {
+		below := other
+		if of == shell {
+			below = shell
+		} else if node.Kind == yaml.MappingNode && i%2 == 1 {
+			below = contentOfKey[node.Content[i-1].Value]
+		}
+		if fault := s.check(child, below); fault != nil {
 			return fault
 		}
 	}
@@ -72,7 +92,7 @@ const quoteIt = "put the whole value in single quotes"
 // honestProperties are an anchor, and the one tag that leaves a value as it was typed.
 var honestProperties = regexp.MustCompile(`^(?:(?:&[\w-]+|!!str)\s+)*`)
 
-func (s *source) problemOf(node *yaml.Node, prose bool) string {
+func (s *source) problemOf(node *yaml.Node, of content) string {
 	typed := s.from(node)
 	typed = typed[len(honestProperties.FindString(typed)):]
 	switch {
@@ -83,20 +103,20 @@ func (s *source) problemOf(node *yaml.Node, prose bool) string {
 	case node.Kind != yaml.ScalarNode, node.Value == "", node.Style&yaml.LiteralStyle != 0:
 		return ""
 	case node.Style&yaml.FoldedStyle != 0:
-		return foldedProblem(node.Value, typed, prose)
+		return foldedProblem(node.Value, typed, of)
 	case node.Style&(yaml.SingleQuotedStyle|yaml.DoubleQuotedStyle) != 0:
-		return quotedProblem(typed, prose)
+		return quotedProblem(typed, of)
 	}
-	return plainProblem(node.Value, typed, prose)
+	return plainProblem(node.Value, typed, of)
 }
 
 const joinsLines = "YAML joins the lines of this value into one; start it with | to keep them apart, or with > to join them"
 
 const dropsComment = "YAML takes the # for the start of a comment, and drops the rest of the line; " + quoteIt
 
-func plainProblem(value, typed string, prose bool) string {
+func plainProblem(value, typed string, of content) string {
 	after, oneLine := strings.CutPrefix(typed, value)
-	if !oneLine && prose {
+	if !oneLine && of == prose {
 		return ""
 	} else if !oneLine {
 		return joinsLines
@@ -112,7 +132,7 @@ func plainProblem(value, typed string, prose bool) string {
 		return ""
 	case strings.HasSuffix(value, `\`), closes(comment[1], value):
 		return dropsComment + ", or put it below a |"
-	case severalWords && startsWord.MatchString(comment[1]):
+	case (severalWords || of == shell) && startsWord.MatchString(comment[1]):
 		return dropsComment + ", or put a space after the # if it is a comment"
 	}
 	return ""
@@ -158,7 +178,7 @@ var (
 // oddEscapes mean one thing to YAML, and another to a shell or in a pattern.
 const oddEscapes = "0abefvLNP_/ "
 
-func quotedProblem(typed string, prose bool) string {
+func quotedProblem(typed string, of content) string {
 	quoted := quotation.FindString(typed)
 	if strings.HasPrefix(quoted, `"`) {
 		for _, sequence := range escape.FindAllString(quoted, -1) {
@@ -169,7 +189,7 @@ func quotedProblem(typed string, prose bool) string {
 		}
 		quoted = escape.ReplaceAllString(quoted, "")
 	}
-	if !prose && strings.ContainsAny(quoted, lineBreaks) {
+	if of != prose && strings.ContainsAny(quoted, lineBreaks) {
 		return joinsLines
 	}
 	return ""
@@ -178,8 +198,8 @@ func quotedProblem(typed string, prose bool) string {
 var shellComment = regexp.MustCompile(`(?:^|[ \t])#[^\n]*`)
 
 // foldedProblem finds a comment that has swallowed the line after it.
-func foldedProblem(value, typed string, prose bool) string {
-	if prose {
+func foldedProblem(value, typed string, of content) string {
+	if of == prose {
 		return ""
 	}
 	for line := range strings.Lines(value) {

@@ -30,6 +30,8 @@ func TestAValueThatYAMLWouldChangeIsRefusedWithItsLine(t *testing.T) {
 		"a: &x ! grep x\nb: *x\n":                 "line 1: YAML takes the ! for a tag",
 		"a: 1\nb: &hunter2 make\n":                "line 2: YAML takes the & ",
 		"a: &x one\nb: &x two\nc: *x\n":           "line 1: YAML takes the & ",
+		"checks:\n  - grep #hunter2 README\n":     "line 2: YAML takes the # ",
+		"env:\n  A: abc #hunter2\n":               "line 2: YAML takes the # ",
 		"- grep -q #hunter2 README\n":             "line 1: YAML takes the # ",
 		"a: 1\nb: grep -q 'a # b' f\n":            "line 2: YAML takes the # ",
 		"- test \"$(grep -c \" # \" f)\" = 0\n":   "line 1: YAML takes the # ",

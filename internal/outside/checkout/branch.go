@@ -15,10 +15,16 @@ import (
 // Branch points the branch mosaic/ID at a commit that [Checkout.Commit] made, and returns its name. One that
 // is there already is moved only if it is still where Mosaic last put it, or with force.
 func (c Checkout) Branch(ctx context.Context, id, commit string, force bool) (name string, err error) {
-	if err := c.sparesIgnored(ctx, commit); err != nil {
+	worktrees, err := c.worktrees(ctx)
+	if err != nil {
 		return "", err
 	}
-	name, mark := "mosaic/"+id, "refs/mosaic/branches/"+id
+	for _, worktree := range worktrees { // they all have the branch
+		if err := worktree.sparesIgnored(ctx, commit); err != nil {
+			return "", err
+		}
+	}
+	name, mark := "mosaic/"+id, branchMarks+id
 	if _, err := c.Resolve(ctx, "refs/heads/mosaic"); err == nil {
 		name = "mosaic-" + id // git has no room for a branch below another
 	}
@@ -35,8 +41,27 @@ func (c Checkout) Branch(ctx context.Context, id, commit string, force bool) (na
 	if _, err := c.text(ctx, "branch", "--force", "--no-track", name, commit); err != nil {
 		return "", err
 	}
+	if last != "" {
+		if _, err := c.text(ctx, "update-ref", earlierMarks+last, last); err != nil {
+			return "", err
+		}
+	}
 	_, err = c.text(ctx, "update-ref", mark, commit)
 	return name, err
+}
+
+// worktrees returns this checkout, and then the repository's others that are on the disk.
+func (c Checkout) worktrees(ctx context.Context) ([]Checkout, error) {
+	listed, err := c.text(ctx, "worktree", "list", "--porcelain", "-z")
+	all := []Checkout{c}
+	for _, line := range fields(listed) {
+		if root, ok := strings.CutPrefix(line, "worktree "); ok && root != c.Root {
+			if _, absent := os.Stat(filepath.Join(root, ".git")); absent == nil {
+				all = append(all, Checkout{Root: root, Repository: c.Repository})
+			}
+		}
+	}
+	return all, err
 }
 
 // maxNamed is how many files an error names.
@@ -71,8 +96,8 @@ func (c Checkout) sparesIgnored(ctx context.Context, commit string) error {
 	if len(ignored) > maxNamed {
 		names = append(names, fmt.Sprintf("%d more", len(ignored)-maxNamed))
 	}
-	return schemas.Refuse(schemas.ReasonUnsafeReplacement, "no branch was made, since `git merge` would overwrite what this checkout "+
-		"has and git ignores: %s. Move that away, or have it taken out of the result", strings.Join(names, ", "))
+	return schemas.Refuse(schemas.ReasonUnsafeReplacement, "no branch was made, since `git merge` would overwrite what the checkout "+
+		"%s has and git ignores: %s. Move that away, or have it taken out of the result", c.Root, strings.Join(names, ", "))
 }
 
 // inTheWay lists what the working tree has where entries would go: at their paths, or in place of their folders.

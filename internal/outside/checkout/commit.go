@@ -153,6 +153,9 @@ func (b *builder) signedEdits(ctx context.Context, edits round) (commit string, 
 // that comes after that one merges as just the difference between the two.
 func (b *builder) merged(ctx context.Context, change Change, last bool) (round, error) {
 	rounds, err := b.checkout.roundsOf(ctx, change.Owner, string(change.Base), usersRef)
+	if err == nil {
+		rounds, err = b.withRetold(ctx, change, rounds)
+	}
 	if err != nil || len(rounds) == 0 {
 		return round{}, err
 	}
@@ -166,7 +169,24 @@ func (b *builder) merged(ctx context.Context, change Change, last bool) (round, 
 	if b.despiteRewrites || last && rounds[0].result == string(change.Tree) {
 		return round{}, nil
 	}
-	return round{}, fmt.Errorf("the work in commit %.8s %w", rounds[0].commit, ErrRewritten)
+	return round{}, fmt.Errorf("the work of commit %.8s %w", rounds[0].commit, ErrRewritten)
+}
+
+// withRetold puts before some merged rounds a later one that HEAD has without its trailers, and the base lacks.
+func (b *builder) withRetold(ctx context.Context, change Change, named []round) ([]round, error) {
+	head, unborn := b.checkout.Head(ctx)
+	if unborn != nil || change.Base == "" {
+		return named, nil
+	}
+	var latest string
+	if len(named) > 0 {
+		latest = named[0].result
+	}
+	r, err := b.checkout.retold(ctx, change.Owner, head, latest)
+	if r.commit == "" || b.checkout.hasChange(ctx, string(change.Base), r) {
+		return named, err
+	}
+	return slices.Insert(named, 0, r), nil
 }
 
 // bringsNothingElse reports whether all that a commit has beyond the bases is Mosaic's. A result that came

@@ -10,6 +10,9 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/mosaic-agents/mosaic/internal/basics/lazy"
+	"github.com/mosaic-agents/mosaic/schemas"
 )
 
 // clean passes the files that a change writes through the user's clean filters, and returns the entries that
@@ -39,6 +42,10 @@ func (b *builder) clean(ctx context.Context, change Change, written []entry, mer
 	for _, e := range slices.Concat(forLFS, forOthers) {
 		if stored[e.object] == filters[e.path] {
 			continue
+		}
+		if filters[e.path] != "lfs" && b.editsStoredForm(ctx, change, filters[e.path], e) {
+			return nil, schemas.Refuse(schemas.ReasonUnsafeReplacement, "no branch was made, since the agent edited %q as your filter %s stores it, "+
+				"and a second pass would garble it. Have the agent put the file back or write it anew, and make that edit yourself", e.path, filters[e.path])
 		}
 		object := b.cleanedBefore(ctx, e, merged)
 		if object == "" {
@@ -129,6 +136,29 @@ func (b *builder) storedForms(ctx context.Context, entries []entry) (map[string]
 	}
 	return stored, nil
 }
+
+// editsStoredForm reports whether a file keeps lines of what a filter made of it, where that filter, as one that
+// encrypts does, would change them again.
+func (b *builder) editsStoredForm(ctx context.Context, change Change, filter string, e entry) bool {
+	old, err := b.checkout.text(ctx, "rev-parse", "--verify", "--quiet", string(change.Base)+":"+e.path)
+	if err != nil {
+		return false
+	}
+	if then, _ := b.attributed(ctx, string(change.Base), []entry{e}); then[e.path] != filter {
+		return false
+	}
+	changes, _ := b.checkout.text(ctx, "diff", "--no-ext-diff", "--no-textconv", "--no-color", "--text", "--unified=1", old, e.object)
+	stored, _ := b.checkout.text(ctx, "cat-file", "blob", old)
+	written, _ := b.checkout.text(ctx, "cat-file", "blob", e.object)
+	if !keptLine().MatchString(changes) && (stored == "" || !strings.Contains(written, stored)) {
+		return false
+	}
+	again, err := b.runFilter(ctx, filter, entry{object: old, path: e.path})
+	return err == nil && again != old
+}
+
+// keptLine is a line of a diff's context that is more than blank or a bracket.
+var keptLine = lazy.Regexp(`(?m)^ .*\w`)
 
 // cleanedBefore returns what an earlier commit of this branch made of the same file, or "". A filter that
 // salts its output would otherwise make it look changed.

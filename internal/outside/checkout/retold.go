@@ -1,0 +1,83 @@
+package checkout
+
+import (
+	"context"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/mosaic-agents/mosaic/schemas"
+)
+
+// A round is retold if it was merged under another message, as a forge's squash does, and so lost its trailers.
+// It is then known by its change. Refs keep each round that was made a branch, for comparison.
+const (
+	branchMarks  = "refs/mosaic/branches/"
+	earlierMarks = "refs/mosaic/rounds/"
+)
+
+// Retold lists, for each of some tasks, the latest result that a commit has taken in, with or without its trailers.
+// Landed has those that the trailers name.
+func (c Checkout) Retold(ctx context.Context, commit string, tasks []schemas.ID, landed []schemas.Landed) ([]schemas.Landed, error) {
+	for _, task := range tasks {
+		named := schemas.Landed{TaskID: task}
+		others := slices.DeleteFunc(slices.Clone(landed), func(l schemas.Landed) bool {
+			if l.TaskID == task {
+				named = l
+			}
+			return l.TaskID == task
+		})
+		r, err := c.retold(ctx, TaskOwner(task), commit, string(named.GitTree))
+		if err != nil {
+			return nil, err
+		} else if r.commit != "" {
+			landed = slices.Insert(others, 0, schemas.Landed{TaskID: task, GitTree: schemas.GitObject(r.result)})
+		}
+	}
+	return landed[:min(len(landed), maxLanded)], nil
+}
+
+// retold returns an owner's latest round whose change a commit has, unless the result named is as late.
+func (c Checkout) retold(ctx context.Context, owner, commit, named string) (round, error) {
+	made, err := c.rounds(ctx, invocation{args: []string{"--date-order", "--glob=" + branchMarks, "--glob=" + earlierMarks, "^" + commit}})
+	for _, r := range made {
+		switch {
+		case r.owner != owner:
+		case r.result == named:
+			return round{}, nil
+		case c.hasChange(ctx, commit, r):
+			r.intact = false
+			return r, nil
+		}
+	}
+	return round{}, err
+}
+
+// hasChange reports whether a commit has taken in a round's change since the two parted: its history has the same
+// patch, or its files have all that the round did.
+func (c Checkout) hasChange(ctx context.Context, commit string, r round) bool {
+	parted, err := c.text(ctx, "merge-base", commit, r.commit)
+	if err != nil || len(r.parents) == 0 || parted == commit {
+		return false
+	}
+	marked, _ := c.text(ctx, "rev-list", "--cherry-mark", "--right-only", commit+"..."+r.commit, "--")
+	return strings.Contains(marked, "="+r.commit) || c.couldUndo(ctx, commit, r) && !c.couldUndo(ctx, parted, r)
+}
+
+// couldUndo reports whether a round's patch applies backwards to a commit.
+func (c Checkout) couldUndo(ctx context.Context, commit string, r round) bool {
+	scratch, err := c.newIndex()
+	if err != nil {
+		return false
+	}
+	defer scratch.remove()
+	patch := piped(func(w io.Writer) error {
+		return c.run(ctx, invocation{args: []string{"diff-tree", "-p", "--binary", "--no-renames", r.commit, r.parents[0]}, stdout: w})
+	})
+	defer patch.Close()
+	if scratch.read(ctx, commit) != nil {
+		return false
+	}
+	_, err = scratch.git(ctx, patch, "apply", "--cached", "--check", "--whitespace=nowarn")
+	return err == nil
+}
