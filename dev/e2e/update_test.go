@@ -118,7 +118,7 @@ func TestAnUpdateThatFailsOrIsKilledChangesNothing(t *testing.T) {
 	r.sh("touch breaks; git add breaks; git commit -qm Later")
 	for _, point := range pointsOf(t, "rebase") {
 		check(t, r.Arm(point))
-		r.Mosaic("task", "update", task) // its uploads are lost with the daemon
+		r.Mosaic("task", "update", task, "--socket", r.Paths().Socket()) // so that it cannot start the daemon, and go on
 		equal(t, "still armed", r.Armed(point), false)
 		unchanged()
 	}
