@@ -28,7 +28,8 @@ func (c *call) authorize(v *records.View) (admission schemas.Entry, err error) {
 	if c.Epoch != "" && c.Epoch != c.Journal.Epoch() {
 		return admission, missing("the request is for epoch %s, and the journal has since been restored or replaced; look at what happened, then ask anew", c.Epoch)
 	}
-	if admission, c.replayed = v.Admission(c.Actor, c.RequestID); c.replayed {
+	admission, c.replayed = v.Admission(c.Actor, c.RequestID)
+	if c.replayed {
 		if records.BodyOf[schemas.RequestAdmitted](v, admission).RequestDigest != c.digest {
 			err = schemas.Refuse(schemas.ReasonRequestIDConflict, "request %s was admitted with other content; give this one a new ID", c.RequestID)
 		}

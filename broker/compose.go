@@ -36,9 +36,12 @@ func part[P any](m *composition, request schemas.Request, handle func(*call, *re
 	}
 	request.ExpectedRefs = append(request.ExpectedRefs, m.presented...)
 	c, err := m.outer.partOf(m.caller, request, parameters)
-	if m.err = err; err != nil {
+	m.err = err
+	if err != nil {
 		return ref
-	} else if m.err = json.Unmarshal(c.Parameters, &parameters); m.err != nil {
+	}
+	m.err = json.Unmarshal(c.Parameters, &parameters)
+	if m.err != nil {
 		return ref
 	}
 	c.composed = true

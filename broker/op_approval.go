@@ -49,7 +49,8 @@ func decideApproval(ctx context.Context, c *call, p schemas.DecideApproval) (any
 				return nil, err
 			}
 			status := schemas.CallApproved
-			if call.DecidedBy, call.Signature = new(c.principal()), p.Signature; p.Signature == nil {
+			call.DecidedBy, call.Signature = new(c.principal()), p.Signature
+			if p.Signature == nil {
 				status, call.Outcome = schemas.CallDenied, "approval denied"
 			} else {
 				call.Signer, call.ExpiresAt = strings.TrimSpace(signer.Name+" "+signer.Fingerprint), p.Signature.ExpiresAt

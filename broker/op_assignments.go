@@ -35,7 +35,8 @@ func changeAssignment(c *call, tx *records.Tx, p schemas.ChangeAssignment) (any,
 	}
 	if a.Status != schemas.AssignmentSelected {
 		was := before.Payload
-		if was.Status, was.EndReason = a.Status, a.EndReason; !reflect.DeepEqual(was, a) {
+		was.Status, was.EndReason = a.Status, a.EndReason
+		if !reflect.DeepEqual(was, a) {
 			return nil, invalid("pausing or ending an assignment changes only its status and endReason")
 		}
 		task, err := policy.Latest[schemas.Task](tx, a.TaskRef)

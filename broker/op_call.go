@@ -67,10 +67,12 @@ func callCapability(ctx context.Context, c *call, p schemas.CallCapability) (any
 
 // bindCall ties an agent's call to its run, and checks that all who stand behind the call name its capability.
 func (c *call) bindCall(v *records.View, call *schemas.Call) error {
-	if call.TaskID = "by-hand"; c.Actor.Kind == schemas.Agent {
+	call.TaskID = "by-hand"
+	if c.Actor.Kind == schemas.Agent {
 		e, _ := v.Execution(c.ExecutionID)
 		run, _ := v.Run(e.RunID)
-		if call.RunID, call.TaskID = run.ID, run.TaskRef.ID; run.AgentID != c.Actor.ID || run.Scope != c.Scope {
+		call.RunID, call.TaskID = run.ID, run.TaskRef.ID
+		if run.AgentID != c.Actor.ID || run.Scope != c.Scope {
 			return forbidden("an agent makes privileged calls only for the task of its run")
 		} else if err := v.RunMayCall(run, c.binding, call.Capability); err != nil {
 			return err

@@ -75,7 +75,8 @@ func controlExecution(ctx context.Context, c *call, p schemas.ControlExecution) 
 	var answer schemas.Controlled
 	err = c.await(ctx, func(v *records.View) (bool, error) {
 		e, _ := v.Execution(p.ExecutionID)
-		switch answer.Execution = e; {
+		answer.Execution = e
+		switch {
 		case p.Action == schemas.ControlStop && e.Phase != schemas.ExecutionIsStopped && v.Undecided(c.Scope) != "" && v.Busy(e.ID):
 			return true, &uncertain{data: answer, Refusal: schemas.Refusal{
 				Reason: schemas.ReasonUnknownEffects, Message: "it keeps its claim until an interrupted command is settled; see `mosaic recover list`",

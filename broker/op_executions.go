@@ -34,7 +34,8 @@ func launchExecution(ctx context.Context, c *call, p schemas.LaunchExecution) (a
 	}
 	var e schemas.Execution
 	err = c.await(ctx, func(v *records.View) (bool, error) {
-		if e, _ = v.Execution(id); e.Engine && e.Started == nil && !e.Open() {
+		e, _ = v.Execution(id)
+		if e.Engine && e.Started == nil && !e.Open() {
 			return true, stopRefusal(v, e)
 		}
 		return !e.Engine || e.Started != nil, nil
@@ -99,7 +100,8 @@ func (c *call) launchOf(v *records.View, p schemas.LaunchExecution) (launch sche
 			return launch, missing("agent %s has no session %s in %s", p.AgentID, p.SessionID, c.Scope)
 		}
 	}
-	if launch.SessionID, launch.Fresh = session.ID, p.Mode == schemas.LaunchFresh; launch.Fresh || !resumable {
+	launch.SessionID, launch.Fresh = session.ID, p.Mode == schemas.LaunchFresh
+	if launch.Fresh || !resumable {
 		launch.SessionID, launch.FirstUse = schemas.NewID(), !resumable
 		return launch, nil
 	}
@@ -132,7 +134,8 @@ func (c *call) displace(ctx context.Context, p schemas.LaunchExecution) error {
 		if _, err := c.launchOf(v, p); err != nil {
 			return err
 		}
-		switch old, _ = v.Execution(p.Replaces.ExecutionID); {
+		old, _ = v.Execution(p.Replaces.ExecutionID)
+		switch {
 		case old.Scope != c.Scope || old.AgentID != p.AgentID || !old.Engine:
 			return missing("agent %s has no execution %s in %s", p.AgentID, p.Replaces.ExecutionID, c.Scope)
 		case old.Control.Generation != p.Replaces.ControlGeneration:

@@ -110,7 +110,8 @@ func (c *call) look(ctx context.Context, files *workfiles.Workspace, p schemas.R
 		return answer, err
 	}
 	content, digest, err := files.Read(string(real), maxFileBytes)
-	if answer.Digest = schemas.Digest(digest); p.View == schemas.ViewContents {
+	answer.Digest = schemas.Digest(digest)
+	if p.View == schemas.ViewContents {
 		answer.Content = append([]byte{}, content...)
 	}
 	return answer, err
@@ -126,7 +127,8 @@ func changeFile(ctx context.Context, c *call, p schemas.ChangeFile) (any, error)
 	intent := schemas.FileIntent{Action: p.Action, ToolCallID: c.ToolCallID, Before: p.ExpectedDigest}
 	if !c.replayed {
 		files, storage, err := c.Supervisor.Workspace(ctx, c.Scope)
-		if intent.StorageID = storage; err == nil {
+		intent.StorageID = storage
+		if err == nil {
 			intent.Path, err = c.resolve(files, p.Path, writable)
 		}
 		if err != nil {
@@ -141,7 +143,8 @@ func changeFile(ctx context.Context, c *call, p schemas.ChangeFile) (any, error)
 		}
 		if p.Content != nil {
 			content, err := tx.PutBody(schemas.ArtifactFileContent, *p.Content, maxFileBytes)
-			if intent.ContentRef = &content; err != nil {
+			intent.ContentRef = &content
+			if err != nil {
 				return "", err
 			}
 		}

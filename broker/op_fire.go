@@ -45,7 +45,8 @@ func fireTrigger(ctx context.Context, c *call, p schemas.FireTrigger) (any, erro
 		case source == nil || now.Version != t.Version:
 			return nil, schemas.Refuse(schemas.ReasonStaleRevision, "%s changed as it fired; fire it again", p.Name)
 		default:
-			if firing.TaskRef, problem = c.start(tx, now, firing, source, p.Payload); problem != nil {
+			firing.TaskRef, problem = c.start(tx, now, firing, source, p.Payload)
+			if problem != nil {
 				return nil, errRollBack
 			}
 			firing.Ordinal = now.Started + 1

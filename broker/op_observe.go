@@ -111,7 +111,8 @@ func (o *observer) read(v *records.View, e schemas.Execution, draft supervisor.D
 		f.Latest, f.Limit = true, latestPage
 	}
 	events, next := transcript.Page(v, e.Scope, e.SessionID, f)
-	if more = next != 0 && !f.Latest; more {
+	more = next != 0 && !f.Latest
+	if more {
 		o.after = next
 		return events, true
 	}
@@ -122,7 +123,8 @@ func (o *observer) read(v *records.View, e schemas.Execution, draft supervisor.D
 		}
 	}
 	standing := o.standingOf(v, e)
-	if standing.ConnectionID = o.connection; !reflect.DeepEqual(standing, o.standing) {
+	standing.ConnectionID = o.connection
+	if !reflect.DeepEqual(standing, o.standing) {
 		o.standing, events = standing, append(events, schemas.Event{Kind: schemas.EventStanding, Standing: &standing})
 	}
 	return events, false

@@ -57,7 +57,8 @@ func answerRun(c *call, tx *records.Tx, p schemas.AnswerRun) (any, error) {
 	} else if err := policy.ForPerson(tx, run.Requester, c.Scope, false).Check(policy.Action{Operation: schemas.OpExecutionLaunch, Endpoints: p.Endpoints}); err != nil {
 		return nil, err
 	}
-	if q.RunID, q.AnsweredBy, q.Granted = run.ID, new(c.principal()), union(q.Granted, p.Endpoints...); p.Text != "" {
+	q.RunID, q.AnsweredBy, q.Granted = run.ID, new(c.principal()), union(q.Granted, p.Endpoints...)
+	if p.Text != "" {
 		q.AnswerRef = new(tx.PutText(schemas.ArtifactPrompt, string(p.Text)))
 		tx.AddRemark(run, schemas.RemarkAnswer, c.principal(), string(p.Text))
 	}

@@ -27,7 +27,8 @@ func page[T any](c *call, v *records.View, f records.Filter, list func(records.F
 		cursor = &f.Before
 	}
 	for size := f.Limit; ; *cursor, f.Limit = *f.Next, size-len(items) {
-		if items = append(items, seen(c, v, list(f), scope)...); len(items) == size || *f.Next == 0 {
+		items = append(items, seen(c, v, list(f), scope)...)
+		if len(items) == size || *f.Next == 0 {
 			return items
 		}
 	}
@@ -193,7 +194,8 @@ func (c *call) readEntries(v *records.View, p schemas.ReadAudit) (any, error) {
 		if f.Before > 0 {
 			slices.Reverse(found)
 		}
-		if audit.Next = 0; len(found) == f.Limit {
+		audit.Next = 0
+		if len(found) == f.Limit {
 			audit.Next = found[f.Limit-1].Seq
 		}
 		return found

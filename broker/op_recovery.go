@@ -17,7 +17,8 @@ func readRecovery(c *call, v *records.View, p schemas.ReadRecovery) (any, error)
 	for _, command := range seen(c, v, v.Interrupted(f), func(c schemas.Command) schemas.Scope { return c.Scope }) {
 		answer.Commands = append(answer.Commands, v.Report(command))
 	}
-	if f.Limit, f.Next = 0, nil; p.After == 0 {
+	f.Limit, f.Next = 0, nil
+	if p.After == 0 {
 		f.Unsettled = true
 		for _, command := range seen(c, v, v.Commands(f), func(c schemas.Command) schemas.Scope { return c.Scope }) {
 			if report := v.Report(command); report.HostAway {

@@ -49,7 +49,8 @@ func (c *call) closeWorkspace(tx *records.Tx, p schemas.MoveWorkspace) error {
 		}
 	}
 	for _, call := range tx.Calls(records.Filter{Scope: c.Scope, Unsettled: true}) {
-		if call.Outcome = "withdrawn when its workspace was retired"; call.Status == schemas.CallWaiting || call.Status == schemas.CallApproved {
+		call.Outcome = "withdrawn when its workspace was retired"
+		if call.Status == schemas.CallWaiting || call.Status == schemas.CallApproved {
 			_ = tx.MoveCall(call, schemas.CallWithdrawn) // it touches no run
 		}
 	}

@@ -52,7 +52,8 @@ func retryRun(c *call, tx *records.Tx, p schemas.RetryRun) (any, error) {
 	} else if run.Status == schemas.RunCompleted || run.Step != schemas.StepWork {
 		run.PromptedAt, run.PromptRef = 0, new(tx.PutText(schemas.ArtifactPrompt, tx.SentBack(run.TaskRef)))
 	}
-	if run.Step = schemas.StepWork; recheck {
+	run.Step = schemas.StepWork
+	if recheck {
 		run.Step = schemas.StepSubmit
 	}
 	if run.Status == schemas.RunCompleted {

@@ -79,7 +79,8 @@ func (c *call) surveyRuns(v *records.View, overview *schemas.Overview) {
 	slices.SortStableFunc(runs, func(a, b schemas.Run) int { return place(a) - place(b) })
 	for i, run := range runs {
 		run.Status = StatusOf(v, run)
-		if overview.Counts[string(run.Status)]++; i >= shown && run.Status == schemas.RunWaitingQuota {
+		overview.Counts[string(run.Status)]++
+		if i >= shown && run.Status == schemas.RunWaitingQuota {
 			continue
 		}
 		task, _ := policy.Latest[schemas.Task](v, run.TaskRef)

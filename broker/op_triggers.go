@@ -39,7 +39,8 @@ func changeTrigger(c *call, tx *records.Tx, p schemas.ChangeTrigger) (any, error
 			Grantee: serviceOf(t), Operations: []schemas.Operation{schemas.OpTriggerFire}, ExpiresAt: order.ExpiresAt, MaxUses: order.MaxFirings,
 		})
 	}
-	if t.Status = p.Status; m.err != nil {
+	t.Status = p.Status
+	if m.err != nil {
 		return nil, m.err
 	}
 	tx.SaveTrigger(t)

@@ -49,7 +49,8 @@ func prune(ctx context.Context, c *call, p schemas.Prune) (any, error) {
 				pruned.Kept = append(pruned.Kept, w.ID)
 				continue
 			}
-			if pruned.Workspaces = append(pruned.Workspaces, w.ID); !p.DryRun {
+			pruned.Workspaces = append(pruned.Workspaces, w.ID)
+			if !p.DryRun {
 				entomb(tx, w)
 				freed = true
 			}

@@ -21,7 +21,8 @@ func (b *Broker) presence(v *records.View) records.Presence {
 	for run, beat := range b.Heartbeats.Range {
 		p.Heartbeats[run.(schemas.ID)] = schemas.At(beat.(time.Time))
 	}
-	if p.Busy = len(p.Heartbeats); b.Journal.Shared() {
+	p.Busy = len(p.Heartbeats)
+	if b.Journal.Shared() {
 		p.Keys, p.Unfit = b.keys(v), b.Unfit(v)
 	}
 	return p

@@ -78,7 +78,8 @@ func refused(err error) schemas.Response {
 		ResponseVersion: schemas.RequestVersion, Outcome: schemas.Refused, Reason: schemas.ReasonMissingState, Message: supervisor.Printable(err.Error()),
 	}
 	if refusal, ok := errors.AsType[*schemas.Refusal](err); ok {
-		if response.Reason = refusal.Reason; refusal.ExecutionID != "" {
+		response.Reason = refusal.Reason
+		if refusal.ExecutionID != "" {
 			response.Outcome, response.ExecutionID = schemas.AlreadyActive, refusal.ExecutionID
 		}
 	} else if supervisor.Passing(err) || errors.Is(err, records.ErrRejected) {

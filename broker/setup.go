@@ -58,7 +58,8 @@ func (b *Broker) SetUp(ctx context.Context, caller Caller, request schemas.Reque
 	}
 	run := func(stage schemas.SetupStage, script schemas.Text, last bool) (*schemas.CommandReport, error) {
 		p := schemas.Shell(e, policy.Stopping(script))
-		if p.WallTimeMs = plan.Setup.Time.Duration().Milliseconds(); stage != schemas.SetupRestore {
+		p.WallTimeMs = plan.Setup.Time.Duration().Milliseconds()
+		if stage != schemas.SetupRestore {
 			p.Endpoints = plan.Setup.Endpoints
 		}
 		step.Stage, step.Last = stage, last
@@ -98,7 +99,8 @@ func (b *Broker) SetUp(ctx context.Context, caller Caller, request schemas.Reque
 // firstStep works out the key, which covers all that an install can see but the host's mounts and what its endpoints serve.
 func (b *Broker) firstStep(ctx context.Context, plan setupPlan, e schemas.Execution) (step schemas.SetupStep, err error) {
 	files, storageID, err := b.Supervisor.Workspace(ctx, e.Scope)
-	if step = (schemas.SetupStep{Plan: plan.digest, For: storageID}); e.CopyOf != "" {
+	step = (schemas.SetupStep{Plan: plan.digest, For: storageID})
+	if e.CopyOf != "" {
 		step.For = e.ID
 	}
 	if err != nil || plan.Setup.Install == "" {

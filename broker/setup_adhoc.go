@@ -54,7 +54,8 @@ func (c *call) setUpFirst(ctx context.Context, p schemas.ExecuteCommand) error {
 		return err
 	}
 	caller := c.Caller
-	if caller.Stdin, caller.ToolCallID = nil, ""; c.Emit != nil {
+	caller.Stdin, caller.ToolCallID = nil, ""
+	if c.Emit != nil {
 		caller.Emit = func(f schemas.Frame) error { return c.Emit(schemas.Frame{Stderr: slices.Concat(f.Stdout, f.Stderr)}) }
 		if err := caller.Emit(schemas.Frame{Stderr: []byte("mosaic: running the project's set-up first\n")}); err != nil {
 			return err

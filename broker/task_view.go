@@ -92,7 +92,8 @@ func (c *call) needOf(v *records.View, run schemas.Run, task schemas.Typed[schem
 	if q, open := v.Question(run.ID); open && q.AnsweredBy == nil && (run.Status == schemas.RunWaitingAnswer || run.Status == schemas.RunWaitingApproval) {
 		asked := need(schemas.NeedAnswer, task.ID, "its agent has a question", "task answer")
 		asked.QuestionID = questionID(q)
-		if asked.Next += " TEXT --question " + asked.QuestionID.Short(); len(q.Endpoints) > 0 {
+		asked.Next += " TEXT --question " + asked.QuestionID.Short()
+		if len(q.Endpoints) > 0 {
 			// The text may be shown cut short, so the command names all that it grants.
 			endpoints := shellWords(q.Endpoints)
 			asked.Text, asked.Next = "its agent asks to reach "+endpoints, "mosaic task allow-net "+task.ID.Short()+" "+endpoints
@@ -111,7 +112,8 @@ func (c *call) needOf(v *records.View, run schemas.Run, task schemas.Typed[schem
 func shellWords(endpoints []schemas.Endpoint) string {
 	words := make([]string, len(endpoints))
 	for i, endpoint := range endpoints {
-		if words[i] = string(endpoint); strings.HasPrefix(words[i], "[") {
+		words[i] = string(endpoint)
+		if strings.HasPrefix(words[i], "[") {
 			words[i] = "'" + words[i] + "'"
 		}
 	}

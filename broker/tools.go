@@ -59,7 +59,8 @@ func (a Agents) Tools(v *records.View, e schemas.Execution) (offered []engine.To
 	}
 	if run, _ := v.Run(e.RunID); run.AgentID == e.AgentID {
 		privileged, err := a.privilegedTools(v, e, run)
-		if offered = append(offered, privileged...); err != nil {
+		offered = append(offered, privileged...)
+		if err != nil {
 			return nil, err
 		}
 		if run.Planning != nil {

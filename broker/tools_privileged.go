@@ -71,7 +71,8 @@ func (ch channel) privileged(ctx context.Context, call engine.Call) schemas.Tool
 		return nil
 	}))
 	var view schemas.CallView
-	if p.Rationale = schemas.Text(strings.TrimSpace(string(p.Rationale))); err == nil {
+	p.Rationale = schemas.Text(strings.TrimSpace(string(p.Rationale)))
+	if err == nil {
 		view, err = ask[schemas.CallView](ctx, ch, schemas.OpCapabilityCall, p)
 	}
 	result := schemas.ToolResult{Tool: call.Tool, Subject: string(p.Capability), Outcome: string(view.Status)}

@@ -76,7 +76,8 @@ func (j job) reach(step schemas.RunStep, status schemas.RunStatus) {
 		for _, run.Status = range []schemas.RunStatus{schemas.RunClaimed, schemas.RunRunning} {
 			tx.SaveRun(run)
 		}
-		if run.Status = status; !status.Ended() {
+		run.Status = status
+		if !status.Ended() {
 			tx.SaveRun(run)
 			return nil
 		}

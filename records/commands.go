@@ -39,7 +39,8 @@ func lookUp[T any](ids []schemas.ID, find func(schemas.ID) (T, bool)) (found []T
 
 // Fence settles a command as never started, if it is still waiting. It reports whether the fence won.
 func (tx *Tx) Fence(c schemas.Command, why schemas.Refusal) bool {
-	if c, _ = tx.Command(c.ID); c.Phase != schemas.CommandIsWaiting {
+	c, _ = tx.Command(c.ID)
+	if c.Phase != schemas.CommandIsWaiting {
 		return false
 	}
 	tx.OnCommand(c, schemas.EntryCommandFence, schemas.CommandFenced{Reason: why.Reason})
@@ -66,7 +67,8 @@ func (v *View) Report(c schemas.Command) schemas.CommandReport {
 	}
 	report.HostAway = c.Cohort != nil && c.Finished == nil && v.Away(c.Host)
 	if c.Finished != nil && c.Finished.ResultRef != nil {
-		if report.Result = new(Document[schemas.CommandResult](v, *c.Finished.ResultRef)); report.Result.Stdout != nil {
+		report.Result = new(Document[schemas.CommandResult](v, *c.Finished.ResultRef))
+		if report.Result.Stdout != nil {
 			report.Output = v.Content(report.Result.Stdout.ContentRef)
 		}
 	}

@@ -91,7 +91,8 @@ func TestClaimsAreLinearizable(t *testing.T) {
 			legal := s.won && *holder == s.id // a stop is asked for, or proven, while the claim is held
 			switch s.verb {
 			case "claim":
-				if legal = s.won == (*holder == ""); s.won {
+				legal = s.won == (*holder == "")
+				if s.won {
 					*holder = s.id
 				}
 			case "prove":

@@ -17,7 +17,8 @@ func (v *View) MayControl(rights policy.Stack, who schemas.Actor, e schemas.Exec
 		return err
 	}
 	reach := append(policy.ForAgent(v, policy.BindingOf(e), e.Scope, false), policy.ForExecution(e)...).Effective()
-	if reach.Operations, reach.Capabilities = nil, nil; !policy.Within(reach, rights.Effective()) {
+	reach.Operations, reach.Capabilities = nil, nil
+	if !policy.Within(reach, rights.Effective()) {
 		return schemas.Refuse(schemas.ReasonNotAuthorized, "agent %s reaches paths or endpoints here that %s does not", e.AgentID, who.ID)
 	}
 	return nil

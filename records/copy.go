@@ -100,7 +100,8 @@ func copyTable(from, to *View, name string, columns int) {
 		batch = nil
 	}
 	from.each("SELECT * FROM "+name, nil, dest, func() {
-		if batch = append(batch, row...); len(batch) == 100*columns {
+		batch = append(batch, row...)
+		if len(batch) == 100*columns {
 			flush()
 		}
 	})

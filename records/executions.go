@@ -100,7 +100,8 @@ func executionPermitted(_ *View, _ schemas.Entry, e *schemas.Execution, permit s
 
 func executionStarted(v *View, entry schemas.Entry, e *schemas.Execution, started schemas.ExecutionStarted) error {
 	// Opening a conversation tells it nothing, so a later checkpoint keeps its place in the journal.
-	if e.Started = &started; v.Checkpoint(e.SessionID).Bytes == 0 {
+	e.Started = &started
+	if v.Checkpoint(e.SessionID).Bytes == 0 {
 		checkpoints.put(v, entry.Seq, row{name: string(e.SessionID)}, Checkpoint{Checkpoint: started.Checkpoint})
 	}
 	currentSessions.put(v, entry.Seq, row{name: join(e.Scope, e.AgentID)}, e.SessionID)

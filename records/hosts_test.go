@@ -134,14 +134,16 @@ func TestABackupIsRestoredWhateverAnotherHostHadOpen(t *testing.T) {
 	check(t, here.writeOff("there"))
 	check(t, here.Read(t.Context(), func(v *View) error {
 		for _, c := range []schemas.Command{running, waiting} {
-			if c, _ = v.Command(c.ID); c.Phase != schemas.CommandIsUndecided {
+			c, _ = v.Command(c.ID)
+			if c.Phase != schemas.CommandIsUndecided {
 				t.Errorf("a command is %s", c.Phase)
 			}
 		}
 		if call, _ := v.Call("call"); call.Status != schemas.CallUnknown {
 			t.Errorf("the call is %s", call.Status)
 		}
-		if e, _ = v.Execution(e.ID); e.Phase != schemas.ExecutionIsStopped || len(e.Queue) > 0 {
+		e, _ = v.Execution(e.ID)
+		if e.Phase != schemas.ExecutionIsStopped || len(e.Queue) > 0 {
 			t.Errorf("the execution is %s, with the input %v", e.Phase, e.Queue)
 		}
 		return nil

@@ -196,7 +196,8 @@ func (v *View) check(err error) bool {
 }
 
 func (v *View) exec(query string, args ...any) {
-	if v.statements++; v.err == nil {
+	v.statements++
+	if v.err == nil {
 		_, err := v.sql.Exec(query, args...)
 		v.check(err)
 	}
@@ -204,7 +205,8 @@ func (v *View) exec(query string, args ...any) {
 
 // each scans every row into dest and calls next, which must not query.
 func (v *View) each(query string, args []any, dest []any, next func()) {
-	if v.statements++; v.err != nil {
+	v.statements++
+	if v.err != nil {
 		return
 	}
 	rows, err := v.sql.Query(query, args...)

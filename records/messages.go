@@ -43,7 +43,8 @@ func (v *View) MessagesFor(e schemas.Execution, status schemas.MessageStatus) []
 // MoveMessage records a message's new status. Once it is handed over, its entries belong to the receiver's conversation.
 func (tx *Tx) MoveMessage(m schemas.Message, status schemas.MessageStatus) {
 	event := Event{Type: schemas.EntryMessageChanged, Scope: m.Scope, Under: m.AuthorizationRef}
-	if m.Status = status; status == schemas.MessageHanded {
+	m.Status = status
+	if status == schemas.MessageHanded {
 		event.ExecutionID = m.ReceiverID
 	}
 	event.Body = m

@@ -36,7 +36,8 @@ func (j *Journal) migrate(ctx context.Context, files fs.FS) (epoch schemas.ID, e
 	if err := tx.QueryRow(count).Scan(&tables); err != nil {
 		return "", err
 	}
-	if epoch = schemas.NewID(); tables > 0 {
+	epoch = schemas.NewID()
+	if tables > 0 {
 		const query = `SELECT f.value, e.value FROM meta f, meta e WHERE f.name = 'format' AND e.name = 'epoch'`
 		if err := tx.QueryRow(query).Scan(&format, &epoch); err != nil {
 			return "", fmt.Errorf("it has no format version, so it is damaged or not Mosaic's; restore it from a backup, or give Mosaic an empty database: %w", err)

@@ -69,7 +69,8 @@ func (v *View) Prerequisites(task schemas.Task) (waiting []schemas.ID, stuck sch
 		if seen[taskKey(queue[0])] || v.HasResult(prerequisite) {
 			continue
 		}
-		if seen[taskKey(queue[0])] = true; direct > 0 {
+		seen[taskKey(queue[0])] = true
+		if direct > 0 {
 			waiting = append(waiting, prerequisite.ID)
 		}
 		if run, _ := v.RunOf(queue[0]); run.Status.Ended() || prerequisite.Payload.Status == schemas.WorkCanceled {

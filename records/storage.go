@@ -131,7 +131,8 @@ func takeStep(v *View, entry schemas.Entry, id schemas.ID, step schemas.Step, ef
 	if !exists || storage.Snapshot != effects.Before {
 		return errors.New("its effects do not start from the workspace's last snapshot")
 	}
-	if storage.Snapshot = effects.After; effects.Changed > 0 {
+	storage.Snapshot = effects.After
+	if effects.Changed > 0 {
 		step.Seq, step.Time, step.Effects = entry.Seq, entry.Time, *effects
 		steps.put(v, entry.Seq, row{name: string(step.ID), id: step.ID, scope: entry.Scope, parent: id}, step)
 		if step.Action != string(schemas.FileUndo) && step.Actor.Kind != schemas.Service && !slices.Contains(storage.Authors, step.Actor) {

@@ -97,7 +97,8 @@ func (t table[T]) list(v *View, f Filter) []T {
 		}
 	})
 	if f.Next != nil {
-		if *f.Next = 0; f.Limit > 0 && len(found) == f.Limit && !f.Latest {
+		*f.Next = 0
+		if f.Limit > 0 && len(found) == f.Limit && !f.Latest {
 			*f.Next = seq
 		}
 	}

@@ -35,7 +35,9 @@ func (v *View) Snapshots() (all []string) {
 	for _, storage := range v.Storages(schemas.System()) {
 		if storage.Host != v.journal.host {
 			continue
-		} else if live[storage.Scope] = !storage.Pruned; !storage.Pruned {
+		}
+		live[storage.Scope] = !storage.Pruned
+		if !storage.Pruned {
 			all = append(all, string(storage.Seed), string(storage.Snapshot))
 			for _, step := range v.Steps(Filter{Parent: storage.ID}) {
 				all = append(all, string(step.Before), string(step.After))
@@ -78,7 +80,8 @@ func (j *Journal) BeginEpoch(ctx context.Context) (epoch schemas.ID, err error) 
 			}
 		}
 		for _, call := range tx.Calls(open) {
-			if call.Outcome = "it was open in the backup that was restored"; call.Status != schemas.CallUnknown {
+			call.Outcome = "it was open in the backup that was restored"
+			if call.Status != schemas.CallUnknown {
 				// The helper knows whether it ran since, so each is made unknown and settled there.
 				call.Proof = ""
 				_ = tx.MoveCall(call, schemas.CallUnknown) // it touches no run

@@ -154,7 +154,8 @@ func differing(stored, derived *View) (kind string, seq int64) {
 		var content []byte
 		v.each(`SELECT kind, seq, name || ' ' || id || ' ' || project || ' ' || workspace || ' ' || parent || ' ' || unsettled || ' ' || state
 			FROM projections`, nil, []any{&p.kind, &p.seq, &content}, func() {
-			if p.sum = sha256.Sum256(content); unmatched[p] {
+			p.sum = sha256.Sum256(content)
+			if unmatched[p] {
 				delete(unmatched, p)
 			} else {
 				unmatched[p] = true

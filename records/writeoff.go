@@ -36,7 +36,9 @@ func (tx *Tx) WriteOff(h schemas.Host) (err error) {
 	for _, call := range tx.Calls(open) {
 		if call.Host != h.ID || call.Proof != "" {
 			continue
-		} else if call.Outcome = lost; call.Status == schemas.CallWaiting || call.Status == schemas.CallApproved {
+		}
+		call.Outcome = lost
+		if call.Status == schemas.CallWaiting || call.Status == schemas.CallApproved {
 			err = errors.Join(err, tx.MoveCall(call, schemas.CallWithdrawn))
 		} else {
 			call.Proof = string(schemas.ProofAttested)

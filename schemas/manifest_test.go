@@ -29,7 +29,8 @@ func TestThePublishedFingerprintVectorsHold(t *testing.T) {
 		if vector.Manifest != nil {
 			got, err = Fingerprint(vector.Manifest)
 		}
-		if distinct[got] = true; got != vector.Hash || (err != nil) != (vector.Hash == "") {
+		distinct[got] = true
+		if got != vector.Hash || (err != nil) != (vector.Hash == "") {
 			t.Errorf("%s: got %s, %v; want %q", vector.Name, got, err, vector.Hash)
 		}
 	}

@@ -160,7 +160,8 @@ type TemporalAuth struct {
 
 // Encode completes a request with its version, its parameters and, if it has none, a new ID.
 func (r *Request) Encode(parameters any) (frame []byte, err error) {
-	if r.RequestVersion = RequestVersion; r.RequestID == "" {
+	r.RequestVersion = RequestVersion
+	if r.RequestID == "" {
 		r.RequestID = RequestID(NewID())
 	}
 	if r.Parameters, err = json.Marshal(parameters); err != nil {

@@ -41,7 +41,8 @@ func AsApproval(call schemas.Call, signature schemas.Signature) *privilege.Appro
 // moveCall applies a change to a call, if it still has the status that it was read with.
 func (s *Supervisor) moveCall(ctx context.Context, call schemas.Call, change func(*records.Tx, *schemas.Call) schemas.CallStatus) (moved schemas.Call, err error) {
 	err = s.observe(ctx, func(tx *records.Tx) error {
-		if moved, _ = tx.Call(call.ID); moved.Status != call.Status {
+		moved, _ = tx.Call(call.ID)
+		if moved.Status != call.Status {
 			return errMovedOn
 		}
 		status := change(tx, &moved)
@@ -89,7 +90,8 @@ func (s *Supervisor) RunCall(ctx context.Context, id schemas.ID) error {
 		status, failure := s.Helper.Run(ctx, AsCall(call), privilege.Digest(call.Digest), approval)
 		crashpoint.At("call.ended")
 		refusal, refused := errors.AsType[*privilege.Refusal](failure)
-		if refused = refused && refusal.Code != privilege.Spent; !refused && status.State != privilege.Finished {
+		refused = refused && refusal.Code != privilege.Spent
+		if !refused && status.State != privilege.Finished {
 			return failure // it is reconciled next
 		}
 		_, err = s.moveCall(ctx, call, func(tx *records.Tx, call *schemas.Call) schemas.CallStatus {

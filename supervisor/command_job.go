@@ -36,7 +36,8 @@ type job struct {
 func (s *Supervisor) ready(ctx context.Context, id schemas.ID, requester *Requester) *job {
 	j := &job{requester: requester, release: func() {}}
 	err := s.Journal.Read(ctx, func(v *records.View) error {
-		if j.Command = s.command(v, id); j.Phase == schemas.CommandIsWaiting {
+		j.Command = s.command(v, id)
+		if j.Phase == schemas.CommandIsWaiting {
 			j.CommandReport = v.Report(j.Command)
 			j.execution, _ = v.Execution(j.ExecutionID)
 			j.profile, j.place = v.Profile(j.Limits), v.Place(j.Limits)

@@ -32,7 +32,8 @@ func (s *Supervisor) ReconcileCommand(ctx context.Context, id schemas.ID) (settl
 func (s *Supervisor) reconcileCommand(ctx context.Context, id schemas.ID) error {
 	var c schemas.Command
 	err := s.observe(ctx, func(tx *records.Tx) error {
-		switch c = s.command(tx.View, id); c.Phase {
+		c = s.command(tx.View, id)
+		switch c.Phase {
 		case schemas.CommandIsWaiting:
 			tx.Fence(c, schemas.Refusal{Reason: schemas.ReasonControlConflict, Message: "it was interrupted before it started"})
 		case schemas.CommandIsPermitted, schemas.CommandIsRunning:
@@ -76,7 +77,8 @@ func (s *Supervisor) account(ctx context.Context, c schemas.Command, proof schem
 	crashpoint.At("command.surveyed")
 	defer crashpoint.At("command.accounted")
 	return s.observe(ctx, func(tx *records.Tx) error {
-		if c = s.command(tx.View, c.ID); c.Accounted != nil {
+		c = s.command(tx.View, c.ID)
+		if c.Accounted != nil {
 			return nil
 		}
 		accounted := tx.OnCommand(c, schemas.EntryCommandAccounted, schemas.CommandAccounted{Proof: proof, Effects: found.record(tx)})

@@ -133,7 +133,8 @@ func (s *Supervisor) Compare(v *records.View, e schemas.Execution) schemas.Confi
 	installation, noEngine := s.installation()
 	c, unresolved := configure(v, e, installation)
 	if current, err := c.base.Hash(); cmp.Or(noEngine, unresolved, err) == nil {
-		if check.Current, check.Status = current, schemas.ConfigChanged; current == check.Launched {
+		check.Current, check.Status = current, schemas.ConfigChanged
+		if current == check.Launched {
 			check.Status = schemas.ConfigMatching
 		}
 	}

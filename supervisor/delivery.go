@@ -31,7 +31,8 @@ func (s *Supervisor) Deliver(ctx context.Context, id schemas.ID) (progress Progr
 			return nil
 		}
 		receiver, refusal := tx.Deliverable(m, time.Now())
-		if progress = (Progress{Settled: refusal != nil, Wait: time.Until(m.ExpiresAt.Time())}); refusal != nil {
+		progress = (Progress{Settled: refusal != nil, Wait: time.Until(m.ExpiresAt.Time())})
+		if refusal != nil {
 			tx.RefuseMessage(m, refusal)
 			return nil
 		}

@@ -18,7 +18,8 @@ func (s *Supervisor) Draft(execution schemas.ID) Draft {
 func (s *Supervisor) setDraft(execution schemas.ID, draft Draft) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.drafts[execution] = draft; draft.ID == "" {
+	s.drafts[execution] = draft
+	if draft.ID == "" {
 		delete(s.drafts, execution)
 	}
 }

@@ -111,7 +111,8 @@ func (s *Supervisor) publish(ctx context.Context, c schemas.FileChange, files *w
 	var content []byte
 	var storage records.Storage
 	err = s.Journal.Read(ctx, func(v *records.View) error {
-		if storage, _ = v.Storage(c.StorageID); c.ContentRef != nil {
+		storage, _ = v.Storage(c.StorageID)
+		if c.ContentRef != nil {
 			content = v.Content(*c.ContentRef)
 		}
 		return v.ChangePermitted(c)

@@ -33,7 +33,8 @@ func (s *Supervisor) begin(key string, fn func(context.Context) error) *flight {
 	}
 	s.flights[key] = f
 	s.working.Go(func() {
-		if f.err = fn(s.life); f.err != nil && s.life.Err() == nil {
+		f.err = fn(s.life)
+		if f.err != nil && s.life.Err() == nil {
 			s.Log.Warn("supervised work failed", "work", key, "error", f.err)
 		}
 		s.mu.Lock()

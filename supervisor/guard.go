@@ -44,7 +44,8 @@ func (g *guard) unbooked() schemas.Usage {
 	if r.Tokens() > m.Tokens() { // a server that reports usage in a way of its own
 		m.InputTokens, m.OutputTokens, m.CacheReadTokens, m.CacheWriteTokens = r.InputTokens, r.OutputTokens, r.CacheReadTokens, r.CacheWriteTokens
 	}
-	if m.CostUSD = max(m.CostUSD, g.account.prices.Of(m)); !g.account.ownPrices {
+	m.CostUSD = max(m.CostUSD, g.account.prices.Of(m))
+	if !g.account.ownPrices {
 		m.CostUSD = max(m.CostUSD, r.CostUSD) // the engine knows of higher rates for long prompts
 	}
 	return schemas.Usage{

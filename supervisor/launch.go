@@ -172,7 +172,8 @@ func (s *Supervisor) ReconcileExecution(ctx context.Context, id schemas.ID) (don
 	}
 	crashpoint.At("launch.proven")
 	return true, s.observe(ctx, func(tx *records.Tx) error {
-		if e, _ = tx.Execution(id); e.Phase == schemas.ExecutionIsStopping {
+		e, _ = tx.Execution(id)
+		if e.Phase == schemas.ExecutionIsStopping {
 			tx.OnExecution(e, schemas.EntryExecutionStopped, schemas.ExecutionStopped{Proof: proof})
 		}
 		return nil

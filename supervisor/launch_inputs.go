@@ -54,10 +54,12 @@ func (s *Supervisor) resolve(ctx context.Context, e schemas.Execution) (in input
 		grant := policy.ForAgent(v, policy.BindingOf(e), e.Scope, false).Effective()
 		system, known := briefing.SystemFor(v, e, c.agent.Payload, grant), v.Checkpoint(e.SessionID)
 		at := known.Checkpoint
-		if tools, in.skills = append(tools, receiveTool), c.agent.Payload.Skills; len(in.skills) > 0 {
+		tools, in.skills = append(tools, receiveTool), c.agent.Payload.Skills
+		if len(in.skills) > 0 {
 			tools = append(tools, skillTool)
 		}
-		if in.private = system.Private(); e.RunID == "" && cutShort(v, e) {
+		in.private = system.Private()
+		if e.RunID == "" && cutShort(v, e) {
 			in.untold = briefing.Missed(v, e.Scope, known.Seq)
 		}
 		if entry, adopted := v.Adoption(e.SessionID); adopted && entry.Seq == known.Seq {
@@ -119,7 +121,8 @@ func sessionRefusal(e schemas.Execution, err error) error {
 func (in inputs) publish(tx *records.Tx, e schemas.Execution, verified engine.Verified) error {
 	tx.AuthorizationRef = e.AuthorizationRef
 	bound, err := policy.Find[schemas.Session](tx, e.Scope, e.SessionID)
-	if in.manifest.SessionRef = bound.Ref(); err != nil {
+	in.manifest.SessionRef = bound.Ref()
+	if err != nil {
 		record := schemas.Session{
 			AgentID: e.AgentID, Mode: schemas.SessionInitial, HarnessRef: Harness, NativeID: schemas.Label(verified.SessionID), StorageID: e.SessionID,
 		}

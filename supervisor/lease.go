@@ -29,7 +29,8 @@ func (s *Supervisor) AwaitLease(ctx context.Context, scope schemas.Scope, storag
 			if holder.Undecided {
 				return false, Blocked(holder.ID)
 			}
-			if uncertain[holder.ID] = holder.Uncertain; holder.Uncertain && patience[holder.ID] == nil {
+			uncertain[holder.ID] = holder.Uncertain
+			if holder.Uncertain && patience[holder.ID] == nil {
 				patience[holder.ID] = time.AfterFunc(recoveryPatience, func() { cancel(Blocked(holder.ID)) })
 			}
 		}

@@ -15,7 +15,8 @@ func (s *Supervisor) FinishRetirement(ctx context.Context, storage schemas.ID) (
 	defer crashpoint.At("retirement.looked")
 	err = s.observe(ctx, func(tx *records.Tx) error {
 		workspace, retiring := tx.Retiring(storage)
-		if progress.Settled = !retiring || tx.Outstanding(workspace.Scope) == nil; retiring && progress.Settled {
+		progress.Settled = !retiring || tx.Outstanding(workspace.Scope) == nil
+		if retiring && progress.Settled {
 			tx.AuthorizationRef, workspace.Payload.Status = workspace.AuthorizationRef, schemas.WorkspaceRetired
 			tx.Publish(workspace.Ref(), workspace.Payload)
 		}

@@ -32,7 +32,8 @@ func (c *conversation) nextPrompt(ctx context.Context) (prompt string, err error
 	for open := false; ; {
 		err = c.Journal.Await(ctx, c.execution.Scope, func(v *records.View) (bool, error) {
 			e, _ := v.Execution(c.execution.ID)
-			if open = e.Working(); open {
+			open = e.Working()
+			if open {
 				entry, _ := v.Entry(e.TurnID)
 				prompt = string(v.Content(records.BodyOf[schemas.TurnStarted](v, entry).PromptRef))
 			}
@@ -94,7 +95,8 @@ func (c *conversation) take(ctx context.Context, prompt string) error {
 		}
 		err = c.observe(ctx, func(tx *records.Tx) error {
 			c.markUnanswered(tx)
-			if prompt = ""; c.execution.RunID != "" && settled.End == schemas.TurnCompleted {
+			prompt = ""
+			if c.execution.RunID != "" && settled.End == schemas.TurnCompleted {
 				prompt = c.handOver(tx)
 			}
 			if prompt == "" {
@@ -123,7 +125,8 @@ func (c *conversation) judge(turn engine.Turn) (settled schemas.TurnSettled, tex
 	// With no word from the relay, the answer broke off after it had begun.
 	settled.End, text = schemas.TurnOutage, turn.Error
 	if f := turn.Failure; f != nil {
-		if settled.End, text = schemas.TurnEnd(f.Class), f.Detail; f.Status != 0 {
+		settled.End, text = schemas.TurnEnd(f.Class), f.Detail
+		if f.Status != 0 {
 			text = strings.TrimSuffix(fmt.Sprintf("HTTP %d: %s", f.Status, f.Detail), ": ")
 		}
 		if !f.RetryAt.IsZero() {

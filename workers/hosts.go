@@ -71,7 +71,8 @@ func (p *postman) attend(ctx context.Context, door *broker.Broker) error {
 			p.log.Info("the journal is back")
 			err = p.supervisor.ReconcileChanges(ctx)
 		}
-		if cutOff = err != nil; len(gone) > 0 {
+		cutOff = err != nil
+		if len(gone) > 0 {
 			p.miss(ctx, gone)
 		}
 		if budget != before { // another host's setting may have held runs back
@@ -135,7 +136,8 @@ func (p *postman) abandon(ctx context.Context, host schemas.ID) error {
 				return err
 			}
 		}
-		if request.NextPageToken = page.NextPageToken; len(page.NextPageToken) == 0 {
+		request.NextPageToken = page.NextPageToken
+		if len(page.NextPageToken) == 0 {
 			return nil
 		}
 	}

@@ -45,7 +45,8 @@ func connectOutside(ctx context.Context, s settings.Settings, log *slog.Logger, 
 
 func (l *link) secure() error {
 	auth := &l.Auth
-	if auth.TLS = *auth != (schemas.TemporalAuth{}); !auth.TLS {
+	auth.TLS = *auth != (schemas.TemporalAuth{})
+	if !auth.TLS {
 		return nil
 	}
 	l.TLS = &tls.Config{ServerName: auth.ServerName, MinVersion: tls.VersionTLS12}
@@ -55,7 +56,8 @@ func (l *link) secure() error {
 			return fmt.Errorf("temporal.tls.ca: %w", cmp.Or(err, fmt.Errorf("%s holds no PEM certificate", auth.Authority)))
 		}
 	}
-	if auth.Key = cmp.Or(auth.Key, auth.Certificate); auth.Key != "" {
+	auth.Key = cmp.Or(auth.Key, auth.Certificate)
+	if auth.Key != "" {
 		pair, err := tls.LoadX509KeyPair(auth.Certificate, auth.Key)
 		if err != nil {
 			return fmt.Errorf("temporal.tls.cert and temporal.tls.key must name a PEM certificate and its key: %w", err)

@@ -95,7 +95,8 @@ func (p *postman) dueRuns(v *records.View, wake bool) (letters []records.Letter)
 		letter := records.Letter{Workflow: records.RunWorkflow, Subject: run.ID, Signal: wake}
 		switch next := p.runner.NextOf(v, run); {
 		case next.Wait > 0:
-			if quiet = min(quiet, next.Wait); wake {
+			quiet = min(quiet, next.Wait)
+			if wake {
 				p.unwoken[run.ID] = true
 			}
 		case next.Step == "" || p.foreign(v, letter):
@@ -105,7 +106,8 @@ func (p *postman) dueRuns(v *records.View, wake bool) (letters []records.Letter)
 			queued = append(queued, letter)
 		}
 	}
-	if p.lull = (lull{}); len(letters)+len(queued) == 0 {
+	p.lull = (lull{})
+	if len(letters)+len(queued) == 0 {
 		p.lull = lull{head, now.Add(quiet)}
 	}
 	if !wake {

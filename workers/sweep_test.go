@@ -34,7 +34,8 @@ func TestTheSweepRereadsWaitingRunsOnlyAfterAChangeOrAtTheirTime(t *testing.T) {
 		starting := false
 		finds := func(when string, want int) []records.Letter {
 			letters, err := records.Get(t.Context(), journal, func(v *records.View) ([]records.Letter, error) { return p.unsettled(v, starting), nil })
-			if starting = false; err != nil || len(letters) != want {
+			starting = false
+			if err != nil || len(letters) != want {
 				t.Fatalf("%s: %d letters, want %d: %v", when, len(letters), want, err)
 			}
 			return letters

@@ -47,10 +47,12 @@ func Run(ctx workflow.Context, in RunInput) (schemas.RunStatus, error) {
 			wake.sleep(ctx, next.Wait)
 		default:
 			step := steps[next.Step]
-			if inSlot.TaskQueue = in.Queues.Slots(next.Host); next.Host == "" {
+			inSlot.TaskQueue = in.Queues.Slots(next.Host)
+			if next.Host == "" {
 				step = a.Place
 			}
-			if inSlot.Priority = (temporal.Priority{PriorityKey: in.Priority + 1}); next.UnderWay {
+			inSlot.Priority = (temporal.Priority{PriorityKey: in.Priority + 1})
+			if next.UnderWay {
 				inSlot.Priority.PriorityKey = 1
 			}
 			if err := wake.do(ctx, inSlot, step, in.RunID, nil); err == nil || errors.Is(err, errWoken) {

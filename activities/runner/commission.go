@@ -33,7 +33,8 @@ func (e *effort) commission(ctx context.Context) (err error) {
 	if task.Status != schemas.WorkReady {
 		task.Status, task.IntentRef = schemas.WorkReady, e.IntentRef
 		ready, err := send[schemas.Published](ctx, e, in(ref.Scope, schemas.OpTaskChange, ref), schemas.PutTask{ID: ref.ID, Task: task})
-		if ref = ready.Ref; err != nil {
+		ref = ready.Ref
+		if err != nil {
 			return err
 		}
 	}

@@ -28,10 +28,12 @@ func (e *effort) launch(ctx context.Context, p schemas.LaunchExecution) (executi
 	}
 	crashpoint.At("run.launched")
 	return execution, e.save(ctx, func(tx *records.Tx) error {
-		if e.FalseStarts = 0; e.ExecutionID != "" {
+		e.FalseStarts = 0
+		if e.ExecutionID != "" {
 			e.Resumes++
 		}
-		if e.ExecutionID = execution.ID; execution.Engine {
+		e.ExecutionID = execution.ID
+		if execution.Engine {
 			e.Fresh, e.PromptedAt = false, cmp.Or(e.PromptedAt, tx.Head().Seq)
 		}
 		return nil

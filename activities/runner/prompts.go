@@ -24,7 +24,8 @@ func (e *effort) workPrompt(v *records.View, execution schemas.Execution) string
 	var parts []string
 	known := v.Checkpoint(execution.SessionID).Seq
 	if known == 0 {
-		if parts = append(parts, briefing.Statement(e.task.Payload)); e.Baseline != nil {
+		parts = append(parts, briefing.Statement(e.task.Payload))
+		if e.Baseline != nil {
 			parts = append(parts, e.baselinePrompt(v))
 		}
 	}

@@ -29,7 +29,8 @@ func (r *Runner) Take(ctx context.Context, id schemas.ID, step schemas.RunStep) 
 	return r.Broker.Supervisor.Do(ctx, "run "+string(id), func(ctx context.Context) error {
 		e, due := &effort{broker: r.Broker}, false
 		err := r.Broker.Journal.Read(ctx, func(v *records.View) (err error) {
-			if e.Run, due = v.Run(id); due && (r.NextOf(v, e.Run).Step != step || hostOf(v, id) != r.Broker.Journal.Host()) {
+			e.Run, due = v.Run(id)
+			if due && (r.NextOf(v, e.Run).Step != step || hostOf(v, id) != r.Broker.Journal.Host()) {
 				due = false
 			} else if due {
 				e.task, err = policy.Latest[schemas.Task](v, e.TaskRef)
@@ -149,7 +150,8 @@ func (e *effort) moveOn(step schemas.RunStep) { e.Step, e.ExecutionID, e.Prompte
 // kept either way, for a retry.
 func (e *effort) sendBack(tx *records.Tx, why, feedback string) {
 	e.moveOn(schemas.StepWork)
-	if e.Resumes, e.CutShort = 0, 0; e.Attempts >= e.MaxAttempts {
+	e.Resumes, e.CutShort = 0, 0
+	if e.Attempts >= e.MaxAttempts {
 		e.Status, why = schemas.RunDeadLetter, fmt.Sprintf("%s, on attempt %d of %d", why, e.Attempts, e.MaxAttempts)
 	} else {
 		e.Status, e.Attempts = schemas.RunRetrying, e.Attempts+1
@@ -164,7 +166,8 @@ func ask[A any](ctx context.Context, e *effort, operation schemas.Operation, ass
 		assignment, err := records.Get(ctx, e.broker.Journal, func(v *records.View) (schemas.Typed[schemas.Assignment], error) {
 			return policy.Find[schemas.Assignment](v, e.Scope, e.AssignmentID)
 		})
-		if request.AssignmentRef = new(assignment.Ref()); err != nil {
+		request.AssignmentRef = new(assignment.Ref())
+		if err != nil {
 			return answer, err
 		}
 	}

@@ -55,7 +55,8 @@ func (e *effort) prepare(ctx context.Context) error {
 		return e.cannotStart(setupProblem(*e.failedSetup))
 	}
 	err = e.save(ctx, func(*records.Tx) error {
-		if e.ExecutionID = ""; e.failedSetup == nil {
+		e.ExecutionID = ""
+		if e.failedSetup == nil {
 			e.SetUpIn = boot
 		}
 		return nil

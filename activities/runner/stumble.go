@@ -17,9 +17,11 @@ const maxCutShort = 5
 func (e *effort) stumble(ctx context.Context, turn *schemas.TurnSettled) error {
 	return e.save(ctx, func(tx *records.Tx) error {
 		note, execution := tx.Text(&turn.TextRef), e.ExecutionID
-		switch e.ExecutionID = ""; turn.End {
+		e.ExecutionID = ""
+		switch turn.End {
 		case schemas.TurnCutShort:
-			if e.CutShort++; e.CutShort <= maxCutShort {
+			e.CutShort++
+			if e.CutShort <= maxCutShort {
 				return nil
 			}
 			e.Status, note = schemas.RunFailed, fmt.Sprintf("%d answers in a row ran out of output tokens; raise maxTokens in the model's settings", e.CutShort)

@@ -27,7 +27,8 @@ func (e *effort) work(ctx context.Context) error {
 	}
 	return e.save(ctx, func(tx *records.Tx) error {
 		place, _ := policy.Find[schemas.Workspace](tx, e.Scope, e.Scope.WorkspaceID)
-		if e.BriefedOn, e.CutShort = place.Payload.StorageID, 0; e.hold(tx) {
+		e.BriefedOn, e.CutShort = place.Payload.StorageID, 0
+		if e.hold(tx) {
 			return nil
 		}
 		e.moveOn(schemas.StepSubmit)

@@ -34,7 +34,8 @@ func (b bench) plainPi(modelURL string) (pi dialogue, took time.Duration, err er
 		return pi, 0, err
 	}
 	state, err := pi.ask(`{"type": "get_state"}`, `"get_state"`)
-	if took = time.Since(start); err != nil || !strings.Contains(state, modelURL) {
+	took = time.Since(start)
+	if err != nil || !strings.Contains(state, modelURL) {
 		pi.stop()
 		return pi, 0, errors.Join(err, fmt.Errorf("plain Pi is not set up for the scripted model: %s", state))
 	}

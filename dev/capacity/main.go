@@ -143,7 +143,8 @@ func cpu(pid int, children bool) (ms float64) {
 		stat, _ := os.ReadFile(path)
 		fields := strings.Fields(string(stat[strings.LastIndexByte(string(stat), ')')+1:]))
 		if len(fields) > 14 && (path == fmt.Sprintf("/proc/%d/stat", pid) || children && fields[1] == strconv.Itoa(pid)) {
-			if ms += 10 * (number(fields[11]) + number(fields[12])); children {
+			ms += 10 * (number(fields[11]) + number(fields[12]))
+			if children {
 				ms += 10 * (number(fields[13]) + number(fields[14]))
 			}
 		}

@@ -19,7 +19,9 @@ func (r *round) joinHosts() (err error) {
 		status, unread := harness.Lines[schemas.Status](started)
 		if err := errors.Join(started.Err(), unread); err != nil {
 			return err
-		} else if r.hosts[status[0].Host] = rig; r.cluster == nil || len(r.hosts) == 3 {
+		}
+		r.hosts[status[0].Host] = rig
+		if r.cluster == nil || len(r.hosts) == 3 {
 			return nil
 		}
 	}

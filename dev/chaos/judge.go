@@ -49,7 +49,8 @@ func (r *round) judge() error {
 
 	permits := map[string]int{}
 	for id, s := range stories {
-		if permits[s.number] += s.permits; !s.settled {
+		permits[s.number] += s.permits
+		if !s.settled {
 			fail("command %s is not settled", id)
 		} else if s.succeeded && s.number != "" && r.witness.hits[s.number] != 1 {
 			fail("command %s succeeded, and the witness saw it %d times", id, r.witness.hits[s.number])

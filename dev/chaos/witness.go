@@ -53,7 +53,8 @@ func (w *witness) script() string {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	server := w.repeatable
-	if w.issued++; w.issued%5 == 0 {
+	w.issued++
+	if w.issued%5 == 0 {
 		server = w.guarded
 	}
 	number := fmt.Sprintf("effect-%d-", w.issued)

@@ -229,7 +229,8 @@ func TestAReviewerSendsWorkBackAndThenAcceptsIt(t *testing.T) {
 			return scripted.Say("Reviewed.")
 		}
 		verdict := decode[map[string]any](t, prompt[strings.LastIndex(prompt, "\n"):])
-		if verdict["verdict"], verdict["reason"] = "reject", "add a NOTES file"; strings.Contains(prompt, "+why") {
+		verdict["verdict"], verdict["reason"] = "reject", "add a NOTES file"
+		if strings.Contains(prompt, "+why") {
 			verdict["verdict"], verdict["reason"] = "accept", "good"
 		}
 		return scripted.Use("task_accept", verdict)

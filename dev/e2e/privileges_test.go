@@ -76,7 +76,8 @@ func (r *rig) hears(server *notifytest.Server, text string) (heard string) {
 	r.t.Helper()
 	r.eventually("a notice mentions "+text, func() bool {
 		for _, message := range server.Received() {
-			if heard = message.Text; strings.Contains(heard, text) {
+			heard = message.Text
+			if strings.Contains(heard, text) {
 				return true
 			}
 		}

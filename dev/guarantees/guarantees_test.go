@@ -53,7 +53,8 @@ func TestEveryTestedPromiseNamesTestsThatExist(t *testing.T) {
 		}
 		names := cited.FindAllStringSubmatch(cells[2], -1)
 		if cells[1] == "tested" {
-			if tested++; len(names) == 0 {
+			tested++
+			if len(names) == 0 {
 				t.Errorf("this row names no test: %s", row)
 			}
 		}

@@ -63,7 +63,8 @@ func Running(ctx context.Context, c client.Client) (running int) {
 				running++
 			}
 		}
-		if request.NextPageToken = page.NextPageToken; len(page.NextPageToken) == 0 {
+		request.NextPageToken = page.NextPageToken
+		if len(page.NextPageToken) == 0 {
 			return running
 		}
 	}

@@ -39,7 +39,8 @@ func Admitted(i install.Installation) (Report, error) {
 	if !ok || builtIn.Build != build(i.Lockfile) || !builtIn.Passed() {
 		return Report{}, refusal
 	}
-	if builtIn.Image = image; builtIn.Node != i.NodeVersion {
+	builtIn.Image = image
+	if builtIn.Node != i.NodeVersion {
 		builtIn.Limitations = append(builtIn.Limitations, schemas.Text(fmt.Sprintf(
 			"The suite ran on Node %s, and this engine has Node %s. `mosaic engine verify %s` runs it here.", builtIn.Node, i.NodeVersion, i.Version)))
 	}

@@ -58,7 +58,8 @@ func Run(ctx context.Context, host *sandbox.Host, i install.Installation, progre
 				result.Passed, result.Detail = false, err.Error()
 			}
 		}
-		if report.Checks = append(report.Checks, result); progress != nil {
+		report.Checks = append(report.Checks, result)
+		if progress != nil {
 			progress(result)
 		}
 	}

@@ -48,7 +48,8 @@ func Endpoint(api, baseURL string) (*url.URL, error) {
 	}
 	base, pasted := strings.TrimRight(u.Path, "/"), false
 	for _, suffix := range []string{"/chat/completions", "/responses", "/messages"} {
-		if base, pasted = strings.CutSuffix(base, suffix); pasted {
+		base, pasted = strings.CutSuffix(base, suffix)
+		if pasted {
 			break
 		}
 	}

@@ -142,7 +142,8 @@ func TestTheKeyNeverComesBack(t *testing.T) {
 	} {
 		r := newRig(t, provider)
 		_, text, _ := r.post()
-		if text += fmt.Sprint(r.Failure()); strings.Contains(text, "4f9a") || !strings.Contains(text, hiddenKey) {
+		text += fmt.Sprint(r.Failure())
+		if strings.Contains(text, "4f9a") || !strings.Contains(text, hiddenKey) {
 			t.Errorf("%s: %s", name, text)
 		}
 	}

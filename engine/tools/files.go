@@ -61,7 +61,8 @@ func readText(ctx context.Context, backend Backend, file string) (text, digest s
 		return "", "", explain(err, file)
 	}
 	const sniffed = 8 << 10
-	switch text = string(content); {
+	text = string(content)
+	switch {
 	case strings.HasPrefix(text, "\xff\xfe") || strings.HasPrefix(text, "\xfe\xff"):
 		return "", "", fmt.Errorf("%s is encoded as UTF-16; use bash, with iconv -f UTF-16 -t UTF-8", file)
 	case strings.ContainsRune(prefix(text, sniffed), 0):

@@ -101,7 +101,8 @@ func clip(text string, n int) string {
 func fitting(lines []string) int {
 	size := 0
 	for i, line := range lines {
-		if size += len(line); size > maxBytes || i == maxLines {
+		size += len(line)
+		if size > maxBytes || i == maxLines {
 			return i
 		}
 	}

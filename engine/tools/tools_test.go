@@ -112,7 +112,8 @@ func TestFollowingReadsHintsShowsTheWholeFile(t *testing.T) {
 			answer := b.call("read", object{"path": "f", "offset": offset})
 			want(t, answer, false)
 			var page, hint string
-			if page, hint, more = strings.Cut(answer.Text, "\n[Lines"); more {
+			page, hint, more = strings.Cut(answer.Text, "\n[Lines")
+			if more {
 				_, _ = fmt.Sscanf(hint[strings.Index(hint, "offset="):], "offset=%d", &offset)
 			}
 			seen += page

@@ -119,7 +119,8 @@ func (r *Restored) tolerate(damaged []damage) error {
 
 func moveAll(from, to string, wanted func(name string) bool) (moved bool, err error) {
 	entries, err := os.ReadDir(from)
-	if entries = slices.DeleteFunc(entries, func(e os.DirEntry) bool { return !wanted(e.Name()) }); err != nil || len(entries) == 0 {
+	entries = slices.DeleteFunc(entries, func(e os.DirEntry) bool { return !wanted(e.Name()) })
+	if err != nil || len(entries) == 0 {
 		return false, err
 	}
 	err = os.MkdirAll(to, 0o700)

@@ -49,7 +49,8 @@ func runs(check schemas.Text, file string) bool {
 	for _, command := range strings.FieldsFunc(string(check), func(r rune) bool { return strings.ContainsRune(";&|()\n", r) }) {
 		previous := ""
 		for _, word := range strings.Fields(command) {
-			if word = strings.Trim(word, `"'`); path.Clean(word) == file && runners.MatchString(previous) {
+			word = strings.Trim(word, `"'`)
+			if path.Clean(word) == file && runners.MatchString(previous) {
 				return true
 			} else if !strings.HasPrefix(word, "-") && !strings.Contains(word, "=") {
 				previous = word

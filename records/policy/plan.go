@@ -148,7 +148,8 @@ func Acyclic(w World, task schemas.RecordRef, dependencies []schemas.RecordRef) 
 		if next.SameObject(task) {
 			return schemas.Refuse(schemas.ReasonInvalidRequest, "task %s would depend on itself", task.ID)
 		}
-		if next.Revision = 0; !seen[next] {
+		next.Revision = 0
+		if !seen[next] {
 			seen[next] = true
 			dependency, err := Latest[schemas.Task](w, next)
 			if err != nil {

@@ -23,7 +23,8 @@ func resolving(w World) *resolution {
 func remembered[K comparable, V any](known map[K]V, key K, find func() (V, bool)) (V, bool) {
 	value, ok := known[key]
 	if !ok {
-		if value, ok = find(); ok {
+		value, ok = find()
+		if ok {
 			known[key] = value
 		}
 	}

@@ -115,7 +115,8 @@ func (s Stack) Explain(a Action) schemas.Explanation {
 		if layer.Broken != nil {
 			verdict.Detail = layer.Broken.Error()
 		}
-		if verdict.Allowed = verdict.Detail == ""; !verdict.Allowed {
+		verdict.Allowed = verdict.Detail == ""
+		if !verdict.Allowed {
 			explanation.Allowed, explanation.DecidedBy = false, cmp.Or(explanation.DecidedBy, layer.Name)
 		}
 		explanation.Layers = append(explanation.Layers, verdict)

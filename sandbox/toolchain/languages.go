@@ -24,7 +24,8 @@ func detectNode(ctx context.Context, h host, f *Found) bool {
 func nodeTool(name string) detector {
 	return func(ctx context.Context, h host, f *Found) bool {
 		program := h.unshim(ctx, h.look(name))
-		if f.Version = h.version(ctx, program); f.Version == "" {
+		f.Version = h.version(ctx, program)
+		if f.Version == "" {
 			return false
 		}
 		target := resolved(program)

@@ -103,7 +103,8 @@ func (s *survey) python() {
 	switch {
 	case s.has("uv.lock"):
 		s.add("pypi", "{ uv sync --frozen --no-install-workspace --offline || uv sync --frozen --no-install-workspace; }", check)
-		if s.Path = append(s.Path, sandbox.WorkspacePath+"/.venv/bin"); s.says(`(?m)^\[build-system\]|^\[tool\.uv\.workspace\]`, "pyproject.toml") {
+		s.Path = append(s.Path, sandbox.WorkspacePath+"/.venv/bin")
+		if s.says(`(?m)^\[build-system\]|^\[tool\.uv\.workspace\]`, "pyproject.toml") {
 			s.Script = append(s.Script, "uv sync --frozen")
 		}
 		s.uvCache()

@@ -39,7 +39,8 @@ type Found struct {
 func (w *Workspace) Find(ctx context.Context, query Query) (found Found, err error) {
 	defer w.redact(&err)
 	err = w.each(ctx, query, func(_ nofollow.Dir, _, path string) error {
-		if found.More = len(found.Paths) == query.limit(); found.More {
+		found.More = len(found.Paths) == query.limit()
+		if found.More {
 			return fs.SkipAll
 		}
 		found.Paths = append(found.Paths, path)

@@ -79,7 +79,8 @@ func (s *scanner) directory(dir nofollow.Dir, here place, last *index) (*index, 
 		if err != nil {
 			return nil, err
 		}
-		if next.linked = next.linked || linked; known.below != nil {
+		next.linked = next.linked || linked
+		if known.below != nil {
 			next.size, next.linked = next.size+known.below.size, next.linked || known.below.linked
 		}
 		known.leftOut = n.ignored && n.Type == TypeFile
@@ -92,7 +93,8 @@ func (s *scanner) directory(dir nofollow.Dir, here place, last *index) (*index, 
 	}
 	s.watcher.Add(dir, here.path) // only now, so that this scan's own reading makes no events
 	object := encodeTree(nodes)
-	if next.digest = objects.Digest(object); next.digest != last.digest {
+	next.digest = objects.Digest(object)
+	if next.digest != last.digest {
 		_, err = s.batch.AddBytes(object)
 	}
 	return next, err
@@ -167,7 +169,8 @@ func (s *scanner) hugeFile(dir nofollow.Dir, n *node, stat unix.Stat_t, path str
 		n.stamp = recorded.stamp
 		return nil
 	}
-	if n.stamp = s.stamp(stat); n.ignored || s.distrust || known.status == statusOf(stat) {
+	n.stamp = s.stamp(stat)
+	if n.ignored || s.distrust || known.status == statusOf(stat) {
 		return nil
 	}
 	file, err := openLocked(dir, n.name, stat)
@@ -187,7 +190,8 @@ func (s *scanner) read(dir nofollow.Dir, n *node, stat unix.Stat_t) error {
 	defer file.Close()
 	n.Digest, n.Size, err = objects.Copy(io.Discard, io.NewSectionReader(file, 0, stat.Size))
 	if err == nil && n.Stored && !s.batch.Has(n.Digest, n.Size) {
-		if n.Stored = s.room == nil || n.Size < *s.room; n.Stored {
+		n.Stored = s.room == nil || n.Size < *s.room
+		if n.Stored {
 			n.Digest, n.Size, err = s.batch.Add(io.NewSectionReader(file, 0, stat.Size))
 		}
 	}

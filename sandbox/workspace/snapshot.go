@@ -162,7 +162,8 @@ func (s *scanner) survey(root nofollow.Dir, last memory) (*index, *watch.Watcher
 		}
 	}
 	last.watcher.GiveUp()
-	if s.touched = nil; last.index == nil || last.index.size >= watchFrom {
+	s.touched = nil
+	if last.index == nil || last.index.size >= watchFrom {
 		s.watcher = watch.New()
 	}
 	next, err := s.directory(root, s.root, last.index)

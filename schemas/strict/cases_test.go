@@ -55,7 +55,8 @@ func patched(document, patch object) object {
 		for ; len(names) > 1; names = names[1:] {
 			parent = parent[names[0]].(object)
 		}
-		if parent[names[0]] = value; value == "absent" {
+		parent[names[0]] = value
+		if value == "absent" {
 			delete(parent, names[0])
 		}
 	}
@@ -72,7 +73,8 @@ func examples(t testing.TB) (all []example) {
 			t.Fatal(err)
 		}
 		for line := range strings.Lines(string(content)) {
-			if line = strings.TrimSpace(line); strings.HasPrefix(line, "$") {
+			line = strings.TrimSpace(line)
+			if strings.HasPrefix(line, "$") {
 				name, value, _ := strings.Cut(line, " = ")
 				s[name] = value
 			} else if line != "" && line[0] != '#' {
@@ -106,7 +108,8 @@ func examples(t testing.TB) (all []example) {
 			add(parts[0], parts[1], parts[2])
 		default:
 			words, value, ok := strings.Cut(line, " = ")
-			if heading, base = strings.Fields(words), value; !ok {
+			heading, base = strings.Fields(words), value
+			if !ok {
 				t.Fatalf("not a heading or a case: %s", line)
 			}
 			add("as it is", "", "{}")

@@ -77,7 +77,8 @@ func (c *Courier) Attempt(ctx context.Context, id schemas.ID) (wait time.Duratio
 		return wait, nil
 	}
 	after, pause := c.Send(ctx, n)
-	if l.notBefore = time.Now().Add(pause); ctx.Err() != nil {
+	l.notBefore = time.Now().Add(pause)
+	if ctx.Err() != nil {
 		return 0, ctx.Err()
 	}
 	age := time.Since(n.Time.Time())
@@ -99,7 +100,8 @@ func (c *Courier) Attempt(ctx context.Context, id schemas.ID) (wait time.Duratio
 func (c *Courier) Send(ctx context.Context, n schemas.Notice) (schemas.Notice, time.Duration) {
 	channels, unsound := notify.Load(c.Dir)
 	i := slices.IndexFunc(channels, func(channel notify.Channel) bool { return channel.Name == n.Channel })
-	if n.Problem = "there is no such channel, or its file is unsound"; i < 0 {
+	n.Problem = "there is no such channel, or its file is unsound"
+	if i < 0 {
 		if unsound == nil {
 			n.Status = schemas.NoticeFailed
 		}

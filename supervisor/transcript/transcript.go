@@ -69,7 +69,8 @@ func eventsOf(v *records.View, entry schemas.Entry) (events []schemas.Event) {
 	case schemas.EntryTurnSettled:
 		settled := records.BodyOf[schemas.TurnSettled](v, entry)
 		event := schemas.Event{Kind: schemas.EventSettled, Outcome: string(settled.End)}
-		if event.Failed = !slices.Contains([]schemas.TurnEnd{schemas.TurnCompleted, schemas.TurnCutShort, schemas.TurnAborted}, settled.End); event.Failed {
+		event.Failed = !slices.Contains([]schemas.TurnEnd{schemas.TurnCompleted, schemas.TurnCutShort, schemas.TurnAborted}, settled.End)
+		if event.Failed {
 			event.Text = v.Text(&settled.TextRef)
 		}
 		events = append(events, event)

@@ -59,7 +59,8 @@ func (a *app) converse(scope schemas.Scope, p schemas.LaunchExecution, f launchF
 	}
 	if f.session != "" {
 		record, err := find[schemas.Session](a, f.session)
-		if p.SessionID = record.ID; err != nil {
+		p.SessionID = record.ID
+		if err != nil {
 			return err
 		}
 	}

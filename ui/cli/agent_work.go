@@ -66,12 +66,14 @@ func (a *app) moveWork(scope schemas.Scope, agent schemas.ID, tasks []string, st
 			return nil, usage("that task is assigned in another workspace; add --workspace %s", ref.Scope.WorkspaceID)
 		}
 		current, err := existing[schemas.Assignment](a, scope, ref.ID)
-		if last = ref; err != nil {
+		last = ref
+		if err != nil {
 			return nil, err
 		} else if current.Payload.Status == status || moved[ref.ID] {
 			continue
 		}
-		if current.Payload.Status = status; status == schemas.AssignmentEnded {
+		current.Payload.Status = status
+		if status == schemas.AssignmentEnded {
 			current.Payload.EndReason = new(schemas.EndAbandoned)
 		} else if err := a.reselect(&current.Payload); err != nil {
 			return nil, err

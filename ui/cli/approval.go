@@ -85,7 +85,8 @@ func (p *printer) call(call schemas.CallView) {
 
 // quoted sets untrusted text off, so that no line of it can pass for one of ours.
 func (p *printer) quoted(title, text string) {
-	if text = strings.TrimSpace(text); text != "" {
+	text = strings.TrimSpace(text)
+	if text != "" {
 		p.line("\n%s:", title)
 		p.styled(dim, "  | %s", strings.ReplaceAll(text, "\n", "\n  | "))
 	}

@@ -116,7 +116,8 @@ func (a *app) announce(ref schemas.RecordRef, err error) error {
 func readAll[T any](a *app, scope schemas.Scope, p schemas.ReadWork, items func(schemas.Work) []T) (all []T, err error) {
 	for p.Limit = schemas.MaxListItems; ; {
 		work, err := ask[schemas.Work](a, on(schemas.OpWorkRead, scope), p)
-		if all, p.After = append(all, items(work)...), work.Next; err != nil || work.Next == 0 {
+		all, p.After = append(all, items(work)...), work.Next
+		if err != nil || work.Next == 0 {
 			return all, err
 		}
 	}
@@ -129,7 +130,8 @@ func recordsOf[P schemas.Payload](a *app, scope schemas.Scope, prefix string) (t
 		func(w schemas.Work) []schemas.Record { return w.Records })
 	for _, record := range found {
 		one, err := schemas.As[P](record)
-		if typed = append(typed, one); err != nil {
+		typed = append(typed, one)
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -26,7 +26,8 @@ func (a *app) entries(scope schemas.Scope, p schemas.ReadAudit, visit func(schem
 				return err
 			}
 		}
-		if p.After = page.Next; err != nil || page.Next == 0 {
+		p.After = page.Next
+		if err != nil || page.Next == 0 {
 			return err
 		}
 	}
@@ -41,7 +42,8 @@ func (a *app) auditLog() *cobra.Command {
 			scope = schemas.System()
 		} else if task != "" {
 			view, err := a.task([]string{task})
-			if scope = scopeOf(view); err != nil {
+			scope = scopeOf(view)
+			if err != nil {
 				return err
 			}
 		}

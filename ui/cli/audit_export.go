@@ -40,7 +40,8 @@ func (a *app) auditExport() *cobra.Command {
 					continue
 				}
 				content, err := a.artifact(entry.Scope, ref)
-				if written[ref] = true; err == nil {
+				written[ref] = true
+				if err == nil {
 					err = a.out.json(exported{&ref, content})
 				}
 				if err != nil {
@@ -85,7 +86,8 @@ func verifyExport(path string, head schemas.Digest) (verdict schemas.Verified, e
 			Previous schemas.Digest `json:"previous"`
 		}
 		if json.Unmarshal(line, &other) == nil && other.Artifact != nil {
-			if verdict.Artifacts++; schemas.DigestOf(other.Content) != other.Artifact.Digest || !slices.Contains(last.Artifacts, *other.Artifact) {
+			verdict.Artifacts++
+			if schemas.DigestOf(other.Content) != other.Artifact.Digest || !slices.Contains(last.Artifacts, *other.Artifact) {
 				verdict.Seq, verdict.Problem = last.Seq, fmt.Sprintf("the %s after entry %d is not one that it published", other.Artifact.Kind, last.Seq)
 			}
 			continue
@@ -98,7 +100,8 @@ func verifyExport(path string, head schemas.Digest) (verdict schemas.Verified, e
 		}
 		found = found || verifier.Head == head
 	}
-	if verdict.Entries, verdict.Head = verifier.Seq, verifier.Head; verdict.Problem == "" && verifier.Seq == 0 {
+	verdict.Entries, verdict.Head = verifier.Seq, verifier.Head
+	if verdict.Problem == "" && verifier.Seq == 0 {
 		verdict.Problem = "the file holds no entry"
 	} else if verdict.Problem == "" && !found {
 		verdict.Problem = fmt.Sprintf("no entry has the hash %s: the export was rewritten, or cut short after entry %d", head, verifier.Seq)

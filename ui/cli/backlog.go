@@ -42,7 +42,8 @@ func (a *app) backlogCommands() *cobra.Command {
 	return group("backlog", "Queue tasks from Markdown, and see them as Markdown", importing,
 		a.command("view", "Print the tasks as Markdown, by where they stand", "backlog view > INBOX.md", func([]string) error {
 			views, err := a.tasks("")
-			if views = slices.DeleteFunc(views, isAdHoc); err != nil {
+			views = slices.DeleteFunc(views, isAdHoc)
+			if err != nil {
 				return err
 			}
 			return a.result(backlogViewResult{inbox(views)}, func() { a.out.text(plain, inbox(views)) })
@@ -81,7 +82,8 @@ func (a *app) importBacklog(project schemas.Scope, path string, f *templateFlags
 			source, err = a.seed(from)
 		}
 		var view schemas.TaskView
-		if p.Source = source; err == nil {
+		p.Source = source
+		if err == nil {
 			view, err = a.order(project, p)
 		}
 		if err != nil { // the cause is not this item's, and no later one may overtake it

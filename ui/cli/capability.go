@@ -16,7 +16,8 @@ func (a *app) capabilityCommands() *cobra.Command {
 			p := schemas.CallCapability{Capability: schemas.ID(args[0]), Arguments: map[string]string{}, Rationale: schemas.Text(rationale)}
 			for _, pair := range args[1:] {
 				name, value, ok := strings.Cut(pair, "=")
-				if p.Arguments[name] = value; !ok {
+				p.Arguments[name] = value
+				if !ok {
 					return usage("give each argument as NAME=VALUE, not %q", pair)
 				}
 			}

@@ -29,7 +29,8 @@ func group(name, short string, commands ...*cobra.Command) *cobra.Command {
 func (a *app) command(use, short, example string, run func(args []string) error) *cobra.Command {
 	least, most, passesOn := 0, 0, strings.Contains(use, " -- ")
 	for _, word := range strings.Fields(use)[1:] {
-		if most++; word != "--" && !strings.HasPrefix(word, "[") {
+		most++
+		if word != "--" && !strings.HasPrefix(word, "[") {
 			least++
 		}
 		if strings.Contains(word, "...") {

@@ -22,7 +22,8 @@ func (a *app) connectCommand() *cobra.Command {
 	var mode string
 	var after int64
 	cmd := a.onExecution("connect", "Watch a live conversation, or take control of it", " --mode control", func(e schemas.Execution) error {
-		if c.execution, c.wantsControl = e, mode == string(schemas.Controlling); !c.wantsControl && mode != string(schemas.Observing) {
+		c.execution, c.wantsControl = e, mode == string(schemas.Controlling)
+		if !c.wantsControl && mode != string(schemas.Observing) {
 			return usage("--mode takes observe or control")
 		} else if a.interactive() && after == 0 {
 			return a.attach(&c)

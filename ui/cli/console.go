@@ -23,7 +23,8 @@ func (a *app) consoleCommand() *cobra.Command {
 		var p schemas.OpenConsole
 		if len(args) > 0 {
 			view, err := a.task(args)
-			if p.Page = "/tasks/" + string(view.ID); err != nil {
+			p.Page = "/tasks/" + string(view.ID)
+			if err != nil {
 				return err
 			}
 		}

@@ -124,7 +124,8 @@ func (c *conversation) succeed(a *app, old schemas.Execution) bool {
 func (c *conversation) Earlier(ctx context.Context, before int64) ([]schemas.Event, error) {
 	for e, _ := c.current(); ; {
 		page, err := ask[schemas.Transcript](c.app.within(ctx), on(schemas.OpConversationRead, e.Scope), schemas.ReadConversation{SessionID: e.SessionID, Before: before})
-		if before = page.Next; err != nil || len(page.Events) > 0 || before == 0 {
+		before = page.Next
+		if err != nil || len(page.Events) > 0 || before == 0 {
 			return page.Events, err
 		}
 	}

@@ -75,7 +75,8 @@ func (a *app) exec(scope schemas.Scope, argv []string, f execFlags) error {
 	}
 	if f.task != "" {
 		view, err := a.task([]string{f.task})
-		if scope, a.workspace = scopeOf(view), string(view.Workspace); err != nil || view.Workspace == "" {
+		scope, a.workspace = scopeOf(view), string(view.Workspace)
+		if err != nil || view.Workspace == "" {
 			return cmp.Or(err, schemas.Refuse(schemas.ReasonMissingState, "task %s has no workspace yet", view.ID.Short()))
 		}
 	}

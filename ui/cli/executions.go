@@ -68,7 +68,8 @@ func (a *app) transferCommand() *cobra.Command {
 		standing, _ := a.standingOf(e) // only to complete the ID
 		if meant := slices.DeleteFunc(standing.Connections, func(c schemas.Connection) bool { return !strings.HasPrefix(string(c.ID), string(p.ToConnectionID)) }); len(meant) > 0 {
 			connection, err := only("connection", string(p.ToConnectionID), meant, func(c schemas.Connection) schemas.ID { return c.ID }, nil)
-			if p.ToConnectionID = connection.ID; err != nil {
+			p.ToConnectionID = connection.ID
+			if err != nil {
 				return err
 			}
 		}

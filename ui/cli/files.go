@@ -34,7 +34,8 @@ func (a *app) fileCommands() *cobra.Command {
 			return err
 		}
 		assignment, err := a.adHoc(scope, defaultAgent)
-		if p.Path = pathOf(args[0]); err != nil {
+		p.Path = pathOf(args[0])
+		if err != nil {
 			return err
 		}
 		a.warnOfAuthorship(scope)

@@ -77,7 +77,8 @@ func dress(root *cobra.Command) {
 			if strings.Contains(word, "|") {
 				word = "WORD" // its usage lists them
 			}
-			if flag.Value = (namedValue{flag.Value, word}); flag.DefValue == "[]" || flag.DefValue == "0s" {
+			flag.Value = (namedValue{flag.Value, word})
+			if flag.DefValue == "[]" || flag.DefValue == "0s" {
 				flag.DefValue = ""
 			}
 		})

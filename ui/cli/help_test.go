@@ -40,7 +40,8 @@ func TestEveryCommandHasHelpWithAnExampleOfItselfThatParses(t *testing.T) {
 		own := false
 		for _, line := range invocation.FindAllStringSubmatch(cmd.Example, -1) {
 			found, err := parse(t, line[1])
-			if own = own || strings.HasPrefix(found.CommandPath()+" ", cmd.CommandPath()+" "); err != nil {
+			own = own || strings.HasPrefix(found.CommandPath()+" ", cmd.CommandPath()+" ")
+			if err != nil {
 				t.Errorf("mosaic %s: %v", line[1], err)
 			}
 		}
@@ -72,7 +73,8 @@ func TestNamesFollowOnePattern(t *testing.T) {
 		}
 		cmd.LocalFlags().VisitAll(func(f *pflag.Flag) {
 			takes, met := takesValue[f.Name]
-			if takesValue[f.Name] = f.NoOptDefVal == ""; !kebab.MatchString(f.Name) || f.Usage == "" || met && takes != takesValue[f.Name] {
+			takesValue[f.Name] = f.NoOptDefVal == ""
+			if !kebab.MatchString(f.Name) || f.Usage == "" || met && takes != takesValue[f.Name] {
 				t.Errorf("%s --%s: a flag is lower case with dashes, is described, and takes a value everywhere or nowhere", cmd.CommandPath(), f.Name)
 			}
 		})

@@ -48,7 +48,8 @@ func (a *app) register(scope schemas.Scope, agent, role schemas.ID, restrictions
 	}
 	if scope.Kind == schemas.WorkspaceScope {
 		member, err := recordAt[schemas.Registration](a, scope.Project(), agent)
-		if p.Registration.ProjectRegistrationRef = new(member.Ref()); err != nil {
+		p.Registration.ProjectRegistrationRef = new(member.Ref())
+		if err != nil {
 			return ref, err
 		} else if member.Revision == 0 {
 			return ref, notRegistered(agent, scope)
@@ -73,7 +74,8 @@ func notRegistered(agent schemas.ID, scope schemas.Scope) error {
 // project gets firstRole there. It replaces nothing, so it never undoes a revocation.
 func (t *together) enrol(scope schemas.Scope, agent, firstRole schemas.ID) {
 	member, err := recordAt[schemas.Registration](t.app, scope.Project(), agent)
-	if t.err = cmp.Or(t.err, err); member.Revision == 0 {
+	t.err = cmp.Or(t.err, err)
+	if member.Revision == 0 {
 		t.join(scope.Project(), agent, firstRole, nil)
 	}
 	if scope.Kind != schemas.WorkspaceScope {
@@ -81,7 +83,8 @@ func (t *together) enrol(scope schemas.Scope, agent, firstRole schemas.ID) {
 	}
 	membership := schemas.RecordRef{Kind: schemas.KindRegistration, ID: agent, Scope: scope.Project(), Revision: max(member.Revision, 1)}
 	here, err := recordAt[schemas.Registration](t.app, scope, agent)
-	if t.err = cmp.Or(t.err, err); here.Revision == 0 {
+	t.err = cmp.Or(t.err, err)
+	if here.Revision == 0 {
 		t.join(scope, agent, cmp.Or(member.Payload.RoleRef.ID, firstRole), &membership)
 	}
 }

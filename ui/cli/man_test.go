@@ -22,7 +22,8 @@ func TestEveryCommandHasAManPage(t *testing.T) {
 	markdown := strings.NewReplacer("*", `\*`, "[", `\[`, "_", `\_`)
 	walk(root, func(cmd *cobra.Command) {
 		cmd.LocalFlags().VisitAll(func(f *pflag.Flag) {
-			if f.Usage = markdown.Replace(f.Usage); f.NoOptDefVal != "" {
+			f.Usage = markdown.Replace(f.Usage)
+			if f.NoOptDefVal != "" {
 				return
 			} else if f.DefValue != "" && f.DefValue != "0" {
 				f.Usage += " (default " + f.DefValue + ")"

@@ -43,7 +43,8 @@ func (a *app) sendCommand() *cobra.Command {
 			}
 			if decision != "" {
 				record, err := find[schemas.Decision](a, decision)
-				if p.Class, p.DecisionRef = schemas.MessageApproval, new(record.Ref()); err != nil {
+				p.Class, p.DecisionRef = schemas.MessageApproval, new(record.Ref())
+				if err != nil {
 					return err
 				}
 			}

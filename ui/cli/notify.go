@@ -57,7 +57,8 @@ func (a *app) addChannelCommand() *cobra.Command {
 		case variable != "":
 			channel.Secret, err = keyFrom("secret-env", variable)
 		case needed:
-			if channel.Secret = a.prompt("Token or password (not shown): ", true); channel.Secret == "" {
+			channel.Secret = a.prompt("Token or password (not shown): ", true)
+			if channel.Secret == "" {
 				err = usage("this channel needs a token or password; export it, and name the variable with --secret-env")
 			}
 		}
@@ -103,7 +104,8 @@ func (a *app) testChannels(names []string) error {
 	var failed error
 	for _, channel := range channels {
 		n, err := ask[schemas.Notice](a, on(schemas.OpNoticeTest, schemas.System()), schemas.TestNotice{Channel: schemas.Label(channel.Name)})
-		if tried = append(tried, n); err != nil {
+		tried = append(tried, n)
+		if err != nil {
 			return err
 		} else if n.Status != schemas.NoticeDelivered {
 			failed = &exit{exitFailed, fmt.Sprintf("channel %s did not deliver: %s", n.Channel, n.Problem)}

@@ -54,7 +54,8 @@ func TestTheReferenceOfOperationsIsCurrent(t *testing.T) {
 		}
 		senders := strings.Split(sentBy[operation], ", ")
 		for i, sender := range senders {
-			if senders[i] = strings.Trim(sender, "()"); senders[i] != sender {
+			senders[i] = strings.Trim(sender, "()")
+			if senders[i] != sender {
 				continue
 			} else if cmd, _, _ := root.Find(strings.Fields(sender)); cmd.CommandPath() != "mosaic "+sender {
 				t.Errorf("there is no command %s", sender)

@@ -68,7 +68,8 @@ func (a *app) workspaceCommands() *cobra.Command {
 		p := schemas.ChangeWorkspace{DisplayName: cmp.Or(label(name), w.Payload.DisplayName), PolicyRef: w.Payload.PolicyRef}
 		if policy != "" {
 			ref, err := a.definition(w.Scope, schemas.ProjectPolicies, schemas.ID(policy))
-			if p.PolicyRef = &ref; err != nil {
+			p.PolicyRef = &ref
+			if err != nil {
 				return err
 			}
 		}
@@ -99,7 +100,8 @@ func (a *app) createWorkspaceWithAgent(scope schemas.Scope, name string, source 
 		t := a.together()
 		t.addWorkspace(scope, name, source)
 		t.join(scope, defaultAgent, member.Payload.RoleRef.ID, new(member.Ref()))
-		if _, unenrolled = t.send(); unenrolled == nil {
+		_, unenrolled = t.send()
+		if unenrolled == nil {
 			return schemas.RecordRef{Kind: schemas.KindWorkspace, ID: scope.WorkspaceID, Scope: scope, Revision: 1}, nil
 		} else if schemas.ReasonOf(unenrolled) == "" {
 			return schemas.RecordRef{}, unenrolled
@@ -139,7 +141,8 @@ func (a *app) registrationCommands() *cobra.Command {
 	return group("registration", "Say which agents take part where, and in what role", grant,
 		a.command("revoke AGENT", "Take a registration away; work that rests on it stops at once", "registration revoke docs", inScope(a.namedScope, func(scope schemas.Scope, args []string) error {
 			current, err := existing[schemas.Registration](a, scope, schemas.ID(args[0]))
-			if current.Payload.Status = schemas.RegistrationRevoked; err != nil {
+			current.Payload.Status = schemas.RegistrationRevoked
+			if err != nil {
 				return err
 			}
 			return a.announce(a.publish(on(schemas.OpRegistrationManage, scope), schemas.ManageRegistration{Current: new(current.Ref()), Registration: current.Payload}))

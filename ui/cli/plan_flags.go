@@ -86,7 +86,8 @@ func (f *planFlags) task(a *app, before schemas.Task) (schemas.Task, error) {
 	}
 	for _, prefix := range f.after {
 		prerequisite, err := a.task([]string{prefix})
-		if t.Dependencies = append(slices.Clip(t.Dependencies), prerequisite.Ref); err != nil {
+		t.Dependencies = append(slices.Clip(t.Dependencies), prerequisite.Ref)
+		if err != nil {
 			return t, err
 		}
 	}

@@ -68,7 +68,8 @@ func (a *app) explainCommand() *cobra.Command {
 				p.AssignmentID = schemas.ID(task)
 			} else if task != "" {
 				assignment, err := a.assignmentOf([]string{task}, p.AgentID)
-				if scope, p.AssignmentID = assignment.Scope, assignment.ID; err != nil {
+				scope, p.AssignmentID = assignment.Scope, assignment.ID
+				if err != nil {
 					return err
 				}
 			}

@@ -51,7 +51,8 @@ func (p *printer) text(s style, text string) {
 		return
 	}
 	p.midLine = !strings.HasSuffix(text, "\n")
-	if text = inert.Text(text); p.colour && s != plain {
+	text = inert.Text(text)
+	if p.colour && s != plain {
 		body, _ := strings.CutSuffix(text, "\n")
 		text = "\x1b[" + string(s) + "m" + body + "\x1b[0m" + text[len(body):]
 	}

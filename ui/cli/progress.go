@@ -79,7 +79,8 @@ func (p *progress) show(line schemas.Progress) error {
 			p.text(dim, "  ["+spending(p.spent)+"]")
 		}
 		p.endLine()
-		if p.running = ""; line.Text != "" {
+		p.running = ""
+		if line.Text != "" {
 			p.styled(dim, "      %s", strings.ReplaceAll(line.Text, "\n", "\n      "))
 		}
 	case schemas.ProgressWarning:

@@ -54,7 +54,8 @@ func (a *app) interrupted(prefix string) (all []interruption, err error) {
 		for _, command := range page.Commands {
 			all = append(all, interruption{id: command.ID, scope: command.Scope, command: &command})
 		}
-		if p.After = page.Next; page.Next == 0 {
+		p.After = page.Next
+		if page.Next == 0 {
 			break
 		}
 	}

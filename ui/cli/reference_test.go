@@ -80,7 +80,8 @@ func TestTheSurfaceOfCommandsIsKept(t *testing.T) {
 		facts = append(facts, usageOf(cmd))
 		cmd.LocalFlags().VisitAll(func(f *pflag.Flag) {
 			word, _ := pflag.UnquoteUsage(f)
-			if facts = append(facts, strings.TrimSpace(cmd.CommandPath()+" --"+f.Name+" "+word)); f.Shorthand != "" {
+			facts = append(facts, strings.TrimSpace(cmd.CommandPath()+" --"+f.Name+" "+word))
+			if f.Shorthand != "" {
 				facts = append(facts, cmd.CommandPath()+" -"+f.Shorthand)
 			}
 		})

@@ -30,7 +30,8 @@ func (a *app) exportCommand() *cobra.Command {
 			var files []units.File
 			for _, t := range found {
 				compiled, err := a.compile(t, format, strings.Fields(via))
-				if files = append(files, compiled...); err != nil {
+				files = append(files, compiled...)
+				if err != nil {
 					return err
 				}
 			}

@@ -84,7 +84,8 @@ type approvable[P any] interface {
 // person was last shown another plan.
 func asSeen[P approvable[P]](a *app, current schemas.RecordRef) (schemas.RecordRef, error) {
 	seen := current
-	if seen.Revision = a.seen(current).Revision; seen.Revision == 0 || seen.Revision >= current.Revision {
+	seen.Revision = a.seen(current).Revision
+	if seen.Revision == 0 || seen.Revision >= current.Revision {
 		return current, nil
 	}
 	then, err := revisionOf[P](a, seen)

@@ -26,7 +26,8 @@ func (a *app) sessionCommands() *cobra.Command {
 			for _, event := range page.Events {
 				err = cmp.Or(err, a.printEvent(event))
 			}
-			if p.After = page.Next; err != nil || page.Next == 0 {
+			p.After = page.Next
+			if err != nil || page.Next == 0 {
 				return err
 			}
 		}

@@ -101,7 +101,8 @@ func (a *app) printHost(overview schemas.Overview) {
 		var total int64
 		var parts []string
 		for _, folder := range slices.Sorted(maps.Keys(worker.UsedBytes)) {
-			if total += worker.UsedBytes[folder]; worker.UsedBytes[folder] >= 1<<20 {
+			total += worker.UsedBytes[folder]
+			if worker.UsedBytes[folder] >= 1<<20 {
 				parts = append(parts, fmt.Sprintf("%s %s", folder, humanize.IBytes(uint64(worker.UsedBytes[folder]))))
 			}
 		}

@@ -26,7 +26,8 @@ func (t *together) add(request schemas.Request, parameters any) {
 
 // finish sends what was collected with one last request, whose answer it returns.
 func finish[A any](t *together, request schemas.Request, parameters any) (answer A, err error) {
-	if request.First = t.parts; t.err != nil {
+	request.First = t.parts
+	if t.err != nil {
 		return answer, t.err
 	}
 	return ask[A](t.app, request, parameters)

@@ -55,7 +55,8 @@ func (a *app) addTrigger(project schemas.Scope, args []string, f *triggerFlags, 
 	if err != nil {
 		return t, err
 	}
-	if order.Repository, order.Ref = schemas.HostPath(c.Root), schemas.Label(c.FullName(a.ctx, ref)); !strings.HasPrefix(string(order.Ref), "refs/") {
+	order.Repository, order.Ref = schemas.HostPath(c.Root), schemas.Label(c.FullName(a.ctx, ref))
+	if !strings.HasPrefix(string(order.Ref), "refs/") {
 		order.Ref = schemas.Label(commit)
 	} else if utf8.RuneCountInString(string(order.Ref)) > checkout.MaxName {
 		return t, usage("the branch's full name is longer than %d characters, which a schedule or webhook cannot store; give --from a shorter one", checkout.MaxName)

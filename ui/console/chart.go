@@ -41,7 +41,8 @@ func chartOf(days []schemas.DaySpend) (c chart) {
 		dearest, busiest = max(dearest, day.Usage.CostUSD), max(busiest, float64(day.Usage.Tokens()))
 	}
 	value, label, top := func(u schemas.Usage) float64 { return u.CostUSD }, money, roundUp(max(dearest, 0.02))
-	if c.Unit = "US dollars"; dearest == 0 && busiest == 0 {
+	c.Unit = "US dollars"
+	if dearest == 0 && busiest == 0 {
 		return chart{}
 	} else if dearest == 0 {
 		c.Unit, top = "Tokens", roundUp(busiest)

@@ -59,7 +59,8 @@ func showAgent(v *visit) page {
 		AgentID: v.id(), Operation: cmp.Or(schemas.Operation(v.field("operation")), schemas.OpFileChange),
 		Path: schemas.Path(v.field("path")), Endpoint: schemas.Endpoint(v.field("endpoint")),
 	}
-	if a.Explanation = ask[schemas.Explanation](v, schemas.OpPolicyExplain, a.Scope, a.Question); schemas.ReasonOf(v.err) == schemas.ReasonInvalidRequest {
+	a.Explanation = ask[schemas.Explanation](v, schemas.OpPolicyExplain, a.Scope, a.Question)
+	if schemas.ReasonOf(v.err) == schemas.ReasonInvalidRequest {
 		a.Unanswered, v.err = v.err.Error(), nil
 	}
 	return page{Template: "agent", Title: string(v.id()) + " in " + string(project), Section: "agents", Data: a}

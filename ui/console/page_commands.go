@@ -41,14 +41,16 @@ func (v *visit) describeCommand(report schemas.CommandReport, room int) command 
 		head := min(int(kept.HeadBytes), len(c.Text))
 		c.Text = fmt.Sprintf("%s\n[%s were not kept]\n%s", c.Text[:head], bytesOf(kept.OmittedBytes), c.Text[head:])
 	}
-	if c.Clipped = len(c.Text) > room; c.Clipped {
+	c.Clipped = len(c.Text) > room
+	if c.Clipped {
 		c.Text = strings.ToValidUTF8(c.Text[len(c.Text)-room:], "")
 	}
 	if end := report.Finished; end != nil {
 		c.Tone = cmp.Or(map[schemas.CommandOutcome]string{schemas.CommandSucceeded: "good", schemas.CommandUnknown: "wait"}[end.Outcome], "bad")
 		if end.Proof != nil && end.Outcome != schemas.CommandNotStarted {
 			took := end.Proof.ObservedAt.Time().Sub(report.AdmittedAt.Time())
-			if c.Took = took.String(); took > time.Second {
+			c.Took = took.String()
+			if took > time.Second {
 				c.Took = took.Round(100 * time.Millisecond).String()
 			}
 		}

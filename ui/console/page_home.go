@@ -41,7 +41,8 @@ func showHome(v *visit) page {
 	}
 	kinds := map[schemas.NeedKind]int{}
 	for _, n := range h.Needs {
-		if kinds[n.Kind]++; kinds[n.Kind] > shownEnded && (n.Kind == schemas.NeedReview || n.Kind == schemas.NeedRetry) {
+		kinds[n.Kind]++
+		if kinds[n.Kind] > shownEnded && (n.Kind == schemas.NeedReview || n.Kind == schemas.NeedRetry) {
 			h.Hidden++
 		} else {
 			h.Asks = append(h.Asks, describeNeed(n, ended, h.Runs))

@@ -47,7 +47,8 @@ func showMission(v *visit) page {
 	}
 	switch m.Payload.Status {
 	case schemas.WorkProposed:
-		if m.Planner = v.plannerOf(m); m.Planner != nil {
+		m.Planner = v.plannerOf(m)
+		if m.Planner != nil {
 			m.orderForm = v.orderForm(m.Scope)
 		}
 	case schemas.WorkActive, schemas.WorkBlocked, schemas.WorkReadyForReview:

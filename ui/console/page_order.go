@@ -77,7 +77,8 @@ func order(v *visit) string {
 	scope, workspace := v.start()
 	var checks []schemas.Text
 	for line := range strings.Lines(v.field("checks")) {
-		if line = strings.TrimSpace(line); line != "" {
+		line = strings.TrimSpace(line)
+		if line != "" {
 			checks = append(checks, schemas.Text(line))
 		}
 	}
@@ -114,7 +115,8 @@ func (v *visit) whole(name string, least, most int) int {
 // budget leaves a bound that was not typed at zero, which keeps its default.
 func (v *visit) budget() (b schemas.Budget) {
 	if typed := v.field("usd"); typed != "" {
-		if b.USD, _ = strconv.ParseFloat(strings.TrimPrefix(typed, "$"), 64); !(b.USD > 0 && b.USD <= 1e6) {
+		b.USD, _ = strconv.ParseFloat(strings.TrimPrefix(typed, "$"), 64)
+		if !(b.USD > 0 && b.USD <= 1e6) {
 			v.fail(invalid("the budget takes an amount in US dollars above 0, such as 2.50, not %q", typed))
 		}
 	}

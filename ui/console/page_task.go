@@ -47,8 +47,10 @@ func showTask(v *visit) page {
 			t.Undecided = new(v.command(scope, run.BlockedBy))
 		}
 	}
-	if t.Tab = v.r.PathValue("tab"); t.Tab == "" {
-		if t.Tab = "conversation"; run == nil || t.Result != nil && !t.Going {
+	t.Tab = v.r.PathValue("tab")
+	if t.Tab == "" {
+		t.Tab = "conversation"
+		if run == nil || t.Result != nil && !t.Going {
 			t.Tab = "result"
 		}
 	}

@@ -21,7 +21,8 @@ func (v *visit) readResult(t *taskPage) {
 	for _, criterion := range t.Criteria {
 		c := check{Criterion: criterion}
 		if i := slices.IndexFunc(result.Checks, func(r schemas.CheckResult) bool { return r.CriterionID == criterion.ID }); i >= 0 {
-			if c.Result = &result.Checks[i]; !c.Result.Passed {
+			c.Result = &result.Checks[i]
+			if !c.Result.Passed {
 				c.Output = v.command(result.Scope, c.Result.CommandID).Text
 			}
 		}

@@ -120,12 +120,14 @@ func (e *editor) layout(width int) (rows []extent, y, x int) {
 // climb moves the cursor a row up (-1) or down (1), and reports whether there was one.
 func (e *editor) climb(by, width int) bool {
 	rows, y, x := e.layout(width)
-	if y += by; y < 0 || y >= len(rows) {
+	y += by
+	if y < 0 || y >= len(rows) {
 		return false
 	}
 	for e.cursor = rows[y].start; e.cursor < rows[y].end; {
 		size, cells := firstCell(e.text[e.cursor:])
-		if x -= cells; x < 0 || y+1 < len(rows) && e.cursor+size == rows[y+1].start {
+		x -= cells
+		if x < 0 || y+1 < len(rows) && e.cursor+size == rows[y+1].start {
 			break
 		}
 		e.cursor += size

@@ -49,7 +49,8 @@ func (h *history) recall(by int, box *editor) {
 	if h.back == 0 {
 		h.unsent = box.text
 	}
-	if h.back = back; back == 0 {
+	h.back = back
+	if back == 0 {
 		box.set(h.unsent)
 	} else {
 		box.set(h.texts[len(h.texts)-back])

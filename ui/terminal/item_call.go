@@ -59,7 +59,8 @@ func paintResult(answer *schemas.Event, diff string, width int, expanded bool) [
 			text = diff[at+1:]
 		}
 	}
-	if text = strings.Trim(text, "\r\n"); text == "" {
+	text = strings.Trim(text, "\r\n")
+	if text == "" {
 		return nil
 	}
 	lines := strings.Split(strings.ReplaceAll(text, "\r\n", "\n"), "\n")

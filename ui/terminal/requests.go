@@ -21,7 +21,8 @@ type (
 )
 
 func (m *model) request(r request) tea.Cmd {
-	if m.requests = append(m.requests, r); len(m.requests) > 1 {
+	m.requests = append(m.requests, r)
+	if len(m.requests) > 1 {
 		return nil
 	}
 	return m.begin()
@@ -49,7 +50,8 @@ func (m *model) conclude(err error) tea.Cmd {
 	if first.text != "" {
 		m.admitted = append(m.admitted, first.text)
 	}
-	switch m.requests = m.requests[1:]; {
+	m.requests = m.requests[1:]
+	switch {
 	case len(m.requests) > 0:
 		return m.begin()
 	case m.leaving:

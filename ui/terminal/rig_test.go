@@ -197,7 +197,8 @@ func (r *rig) Earlier(ctx context.Context, before int64) (page []schemas.Event, 
 func (r *rig) ask(ctx context.Context, request string) error {
 	answer := func(context.Context, string) error { return nil }
 	r.locked(func() {
-		if r.asked = append(r.asked, request); r.answer != nil {
+		r.asked = append(r.asked, request)
+		if r.answer != nil {
 			answer = r.answer
 		}
 	})

@@ -43,7 +43,8 @@ func fit(facts []fact, width int) string {
 	const mostForms = 5
 	row := ""
 	for steps := range mostForms * len(facts) {
-		if row = join(facts, steps); ansi.StringWidth(row) <= width {
+		row = join(facts, steps)
+		if ansi.StringWidth(row) <= width {
 			break
 		}
 	}

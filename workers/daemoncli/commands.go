@@ -143,7 +143,8 @@ func serve(cmd *cobra.Command, h home.Home, notify int) (err error) {
 		return err
 	}
 	options := &slog.HandlerOptions{Level: config.Settings.LogLevel}
-	if config.Log = slog.New(slog.NewTextHandler(os.Stderr, options)); config.Settings.LogJSON {
+	config.Log = slog.New(slog.NewTextHandler(os.Stderr, options))
+	if config.Settings.LogJSON {
 		config.Log = slog.New(slog.NewJSONHandler(os.Stderr, options))
 	}
 	if undelegated != nil {

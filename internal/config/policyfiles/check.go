@@ -65,7 +65,8 @@ func (l Loader) checkMount(pointer string, mount schemas.HostPath) error {
 	home, _ := os.UserHomeDir()
 	real := resolved(string(mount))
 	for _, private := range l.Private {
-		if private = resolved(private); holds(real, private) || holds(private, real) {
+		private = resolved(private)
+		if holds(real, private) || holds(private, real) {
 			return faultAt(pointer, "this would show commands %s, which is Mosaic's own; mount something narrower", private)
 		}
 	}

@@ -56,7 +56,9 @@ func checkPorts(profile schemas.SandboxProfile) error {
 	claim := func(pointer string, port int) error {
 		if slices.Contains(ports, port) {
 			return faultAt(pointer+"/port", "is taken by another service or forward; choose another")
-		} else if ports = append(ports, port); len(ports) > maxPorts {
+		}
+		ports = append(ports, port)
+		if len(ports) > maxPorts {
 			return faultAt(pointer, "a profile has room for %d services and forwards; remove one", maxPorts)
 		}
 		return nil

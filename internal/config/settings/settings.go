@@ -78,7 +78,8 @@ var all = []setting{
 	}},
 	{"temporal.apikey.file", "", "the file with an API key, which is read anew for each call", path(func(s *Settings) *string { return &s.TemporalAuth.APIKeyFile })},
 	{"journal.url", "", "the postgres:// URL of a journal that several hosts share, in place of SQLite", func(s *Settings, value string) error {
-		if s.JournalURL = value; value != "" && !strings.HasPrefix(value, "postgres://") && !strings.HasPrefix(value, "postgresql://") {
+		s.JournalURL = value
+		if value != "" && !strings.HasPrefix(value, "postgres://") && !strings.HasPrefix(value, "postgresql://") {
 			return errors.New("a URL such as postgres://mosaic@db.example.com/mosaic")
 		} else if value != "" && s.TemporalAddress == "" {
 			return errors.New("set together with temporal.address, since hosts that share a journal share a Temporal server")
@@ -106,14 +107,16 @@ var all = []setting{
 		return nil
 	}},
 	{"disk.reserve", "200M", "runs wait while the data's disk has less free", func(s *Settings, value string) error {
-		if s.DiskReserve = schemas.Size(strings.ToUpper(value)).Bytes(); s.DiskReserve == 0 {
+		s.DiskReserve = schemas.Size(strings.ToUpper(value)).Bytes()
+		if s.DiskReserve == 0 {
 			return errors.New("a size, such as 200M or 2G")
 		}
 		return nil
 	}},
 	{"disk.keep", "0s", "free a workspace this long after its task was accepted or canceled; 0s never does", duration(0, func(s *Settings) *time.Duration { return &s.KeepWorkspaces })},
 	{"privilege.socket", "/run/mosaic-priv.sock", "where the privileged helper listens", func(s *Settings, value string) error {
-		if s.PrivilegeSocket = value; !filepath.IsAbs(value) {
+		s.PrivilegeSocket = value
+		if !filepath.IsAbs(value) {
 			return errors.New("an absolute path")
 		}
 		return nil
@@ -125,13 +128,15 @@ var all = []setting{
 	{"sweep.interval", "1m", "how often lost workflows are recreated", duration(100*time.Millisecond, func(s *Settings) *time.Duration { return &s.SweepInterval })},
 	{"socket.path", "", "a second socket, outside the data root, for other users", path(func(s *Settings) *string { return &s.SocketPath })},
 	{"socket.group", "", "the group that may open that socket", func(s *Settings, value string) error {
-		if s.SocketGroup = value; (value == "") != (s.SocketPath == "") {
+		s.SocketGroup = value
+		if (value == "") != (s.SocketPath == "") {
 			return errors.New("set together with socket.path")
 		}
 		return nil
 	}},
 	{"log.format", "text", "text, or json for one object a line", func(s *Settings, value string) error {
-		if s.LogJSON = value == "json"; !s.LogJSON && value != "text" {
+		s.LogJSON = value == "json"
+		if !s.LogJSON && value != "text" {
 			return errors.New("text or json")
 		}
 		return nil
@@ -146,7 +151,8 @@ var all = []setting{
 
 func path(field func(*Settings) *string) func(*Settings, string) error {
 	return func(s *Settings, value string) error {
-		if *field(s) = value; value != "" && !filepath.IsAbs(value) {
+		*field(s) = value
+		if value != "" && !filepath.IsAbs(value) {
 			return errors.New("an absolute path")
 		}
 		return nil

@@ -71,7 +71,8 @@ func (c Calendar) Zone() string { return c.zone.String() }
 func parseLine(line string) (c Calendar, err error) {
 	c.expression = line
 	if strings.HasPrefix(line, "@") {
-		if line = shorthands[strings.ToLower(line)]; line == "" {
+		line = shorthands[strings.ToLower(line)]
+		if line == "" {
 			return c, errors.New("the shorthands are @hourly, @daily, @weekly, @monthly and @yearly; write an interval as */15 * * * *")
 		}
 	}

@@ -44,7 +44,8 @@ func Classify(script, output string, exitCode int) (class Class, excerpt string)
 			return class, around(output, at[0])
 		}
 	}
-	if excerpt = around(output, len(output)); excerpt == "" {
+	excerpt = around(output, len(output))
+	if excerpt == "" {
 		excerpt = fmt.Sprintf("It printed nothing, and ended with status %d.", exitCode)
 	}
 	return class, excerpt
@@ -65,7 +66,8 @@ func around(output string, start int) string {
 
 func shown(text string) (kept []string) {
 	for line := range strings.Lines(text) {
-		if line = strings.TrimRight(line, " \t\n"); line != "" {
+		line = strings.TrimRight(line, " \t\n")
+		if line != "" {
 			kept = append(kept, line)
 		}
 	}

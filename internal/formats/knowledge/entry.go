@@ -96,7 +96,8 @@ func Parse(document []byte) (Entry, error) {
 func Quote(text string) string {
 	longest, run := 2, 0
 	for _, r := range text {
-		if run++; r != '`' {
+		run++
+		if r != '`' {
 			run = 0
 		}
 		longest = max(longest, run)

@@ -269,7 +269,8 @@ func (b *builder) usersTree(ctx context.Context, change Change, start string, me
 		}
 	}
 	cleaned, err := b.clean(ctx, change, changed, merged)
-	if edits = append(edits, cleaned...); err != nil || edits == nil {
+	edits = append(edits, cleaned...)
+	if err != nil || edits == nil {
 		return string(change.Tree), err
 	}
 	if err := errors.Join(b.scratch.read(ctx, string(change.Tree)), b.scratch.put(ctx, edits)); err != nil {

@@ -144,7 +144,8 @@ func (h *history) addTags(ctx context.Context) error {
 	for line := range strings.Lines(listed) {
 		object, name, _ := strings.Cut(strings.TrimSpace(line), " ")
 		name, peeled := strings.CutSuffix(name, "^{}")
-		if targets[name] = object; !peeled {
+		targets[name] = object
+		if !peeled {
 			objects[name] = object
 		}
 	}

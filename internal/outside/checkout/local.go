@@ -41,7 +41,8 @@ func (c Checkout) LocalFiles(ctx context.Context, patterns []schemas.Glob) (enco
 				notes = append(notes, fmt.Sprintf("%q is not a regular file, so it is not copied in", name))
 				continue
 			}
-			if taken[name], room = true, room-info.Size(); room < 0 || len(taken) > schemas.MaxListItems {
+			taken[name], room = true, room-info.Size()
+			if room < 0 || len(taken) > schemas.MaxListItems {
 				return nil, nil, fmt.Errorf("with %s, the files to copy in exceed %d MiB or %d files; narrow copy in the project's policy, and let its set-up make the rest",
 					pattern, schemas.MaxLocalBytes>>20, schemas.MaxListItems)
 			}

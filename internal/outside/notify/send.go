@@ -73,7 +73,8 @@ func (c Channel) reason(complaint string) string {
 			complaint = strings.ReplaceAll(complaint, private, "…")
 		}
 	}
-	if complaint = inert.Line(complaint, 100); complaint == "" {
+	complaint = inert.Line(complaint, 100)
+	if complaint == "" {
 		return ""
 	}
 	return " (" + complaint + ")"

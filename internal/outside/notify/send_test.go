@@ -68,7 +68,8 @@ func TestPassingTroubleIsWorthAnotherAttemptAfterTheServicesWait(t *testing.T) {
 		for _, mode := range []notifytest.Mode{notifytest.Outage, notifytest.FalseOK, notifytest.RateLimited, notifytest.OutOfQuota} {
 			s.Set(mode)
 			f := failure(t, s.Channel)
-			if got = append(got, f.RetryAfter); f.Permanent {
+			got = append(got, f.RetryAfter)
+			if f.Permanent {
 				t.Errorf("%v is permanent", f)
 			}
 		}
@@ -99,7 +100,8 @@ func TestARetryAfterALostAnswerCarriesTheSameKey(t *testing.T) {
 func TestAWrongTokenOrARetiredEndpointIsPermanent(t *testing.T) {
 	eachService(t, func(t *testing.T, s *notifytest.Server) {
 		c := s.Channel
-		if c.Secret += "x"; c.Kind == notify.Webhook {
+		c.Secret += "x"
+		if c.Kind == notify.Webhook {
 			c.Secret, c.URL = webhook.NewSecret(), c.URL+"/old"
 		}
 		if f := failure(t, c); !f.Permanent || !strings.Contains(f.Cause, "answered 4") {

@@ -52,10 +52,12 @@ func Protected(path string, owners ...uint32) (string, error) {
 		}
 		if info.Mode()&fs.ModeSymlink != 0 {
 			target, err := os.Readlink(next)
-			if links++; err != nil || links > 40 {
+			links++
+			if err != nil || links > 40 {
 				return "", fmt.Errorf("the link %q leads nowhere; repair it", next)
 			}
-			if rest = append(strings.Split(target, "/"), rest...); filepath.IsAbs(target) {
+			rest = append(strings.Split(target, "/"), rest...)
+			if filepath.IsAbs(target) {
 				at = "/"
 			}
 			continue

@@ -90,13 +90,15 @@ func (d *document) capability(name, body *yaml.Node) Capability {
 			c.Cwd = filepath.Clean(d.checked(value, checkCwd))
 		case "env":
 			d.members(value, func(variable, text *yaml.Node) {
-				if c.Env[d.checked(variable, checkVariable)] = d.text(text); strings.HasPrefix(variable.Value, "LD_") || variable.Value == "BASH_ENV" {
+				c.Env[d.checked(variable, checkVariable)] = d.text(text)
+				if strings.HasPrefix(variable.Value, "LD_") || variable.Value == "BASH_ENV" {
 					d.fault(variable, "%s would load other code into the program; remove it", variable.Value)
 				}
 			})
 		case "timeout":
 			timeout, err := time.ParseDuration(d.text(value))
-			if c.TimeoutSeconds = int(timeout.Seconds()); err != nil || timeout < time.Second || timeout > maxTimeout {
+			c.TimeoutSeconds = int(timeout.Seconds())
+			if err != nil || timeout < time.Second || timeout > maxTimeout {
 				d.fault(value, "%q is not a timeout from 1s to 6h; write it as 90s or 10m", value.Value)
 			}
 		default:

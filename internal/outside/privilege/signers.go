@@ -35,7 +35,8 @@ func ParseSigners(content []byte) (list Signers, err error) {
 		return nil, errors.New("the signer list is over 256 KiB; remove the keys that are not in use")
 	}
 	for i, text := range strings.Split(strings.TrimPrefix(string(content), "\ufeff"), "\n") {
-		if text = strings.TrimSpace(text); text == "" || text[0] == '#' {
+		text = strings.TrimSpace(text)
+		if text == "" || text[0] == '#' {
 			continue
 		}
 		line, err := parseSigner(text)
@@ -58,7 +59,8 @@ func parseSigner(text string) (line signerLine, err error) {
 	}
 	for _, option := range options {
 		name, value, _ := strings.Cut(option, "=")
-		switch value = strings.Trim(value, `"`); strings.ToLower(name) {
+		value = strings.Trim(value, `"`)
+		switch strings.ToLower(name) {
 		case "namespaces":
 			line.elsewhere = !coversNamespace(value)
 		case "valid-after":

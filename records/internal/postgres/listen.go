@@ -37,7 +37,8 @@ func (s *Server) Listen(ctx context.Context, channel, name string, heard func(pa
 				s.cutOff.Store(true)
 				heard("")
 			})
-			if conn, _ = s.subscribe(life, channel, name); !giveUp.Stop() { // it fails only when life ends
+			conn, _ = s.subscribe(life, channel, name)
+			if !giveUp.Stop() { // it fails only when life ends
 				<-givenUp
 			}
 			s.cutOff.Store(false)

@@ -193,7 +193,8 @@ func TestTheProgramLinksOnlyWhatCanBeAudited(t *testing.T) {
 	t.Parallel()
 	allowed := []string{"golang.org/x/", "go.yaml.in/", "github.com/go-json-experiment/", "github.com/hiddeco/sshsig", "github.com/coreos/go-systemd/v22/activation", "internal/outside/privilege", "internal/basics/buildinfo", "internal/basics/durable", "internal/basics/inert", "internal/basics/lazy", "internal/config/yamlfile", "cmd/mosaic-priv"}
 	for path := range strings.FieldsSeq(string(must(exec.Command("go", "list", "-deps", "-f", "{{if not .Standard}}{{.ImportPath}}{{end}}", program).Output()))) {
-		if path = strings.TrimPrefix(path, "github.com/mosaic-agents/mosaic/"); !slices.ContainsFunc(allowed, func(prefix string) bool { return strings.HasPrefix(path, prefix) }) {
+		path = strings.TrimPrefix(path, "github.com/mosaic-agents/mosaic/")
+		if !slices.ContainsFunc(allowed, func(prefix string) bool { return strings.HasPrefix(path, prefix) }) {
 			t.Errorf("mosaic-priv links %s", path)
 		}
 	}

@@ -79,7 +79,8 @@ func execute(ctx context.Context, action privilege.Action) (privilege.Status, er
 	exit, err := awaitExit(cmd.Process.Pid)
 	state := privilege.Finished
 	if !inTime() {
-		if outcome.TimedOut = errors.Is(limited.Err(), context.DeadlineExceeded); !outcome.TimedOut {
+		outcome.TimedOut = errors.Is(limited.Err(), context.DeadlineExceeded)
+		if !outcome.TimedOut {
 			state = privilege.Interrupted
 		}
 	}
@@ -89,7 +90,8 @@ func execute(ctx context.Context, action privilege.Action) (privilege.Status, er
 	// A service that the command spoke to may have been handed the pipes.
 	time.AfterFunc(grace, func() { _, _ = outPipe.Close(), errPipe.Close() })
 	copying.Wait()
-	if outcome.ExitCode = exit.ExitStatus(); exit.Signaled() {
+	outcome.ExitCode = exit.ExitStatus()
+	if exit.Signaled() {
 		outcome.Signal = unix.SignalName(exit.Signal())
 	}
 	outcome.Stdout, outcome.Stderr, outcome.Truncated = stdout.String(), stderr.String(), stdout.dropped+stderr.dropped > 0

@@ -78,7 +78,8 @@ func resolve(r request) (privilege.Action, error) {
 	}
 	action.UID, action.GID, err = privilege.Account(action.User)
 	if self := uint32(os.Geteuid()); err == nil && self != 0 {
-		if action.GID = uint32(os.Getegid()); action.UID != self {
+		action.GID = uint32(os.Getegid())
+		if action.UID != self {
 			err = fmt.Errorf("the helper runs as UID %d and cannot become %s; run it as root", self, action.User)
 		}
 	}

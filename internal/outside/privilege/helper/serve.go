@@ -95,7 +95,8 @@ func (h *Helper) receive(conn *net.UnixConn) (response privilege.Response, err e
 		return response, err
 	}
 	r := request{caller: uid}
-	if r.registry, r.registryFault = h.reload(); !isCaller(r.registry, uid) {
+	r.registry, r.registryFault = h.reload()
+	if !isCaller(r.registry, uid) {
 		return response, h.turnAway(uid)
 	}
 	_ = conn.SetReadDeadline(time.Now().Add(patience))

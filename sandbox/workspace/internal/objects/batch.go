@@ -32,7 +32,8 @@ func (b *Batch) Has(digest string, size int64) bool {
 
 // AddBytes adds data unless it is there, and returns its digest.
 func (b *Batch) AddBytes(data []byte) (digest string, err error) {
-	if digest = Digest(data); !b.Has(digest, int64(len(data))) {
+	digest = Digest(data)
+	if !b.Has(digest, int64(len(data))) {
 		_, _, err = b.Add(bytes.NewReader(data))
 	}
 	return digest, err
