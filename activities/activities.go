@@ -27,52 +27,52 @@ type Activities struct {
 
 // RunCommand runs a command if it can win its one permit, and reports whether it is settled.
 func (a *Activities) RunCommand(ctx context.Context, id schemas.ID) (bool, error) {
-	return attend(ctx, a, id, func() (bool, error) { return a.Supervisor.RunCommand(ctx, id) })
+	return perform(ctx, a, id, func() (bool, error) { return a.Supervisor.RunCommand(ctx, id) })
 }
 
 // ReconcileCommand finds out what became of a command, and reports whether it is settled.
 func (a *Activities) ReconcileCommand(ctx context.Context, id schemas.ID) (bool, error) {
-	return attend(ctx, a, id, func() (bool, error) { return a.Supervisor.ReconcileCommand(ctx, id) })
+	return perform(ctx, a, id, func() (bool, error) { return a.Supervisor.ReconcileCommand(ctx, id) })
 }
 
 // StartEngine starts an execution's engine if it can win its one permit.
 func (a *Activities) StartEngine(ctx context.Context, id schemas.ID) error {
-	return attendOnly(ctx, a, id, func() error { return a.Supervisor.StartEngine(ctx, id) })
+	return performOnly(ctx, a, id, func() error { return a.Supervisor.StartEngine(ctx, id) })
 }
 
 // ReconcileExecution proves a stopping execution gone, and reports whether it needs no more watching.
 func (a *Activities) ReconcileExecution(ctx context.Context, id schemas.ID) (bool, error) {
-	return attend(ctx, a, id, func() (bool, error) { return a.Supervisor.ReconcileExecution(ctx, id) })
+	return perform(ctx, a, id, func() (bool, error) { return a.Supervisor.ReconcileExecution(ctx, id) })
 }
 
 // CompleteTransfer opens the generation that a transfer of control began.
 func (a *Activities) CompleteTransfer(ctx context.Context, id schemas.ID) (supervisor.Progress, error) {
-	return attend(ctx, a, id, func() (supervisor.Progress, error) { return a.Supervisor.CompleteTransfer(ctx, id) })
+	return perform(ctx, a, id, func() (supervisor.Progress, error) { return a.Supervisor.CompleteTransfer(ctx, id) })
 }
 
 // Deliver moves a message on as far as it can go now.
 func (a *Activities) Deliver(ctx context.Context, id schemas.ID) (supervisor.Progress, error) {
-	return attend(ctx, a, id, func() (supervisor.Progress, error) { return a.Supervisor.Deliver(ctx, id) })
+	return perform(ctx, a, id, func() (supervisor.Progress, error) { return a.Supervisor.Deliver(ctx, id) })
 }
 
 // FinishRetirement retires a workspace if nothing in it is left unsettled.
 func (a *Activities) FinishRetirement(ctx context.Context, id schemas.ID) (supervisor.Progress, error) {
-	return attend(ctx, a, id, func() (supervisor.Progress, error) { return a.Supervisor.FinishRetirement(ctx, id) })
+	return perform(ctx, a, id, func() (supervisor.Progress, error) { return a.Supervisor.FinishRetirement(ctx, id) })
 }
 
 // AttendCall sees to a privileged call's expiry and recovery, and says when it is ready to start.
 func (a *Activities) AttendCall(ctx context.Context, id schemas.ID) (supervisor.CallProgress, error) {
-	return attend(ctx, a, id, func() (supervisor.CallProgress, error) { return a.Supervisor.AttendCall(ctx, id) })
+	return perform(ctx, a, id, func() (supervisor.CallProgress, error) { return a.Supervisor.AdvanceCall(ctx, id) })
 }
 
 // RunCall carries out a privileged call if it can win its one permit.
 func (a *Activities) RunCall(ctx context.Context, id schemas.ID) error {
-	return attendOnly(ctx, a, id, func() error { return a.Supervisor.RunCall(ctx, id) })
+	return performOnly(ctx, a, id, func() error { return a.Supervisor.RunCall(ctx, id) })
 }
 
 // Notify makes one attempt at a notice.
 func (a *Activities) Notify(ctx context.Context, id schemas.ID) (supervisor.Progress, error) {
-	return attend(ctx, a, id, func() (supervisor.Progress, error) {
+	return perform(ctx, a, id, func() (supervisor.Progress, error) {
 		wait, err := a.Runner.Broker.Courier.Attempt(ctx, id)
 		return supervisor.Progress{Settled: wait == 0, Wait: wait}, err
 	})
@@ -86,12 +86,12 @@ func (a *Activities) FireDue(ctx context.Context, id schemas.ID) error {
 
 // NextStep reads from the journal what a run does next.
 func (a *Activities) NextStep(ctx context.Context, id schemas.ID) (runner.Next, error) {
-	return attend(ctx, a, id, func() (runner.Next, error) { return a.Runner.Next(ctx, id) })
+	return perform(ctx, a, id, func() (runner.Next, error) { return a.Runner.Next(ctx, id) })
 }
 
 // Place gives a run to this host, if it has room.
 func (a *Activities) Place(ctx context.Context, id schemas.ID) error {
-	return attendOnly(ctx, a, id, func() error { return a.Runner.Place(ctx, id) })
+	return performOnly(ctx, a, id, func() error { return a.Runner.Place(ctx, id) })
 }
 
 // Work has the agent take one turn at the task.
@@ -118,5 +118,5 @@ func (a *Activities) step(ctx context.Context, id schemas.ID, step schemas.RunSt
 	beats := &a.Runner.Broker.Heartbeats
 	beats.Store(id, time.Now())
 	defer beats.Delete(id)
-	return attendOnly(ctx, a, id, func() error { return a.Runner.Take(ctx, id, step) })
+	return performOnly(ctx, a, id, func() error { return a.Runner.Take(ctx, id, step) })
 }

@@ -19,11 +19,11 @@ func executeCommand(ctx context.Context, c *call, p schemas.ExecuteCommand) (any
 	}
 	// The requester is known before the intent is, so the command cannot start without it.
 	id := schemas.NewID()
-	attending, left := context.WithCancel(ctx)
+	waiting, left := context.WithCancel(ctx)
 	defer left()
 	waiting, lost := context.WithCancelCause(ctx)
 	defer lost(nil)
-	requester := &supervisor.Requester{Context: attending, Stdin: c.Stdin, HangUp: c.HangUp, Lost: func(err error) {
+	requester := &supervisor.Requester{Context: waiting, Stdin: c.Stdin, HangUp: c.HangUp, Lost: func(err error) {
 		if errors.Is(err, records.ErrUnavailable) && c.Actor.Kind == schemas.Human {
 			lost(err)
 		}
@@ -32,7 +32,7 @@ func executeCommand(ctx context.Context, c *call, p schemas.ExecuteCommand) (any
 		requester.Stdout = emitter(func(p []byte) error { return c.Emit(schemas.Frame{Stdout: p}) })
 		requester.Stderr = emitter(func(p []byte) error { return c.Emit(schemas.Frame{Stderr: p}) })
 	}
-	defer c.Supervisor.Attend(id, requester)()
+	defer c.Supervisor.AddRequester(id, requester)()
 
 	// Nothing starts before the permit, whose commit takes the intent to the disk with it.
 	id, err := c.admitted(records.Lazily(ctx), func(tx *records.Tx) (schemas.ID, error) { return id, c.intendCommand(tx, id, p) })

@@ -11,14 +11,14 @@ import (
 	"github.com/mosaic-agents/mosaic/schemas"
 )
 
-// AttendCall moves a call on in every way but starting it. It gives up one whose time has run out. One that
+// AdvanceCall moves a call on in every way but starting it. It gives up one whose time has run out. One that
 // has a permit and is no longer supervised becomes unknown; it then gets the helper's proof, and waits for a person.
-func (s *Supervisor) AttendCall(ctx context.Context, id schemas.ID) (progress CallProgress, err error) {
+func (s *Supervisor) AdvanceCall(ctx context.Context, id schemas.ID) (progress CallProgress, err error) {
 	for own := new(atomic.Bool); !own.Load(); {
 		result := make(chan CallProgress, 1)
 		err := s.Do(ctx, callKey(id), func(ctx context.Context) error {
 			own.Store(true)
-			progress, err := s.attendCall(ctx, id)
+			progress, err := s.advanceCall(ctx, id)
 			result <- progress
 			return err
 		})
@@ -31,7 +31,7 @@ func (s *Supervisor) AttendCall(ctx context.Context, id schemas.ID) (progress Ca
 	return progress, nil
 }
 
-func (s *Supervisor) attendCall(ctx context.Context, id schemas.ID) (progress CallProgress, err error) {
+func (s *Supervisor) advanceCall(ctx context.Context, id schemas.ID) (progress CallProgress, err error) {
 	call, err := s.call(ctx, id)
 	asking, cancel := context.WithTimeout(ctx, 10*time.Second)
 	defer cancel()

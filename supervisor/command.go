@@ -176,7 +176,10 @@ func finishedOf(exit sandbox.Exit, proof schemas.Proof) schemas.CommandFinished 
 	}
 	if exit.Signal != 0 {
 		finished.Signal = &exit.Signal
-	} else if finished.ExitCode = &exit.Code; exit.Code == 0 && finished.Cutoff == "" {
+		return finished
+	}
+	finished.ExitCode = &exit.Code
+	if exit.Code == 0 && finished.Cutoff == "" {
 		finished.Outcome = schemas.CommandSucceeded
 	}
 	return finished

@@ -31,9 +31,9 @@ type Requester struct {
 
 var requesterLeft = schemas.Refusal{Reason: schemas.ReasonControlConflict, Message: "its requester left before it started"}
 
-// Attend registers the requester of a command that is about to be admitted. After leave returns,
+// AddRequester registers the requester of a command that is about to be admitted. After leave returns,
 // nothing more is written to its streams.
-func (s *Supervisor) Attend(command schemas.ID, r *Requester) (leave func()) {
+func (s *Supervisor) AddRequester(command schemas.ID, r *Requester) (leave func()) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.requesters[command] = r

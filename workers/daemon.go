@@ -151,7 +151,7 @@ func Serve(ctx context.Context, config Config) (err error) {
 	background.Go(func() { post.retry(requests) })
 	background.Go(func() { post.sweep(requests, left, config.Settings.SweepInterval) })
 	if journal.Shared() {
-		background.Go(func() { failed <- post.attend(requests, door) })
+		background.Go(func() { failed <- post.watchHosts(requests, door) })
 	}
 	background.Go(func() { post.followBudget(requests, config.Settings.Live) })
 	background.Go(func() { tidy(requests, door) })

@@ -39,8 +39,8 @@ func join(ctx context.Context, door *broker.Broker) error {
 	})
 }
 
-// attend reports this host's presence, and reacts to the absence of others, until ctx ends or this one is written off.
-func (p *postman) attend(ctx context.Context, door *broker.Broker) error {
+// watchHosts reports this host's presence, and reacts to the absence of others, until ctx ends or this one is written off.
+func (p *postman) watchHosts(ctx context.Context, door *broker.Broker) error {
 	away, cutOff, budget := map[schemas.ID]bool{}, false, schemas.Budget{}
 	for {
 		select {

@@ -25,8 +25,8 @@ type postman struct {
 	link       *link
 	log        *slog.Logger
 	failed     failedLetters
-	// lull and unwoken belong to the sweep.
-	lull lull
+	// nothingDue and unwoken belong to the sweep.
+	nothingDue nothingDue
 	// unwoken has the runs that were waiting at start-up. Temporal may have lost their last signal, so each gets one when it is due.
 	unwoken map[schemas.ID]bool
 }

@@ -68,8 +68,8 @@ func (p *postman) foreign(v *records.View, letter records.Letter) bool {
 // queuedPerSweep bounds how many of the runs that wait for a slot are looked at in one sweep.
 const queuedPerSweep = 50
 
-// lull says that no run has a step to take before until, as long as the journal ends at head.
-type lull struct {
+// nothingDue says that no run has a step to take before until, as long as the journal ends at head.
+type nothingDue struct {
 	head  int64
 	until time.Time
 }
@@ -81,7 +81,7 @@ const longestLull = 15 * time.Minute
 // waits needs no workflow until its time has come, and then a later sweep finds it.
 func (p *postman) dueRuns(v *records.View, wake bool) (letters []records.Letter) {
 	head, now := v.Head().Seq, time.Now().Round(0) // the wall clock, which runs wait by and which counts a suspension
-	if !wake && head == p.lull.head && now.Before(p.lull.until) {
+	if !wake && head == p.nothingDue.head && now.Before(p.nothingDue.until) {
 		return nil
 	}
 	if wake {
@@ -106,9 +106,9 @@ func (p *postman) dueRuns(v *records.View, wake bool) (letters []records.Letter)
 			queued = append(queued, letter)
 		}
 	}
-	p.lull = (lull{})
+	p.nothingDue = (nothingDue{})
 	if len(letters)+len(queued) == 0 {
-		p.lull = lull{head, now.Add(quiet)}
+		p.nothingDue = nothingDue{head, now.Add(quiet)}
 	}
 	if !wake {
 		queued = queued[:min(len(queued), queuedPerSweep)]

@@ -6,5 +6,5 @@ import "go.temporal.io/sdk/workflow"
 // launches nothing. It then checks the message again and offers it. The receiver takes it once and
 // acknowledges it; if the receiver stops between the two, its fate is unknown, and it is not offered again.
 func Delivery(ctx workflow.Context, message Subject) error {
-	return attend(ctx, Delivery, a.Deliver, message)
+	return repeatUntilDone(ctx, Delivery, a.Deliver, message)
 }

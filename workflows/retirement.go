@@ -6,5 +6,5 @@ import "go.temporal.io/sdk/workflow"
 // the workspace and told all work in it to stop. This is woken by each proof and each recovery, and ends
 // when nothing is left that could act or whose effects are uncertain.
 func Retirement(ctx workflow.Context, storage Subject) error {
-	return attend(ctx, Retirement, a.FinishRetirement, storage)
+	return repeatUntilDone(ctx, Retirement, a.FinishRetirement, storage)
 }

@@ -6,5 +6,5 @@ import "go.temporal.io/sdk/workflow"
 // the queued input, so nobody can give any until this has checked the target's rights again and named
 // the holder.
 func Transfer(ctx workflow.Context, execution Subject) error {
-	return attend(ctx, Transfer, a.CompleteTransfer, execution)
+	return repeatUntilDone(ctx, Transfer, a.CompleteTransfer, execution)
 }

@@ -99,14 +99,14 @@ func (w waker) reconcile(ctx workflow.Context, activity, id any) error {
 	return ctx.Err()
 }
 
-// Subject names what a workflow attends to. The journal has all else.
+// Subject names what a workflow is about. The journal has all else.
 type Subject struct {
 	ID schemas.ID `json:"id"`
 }
 
-// attend repeats an activity that reports a [supervisor.Progress], at each wake and when its wait is over,
+// repeatUntilDone repeats an activity that reports a [supervisor.Progress], at each wake and when its wait is over,
 // until its subject is settled. A wake that comes with the last answer may mean that it has more to do.
-func attend(ctx workflow.Context, self, activity any, subject Subject) error {
+func repeatUntilDone(ctx workflow.Context, self, activity any, subject Subject) error {
 	for wake := newWaker(ctx); ctx.Err() == nil; {
 		if workflow.GetInfo(ctx).GetContinueAsNewSuggested() {
 			return workflow.NewContinueAsNewError(ctx, self, subject)

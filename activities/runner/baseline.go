@@ -18,22 +18,22 @@ import (
 // baseline runs the checks before the first model call, on a copy that is then thrown away. It is recorded
 // only once all have run and could start, so an interruption or a retry takes it again. A merge can
 // break the set-up or a service, which read the files, and the run then goes on with no baseline.
-func (e *effort) baseline(ctx context.Context, merged bool) error {
-	if e.Baseline != nil || e.NoBaseline || e.SummaryRef != nil || e.PromptedAt > 0 || policy.Verify(e.task.Payload.Criteria, nil) == schemas.Unchecked {
+func (s *runStep) baseline(ctx context.Context, merged bool) error {
+	if s.Baseline != nil || s.NoBaseline || s.SummaryRef != nil || s.PromptedAt > 0 || policy.Verify(s.task.Payload.Criteria, nil) == schemas.Unchecked {
 		return nil
 	}
-	_, id, err := e.broker.Supervisor.Workspace(ctx, e.Scope)
+	_, id, err := s.broker.Supervisor.Workspace(ctx, s.Scope)
 	if err != nil {
 		return err
 	}
-	tree, err := records.Get(ctx, e.broker.Journal, func(v *records.View) (schemas.Digest, error) {
+	tree, err := records.Get(ctx, s.broker.Journal, func(v *records.View) (schemas.Digest, error) {
 		storage, _ := v.Storage(id)
 		return storage.Snapshot, nil
 	})
 	if err != nil {
 		return err
 	}
-	checks, failures, err := e.runChecks(ctx, tree)
+	checks, failures, err := s.runChecks(ctx, tree)
 	if err != nil {
 		return err
 	}
@@ -42,12 +42,12 @@ func (e *effort) baseline(ctx context.Context, merged bool) error {
 		if merged && (failure.Setup != nil || noService.Match(failure.Output)) {
 			baseline = nil
 		} else if problem := obstacle(failure); problem != "" {
-			return e.cannotStart(problem)
+			return s.cannotStart(problem)
 		}
 	}
 	crashpoint.At("run.baselined")
-	return e.save(ctx, func(*records.Tx) error {
-		e.Baseline, e.ExecutionID = baseline, ""
+	return s.save(ctx, func(*records.Tx) error {
+		s.Baseline, s.ExecutionID = baseline, ""
 		return nil
 	})
 }
@@ -86,9 +86,9 @@ func obstacle(failure schemas.CommandReport) string {
 }
 
 // baselinePrompt tells the agent how the checks stand, so that it need not run them to find out.
-func (e *effort) baselinePrompt(v *records.View) string {
+func (s *runStep) baselinePrompt(v *records.View) string {
 	parts := []string{"The checks were run before any work, on a fresh copy."}
-	for _, check := range e.Baseline.Checks {
+	for _, check := range s.Baseline.Checks {
 		command, _ := v.Command(check.CommandID)
 		if check.Passed {
 			parts = append(parts, "$ "+briefing.Clip(string(check.Script), 2000)+"\nIt passes already, so it cannot show that your work is right. Keep it passing.")
@@ -100,10 +100,10 @@ func (e *effort) baselinePrompt(v *records.View) string {
 }
 
 // doubts tells a reviewer what makes passing checks mean less.
-func (e *effort) doubts(result schemas.Result) string {
+func (s *runStep) doubts(result schemas.Result) string {
 	var doubts []string
 	for _, check := range result.Checks {
-		if e.Baseline.Passed(check.Script) {
+		if s.Baseline.Passed(check.Script) {
 			doubts = append(doubts, fmt.Sprintf("The check %.200q passed before any work too, so its passing proves nothing about the task.", check.Script))
 		}
 	}

@@ -12,75 +12,75 @@ import (
 	"github.com/mosaic-agents/mosaic/schemas"
 )
 
-func (e *effort) result(ctx context.Context) (schemas.Result, error) {
-	return records.Get(ctx, e.broker.Journal, func(v *records.View) (schemas.Result, error) {
-		result, _ := v.Result(e.TaskRef)
+func (s *runStep) result(ctx context.Context) (schemas.Result, error) {
+	return records.Get(ctx, s.broker.Journal, func(v *records.View) (schemas.Result, error) {
+		result, _ := v.Result(s.TaskRef)
 		return result, nil
 	})
 }
 
 // check runs every check on one clean checkout of the result, after the project's set-up.
-func (e *effort) check(ctx context.Context) error {
-	result, err := e.result(ctx)
+func (s *runStep) check(ctx context.Context) error {
+	result, err := s.result(ctx)
 	if err != nil {
 		return err
 	}
 	var checks []schemas.CheckResult
 	var failures []schemas.CommandReport
-	if policy.Verify(e.task.Payload.Criteria, nil) != schemas.Unchecked {
-		if checks, failures, err = e.runChecks(ctx, result.Tree); err != nil {
+	if policy.Verify(s.task.Payload.Criteria, nil) != schemas.Unchecked {
+		if checks, failures, err = s.runChecks(ctx, result.Tree); err != nil {
 			return err
 		}
 	}
 	crashpoint.At("run.checked")
-	return e.save(ctx, func(tx *records.Tx) error {
+	return s.save(ctx, func(tx *records.Tx) error {
 		if checks != nil {
-			tx.Append(records.Event{Type: schemas.EntryResultChecked, Scope: e.Scope, Body: schemas.ResultChecked{TaskRef: e.TaskRef, Tree: result.Tree, Checks: checks}})
+			tx.Append(records.Event{Type: schemas.EntryResultChecked, Scope: s.Scope, Body: schemas.ResultChecked{TaskRef: s.TaskRef, Tree: result.Tree, Checks: checks}})
 		}
 		if len(failures) > 0 {
 			class, _ := classOf(failures[0])
-			e.Failure = &schemas.Failure{Class: class, CommandID: failures[0].ID}
+			s.Failure = &schemas.Failure{Class: class, CommandID: failures[0].ID}
 			// A network that is down needs time. One that is not granted does not come back by itself.
-			pause := e.broker.Settings.Backoff * time.Duration(e.Attempts)
-			if e.sendBack(tx, checkSummary(failures[0]), checkFeedback(failures, checks)); !e.Status.Ended() && class == schemas.FailedNetwork && len(failures[0].Result.Refused) == 0 {
-				e.NotBefore = schemas.At(time.Now().Add(pause))
+			pause := s.broker.Settings.Backoff * time.Duration(s.Attempts)
+			if s.sendBack(tx, checkSummary(failures[0]), checkFeedback(failures, checks)); !s.Status.Ended() && class == schemas.FailedNetwork && len(failures[0].Result.Refused) == 0 {
+				s.NotBefore = schemas.At(time.Now().Add(pause))
 			}
 			return nil
 		}
-		if e.heed(tx) {
+		if s.heed(tx) {
 			return nil
 		}
-		if e.moveOn(schemas.StepReview); e.ReviewerID == "" {
-			e.Step, e.Status = schemas.StepCheck, schemas.RunCompleted
+		if s.moveOn(schemas.StepReview); s.ReviewerID == "" {
+			s.Step, s.Status = schemas.StepCheck, schemas.RunCompleted
 		}
-		return tx.MoveTask(e.TaskRef, schemas.WorkReadyForReview)
+		return tx.MoveTask(s.TaskRef, schemas.WorkReadyForReview)
 	})
 }
 
 // runChecks runs no check if the set-up fails, and that is then the one failure. The checks share what git
 // ignores, and what one does to any other file is put back before the next.
-func (e *effort) runChecks(ctx context.Context, tree schemas.Digest) (checks []schemas.CheckResult, failures []schemas.CommandReport, err error) {
-	execution, err := e.launch(ctx, schemas.LaunchExecution{AgentID: e.AgentID, Mode: schemas.LaunchNoEngine, CopyOf: tree})
+func (s *runStep) runChecks(ctx context.Context, tree schemas.Digest) (checks []schemas.CheckResult, failures []schemas.CommandReport, err error) {
+	execution, err := s.launch(ctx, schemas.LaunchExecution{AgentID: s.AgentID, Mode: schemas.LaunchNoEngine, CopyOf: tree})
 	if err != nil {
 		return nil, nil, err
 	}
-	if failed, err := e.setUp(ctx, execution); err != nil {
+	if failed, err := s.setUp(ctx, execution); err != nil {
 		return nil, nil, err
 	} else if failed != nil {
-		return nil, []schemas.CommandReport{*failed}, e.stop(ctx, execution)
+		return nil, []schemas.CommandReport{*failed}, s.stop(ctx, execution)
 	}
-	if err := e.cutOff(ctx, execution, nil, e.broker.Supervisor.MarkCopy(ctx, execution)); err != nil {
+	if err := s.cutOff(ctx, execution, nil, s.broker.Supervisor.MarkCopy(ctx, execution)); err != nil {
 		return nil, nil, err
 	}
-	criteria := slices.DeleteFunc(slices.Clone(e.task.Payload.Criteria), func(c schemas.Criterion) bool { return c.Check == "" })
+	criteria := slices.DeleteFunc(slices.Clone(s.task.Payload.Criteria), func(c schemas.Criterion) bool { return c.Check == "" })
 	for i, criterion := range criteria {
-		report, err := ask[schemas.CommandReport](ctx, e, schemas.OpCommandExecute, true, schemas.Shell(execution, policy.Stopping(criterion.Check)))
-		if err := e.cutOff(ctx, execution, &report, err); err != nil {
+		report, err := ask[schemas.CommandReport](ctx, s, schemas.OpCommandExecute, true, schemas.Shell(execution, policy.Stopping(criterion.Check)))
+		if err := s.cutOff(ctx, execution, &report, err); err != nil {
 			return nil, nil, err
 		}
 		check := schemas.CheckResult{CriterionID: criterion.ID, Script: criterion.Check, CommandID: report.ID, Passed: report.Finished.Outcome == schemas.CommandSucceeded}
-		check.Changed, err = e.broker.Supervisor.ChangedInCopy(ctx, execution, i < len(criteria)-1)
-		if err := e.cutOff(ctx, execution, nil, err); err != nil {
+		check.Changed, err = s.broker.Supervisor.ChangedInCopy(ctx, execution, i < len(criteria)-1)
+		if err := s.cutOff(ctx, execution, nil, err); err != nil {
 			return nil, nil, err
 		}
 		if !check.Passed {
@@ -89,44 +89,44 @@ func (e *effort) runChecks(ctx context.Context, tree schemas.Digest) (checks []s
 		}
 		checks = append(checks, check)
 	}
-	return checks, failures, e.stop(ctx, execution)
+	return checks, failures, s.stop(ctx, execution)
 }
 
 // review has the reviewer judge the result in a conversation of its own. The verdict is its
 // task.accept request, never its words.
-func (e *effort) review(ctx context.Context) error {
-	if e.task.Payload.Status == schemas.WorkReadyForReview {
-		prompt, err := e.reviewPrompt(ctx)
+func (s *runStep) review(ctx context.Context) error {
+	if s.task.Payload.Status == schemas.WorkReadyForReview {
+		prompt, err := s.reviewPrompt(ctx)
 		if err != nil {
 			return err
 		}
-		execution, err := e.launch(ctx, schemas.LaunchExecution{AgentID: e.ReviewerID, Mode: schemas.LaunchFresh})
+		execution, err := s.launch(ctx, schemas.LaunchExecution{AgentID: s.ReviewerID, Mode: schemas.LaunchFresh})
 		if err != nil {
 			return err
 		}
-		turn, err := e.turn(ctx, execution, prompt)
+		turn, err := s.turn(ctx, execution, prompt)
 		if err != nil {
 			return err
 		}
-		if e.task, err = records.Get(ctx, e.broker.Journal, e.latestTask); err != nil {
+		if s.task, err = records.Get(ctx, s.broker.Journal, s.latestTask); err != nil {
 			return err
-		} else if e.task.Payload.Status == schemas.WorkReadyForReview && turn.End != schemas.TurnCompleted {
-			return e.stumble(ctx, turn)
+		} else if s.task.Payload.Status == schemas.WorkReadyForReview && turn.End != schemas.TurnCompleted {
+			return s.afterBrokenTurn(ctx, turn)
 		}
 	}
-	return e.save(ctx, func(tx *records.Tx) error {
-		switch e.task.Payload.Status {
+	return s.save(ctx, func(tx *records.Tx) error {
+		switch s.task.Payload.Status {
 		case schemas.WorkActive:
-			e.sendBack(tx, "the review sent it back", tx.SentBack(e.TaskRef))
+			s.sendBack(tx, "the review sent it back", tx.SentBack(s.TaskRef))
 		case schemas.WorkReadyForReview:
-			e.Status, e.NoteRef = schemas.RunCompleted, new(tx.PutText(schemas.ArtifactNote, fmt.Sprintf("%s gave no verdict, so the review is yours", e.ReviewerID)))
+			s.Status, s.NoteRef = schemas.RunCompleted, new(tx.PutText(schemas.ArtifactNote, fmt.Sprintf("%s gave no verdict, so the review is yours", s.ReviewerID)))
 		default:
-			e.Status = schemas.RunCompleted
+			s.Status = schemas.RunCompleted
 		}
 		return nil
 	})
 }
 
-func (e *effort) latestTask(v *records.View) (schemas.Typed[schemas.Task], error) {
-	return policy.Latest[schemas.Task](v, e.TaskRef)
+func (s *runStep) latestTask(v *records.View) (schemas.Typed[schemas.Task], error) {
+	return policy.Latest[schemas.Task](v, s.TaskRef)
 }

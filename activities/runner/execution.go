@@ -12,29 +12,29 @@ import (
 )
 
 // launch starts an execution for this step. Any after the step's first counts as a resume.
-func (e *effort) launch(ctx context.Context, p schemas.LaunchExecution) (execution schemas.Execution, err error) {
-	if e.Resumes >= maxResumes {
-		return execution, schemas.Refuse(schemas.ReasonControlConflict, "the run was interrupted %d times in one attempt; look at `mosaic task log`, then `mosaic task retry`", e.Resumes)
+func (s *runStep) launch(ctx context.Context, p schemas.LaunchExecution) (execution schemas.Execution, err error) {
+	if s.Resumes >= maxResumes {
+		return execution, schemas.Refuse(schemas.ReasonControlConflict, "the run was interrupted %d times in one attempt; look at `mosaic task log`, then `mosaic task retry`", s.Resumes)
 	}
-	if err := e.mayRepeat(ctx); err != nil {
+	if err := s.mayRepeat(ctx); err != nil {
 		return execution, err
 	}
-	assigned := p.AgentID == e.AgentID
+	assigned := p.AgentID == s.AgentID
 	if assigned {
-		p.Endpoints = e.Endpoints
+		p.Endpoints = s.Endpoints
 	}
-	if execution, err = ask[schemas.Execution](ctx, e, schemas.OpExecutionLaunch, assigned, p); err != nil {
-		return execution, e.falseStart(ctx, err)
+	if execution, err = ask[schemas.Execution](ctx, s, schemas.OpExecutionLaunch, assigned, p); err != nil {
+		return execution, s.falseStart(ctx, err)
 	}
 	crashpoint.At("run.launched")
-	return execution, e.save(ctx, func(tx *records.Tx) error {
-		e.FalseStarts = 0
-		if e.ExecutionID != "" {
-			e.Resumes++
+	return execution, s.save(ctx, func(tx *records.Tx) error {
+		s.FalseStarts = 0
+		if s.ExecutionID != "" {
+			s.Resumes++
 		}
-		e.ExecutionID = execution.ID
+		s.ExecutionID = execution.ID
 		if execution.Engine {
-			e.Fresh, e.PromptedAt = false, cmp.Or(e.PromptedAt, tx.Head().Seq)
+			s.Fresh, s.PromptedAt = false, cmp.Or(s.PromptedAt, tx.Head().Seq)
 		}
 		return nil
 	})
@@ -42,9 +42,9 @@ func (e *effort) launch(ctx context.Context, p schemas.LaunchExecution) (executi
 
 // mayRepeat fails the run if its set-up or checks were interrupted after they may have acted elsewhere.
 // Taking the step again runs all of them again, and that is for a person to decide.
-func (e *effort) mayRepeat(ctx context.Context) error {
-	reached, err := records.Get(ctx, e.broker.Journal, func(v *records.View) (reached []schemas.Endpoint, _ error) {
-		if last, ok := v.Execution(e.ExecutionID); ok && !last.Engine {
+func (s *runStep) mayRepeat(ctx context.Context) error {
+	reached, err := records.Get(ctx, s.broker.Journal, func(v *records.View) (reached []schemas.Endpoint, _ error) {
+		if last, ok := v.Execution(s.ExecutionID); ok && !last.Engine {
 			for _, c := range v.Commands(records.Filter{Parent: last.ID}) {
 				if decided := c.Recovered != nil && c.Recovered.NoteRef != nil; !decided {
 					reached = append(reached, v.Unrepeatable(c)...)
@@ -56,7 +56,7 @@ func (e *effort) mayRepeat(ctx context.Context) error {
 	if err != nil || len(reached) == 0 {
 		return err
 	}
-	return cmp.Or(e.end(ctx, schemas.RunFailed, schemas.ReasonUnknownEffects, fmt.Sprintf(
+	return cmp.Or(s.end(ctx, schemas.RunFailed, schemas.ReasonUnknownEffects, fmt.Sprintf(
 		"its set-up or checks were interrupted after contacting %s, which is not marked repeatable; `mosaic task retry` runs them again", reached[0])), errSuperseded)
 }
 
@@ -64,27 +64,27 @@ func (e *effort) mayRepeat(ctx context.Context) error {
 // one that cannot start, and only trying tells them apart.
 const maxFalseStarts = 3
 
-func (e *effort) falseStart(ctx context.Context, failure error) error {
-	if reason := schemas.ReasonOf(failure); e.FalseStarts >= maxFalseStarts || reason != schemas.ReasonMissingState && reason != schemas.ReasonControlConflict {
+func (s *runStep) falseStart(ctx context.Context, failure error) error {
+	if reason := schemas.ReasonOf(failure); s.FalseStarts >= maxFalseStarts || reason != schemas.ReasonMissingState && reason != schemas.ReasonControlConflict {
 		return failure
 	}
-	return cmp.Or(e.save(ctx, func(*records.Tx) error {
-		e.FalseStarts++
+	return cmp.Or(s.save(ctx, func(*records.Tx) error {
+		s.FalseStarts++
 		return nil
 	}), errInterrupted)
 }
 
 // stop returns once an execution is proven stopped.
-func (e *effort) stop(ctx context.Context, execution schemas.Execution) error {
-	_, err := ask[schemas.Controlled](ctx, e, schemas.OpExecutionControl, false, schemas.ControlExecution{
+func (s *runStep) stop(ctx context.Context, execution schemas.Execution) error {
+	_, err := ask[schemas.Controlled](ctx, s, schemas.OpExecutionControl, false, schemas.ControlExecution{
 		ExecutionID: execution.ID, Generation: execution.Generation, Action: schemas.ControlStop,
 	})
 	return err
 }
 
 // classify tells an execution that was interrupted, which the step survives, from one that was stopped on purpose.
-func (e *effort) classify(ctx context.Context, id schemas.ID, failure error) error {
-	return e.broker.Journal.Read(ctx, func(v *records.View) error {
+func (s *runStep) classify(ctx context.Context, id schemas.ID, failure error) error {
+	return s.broker.Journal.Read(ctx, func(v *records.View) error {
 		execution, _ := v.Execution(id)
 		switch stop := execution.Stop; {
 		case stop == nil:
@@ -98,13 +98,13 @@ func (e *effort) classify(ctx context.Context, id schemas.ID, failure error) err
 }
 
 // turn prompts an engine once and stops it, so that no engine is held between steps.
-func (e *effort) turn(ctx context.Context, execution schemas.Execution, prompt string) (*schemas.TurnSettled, error) {
-	answer, err := ask[schemas.Controlled](ctx, e, schemas.OpExecutionControl, false, schemas.ControlExecution{
+func (s *runStep) turn(ctx context.Context, execution schemas.Execution, prompt string) (*schemas.TurnSettled, error) {
+	answer, err := ask[schemas.Controlled](ctx, s, schemas.OpExecutionControl, false, schemas.ControlExecution{
 		ExecutionID: execution.ID, Generation: execution.Generation, Action: schemas.ControlPrompt, Text: schemas.Text(briefing.Clip(prompt, briefing.MaxPrompt)),
 	})
 	if err != nil {
-		return nil, e.classify(ctx, execution.ID, err)
+		return nil, s.classify(ctx, execution.ID, err)
 	}
 	crashpoint.At("run.answered")
-	return answer.Execution.Turn, e.stop(ctx, execution)
+	return answer.Execution.Turn, s.stop(ctx, execution)
 }

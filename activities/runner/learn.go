@@ -28,34 +28,34 @@ func classOf(report schemas.CommandReport) (schemas.FailureClass, string) {
 // failure, a remediation from one that was repaired, and otherwise a pattern from delivered work.
 // Other tasks read the entry, so it holds no output, and neither the agent's summary nor the run's note, which
 // may quote some.
-func (e *effort) learn(tx *records.Tx) {
-	result, _ := tx.Result(e.TaskRef)
-	task := e.task.Payload
+func (s *runStep) learn(tx *records.Tx) {
+	result, _ := tx.Result(s.TaskRef)
+	task := s.task.Payload
 	entry := knowledge.Entry{
 		Title: string(task.Purpose), By: "mosaic/" + buildinfo.Version(), At: time.Now(),
-		Sources: []knowledge.Source{knowledge.TaskSource(e.Scope.String(), string(e.TaskRef.ID))},
+		Sources: []knowledge.Source{knowledge.TaskSource(s.Scope.String(), string(s.TaskRef.ID))},
 	}
 	sections := []string{knowledge.Section(knowledge.TaskSection, briefing.Clip(briefing.Statement(task), 2000))}
-	failure := cmp.Or(e.Failure, &schemas.Failure{})
+	failure := cmp.Or(s.Failure, &schemas.Failure{})
 	classified := failure.Class != "" && failure.Class != schemas.FailedNetwork && failure.Class != schemas.FailedProvider
 	if classified {
 		entry.Tags = []string{string(failure.Class)}
 		if command, ok := tx.Command(failure.CommandID); ok {
 			line := briefing.Clip(tx.Report(command).Spec.Line(), 400)
 			sections = append(sections, knowledge.Section(knowledge.CommandSection, "$ "+line))
-			entry.Sources = append(entry.Sources, knowledge.FailureSource(e.Scope.String(), string(command.ID)))
+			entry.Sources = append(entry.Sources, knowledge.FailureSource(s.Scope.String(), string(command.ID)))
 		}
 	}
-	switch delivered := e.Status == schemas.RunCompleted && result.FileCount > 0; {
+	switch delivered := s.Status == schemas.RunCompleted && result.FileCount > 0; {
 	case delivered && classified:
-		entry.Type, entry.Description = "Remediation", fmt.Sprintf("A %s failure was repaired, on attempt %d.", failure.Class, e.Attempts)
-		if e.helped(tx.View, result) {
+		entry.Type, entry.Description = "Remediation", fmt.Sprintf("A %s failure was repaired, on attempt %d.", failure.Class, s.Attempts)
+		if s.helped(tx.View, result) {
 			entry.Tags, entry.Description = append(entry.Tags, "operator-fixed"), fmt.Sprintf("A %s failure was repaired after a person stepped in.", failure.Class)
 		}
 	case delivered:
 		entry.Type, entry.Description = "Pattern", fmt.Sprintf("It was done by changing %d files; its checks: %s.", result.FileCount, policy.Verify(task.Criteria, &result))
-	case classified && (e.Status == schemas.RunDeadLetter || e.Status == schemas.RunFailed && failure.CommandID == ""):
-		entry.Type, entry.Description = "Lesson", fmt.Sprintf("It was given up on attempt %d, after a %s failure. %s", e.Attempts, failure.Class, knowledge.Class(failure.Class).Advice())
+	case classified && (s.Status == schemas.RunDeadLetter || s.Status == schemas.RunFailed && failure.CommandID == ""):
+		entry.Type, entry.Description = "Lesson", fmt.Sprintf("It was given up on attempt %d, after a %s failure. %s", s.Attempts, failure.Class, knowledge.Class(failure.Class).Advice())
 	default:
 		return
 	}
@@ -68,12 +68,12 @@ func (e *effort) learn(tx *records.Tx) {
 		sections = append(sections, knowledge.Section(knowledge.FilesSection, strings.Join(files, "\n")))
 	}
 	entry.Body = strings.Join(sections, "\n\n")
-	tx.Learn(e.Scope.Project(), entry, "")
+	tx.Learn(s.Scope.Project(), entry, "")
 }
 
 // helped reports whether a person queued the run again, or changed its files.
-func (e *effort) helped(v *records.View, result schemas.Result) bool {
-	admission, _ := v.Entry(e.AuthorizationRef)
+func (s *runStep) helped(v *records.View, result schemas.Result) bool {
+	admission, _ := v.Entry(s.AuthorizationRef)
 	return records.BodyOf[schemas.RequestAdmitted](v, admission).Operation == schemas.OpRunRetry ||
 		slices.ContainsFunc(result.Authors, func(author schemas.Actor) bool { return author.Kind == schemas.Human })
 }

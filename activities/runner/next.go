@@ -71,18 +71,18 @@ func (r *Runner) dayReopened(v *records.View, run schemas.Run) bool {
 }
 
 // postpone makes the run wait if its step could not go through now. It reports whether it did.
-func (e *effort) postpone(ctx context.Context) (bool, error) {
+func (s *runStep) postpone(ctx context.Context) (bool, error) {
 	var status schemas.RunStatus
 	var until schemas.Time
 	var reason schemas.Reason
 	var note string
-	err := e.broker.Journal.Read(ctx, func(v *records.View) error {
-		agent, now := map[schemas.RunStep]schemas.ID{schemas.StepWork: e.AgentID, schemas.StepReview: e.ReviewerID}[e.Step], time.Now()
-		_, wait := v.Route(e.Scope, agent, now)
-		field, standing := v.DayBudget(e.broker.Settings.Live.Now().DayBudget).Spent(v.SpentOn(records.Day(now)))
-		last, _ := v.Execution(e.ExecutionID)
-		switch free := e.broker.Supervisor.FreeBytes(); {
-		case free < e.broker.Settings.DiskReserve:
+	err := s.broker.Journal.Read(ctx, func(v *records.View) error {
+		agent, now := map[schemas.RunStep]schemas.ID{schemas.StepWork: s.AgentID, schemas.StepReview: s.ReviewerID}[s.Step], time.Now()
+		_, wait := v.Route(s.Scope, agent, now)
+		field, standing := v.DayBudget(s.broker.Settings.Live.Now().DayBudget).Spent(v.SpentOn(records.Day(now)))
+		last, _ := v.Execution(s.ExecutionID)
+		switch free := s.broker.Supervisor.FreeBytes(); {
+		case free < s.broker.Settings.DiskReserve:
 			status, note = schemas.RunWaitingDisk, fmt.Sprintf("the disk has only %d MB free; `mosaic prune` frees finished workspaces", free>>20)
 		case agent == "" || last.Turn != nil: // it needs no model
 		case wait.Until != "":
@@ -93,11 +93,11 @@ func (e *effort) postpone(ctx context.Context) (bool, error) {
 		}
 		return nil
 	})
-	if err != nil || status == "" || status == schemas.RunWaitingDisk && e.Status == status {
+	if err != nil || status == "" || status == schemas.RunWaitingDisk && s.Status == status {
 		return status != "", err
 	}
-	return true, e.save(ctx, func(tx *records.Tx) error {
-		e.Status, e.NotBefore, e.Reason, e.NoteRef = status, until, reason, new(tx.PutText(schemas.ArtifactNote, note))
+	return true, s.save(ctx, func(tx *records.Tx) error {
+		s.Status, s.NotBefore, s.Reason, s.NoteRef = status, until, reason, new(tx.PutText(schemas.ArtifactNote, note))
 		return nil
 	})
 }

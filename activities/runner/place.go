@@ -25,20 +25,20 @@ func (r *Runner) HasRoom(v *records.View) bool {
 // Place gives a run's workspace to this host, if it has none and this one still has room. A run that could
 // only wait is made to do that first, so that it is not tied to a host meanwhile.
 func (r *Runner) Place(ctx context.Context, id schemas.ID) error {
-	e := &effort{broker: r.Broker}
+	s := &runStep{broker: r.Broker}
 	placeable := func(v *records.View) (bool, error) {
 		run, admitted := v.Run(id)
-		e.Run = run
+		s.Run = run
 		return admitted && v.HostOf(run.Scope) == "" && r.NextOf(v, run).Step != "" && r.HasRoom(v), nil
 	}
 	if ok, err := records.Get(ctx, r.Broker.Journal, placeable); !ok || err != nil {
 		return err
-	} else if waits, err := e.postpone(ctx); waits || err != nil {
-		return e.conclude(ctx, err)
+	} else if waits, err := s.postpone(ctx); waits || err != nil {
+		return s.conclude(ctx, err)
 	}
 	return r.Broker.Journal.Write(ctx, records.Origin{Actor: actor, Producer: schemas.BySupervisor}, func(tx *records.Tx) error {
 		if ok, _ := placeable(tx.View); ok {
-			tx.Append(records.Event{Type: schemas.EntryWorkspacePlaced, Scope: e.Scope, Under: e.AuthorizationRef, Body: schemas.WorkspacePlaced{}})
+			tx.Append(records.Event{Type: schemas.EntryWorkspacePlaced, Scope: s.Scope, Under: s.AuthorizationRef, Body: schemas.WorkspacePlaced{}})
 		}
 		return nil
 	})

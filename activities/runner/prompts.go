@@ -20,38 +20,38 @@ import (
 const maxPatch = 80 << 10
 
 // workPrompt says only what the conversation does not hold yet: its checkpoint marks how far it knows.
-func (e *effort) workPrompt(v *records.View, execution schemas.Execution) string {
+func (s *runStep) workPrompt(v *records.View, execution schemas.Execution) string {
 	var parts []string
 	known := v.Checkpoint(execution.SessionID).Seq
 	if known == 0 {
-		parts = append(parts, briefing.Statement(e.task.Payload))
-		if e.Baseline != nil {
-			parts = append(parts, e.baselinePrompt(v))
+		parts = append(parts, briefing.Statement(s.task.Payload))
+		if s.Baseline != nil {
+			parts = append(parts, s.baselinePrompt(v))
 		}
 	}
-	if known > e.PromptedAt && e.CutShort > 0 {
+	if known > s.PromptedAt && s.CutShort > 0 {
 		parts = append(parts, "Your last answer ran out of output tokens, and any tool call in it was not made. Go on from there, in smaller pieces.")
-	} else if known > e.PromptedAt {
+	} else if known > s.PromptedAt {
 		parts = append(parts, "You were interrupted before you finished. Go on with the task from where you were.")
-	} else if e.PromptRef != nil {
-		parts = append(parts, v.Text(e.PromptRef))
+	} else if s.PromptRef != nil {
+		parts = append(parts, v.Text(s.PromptRef))
 	} else if known > 0 {
-		parts = append(parts, "Your task is now this:", briefing.Statement(e.task.Payload))
+		parts = append(parts, "Your task is now this:", briefing.Statement(s.task.Payload))
 	}
-	place, _ := policy.Find[schemas.Workspace](v, e.Scope, e.Scope.WorkspaceID)
+	place, _ := policy.Find[schemas.Workspace](v, s.Scope, s.Scope.WorkspaceID)
 	storage, _ := v.Storage(place.Payload.StorageID)
-	if moved := e.BriefedOn != "" && e.BriefedOn != storage.ID; moved {
+	if moved := s.BriefedOn != "" && s.BriefedOn != storage.ID; moved {
 		parts = append(parts, fmt.Sprintf("Your work has been rebased onto commit %.12s, so read files again before you edit them. Ignored files and your home folder are new.", place.Payload.Source.Commit))
 	}
-	if conflicts := broker.Conflicts(v, e.Scope); len(conflicts) > 0 && e.BriefedOn != storage.ID {
+	if conflicts := broker.Conflicts(v, s.Scope); len(conflicts) > 0 && s.BriefedOn != storage.ID {
 		parts = append(parts, "Merging earlier work left conflicts in these files. Resolve them first, keeping what both sides meant, and leave no marker:\n- "+
 			briefing.Clip(strings.Join(conflicts, "\n- "), briefing.MaxExcerpt))
 	}
-	if e.failedSetup != nil {
+	if s.failedSetup != nil {
 		parts = append(parts, "The project's set-up failed on the files as they are, so dependencies may be missing. If the cause is in a file, such as a manifest or a lockfile, "+
-			"fix it. The set-up runs again before the checks, and before your next turn.\n\n"+briefing.Describe(*e.failedSetup))
+			"fix it. The set-up runs again before the checks, and before your next turn.\n\n"+briefing.Describe(*s.failedSetup))
 	}
-	if missed := briefing.Missed(v, e.Scope, known); missed != "" {
+	if missed := briefing.Missed(v, s.Scope, known); missed != "" {
 		parts = append(parts, missed)
 	}
 	return strings.Join(parts, "\n\n")
@@ -90,16 +90,16 @@ func rewrites(checks []schemas.CheckResult) (notes []string) {
 	return notes
 }
 
-func (e *effort) reviewPrompt(ctx context.Context) (string, error) {
-	result, err := e.result(ctx)
+func (s *runStep) reviewPrompt(ctx context.Context) (string, error) {
+	result, err := s.result(ctx)
 	if err != nil {
 		return "", err
 	}
-	summary, err := records.Get(ctx, e.broker.Journal, func(v *records.View) (string, error) { return v.Text(result.SummaryRef), nil })
+	summary, err := records.Get(ctx, s.broker.Journal, func(v *records.View) (string, error) { return v.Text(result.SummaryRef), nil })
 	if err != nil {
 		return "", err
 	}
-	content, err := e.broker.Journal.Open(ctx, result.PatchRef)
+	content, err := s.broker.Journal.Open(ctx, result.PatchRef)
 	if err != nil {
 		return "", err
 	}
@@ -111,11 +111,11 @@ func (e *effort) reviewPrompt(ctx context.Context) (string, error) {
 	subject, err := json.Marshal(struct {
 		TaskRef schemas.RecordRef `json:"taskRef"`
 		Tree    schemas.Digest    `json:"tree"`
-	}{e.task.Ref(), result.Tree})
+	}{s.task.Ref(), result.Tree})
 	checks := "The task has no checks."
 	if len(result.Checks) > 0 {
 		checks = "The checks passed."
 	}
 	return fmt.Sprintf("Review this work by %s. %s\n\n<task>\n%s\n</task>\n\n<summary>\n%s\n</summary>\n\n<patch>\n%s\n</patch>\n\nCall task_accept with your verdict, your reason and exactly these values:\n%s",
-		e.AgentID, checks+e.doubts(result), briefing.Clip(briefing.Statement(e.task.Payload), 2*briefing.MaxExcerpt), summary, briefing.Clip(patch, maxPatch), subject), err
+		s.AgentID, checks+s.doubts(result), briefing.Clip(briefing.Statement(s.task.Payload), 2*briefing.MaxExcerpt), summary, briefing.Clip(patch, maxPatch), subject), err
 }

@@ -19,40 +19,40 @@ import (
 // Runner is safe for concurrent use.
 type Runner struct{ Broker *broker.Broker }
 
-var steps = map[schemas.RunStep]func(*effort, context.Context) error{
-	schemas.StepWork: (*effort).work, schemas.StepSubmit: (*effort).submit, schemas.StepCheck: (*effort).check, schemas.StepReview: (*effort).review,
+var steps = map[schemas.RunStep]func(*runStep, context.Context) error{
+	schemas.StepWork: (*runStep).work, schemas.StepSubmit: (*runStep).submit, schemas.StepCheck: (*runStep).check, schemas.StepReview: (*runStep).review,
 }
 
 // Take takes a step if the journal says that it is due, or waits for the step under way. An error
 // means that it should be tried again.
 func (r *Runner) Take(ctx context.Context, id schemas.ID, step schemas.RunStep) error {
 	return r.Broker.Supervisor.Do(ctx, "run "+string(id), func(ctx context.Context) error {
-		e, due := &effort{broker: r.Broker}, false
+		s, due := &runStep{broker: r.Broker}, false
 		err := r.Broker.Journal.Read(ctx, func(v *records.View) (err error) {
-			e.Run, due = v.Run(id)
-			if due && (r.NextOf(v, e.Run).Step != step || hostOf(v, id) != r.Broker.Journal.Host()) {
+			s.Run, due = v.Run(id)
+			if due && (r.NextOf(v, s.Run).Step != step || hostOf(v, id) != r.Broker.Journal.Host()) {
 				due = false
 			} else if due {
-				e.task, err = policy.Latest[schemas.Task](v, e.TaskRef)
+				s.task, err = policy.Latest[schemas.Task](v, s.TaskRef)
 			}
 			return err
 		})
 		if err != nil || !due {
 			return err
 		}
-		if waits, err := e.postpone(ctx); waits || err != nil {
-			return e.conclude(ctx, err)
+		if waits, err := s.postpone(ctx); waits || err != nil {
+			return s.conclude(ctx, err)
 		}
-		if err = e.begin(ctx); err == nil {
+		if err = s.begin(ctx); err == nil {
 			crashpoint.At("run." + string(step) + ".begun")
-			err = steps[step](e, ctx)
+			err = steps[step](s, ctx)
 		}
-		return e.conclude(ctx, err)
+		return s.conclude(ctx, err)
 	})
 }
 
-// effort is one step of one run.
-type effort struct {
+// runStep is one step of one run.
+type runStep struct {
 	broker *broker.Broker
 	schemas.Run
 	task schemas.Typed[schemas.Task]
@@ -71,24 +71,24 @@ var (
 const maxResumes = 25
 
 // begin claims the run, waits until all that it launched before is proven stopped, and marks it as running.
-func (e *effort) begin(ctx context.Context) error {
+func (s *runStep) begin(ctx context.Context) error {
 	become := func(status schemas.RunStatus) error {
-		if e.Status == schemas.RunRunning {
+		if s.Status == schemas.RunRunning {
 			return nil
 		}
-		return e.save(ctx, func(*records.Tx) error {
-			e.Status, e.Attempts, e.NotBefore, e.NoteRef, e.Reason = status, max(1, e.Attempts), "", nil, ""
+		return s.save(ctx, func(*records.Tx) error {
+			s.Status, s.Attempts, s.NotBefore, s.NoteRef, s.Reason = status, max(1, s.Attempts), "", nil, ""
 			return nil
 		})
 	}
 	if err := become(schemas.RunClaimed); err != nil {
 		return err
 	}
-	earlier, err := records.Get(ctx, e.broker.Journal, func(v *records.View) ([]schemas.Execution, error) {
-		return v.Executions(records.Filter{Parent: e.ID, Unsettled: true}), nil
+	earlier, err := records.Get(ctx, s.broker.Journal, func(v *records.View) ([]schemas.Execution, error) {
+		return v.Executions(records.Filter{Parent: s.ID, Unsettled: true}), nil
 	})
 	for _, execution := range earlier {
-		err = cmp.Or(err, e.stop(ctx, execution))
+		err = cmp.Or(err, s.stop(ctx, execution))
 	}
 	if err != nil {
 		return err
@@ -97,14 +97,14 @@ func (e *effort) begin(ctx context.Context) error {
 }
 
 // conclude fails the run on a refusal that trying again would not change.
-func (e *effort) conclude(ctx context.Context, err error) error {
+func (s *runStep) conclude(ctx context.Context, err error) error {
 	switch reason := schemas.ReasonOf(err); {
 	case err == nil, errors.Is(err, errSuperseded):
 		return nil
 	case ctx.Err() != nil, reason == "", reason == schemas.ReasonAuditUnavailable, reason == schemas.ReasonUnknownEffects:
 		return err
 	default:
-		if err := e.end(ctx, schemas.RunFailed, reason, err.Error()); !errors.Is(err, errSuperseded) {
+		if err := s.end(ctx, schemas.RunFailed, reason, err.Error()); !errors.Is(err, errSuperseded) {
 			return err
 		}
 		return nil
@@ -114,66 +114,66 @@ func (e *effort) conclude(ctx context.Context, err error) error {
 var actor = schemas.Actor{Kind: schemas.Service, ID: "run"}
 
 // save applies change to the run and records it, unless the run was cancelled, queued anew or placed elsewhere.
-func (e *effort) save(ctx context.Context, change func(*records.Tx) error) error {
-	before := e.Run
-	origin := records.Origin{Actor: actor, Producer: schemas.BySupervisor, AuthorizationRef: e.AuthorizationRef}
-	err := e.broker.Journal.Write(ctx, origin, func(tx *records.Tx) error {
-		if stored, _ := tx.Run(e.ID); stored.Status.Ended() || stored.AuthorizationRef != e.AuthorizationRef || tx.Local(e.Scope) != nil {
+func (s *runStep) save(ctx context.Context, change func(*records.Tx) error) error {
+	before := s.Run
+	origin := records.Origin{Actor: actor, Producer: schemas.BySupervisor, AuthorizationRef: s.AuthorizationRef}
+	err := s.broker.Journal.Write(ctx, origin, func(tx *records.Tx) error {
+		if stored, _ := tx.Run(s.ID); stored.Status.Ended() || stored.AuthorizationRef != s.AuthorizationRef || tx.Local(s.Scope) != nil {
 			return errSuperseded
 		}
 		if err := change(tx); err != nil {
 			return err
-		} else if e.Status.Ended() {
-			e.learn(tx)
-			return tx.EndRun(e.Run)
+		} else if s.Status.Ended() {
+			s.learn(tx)
+			return tx.EndRun(s.Run)
 		}
-		tx.SaveRun(e.Run)
+		tx.SaveRun(s.Run)
 		return nil
 	})
 	if err != nil {
-		e.Run = before
+		s.Run = before
 	}
 	return err
 }
 
-func (e *effort) end(ctx context.Context, status schemas.RunStatus, reason schemas.Reason, note string) error {
-	return e.save(ctx, func(tx *records.Tx) error {
-		e.Status, e.Reason, e.NoteRef = status, reason, new(tx.PutText(schemas.ArtifactNote, note))
+func (s *runStep) end(ctx context.Context, status schemas.RunStatus, reason schemas.Reason, note string) error {
+	return s.save(ctx, func(tx *records.Tx) error {
+		s.Status, s.Reason, s.NoteRef = status, reason, new(tx.PutText(schemas.ArtifactNote, note))
 		return nil
 	})
 }
 
 // moveOn leaves the current step behind.
-func (e *effort) moveOn(step schemas.RunStep) { e.Step, e.ExecutionID, e.PromptedAt = step, "", 0 }
+func (s *runStep) moveOn(step schemas.RunStep) { s.Step, s.ExecutionID, s.PromptedAt = step, "", 0 }
 
 // sendBack gives the agent another attempt with this feedback, if it has one left. The feedback is
 // kept either way, for a retry.
-func (e *effort) sendBack(tx *records.Tx, why, feedback string) {
-	e.moveOn(schemas.StepWork)
-	e.Resumes, e.CutShort = 0, 0
-	if e.Attempts >= e.MaxAttempts {
-		e.Status, why = schemas.RunDeadLetter, fmt.Sprintf("%s, on attempt %d of %d", why, e.Attempts, e.MaxAttempts)
+func (s *runStep) sendBack(tx *records.Tx, why, feedback string) {
+	s.moveOn(schemas.StepWork)
+	s.Resumes, s.CutShort = 0, 0
+	if s.Attempts >= s.MaxAttempts {
+		s.Status, why = schemas.RunDeadLetter, fmt.Sprintf("%s, on attempt %d of %d", why, s.Attempts, s.MaxAttempts)
 	} else {
-		e.Status, e.Attempts = schemas.RunRetrying, e.Attempts+1
+		s.Status, s.Attempts = schemas.RunRetrying, s.Attempts+1
 	}
-	e.PromptRef, e.NoteRef = new(tx.PutText(schemas.ArtifactPrompt, feedback)), new(tx.PutText(schemas.ArtifactNote, why))
+	s.PromptRef, s.NoteRef = new(tx.PutText(schemas.ArtifactPrompt, feedback)), new(tx.PutText(schemas.ArtifactNote, why))
 }
 
 // ask sends a request under the run's assignment or, if assigned is false, under none.
-func ask[A any](ctx context.Context, e *effort, operation schemas.Operation, assigned bool, parameters any) (answer A, err error) {
-	request := schemas.Request{Operation: operation, Scope: e.Scope}
+func ask[A any](ctx context.Context, s *runStep, operation schemas.Operation, assigned bool, parameters any) (answer A, err error) {
+	request := schemas.Request{Operation: operation, Scope: s.Scope}
 	if assigned {
-		assignment, err := records.Get(ctx, e.broker.Journal, func(v *records.View) (schemas.Typed[schemas.Assignment], error) {
-			return policy.Find[schemas.Assignment](v, e.Scope, e.AssignmentID)
+		assignment, err := records.Get(ctx, s.broker.Journal, func(v *records.View) (schemas.Typed[schemas.Assignment], error) {
+			return policy.Find[schemas.Assignment](v, s.Scope, s.AssignmentID)
 		})
 		request.AssignmentRef = new(assignment.Ref())
 		if err != nil {
 			return answer, err
 		}
 	}
-	return send[A](ctx, e, request, parameters)
+	return send[A](ctx, s, request, parameters)
 }
 
-func send[A any](ctx context.Context, e *effort, request schemas.Request, parameters any) (A, error) {
-	return broker.Ask[A](ctx, e.broker, broker.Caller{Actor: actor, RunID: e.ID, OnBehalfOf: &e.Requester}, request, parameters)
+func send[A any](ctx context.Context, s *runStep, request schemas.Request, parameters any) (A, error) {
+	return broker.Ask[A](ctx, s.broker, broker.Caller{Actor: actor, RunID: s.ID, OnBehalfOf: &s.Requester}, request, parameters)
 }

@@ -16,74 +16,74 @@ type history struct {
 	worked, merged bool
 }
 
-func (e *effort) history(v *records.View) (history, error) {
+func (s *runStep) history(v *records.View) (history, error) {
 	return history{
-		worked: e.BriefedOn != "" || v.Usage(e.ID).Turns > 0,
-		merged: len(e.task.Payload.Dependencies) > 1 || len(broker.Conflicts(v, e.Scope)) > 0,
+		worked: s.BriefedOn != "" || v.Usage(s.ID).Turns > 0,
+		merged: len(s.task.Payload.Dependencies) > 1 || len(broker.Conflicts(v, s.Scope)) > 0,
 	}, nil
 }
 
 // prepare takes the baseline, and then sets the workspace up, once in each boot. A set-up that fails stops the run
 // only if the files have no history. Otherwise the agent is told, and it is tried again before each turn.
-func (e *effort) prepare(ctx context.Context) error {
-	if e.Planning != nil {
+func (s *runStep) prepare(ctx context.Context) error {
+	if s.Planning != nil {
 		return nil
 	}
-	past, err := records.Get(ctx, e.broker.Journal, e.history)
+	past, err := records.Get(ctx, s.broker.Journal, s.history)
 	if err == nil && !past.worked {
-		err = e.baseline(ctx, past.merged)
+		err = s.baseline(ctx, past.merged)
 	}
 	if err != nil {
 		return err
 	}
-	wanted, err := records.Get(ctx, e.broker.Journal, func(v *records.View) (bool, error) { return broker.HasSetup(v, e.Scope) })
+	wanted, err := records.Get(ctx, s.broker.Journal, func(v *records.View) (bool, error) { return broker.HasSetup(v, s.Scope) })
 	if err != nil || !wanted {
 		return err
 	}
-	_, storage, err := e.broker.Supervisor.Workspace(ctx, e.Scope)
-	boot := string(storage) + " " + e.broker.Supervisor.BootID()
-	if err != nil || e.SetUpIn == boot {
+	_, storage, err := s.broker.Supervisor.Workspace(ctx, s.Scope)
+	boot := string(storage) + " " + s.broker.Supervisor.BootID()
+	if err != nil || s.SetUpIn == boot {
 		return err
 	}
-	execution, err := e.launch(ctx, schemas.LaunchExecution{AgentID: e.AgentID, Mode: schemas.LaunchNoEngine})
+	execution, err := s.launch(ctx, schemas.LaunchExecution{AgentID: s.AgentID, Mode: schemas.LaunchNoEngine})
 	if err != nil {
 		return err
 	}
-	if e.failedSetup, err = e.setUp(ctx, execution); err != nil {
+	if s.failedSetup, err = s.setUp(ctx, execution); err != nil {
 		return err
-	} else if e.failedSetup != nil && !past.worked && !past.merged {
-		return e.cannotStart(setupProblem(*e.failedSetup))
+	} else if s.failedSetup != nil && !past.worked && !past.merged {
+		return s.cannotStart(setupProblem(*s.failedSetup))
 	}
-	err = e.save(ctx, func(*records.Tx) error {
-		e.ExecutionID = ""
-		if e.failedSetup == nil {
-			e.SetUpIn = boot
+	err = s.save(ctx, func(*records.Tx) error {
+		s.ExecutionID = ""
+		if s.failedSetup == nil {
+			s.SetUpIn = boot
 		}
 		return nil
 	})
-	return cmp.Or(err, e.stop(ctx, execution))
+	return cmp.Or(err, s.stop(ctx, execution))
 }
 
 // setUp runs the project's set-up on an execution's files, and returns the stage that failed, if one did.
-func (e *effort) setUp(ctx context.Context, execution schemas.Execution) (*schemas.CommandReport, error) {
-	assignment, err := records.Get(ctx, e.broker.Journal, func(v *records.View) (schemas.Typed[schemas.Assignment], error) {
-		return policy.Find[schemas.Assignment](v, e.Scope, e.AssignmentID)
+func (s *runStep) setUp(ctx context.Context, execution schemas.Execution) (*schemas.CommandReport, error) {
+	assignment, err := records.Get(ctx, s.broker.Journal, func(v *records.View) (schemas.Typed[schemas.Assignment], error) {
+		return policy.Find[schemas.Assignment](v, s.Scope, s.AssignmentID)
 	})
 	if err != nil {
 		return nil, err
 	}
-	request := schemas.Request{Operation: schemas.OpCommandExecute, Scope: e.Scope, AssignmentRef: new(assignment.Ref())}
-	failed, err := e.broker.SetUp(ctx, broker.Caller{Actor: actor, RunID: e.ID, OnBehalfOf: &e.Requester}, request, execution)
-	return failed, e.cutOff(ctx, execution, failed, err)
+	request := schemas.Request{Operation: schemas.OpCommandExecute, Scope: s.Scope, AssignmentRef: new(assignment.Ref())}
+	failed, err := s.broker.SetUp(ctx, broker.Caller{Actor: actor, RunID: s.ID, OnBehalfOf: &s.Requester}, request, execution)
+	return failed, s.cutOff(ctx, execution, failed, err)
 }
 
 // cutOff gives an error for a command that was fenced or ended from outside, since that is no verdict.
-func (e *effort) cutOff(ctx context.Context, execution schemas.Execution, report *schemas.CommandReport, err error) error {
+func (s *runStep) cutOff(ctx context.Context, execution schemas.Execution, report *schemas.CommandReport, err error) error {
 	if err == nil && report != nil && report.Finished.Cutoff == schemas.CutoffCancelled || schemas.ReasonOf(err) == schemas.ReasonControlConflict {
 		err = errInterrupted
 	}
 	if err != nil {
-		err = e.classify(ctx, execution.ID, err)
+		err = s.classify(ctx, execution.ID, err)
 	}
 	return err
 }
@@ -100,6 +100,6 @@ func setupProblem(failed schemas.CommandReport) string {
 	return problem
 }
 
-func (e *effort) cannotStart(problem string) error {
-	return schemas.Refuse(schemas.ReasonMissingState, "%s. No model was asked; `mosaic task log %s` shows the output", problem, e.TaskRef.ID.Short())
+func (s *runStep) cannotStart(problem string) error {
+	return schemas.Refuse(schemas.ReasonMissingState, "%s. No model was asked; `mosaic task log %s` shows the output", problem, s.TaskRef.ID.Short())
 }

@@ -14,28 +14,28 @@ import (
 
 // hold makes the run wait for what its agent has asked for. If that has come already, the agent goes on with it
 // instead. It reports whether either is so, in which case the agent's turn was no submission.
-func (e *effort) hold(tx *records.Tx) bool {
-	if status := tx.Awaited(e.ID); status != "" {
-		e.Status, e.ExecutionID = status, ""
+func (s *runStep) hold(tx *records.Tx) bool {
+	if status := tx.Awaited(s.ID); status != "" {
+		s.Status, s.ExecutionID = status, ""
 		return true
 	}
-	return e.relay(tx)
+	return s.relay(tx)
 }
 
 // relay makes the agent's next prompt of the answers and outcomes that it has not been given, if there are any.
-func (e *effort) relay(tx *records.Tx) bool {
+func (s *runStep) relay(tx *records.Tx) bool {
 	var news []string
-	for _, call := range tx.Calls(records.Filter{Parent: e.ID}) {
+	for _, call := range tx.Calls(records.Filter{Parent: s.ID}) {
 		if call.Status.Settled() && !call.Told {
 			news, call.Told = append(news, briefing.Call(tx.View, call)), true
 			_ = tx.MoveCall(call, call.Status) // it touches no run
 		}
 	}
-	if q, open := tx.Question(e.ID); open && q.AnsweredBy != nil {
+	if q, open := tx.Question(s.ID); open && q.AnsweredBy != nil {
 		if q.AnswerRef != nil {
 			news = append(news, "Your question has been answered.")
-			if len(tx.Remarks(e.ID)) == 0 { // an answer that was stored in format 1 has no remark
-				tx.AddRemark(e.Run, schemas.RemarkAnswer, *q.AnsweredBy, tx.Text(q.AnswerRef))
+			if len(tx.Remarks(s.ID)) == 0 { // an answer that was stored in format 1 has no remark
+				tx.AddRemark(s.Run, schemas.RemarkAnswer, *q.AnsweredBy, tx.Text(q.AnswerRef))
 			}
 		}
 		if len(q.Granted) > 0 {
@@ -43,44 +43,44 @@ func (e *effort) relay(tx *records.Tx) bool {
 		} else if len(q.Endpoints) > 0 {
 			news = append(news, "The endpoints that you asked for were not granted.")
 		}
-		e.Endpoints, q.Closed = slices.Compact(slices.Sorted(slices.Values(slices.Concat(e.Endpoints, q.Granted)))), true
-		tx.SaveQuestion(e.Scope, q)
+		s.Endpoints, q.Closed = slices.Compact(slices.Sorted(slices.Values(slices.Concat(s.Endpoints, q.Granted)))), true
+		tx.SaveQuestion(s.Scope, q)
 	}
 	if news == nil {
 		return false
 	}
-	if e.PromptedAt == 0 && e.PromptRef != nil { // it has not been given that either
-		news = append(news, tx.Text(e.PromptRef))
+	if s.PromptedAt == 0 && s.PromptRef != nil { // it has not been given that either
+		news = append(news, tx.Text(s.PromptRef))
 	}
-	e.moveOn(schemas.StepWork)
-	e.PromptRef = new(tx.PutText(schemas.ArtifactPrompt, strings.Join(append(news, "Go on with the task."), "\n\n")))
+	s.moveOn(schemas.StepWork)
+	s.PromptRef = new(tx.PutText(schemas.ArtifactPrompt, strings.Join(append(news, "Go on with the task."), "\n\n")))
 	return true
 }
 
 // heed gives the agent another turn, which uses no attempt, if a person wrote to it after its last one ended.
 // It reports whether it did. With no budget left for that, the message stays unread.
-func (e *effort) heed(tx *records.Tx) bool {
-	spent, _ := e.Budget.Spent(tx.Usage(e.ID))
-	if spent != "" || !tx.MessageAwaits(e.Run) {
+func (s *runStep) heed(tx *records.Tx) bool {
+	spent, _ := s.Budget.Spent(tx.Usage(s.ID))
+	if spent != "" || !tx.MessageAwaits(s.Run) {
 		return false
 	}
 	const prompt = "A message came while your work was being checked. Take it into account, then finish as before."
-	e.moveOn(schemas.StepWork)
-	e.PromptRef = new(tx.PutText(schemas.ArtifactPrompt, prompt))
+	s.moveOn(schemas.StepWork)
+	s.PromptRef = new(tx.PutText(schemas.ArtifactPrompt, prompt))
 	return true
 }
 
 // catchUp does what hold does before the agent is launched, since a turn may have been interrupted while it was asking.
-func (e *effort) catchUp(ctx context.Context) error {
-	err := e.save(ctx, func(tx *records.Tx) error {
-		if !e.hold(tx) {
+func (s *runStep) catchUp(ctx context.Context) error {
+	err := s.save(ctx, func(tx *records.Tx) error {
+		if !s.hold(tx) {
 			return errNoNews
 		}
 		return nil
 	})
 	if errors.Is(err, errNoNews) {
 		return nil
-	} else if err == nil && e.Status != schemas.RunRunning {
+	} else if err == nil && s.Status != schemas.RunRunning {
 		return errSuperseded
 	}
 	return err

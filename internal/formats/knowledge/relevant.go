@@ -87,8 +87,8 @@ func terms(text string) map[string]float64 {
 			for runes := []rune(w); len(runes) > 1; runes = runes[1:] {
 				counts[string(runes[:2])]++
 			}
-		} else if w = stem(strings.ToLower(w)); len(w) > 1 && !filler[w] {
-			counts[w]++
+		} else if stemmed := stem(strings.ToLower(w)); len(stemmed) > 1 && !filler[stemmed] {
+			counts[stemmed]++
 		}
 	}
 	return counts

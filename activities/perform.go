@@ -12,7 +12,8 @@ import (
 	"github.com/mosaic-agents/mosaic/schemas"
 )
 
-func attend[T any](ctx context.Context, a *Activities, id schemas.ID, work func() (T, error)) (none T, err error) {
+// perform does an activity's work for the workflow of its subject, and for no other.
+func perform[T any](ctx context.Context, a *Activities, id schemas.ID, work func() (T, error)) (none T, err error) {
 	// Only its subject's own workflow is ever woken, so any other would wait for ever.
 	info := activity.GetInfo(ctx)
 	if info.WorkflowType == nil || info.WorkflowExecution.ID != a.Supervisor.Journal.WorkflowID(records.Workflow(info.WorkflowType.Name), id) {
@@ -51,7 +52,7 @@ func beating[T any](ctx context.Context, a *Activities, id schemas.ID, work func
 	return result, temporal.NewApplicationError(code, code)
 }
 
-func attendOnly(ctx context.Context, a *Activities, id schemas.ID, work func() error) error {
-	_, err := attend(ctx, a, id, func() (struct{}, error) { return struct{}{}, work() })
+func performOnly(ctx context.Context, a *Activities, id schemas.ID, work func() error) error {
+	_, err := perform(ctx, a, id, func() (struct{}, error) { return struct{}{}, work() })
 	return err
 }
