@@ -50,7 +50,11 @@ func ask[A any](a *app, request schemas.Request, parameters any) (answer A, err 
 		return answer, err
 	}
 	defer a.busy(slow(request.Operation))()
-	send := func(c *client.Client) (A, error) { return client.Do[A](a.ctx, c, &request, parameters) }
+	send := func(c *client.Client) (A, error) {
+		return inTime(a.ctx, request.Operation, func(ctx context.Context) (A, error) {
+			return client.Do[A](ctx, c, &request, parameters)
+		})
+	}
 	return persevere(a, func() (A, error) { return reach(a, send) })
 }
 
