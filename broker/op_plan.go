@@ -105,6 +105,12 @@ func (c *call) plannedTasks(v *records.View, p schemas.ApprovePlan) (tasks []sch
 		if err != nil || !sameOwner(task.Payload.MissionRef, &p.MissionRef) {
 			return nil, cmp.Or(err, invalid("task %s does not serve that mission", task.ID.Short()))
 		}
+		for _, before := range task.Payload.Dependencies {
+			if prerequisite, _ := policy.Latest[schemas.Task](v, before); prerequisite.Payload.Status == schemas.WorkCanceled {
+				return nil, invalid("task %[1]s comes after task %[2]s, which is canceled, so it could never run; cancel it too, "+
+					"and add it anew with `mosaic task create --mission` if it can do without", task.ID.Short(), before.ID.Short())
+			}
+		}
 		tasks = append(tasks, task)
 	}
 	for _, task := range tasksOf(v, p.MissionRef) {

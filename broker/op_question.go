@@ -46,7 +46,7 @@ func answerRun(c *call, tx *records.Tx, p schemas.AnswerRun) (any, error) {
 		return nil, conflict("task %s has no open question; `mosaic task attach %[1]s` writes to its agent", p.TaskID.Short())
 	case p.QuestionID != "" && (!open || !strings.HasPrefix(string(questionID(q)), string(p.QuestionID))):
 		return nil, schemas.Refuse(schemas.ReasonStaleRevision,
-			"the question that you read has been answered, so nothing was sent; `mosaic task show %s` has what its agent asks now", p.TaskID.Short())
+			"the question that you read has been answered or withdrawn, so nothing was sent; `mosaic task show %s` has what its agent asks now", p.TaskID.Short())
 	}
 	binding := policy.Binding{Agent: run.AgentID, Workspace: c.Scope, Supposed: true}
 	if !tx.Unstarted(run) {
@@ -60,7 +60,7 @@ func answerRun(c *call, tx *records.Tx, p schemas.AnswerRun) (any, error) {
 	q.RunID, q.AnsweredBy, q.Granted = run.ID, new(c.principal()), union(q.Granted, p.Endpoints...)
 	if p.Text != "" {
 		q.AnswerRef = new(tx.PutText(schemas.ArtifactPrompt, string(p.Text)))
-		tx.AddRemark(run, schemas.RemarkAnswer, c.principal(), string(p.Text))
+		tx.AddAnswer(run, q)
 	}
 	tx.SaveQuestion(c.Scope, q)
 	return struct{}{}, nil

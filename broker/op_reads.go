@@ -61,6 +61,7 @@ func readWork(c *call, v *records.View, p schemas.ReadWork) (any, error) {
 			view := c.taskView(v, task)
 			if view.Run != nil && (p.ID != "" || p.Prefix != "") {
 				view.Run.Events = eventsOf(v, task.Ref())
+				view.Withdrawn = withdrawnFrom(v, view.Result)
 			}
 			work.Tasks = append(work.Tasks, view)
 		}

@@ -24,6 +24,8 @@ func retryRun(c *call, tx *records.Tx, p schemas.RetryRun) (any, error) {
 	switch {
 	case err != nil:
 		return nil, err
+	case StatusOf(tx.View, run) == schemas.RunWaitingAnswer:
+		return nil, conflict("the run of task %s waits for an answer; `mosaic task show %[1]s` has the question, and `mosaic task answer` answers it", p.TaskID.Short())
 	case !run.Status.Ended():
 		return nil, conflict("the run of task %s is still %s; `mosaic task attach %[1]s` steers it", p.TaskID.Short(), run.Status)
 	case c.Actor.Kind != schemas.Human:

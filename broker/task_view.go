@@ -63,6 +63,26 @@ func (c *call) taskView(v *records.View, task schemas.Typed[schemas.Task]) schem
 	return view
 }
 
+// withdrawnFrom lists the files that earlier results on the same commit changed, and that this one leaves alone.
+func withdrawnFrom(v *records.View, result *schemas.Result) (paths []string) {
+	if result == nil || result.FileCount > len(result.Files) {
+		return nil
+	}
+	known := map[string]bool{}
+	for _, file := range result.Files {
+		known[file.Path], known[file.OldPath] = true, true
+	}
+	for _, round := range v.Rounds(result.TaskRef) {
+		for _, file := range round.Files {
+			if round.Base == result.Base && !known[file.Path] && len(paths) < schemas.MaxListItems {
+				known[file.Path] = true
+				paths = append(paths, file.Path)
+			}
+		}
+	}
+	return paths
+}
+
 // StatusOf gives a run's status as it is shown. One that waited for an answer or a call records no change
 // until it has a slot, and is queued from the moment that it awaits nothing.
 func StatusOf(v *records.View, run schemas.Run) schemas.RunStatus {

@@ -3,6 +3,7 @@ package records
 import (
 	"cmp"
 	"errors"
+	"reflect"
 	"slices"
 	"time"
 
@@ -21,9 +22,16 @@ func (v *View) UnreadRemarks(run schemas.ID) []schemas.Remark {
 
 // AddRemark keeps something for a run's agent to read at its next turn.
 func (tx *Tx) AddRemark(run schemas.Run, kind schemas.RemarkKind, from schemas.Actor, text string) {
-	remark := schemas.Remark{
-		ID: schemas.NewID(), RunID: run.ID, Kind: kind, From: from, TextRef: tx.PutText(schemas.ArtifactPrompt, text),
-	}
+	tx.addRemark(run, schemas.Remark{Kind: kind, From: from, TextRef: tx.PutText(schemas.ArtifactPrompt, text)})
+}
+
+// AddAnswer keeps the answer to a question, with the question, which a new conversation would not know.
+func (tx *Tx) AddAnswer(run schemas.Run, q schemas.Question) {
+	tx.addRemark(run, schemas.Remark{Kind: schemas.RemarkAnswer, From: *q.AnsweredBy, TextRef: *q.AnswerRef, QuestionRef: q.TextRef})
+}
+
+func (tx *Tx) addRemark(run schemas.Run, remark schemas.Remark) {
+	remark.ID, remark.RunID = schemas.NewID(), run.ID
 	tx.Append(Event{ID: remark.ID, Type: schemas.EntryRemarkChanged, Scope: run.Scope, Body: remark})
 }
 
@@ -46,7 +54,7 @@ func remarkChanged(v *View, entry schemas.Entry, remark schemas.Remark) error {
 	switch {
 	case run.Scope != entry.Scope:
 		return errors.New("a remark lies in the workspace of its run")
-	case exists && before != remark:
+	case exists && !reflect.DeepEqual(before, remark):
 		return errors.New("a remark keeps its run, kind, sender and text")
 	case !exists && remark.ID != entry.ID:
 		return errors.New("a remark has the ID of the entry that made it")

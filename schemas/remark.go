@@ -22,6 +22,8 @@ type Remark struct {
 	Kind    RemarkKind  `json:"kind"`
 	From    Actor       `json:"from"`
 	TextRef ArtifactRef `json:"textRef"`
+	// QuestionRef is what an answer answers.
+	QuestionRef *ArtifactRef `json:"questionRef,omitzero"`
 	// Read means that the agent's conversation durably holds it.
 	Read bool `json:"read,omitzero"`
 }

@@ -55,7 +55,7 @@ func (c *conversation) handOver(tx *records.Tx) string {
 	var remarks []schemas.Remark
 	if run, _ := tx.Run(c.execution.RunID); run.AgentID == c.execution.AgentID {
 		remarks = slices.DeleteFunc(tx.UnreadRemarks(run.ID), func(r schemas.Remark) bool {
-			return slices.Contains(c.remarked, r)
+			return slices.ContainsFunc(c.remarked, func(handed schemas.Remark) bool { return handed.ID == r.ID })
 		})
 	}
 	// A remark waits for the next turn, and so does whatever was said after it.

@@ -35,7 +35,7 @@ func (s *runStep) relay(tx *records.Tx) bool {
 		if q.AnswerRef != nil {
 			news = append(news, "Your question has been answered.")
 			if len(tx.Remarks(s.ID)) == 0 { // an answer that was stored in format 1 has no remark
-				tx.AddRemark(s.Run, schemas.RemarkAnswer, *q.AnsweredBy, tx.Text(q.AnswerRef))
+				tx.AddAnswer(s.Run, q)
 			}
 		}
 		if len(q.Granted) > 0 {

@@ -91,6 +91,11 @@ func TestAnAnswerIsForTheQuestionThatWasShown(t *testing.T) {
 	r.wait(0, string(first.ID))
 	mentions(t, r.lastRequest().Last().Text, "no")
 	r.exits(3, words("task allow-net", string(first.ID), "127.0.0.1:1"), "has finished")
+
+	r.ok("task retry --fresh")
+	r.wait(4, string(first.ID))
+	mentions(t, strings.Join(r.prompts(), "\n"), "You asked: Keep the tests?", "You asked: Drop the database?")
+	r.exits(3, words("task revise more"), "task answer")
 }
 
 // planning proposes two tasks, and is otherwise obedient.
@@ -138,6 +143,8 @@ func TestAnApprovalIsForThePlanThatWasShown(t *testing.T) {
 	r.ok("mission change", mission, "--text", "My own words")
 	approved := lines[schemas.TaskView](r, "plan approve")
 	equal(t, "tasks", len(approved), 3)
+	r.exits(2, words("task cancel"), "name one")
+	r.exits(3, words("plan approve"), "approved already")
 	for _, task := range approved {
 		r.wait(0, string(task.ID))
 	}
@@ -172,8 +179,12 @@ func TestARefusedCommandLeavesNothingHalfDone(t *testing.T) {
 	refused("plan anything --review coordinator")
 	refused("decision approve late")
 	refused("agent resume second --write -p anything")
-	r.plan()
+	plan := r.plan()
 	refused("plan approve --review second --agent reviewer")
+	r.ok("task cancel", string(plan.Tasks[0].ID))
+	refused("plan approve")
+	r.ok("task reject", r.plan().ID)
+	refused("plan approve")
 	omits(t, r.ok("registration list"), "second")
 
 	r.ok("registration revoke coder")

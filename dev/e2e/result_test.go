@@ -154,6 +154,23 @@ func TestARoundIsKnownByItsChangeWhenItsMessageWasRewritten(t *testing.T) {
 	}
 	equal(t, "the user's own edit", r.sh("head -1 list3"), "mine\n")
 
+	// An edit of the user's beside the round's own is no disguise.
+	r.sh("seq 9 > shared; git add shared; git commit -qm Shared")
+	beside := r.does(0, "sed -i s/5/five/ shared; touch debug.env")
+	r.sh("sed -i s/7/seven/ shared; git commit -qam Near; git merge -q --squash $(mosaic task branch); git commit -qm Feature")
+	r.ok("task revise", "<<sed -i s/five/5/ shared; rm debug.env; touch good>>")
+	r.exits(3, words("task branch"), "task update")
+	omits(t, r.exits(0, words("task update")).Stderr, "earlier round")
+	r.merge(beside)
+	equal(t, "the checkout", r.sh("grep '[a-z]' shared; git ls-files debug.env good"), "seven\ngood\n")
+
+	// One that was applied as a patch may be the user's own work, so what stays is named.
+	r.does(0, "touch applied junk")
+	r.sh("mosaic task diff | git apply --index; git commit -qm Applied")
+	r.ok("task revise", "<<rm junk>>")
+	r.exits(0, words("task branch"), "earlier round changed junk")
+	r.exits(0, words("task update"), "earlier round changed junk")
+
 	// A round that was made a branch and never merged is none to come after.
 	task := r.does(0, "touch kept debug.env")
 	r.ok("task branch")

@@ -23,7 +23,7 @@ func eachPrinted(visit func(at token.Position, printed types.Type)) {
 	for _, name := range must(build.ImportDir(dir, 0)).GoFiles {
 		files = append(files, must(parser.ParseFile(positions, filepath.Join(dir, name), nil, 0)))
 	}
-	cli := must((&types.Config{Importer: compiled()}).Check("main", positions, files, info))
+	cli := must((&types.Config{Importer: compiled()}).Check("cli", positions, files, info))
 	for _, file := range files {
 		for node := range ast.Preorder(file) {
 			call, isCall := node.(*ast.CallExpr)

@@ -34,6 +34,8 @@ func Verify(criteria []schemas.Criterion, result *schemas.Result) schemas.Verifi
 func MayJudge(w World, task schemas.Typed[schemas.Task], result schemas.Result, reviewer schemas.Actor, verdict schemas.AcceptTask) error {
 	verification := Verify(task.Payload.Criteria, &result)
 	switch {
+	case task.Payload.Status == schemas.WorkActive:
+		return schemas.Refuse(schemas.ReasonInvalidRequest, "task %[1]s is active, not ready for review: it was sent back, or is being worked on; see `mosaic task show %[1]s`", task.ID.Short())
 	case task.Payload.Status != schemas.WorkReadyForReview:
 		return schemas.Refuse(schemas.ReasonInvalidRequest, "task %s is %s, not ready for review", task.ID.Short(), task.Payload.Status)
 	case result.Tree != verdict.Tree || !SamePlan(w, result.TaskRef, task.Ref()):

@@ -58,7 +58,7 @@ func eventsOf(v *records.View, entry schemas.Entry) (events []schemas.Event) {
 		events = append(events, schemas.Event{Kind: schemas.EventMessage, From: &m.From, Text: v.Text(&m.TextRef)})
 	case schemas.EntryRemarkChanged:
 		if remark := records.BodyOf[schemas.Remark](v, entry); !remark.Read {
-			text := v.Text(&remark.TextRef)
+			text := briefing.Remark(v, remark)
 			events = append(events, schemas.Event{Kind: schemas.EventMessage, From: &remark.From, Text: text})
 		}
 	case schemas.EntryModelReplied:

@@ -13,6 +13,9 @@ func latestKey(noun string, project schemas.ID, root string) string {
 	return "latest " + noun + " " + string(project) + " " + root
 }
 
+// several is noted in place of an ID when a command has started more than one task.
+const several schemas.ID = "*"
+
 // started notes a task or plan that a command of this person's has just made or set going.
 func (a *app) started(noun string, project, id schemas.ID) {
 	a.note(latestKey(noun, project, ""), id)
@@ -39,7 +42,9 @@ func (a *app) named(noun string, args []string) (string, error) {
 		root, where = c.Root, "this checkout"
 	}
 	id := recall[schemas.ID](a, latestKey(noun, scope.ProjectID, root))
-	if id == "" {
+	if id == several {
+		return "", usage("you last started the several tasks of a plan; name one from `mosaic plan show`")
+	} else if id == "" {
 		return "", schemas.Refuse(schemas.ReasonMissingState,
 			"you have started no %s in %s yet; name one from `mosaic task list`, or start one with `mosaic %s`", noun, where, starters[noun])
 	}

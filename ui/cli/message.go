@@ -52,6 +52,9 @@ func (a *app) sendCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			if a.workspace == "" && session == "" && execution == "" {
+				a.err.line("It is for %s in the workspace %s. `mosaic task attach` writes to the agent of a task.", args[0], scope.WorkspaceID)
+			}
 			return a.result(sent, func() { a.out.line("%s", sent.ID) })
 		}))
 	flags := cmd.Flags()

@@ -14,7 +14,10 @@ func (a *app) approvePlanCommand() *cobra.Command {
 	var from sourceFlags
 	var agent string
 	cmd := a.onPlan("approve", "Approve a plan, and queue its tasks", func(view schemas.TaskView) error {
-		plan, err := a.proposalOf(view)
+		if view.Status == schemas.WorkActive && view.Run.Status == schemas.RunCompleted {
+			return schemas.Refuse(schemas.ReasonInvalidRequest, "the task that made this plan was rejected; `mosaic plan reject %s` drops the plan", view.ID.Short())
+		}
+		plan, err := a.undecided(view)
 		p := schemas.ApprovePlan{AgentID: schemas.ID(agent)}
 		if err == nil {
 			p.MissionRef, p.TaskRefs, err = a.planAsSeen(plan)
@@ -36,7 +39,11 @@ func (a *app) approvePlanCommand() *cobra.Command {
 		if _, err := t.send(); err != nil {
 			return lookAgain(err, "plan show "+view.ID.Short())
 		}
-		a.started("task", view.Project, p.TaskRefs[len(p.TaskRefs)-1].ID)
+		if len(p.TaskRefs) == 1 {
+			a.started("task", view.Project, p.TaskRefs[0].ID)
+		} else {
+			a.started("task", view.Project, several)
+		}
 		if plan, err = a.proposalOf(view); err != nil {
 			return err
 		}
@@ -50,6 +57,19 @@ func (a *app) approvePlanCommand() *cobra.Command {
 	from.declare(cmd)
 	cmd.Flags().StringVar(&agent, "agent", string(defaultAgent), "the agent that does the work")
 	return cmd
+}
+
+// undecided returns a plan that waits for a decision.
+func (a *app) undecided(view schemas.TaskView) (proposal, error) {
+	p, err := a.proposalOf(view)
+	switch status := p.Mission.Payload.Status; {
+	case err != nil || status == schemas.WorkProposed:
+		return p, err
+	case status == schemas.WorkCanceled:
+		return p, schemas.Refuse(schemas.ReasonInvalidRequest, "the plan was rejected already; `mosaic plan` makes another")
+	}
+	return p, schemas.Refuse(schemas.ReasonInvalidRequest,
+		"the plan was approved already; `mosaic plan show %s` lists its tasks, and `mosaic task cancel TASK` stops one", view.ID.Short())
 }
 
 // planAsSeen names a plan as this person was shown it, if they were. A task that has joined it since is left out.
@@ -73,9 +93,9 @@ func (a *app) planAsSeen(plan proposal) (mission schemas.RecordRef, tasks []sche
 func planKey(plan proposal) string { return "whole " + sightKey(plan.Mission.Ref()) }
 
 func (a *app) rejectPlan(view schemas.TaskView) error {
-	p, err := a.proposalOf(view)
-	if err != nil || p.Mission.Payload.Status != schemas.WorkProposed {
-		return cmp.Or(err, schemas.Refuse(schemas.ReasonInvalidRequest, "the plan is %s; `mosaic task cancel` stops its tasks", p.Mission.Payload.Status))
+	p, err := a.undecided(view)
+	if err != nil {
+		return err
 	}
 	mission, tasks, err := a.planAsSeen(p)
 	if err != nil {

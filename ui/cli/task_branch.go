@@ -48,7 +48,7 @@ func (a *app) taskBranch() *cobra.Command {
 		} else if view.Status != schemas.WorkReadyForReview && view.Status != schemas.WorkAccepted {
 			a.err.styled(yellow, "This result was rejected, given up or sent back for more work.")
 		}
-		return a.branch(view.ID, changes, f, "task update "+view.ID.Short())
+		return a.branch(view.ID, changes, f, "task update "+view.ID.Short(), view.Withdrawn...)
 	})
 	f.declare(cmd)
 	return cmd
@@ -78,7 +78,7 @@ func (a *app) download(scope schemas.Scope, ref *schemas.ArtifactRef) func(io.Wr
 }
 
 // branch makes the branch of some changes. Update is the command that rebases them.
-func (a *app) branch(id schemas.ID, changes []checkout.Change, f branchFlags, update string) error {
+func (a *app) branch(id schemas.ID, changes []checkout.Change, f branchFlags, update string, withdrawn ...string) error {
 	c, err := checkout.Find(a.ctx)
 	if err != nil {
 		return err
@@ -94,10 +94,20 @@ func (a *app) branch(id schemas.ID, changes []checkout.Change, f branchFlags, up
 	if err != nil {
 		return err
 	}
+	a.warnOfWithdrawn(c, commit, "HEAD", withdrawn)
 	return a.result(branchResult{name, commit}, func() {
 		a.out.line("%s", name)
 		a.err.line("Your files and HEAD are as they were. To take the work: git merge %s", name)
 	})
+}
+
+// warnOfWithdrawn is for an earlier round that was taken in a way that Mosaic cannot be sure of, as a patch or in
+// part. What the latest round has taken back would then stay. Work and users are commits of each.
+func (a *app) warnOfWithdrawn(c checkout.Checkout, work, users string, withdrawn []string) {
+	if changed, _ := c.ChangedSince(a.ctx, work, users, withdrawn); len(changed) > 0 {
+		a.err.styled(yellow, "An earlier round changed %s, and this one takes that back. Your commits change it too: "+
+			"if they took it from that round, merging leaves it there, so take it out yourself.", someOf(changed, len(changed)))
+	}
 }
 
 func commitMessage(task schemas.Typed[schemas.Task]) string {

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -38,6 +39,14 @@ func (a *app) rebase(scope schemas.Scope, onto string, retry *schemas.RetryRun, 
 		a.err.styled(yellow, "Rebased onto %.8s, with conflicts in %s.", rebased.Commit, strings.Join(rebased.Conflicts, ", "))
 	} else {
 		a.err.line("Rebased onto %.8s, with no conflict.", rebased.Commit)
+	}
+	for _, view := range of {
+		isEarlierRound := func(landed schemas.Landed) bool {
+			return landed.TaskID == view.ID && landed.GitTree != view.Result.GitTree
+		}
+		if view.Result != nil && !slices.ContainsFunc(seed.Landed, isEarlierRound) {
+			a.warnOfWithdrawn(c, string(view.Base), string(seed.Commit), view.Withdrawn)
+		}
 	}
 	if len(rebased.Dropped) > 0 {
 		a.err.styled(yellow, "The work of task %s is left out, since it was rejected or canceled.", shortIDs(rebased.Dropped))

@@ -33,7 +33,7 @@ func (c Class) Advice() string {
 	case Provider:
 		return "The model provider failed, which is no fault of the work, so carry on from where you were."
 	}
-	return "Run the command again and follow the crash, hang or missing program to its cause, rather than hiding the error."
+	return "Follow the crash, hang or missing program to its cause, rather than hiding the error."
 }
 
 // sign is a line of output that gives a class away.

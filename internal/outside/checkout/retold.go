@@ -61,23 +61,42 @@ func (c Checkout) hasChange(ctx context.Context, commit string, r round) bool {
 		return false
 	}
 	marked, _ := c.text(ctx, "rev-list", "--cherry-mark", "--right-only", commit+"..."+r.commit, "--")
-	return strings.Contains(marked, "="+r.commit) || c.couldUndo(ctx, commit, r) && !c.couldUndo(ctx, parted, r)
+	if strings.Contains(marked, "="+r.commit) {
+		return true
+	}
+	// Only its context tells that a deletion was made, and only a patch with none gets past an edit beside it.
+	return slices.ContainsFunc([]string{"--unified=3", "--unified=0"}, func(unified string) bool {
+		return c.couldUndo(ctx, commit, r, unified) && !c.couldUndo(ctx, parted, r, unified)
+	})
 }
 
 // couldUndo reports whether a round's patch applies backwards to a commit.
-func (c Checkout) couldUndo(ctx context.Context, commit string, r round) bool {
+func (c Checkout) couldUndo(ctx context.Context, commit string, r round, unified string) bool {
 	scratch, err := c.newIndex()
 	if err != nil {
 		return false
 	}
 	defer scratch.remove()
 	patch := piped(func(w io.Writer) error {
-		return c.run(ctx, invocation{args: []string{"diff-tree", "-p", "--binary", "--no-renames", r.commit, r.parents[0]}, stdout: w})
+		return c.run(ctx, invocation{args: []string{"diff-tree", unified, "--binary", "--no-renames", r.commit, r.parents[0]}, stdout: w})
 	})
 	defer patch.Close()
 	if scratch.read(ctx, commit) != nil {
 		return false
 	}
-	_, err = scratch.git(ctx, patch, "apply", "--cached", "--check", "--whitespace=nowarn")
+	_, err = scratch.git(ctx, patch, "apply", "--cached", "--check", "--unidiff-zero", "--whitespace=nowarn")
 	return err == nil
+}
+
+// ChangedSince returns those of some paths that a commit has changed since it parted from another.
+func (c Checkout) ChangedSince(ctx context.Context, other, commit string, paths []string) ([]string, error) {
+	parted, unrelated := c.text(ctx, "merge-base", other, commit)
+	if unrelated != nil || len(paths) == 0 {
+		return nil, nil
+	}
+	listed, err := c.output(ctx, invocation{
+		args: append([]string{"diff-tree", "-r", "-z", "--name-only", "--no-renames", parted, commit, "--"}, paths...),
+		env:  []string{"GIT_LITERAL_PATHSPECS=1"},
+	})
+	return fields(listed), err
 }
