@@ -19,11 +19,11 @@ func executeCommand(ctx context.Context, c *call, p schemas.ExecuteCommand) (any
 	}
 	// The requester is known before the intent is, so the command cannot start without it.
 	id := schemas.NewID()
-	waiting, left := context.WithCancel(ctx)
+	connected, left := context.WithCancel(ctx)
 	defer left()
 	waiting, lost := context.WithCancelCause(ctx)
 	defer lost(nil)
-	requester := &supervisor.Requester{Context: waiting, Stdin: c.Stdin, HangUp: c.HangUp, Lost: func(err error) {
+	requester := &supervisor.Requester{Context: connected, Stdin: c.Stdin, HangUp: c.HangUp, Lost: func(err error) {
 		if errors.Is(err, records.ErrUnavailable) && c.Actor.Kind == schemas.Human {
 			lost(err)
 		}

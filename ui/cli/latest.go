@@ -42,9 +42,10 @@ func (a *app) named(noun string, args []string) (string, error) {
 		root, where = c.Root, "this checkout"
 	}
 	id := recall[schemas.ID](a, latestKey(noun, scope.ProjectID, root))
-	if id == several {
+	switch id {
+	case several:
 		return "", usage("you last started the several tasks of a plan; name one from `mosaic plan show`")
-	} else if id == "" {
+	case "":
 		return "", schemas.Refuse(schemas.ReasonMissingState,
 			"you have started no %s in %s yet; name one from `mosaic task list`, or start one with `mosaic %s`", noun, where, starters[noun])
 	}
