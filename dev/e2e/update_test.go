@@ -169,6 +169,7 @@ func TestTheCheckoutsOwnWorkspaceComesBackAfterAPrune(t *testing.T) {
 	r.ok("agent resume coder -p", "again")
 	mentions(t, string(r.lastRequest().Body), "after")
 	r.ok("workspace retire main")
+	r.exits(0, words("workspace retire main"), "is retired")
 	r.exits(125, words("exec -- true"), "retired")
 	r.sound()
 }

@@ -115,7 +115,12 @@ func (a *app) createWorkspaceWithAgent(scope schemas.Scope, name string, source 
 }
 
 func (a *app) retire(w schemas.Typed[schemas.Workspace]) error {
-	answer, err := ask[schemas.Retirement](a, on(schemas.OpWorkspaceRetire, w.Scope, w.Ref()), schemas.MoveWorkspace{})
+	// A second command joins a retirement that is under way, so it succeeds too if that has just ended.
+	answer := schemas.Retirement{Ref: w.Ref(), Status: w.Payload.Status}
+	var err error
+	if answer.Status != schemas.WorkspaceRetired {
+		answer, err = ask[schemas.Retirement](a, on(schemas.OpWorkspaceRetire, w.Scope, w.Ref()), schemas.MoveWorkspace{})
+	}
 	if err == nil {
 		err = a.result(answer, func() { a.out.line("Workspace %s is %s.", w.Scope, answer.Status) })
 	}
