@@ -34,7 +34,10 @@ func (c *call) checkFirst() error {
 
 // admitFirst makes the requests that this one has first, as parts of the admission that has this ID.
 func (c *call) admitFirst(tx *records.Tx, admission schemas.ID) error {
-	if _, repeated := tx.Admission(c.Actor, c.RequestID); repeated || len(c.First) == 0 {
+	if len(c.First) == 0 {
+		return nil
+	}
+	if _, repeated := tx.Admission(c.Actor, c.RequestID); repeated {
 		return nil
 	}
 	outer := tx.AuthorizationRef
