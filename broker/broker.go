@@ -84,8 +84,6 @@ type Caller struct {
 	replacing bool
 	// step is set when the broker asks for a stage of a set-up on this caller's behalf.
 	step *schemas.SetupStep
-	// landing is set when the broker checks a landing on this caller's behalf.
-	landing *schemas.CheckLanding
 }
 
 func (c Caller) identity() access.Identity {

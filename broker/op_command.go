@@ -186,9 +186,7 @@ func intendCommand(
 		StorageID:     e.ID,
 		Attached:      !p.Detach,
 		Setup:         step,
-		Writes: slices.ContainsFunc(limits.Paths, func(g schemas.PathGrant) bool {
-			return g.Access == schemas.WriteAccess
-		}),
+		Writes:        mayWrite(limits.Paths),
 	}
 	if e.CopyOf == "" && (step == nil || step.Stage != schemas.SetupInstall) {
 		workspace := tx.Workspaces.Known(req.Scope)
@@ -207,4 +205,8 @@ func intendCommand(
 		Body:        intent,
 	})
 	return nil
+}
+
+func mayWrite(paths []schemas.PathGrant) bool {
+	return slices.ContainsFunc(paths, func(g schemas.PathGrant) bool { return g.Access == schemas.WriteAccess })
 }

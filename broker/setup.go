@@ -82,7 +82,7 @@ func HasSetup(v *records.View, scope schemas.Scope, agent schemas.ID) (bool, err
 // SetUp prepares the files of an execution. Each stage is a request of the caller's, made like request, and
 // recorded like any command. It returns the stage that failed, or nil.
 func (b *Broker) SetUp(
-	ctx context.Context, caller Caller, request schemas.Request, e schemas.Execution,
+	ctx context.Context, caller Caller, request schemas.Request, e schemas.Execution, terms Terms,
 ) (failed *schemas.CommandReport, err error) {
 	s := &settingUp{broker: b, caller: caller, request: request, execution: e}
 	s.plan, err = records.Get(ctx, b.Journal, func(v *records.View) (setupPlan, error) { return setupOf(v, e.Scope) })
@@ -92,7 +92,7 @@ func (b *Broker) SetUp(
 	if s.step, err = b.firstStep(ctx, s.plan, e); err != nil {
 		return nil, err
 	}
-	loan, err := b.borrowFor(ctx, s.plan, s.step, e, caller.landing)
+	loan, err := b.borrowFor(ctx, s.plan, s.step, e, terms)
 	if err != nil {
 		return nil, err
 	}

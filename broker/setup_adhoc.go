@@ -74,7 +74,7 @@ func setUpFirst(ctx context.Context, c *call, p schemas.ExecuteCommand) error {
 		Scope:         c.Scope,
 		AssignmentRef: c.AssignmentRef,
 		ExpectedRefs:  c.ExpectedRefs,
-	}, e)
+	}, e, Terms{Cold: true})
 	if p.Setup == "" && schemas.ReasonOf(err) == schemas.ReasonNotAuthorized {
 		return nil
 	} else if err != nil || failed == nil {

@@ -20,18 +20,19 @@ var readAll = schemas.PathGrant{Access: schemas.ReadAccess}
 type warmWork struct {
 	workspace schemas.Workspace
 	storage   records.Storage
-	task      schemas.Task
+	checks    []schemas.Criterion
 	// endpoints are those that its executions are launched with.
 	endpoints []schemas.Endpoint
+	// reach has those that it could be granted.
+	reach []schemas.EndpointCeiling
 }
 
 // warmWorkOf returns nil for work that gets no layer. A layer is built from all of a commit, so that includes work
 // which may read only part of it.
-func warmWorkOf(v *records.View, binding policy.Binding, run schemas.Run, endpoints []schemas.Endpoint) *warmWork {
+func warmWorkOf(v *records.View, binding policy.Binding, terms Terms, endpoints []schemas.Endpoint) *warmWork {
 	scope := binding.Workspace
-	assignment, unassigned := policy.Find[schemas.Assignment](v.Records, scope, binding.Assignment)
-	work := &warmWork{workspace: v.Workspaces.Known(scope).Payload}
-	if unassigned != nil || run.Cold || work.workspace.Source == nil || !MayUseShell(v, binding.Agent) {
+	work := &warmWork{workspace: v.Workspaces.Known(scope).Payload, checks: terms.Checks}
+	if terms.Cold || work.workspace.Source == nil || !MayUseShell(v, binding.Agent) {
 		return nil
 	}
 	rights := policy.ForAgent(v.Records, binding, scope, false).Effective()
@@ -39,7 +40,7 @@ func warmWorkOf(v *records.View, binding policy.Binding, run schemas.Run, endpoi
 		return nil
 	}
 	work.storage = v.Storages.OrZero(work.workspace.StorageID)
-	work.task = v.Tasks.Known(assignment.Payload.TaskRef).Payload
+	work.reach = rights.Endpoints
 	work.endpoints = withProjects(v, scope, rights, endpoints)
 	return work
 }
@@ -55,10 +56,8 @@ func (b *Broker) lineage(
 		Head:     string(work.workspace.Source.Head),
 		Packages: b.Supervisor.Disk.Packages(scope.ProjectID).Version(plan.Packages),
 	}
-	for _, criterion := range work.task.Criteria {
-		if criterion.Check != "" {
-			lineage.Checks = append(lineage.Checks, warm.Check{Script: string(criterion.Check), Folder: criterion.Folder.Name()})
-		}
+	for _, criterion := range work.checks {
+		lineage.Checks = append(lineage.Checks, warm.Check{Script: string(criterion.Check), Folder: criterion.Folder.Name()})
 	}
 	endpoints := slices.Sorted(slices.Values(work.endpoints))
 	install, err := plan.installKey(working, tree, scope, endpoints)
@@ -74,23 +73,18 @@ func (b *Broker) lineage(
 	return lineage, err
 }
 
-// borrowFor gets a warm layer for a checked copy, or for a run's workspace in which nothing has been done yet. The
-// copy of a landing has no run, and checks other than its task's.
+// borrowFor gets a warm layer for a checked copy, or for a run's workspace in which nothing has been done yet.
 func (b *Broker) borrowFor(
-	ctx context.Context, plan setupPlan, step schemas.SetupStep, e schemas.Execution, landing *schemas.CheckLanding,
+	ctx context.Context, plan setupPlan, step schemas.SetupStep, e schemas.Execution, terms Terms,
 ) (*warm.Loan, error) {
 	work, err := records.Get(ctx, b.Journal, func(v *records.View) (*warmWork, error) {
-		run := v.Runs.OrZero(e.RunID)
-		if e.CopyOf == "" && !MayWarmWorkspace(v, run) {
+		if e.CopyOf == "" && !MayWarmWorkspace(v, v.Runs.OrZero(e.RunID)) {
 			return nil, nil
 		}
-		return warmWorkOf(v, policy.BindingOf(e), run, e.Endpoints), nil
+		return warmWorkOf(v, policy.BindingOf(e), terms, e.Endpoints), nil
 	})
-	if work == nil || err != nil || landing != nil && landing.Cold {
+	if work == nil || err != nil {
 		return nil, err
-	}
-	if landing != nil {
-		work.task.Criteria = landing.Checks
 	}
 	working, _, err := b.Supervisor.Workspaces.Open(ctx, e.Scope)
 	if err != nil {
@@ -128,8 +122,7 @@ func MayWarmWorkspace(v *records.View, run schemas.Run) bool {
 
 func shapeWarm(layer schemas.LentLayer, spec *schemas.CommandSpec, limits *schemas.SandboxLimits) error {
 	// Only a command that may write has the lease, and is accounted for.
-	writes := slices.ContainsFunc(limits.Paths, func(g schemas.PathGrant) bool { return g.Access == schemas.WriteAccess })
-	if !writes || !policy.Covers(limits.Paths, readAll) {
+	if !mayWrite(limits.Paths) || !policy.Covers(limits.Paths, readAll) {
 		return refuse.Forbidden("a warm layer is only for work that may read the whole workspace, and write to it")
 	}
 	spec.Argv = provision.Warm(string(layer.Commit), layer.Outputs)
@@ -146,21 +139,21 @@ type FreshStart struct {
 }
 
 // FreshStartOf returns nil for a run that starts from anything else, or that gets no layer. Its workspace must be open.
-func (b *Broker) FreshStartOf(ctx context.Context, run schemas.Run, working *workspace.Workspace) (*FreshStart, error) {
+func (b *Broker) FreshStartOf(
+	ctx context.Context, run schemas.Run, terms Terms, working *workspace.Workspace,
+) (*FreshStart, error) {
 	var work *warmWork
 	var plan setupPlan
-	var rights schemas.Grant
 	err := b.Journal.Read(ctx, func(v *records.View) (err error) {
 		binding := policy.Binding{Agent: run.AgentID, Workspace: run.Scope, Assignment: run.AssignmentID}
-		work = warmWorkOf(v, binding, run, run.Endpoints)
-		rights = policy.ForAgent(v.Records, binding, run.Scope, false).Effective()
+		work = warmWorkOf(v, binding, terms, run.Endpoints)
 		plan, err = setupOf(v, run.Scope)
 		return err
 	})
 	if work == nil || err != nil || len(work.workspace.Layers) > 0 {
 		return nil, err
 	}
-	if files, err := working.Untouched(string(work.storage.Snapshot)); files == nil || err != nil {
+	if untouched, err := working.IsUntouched(string(work.storage.Snapshot)); !untouched || err != nil {
 		return nil, err
 	}
 	start := &FreshStart{}
@@ -172,7 +165,7 @@ func (b *Broker) FreshStartOf(ctx context.Context, run schemas.Run, working *wor
 	if err != nil {
 		return nil, err
 	}
-	terms, err := schemas.Fingerprint([]any{plan, files, run.Requester, rights.Endpoints})
-	start.Terms = string(terms)
+	rest, err := schemas.Fingerprint([]any{plan, files, run.Requester, work.reach})
+	start.Terms = string(rest)
 	return start, err
 }

@@ -3,6 +3,7 @@ package runner
 import (
 	"context"
 
+	"github.com/mosaic-agents/mosaic/broker"
 	"github.com/mosaic-agents/mosaic/broker/diagnosis"
 	"github.com/mosaic-agents/mosaic/internal/basics/crashpoint"
 	"github.com/mosaic-agents/mosaic/records/policy"
@@ -28,11 +29,11 @@ func takeBaseline(ctx context.Context, s *runStep, merged bool) error {
 	if err != nil {
 		return err
 	}
-	start, err := s.broker.FreshStartOf(ctx, s.Run, working)
+	start, err := s.broker.FreshStartOf(ctx, s.Run, s.terms(), working)
 	if err != nil {
 		return err
 	}
-	var keep afterChecks
+	round := s.round(storage.Snapshot, "")
 	if start != nil {
 		earlier, done, err := awaitEarlierBaseline(ctx, s, start)
 		if err != nil {
@@ -43,14 +44,14 @@ func takeBaseline(ctx context.Context, s *runStep, merged bool) error {
 			earlier.Tree = storage.Snapshot
 			return s.record(ctx, policy.BaselineTaken{Baseline: earlier})
 		}
-		keep = func(e schemas.Execution, outcome checked) { keepLayer(ctx, s, start, e, outcome) }
+		round.After = func(e schemas.Execution, outcome broker.Checked) { keepLayer(ctx, s, start, e, outcome) }
 	}
-	outcome, err := runChecksThen(ctx, s, storage.Snapshot, keep)
+	outcome, err := s.broker.Check(ctx, round)
 	if err != nil {
 		return err
 	}
-	baseline := &schemas.Baseline{Tree: storage.Snapshot, Checks: outcome.checks}
-	for _, failure := range outcome.failures {
+	baseline := &schemas.Baseline{Tree: storage.Snapshot, Checks: outcome.Checks}
+	for _, failure := range outcome.Failures {
 		if merged && (failure.Setup != nil || diagnosis.LacksService(failure)) {
 			baseline = nil
 		} else if problem := diagnosis.Obstacle(failure); problem != "" {

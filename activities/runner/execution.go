@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/mosaic-agents/mosaic/broker"
 	"github.com/mosaic-agents/mosaic/broker/client"
 	"github.com/mosaic-agents/mosaic/internal/basics/crashpoint"
 	"github.com/mosaic-agents/mosaic/internal/basics/inert"
@@ -32,19 +33,28 @@ func (s *runStep) launch(ctx context.Context, p schemas.LaunchExecution) (execut
 	if err := s.mayRepeat(ctx); err != nil {
 		return execution, err
 	}
-	request := client.In(s.Scope)
-	if p.AgentID == s.AgentID {
-		p.Endpoints = s.Endpoints
-		request, err = s.assigned(ctx)
-	}
-	if err == nil {
-		execution, err = s.ask.LaunchExecution(ctx, request, p)
-	}
-	if err != nil {
+	if execution, err = s.requestLaunch(ctx, p); err != nil {
 		return execution, s.falseStart(ctx, err)
 	}
+	return execution, s.adopt(ctx, execution)
+}
+
+func (s *runStep) requestLaunch(ctx context.Context, p schemas.LaunchExecution) (schemas.Execution, error) {
+	if p.AgentID != s.AgentID {
+		return s.ask.LaunchExecution(ctx, client.In(s.Scope), p)
+	}
+	request, err := s.assigned(ctx)
+	if err != nil {
+		return schemas.Execution{}, err
+	}
+	p.Endpoints = s.Endpoints
+	return s.ask.LaunchExecution(ctx, request, p)
+}
+
+// adopt makes an execution that has started the step's own.
+func (s *runStep) adopt(ctx context.Context, execution schemas.Execution) error {
 	crashpoint.At("run.launched")
-	return execution, s.decide(ctx, func(tx *records.Tx) (events, error) {
+	return s.decide(ctx, func(tx *records.Tx) (events, error) {
 		return events{policy.Launched{Execution: execution, Seq: tx.Entries.Head().Seq}}, nil
 	})
 }
@@ -53,7 +63,7 @@ func (s *runStep) launch(ctx context.Context, p schemas.LaunchExecution) (execut
 // Taking the step again runs all of them again, and that is for a person to decide.
 func (s *runStep) mayRepeat(ctx context.Context) error {
 	reached, err := records.Get(ctx, s.journal, func(v *records.View) ([]schemas.Endpoint, error) {
-		return reachedBy(v, s.ExecutionID), nil
+		return broker.Reached(v, s.ExecutionID), nil
 	})
 	if err != nil || len(reached) == 0 {
 		return err
@@ -61,20 +71,6 @@ func (s *runStep) mayRepeat(ctx context.Context) error {
 	const text = "its set-up or checks were interrupted after contacting %s, which is not marked repeatable; " +
 		"`mosaic task retry` runs them again"
 	return cmp.Or(s.fail(ctx, schemas.ReasonUnknownEffects, fmt.Sprintf(text, reached[0])), errSuperseded)
-}
-
-// reachedBy lists the unrepeatable endpoints that an execution with no engine contacted, but for those of
-// commands that a person has settled.
-func reachedBy(v *records.View, execution schemas.ID) (reached []schemas.Endpoint) {
-	if e, launched := v.Executions.Get(execution); !launched || e.Engine {
-		return nil
-	}
-	for _, c := range v.Commands.List(records.Filter{Parent: execution}) {
-		if c.Recovered == nil || c.Recovered.NoteRef == nil {
-			reached = append(reached, v.Commands.Unrepeatable(c)...)
-		}
-	}
-	return reached
 }
 
 func (s *runStep) falseStart(ctx context.Context, failure error) error {
@@ -126,16 +122,13 @@ func (s *runStep) classify(ctx context.Context, id schemas.ID, failure error) er
 	})
 }
 
-// cutOff gives an error for a command that was fenced or ended from outside, since that is no verdict.
-func (s *runStep) cutOff(
-	ctx context.Context, execution schemas.Execution, report *schemas.CommandReport, err error,
-) error {
-	cancelled := err == nil && report != nil && report.Finished.Cutoff == schemas.CutoffCancelled
-	if cancelled || schemas.ReasonOf(err) == schemas.ReasonControlConflict {
-		err = errInterrupted
+// cutOff explains a failure, which may be nil, that can mean that an execution was fenced or ended from outside.
+func (s *runStep) cutOff(ctx context.Context, execution schemas.Execution, failure error) error {
+	if failure == nil {
+		return nil
 	}
-	if err != nil {
-		err = s.classify(ctx, execution.ID, err)
+	if schemas.ReasonOf(failure) == schemas.ReasonControlConflict {
+		failure = errInterrupted
 	}
-	return err
+	return s.classify(ctx, execution.ID, failure)
 }

@@ -173,7 +173,7 @@ const diskPatience = 15 * time.Second
 
 func (r *Runner) hindranceOf(v *records.View, run schemas.Run) (Hindrance, time.Duration) {
 	switch wait := time.Until(run.NotBefore.Time()); {
-	case r.preparationOf(run).done == Launch: // no engine is left standing idle
+	case r.preparationOf(run).engine.ID != "": // no engine is left standing idle
 		return "", 0
 	case wait > 0 && !r.dayReopened(v, run):
 		return pauseOf(run), wait + time.Millisecond - 1 // so that it is rounded up

@@ -5,6 +5,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/mosaic-agents/mosaic/broker"
 	"github.com/mosaic-agents/mosaic/broker/diagnosis"
 	"github.com/mosaic-agents/mosaic/internal/basics/crashpoint"
 	"github.com/mosaic-agents/mosaic/records"
@@ -21,7 +22,7 @@ func prove(ctx context.Context, s *runStep) error {
 	err := s.journal.Read(ctx, func(v *records.View) error {
 		result = v.Tasks.ResultOrZero(s.TaskRef)
 		baseline = baselineUnder(v, s.Run, result)
-		outside = len(reachedBy(v, v.Commands.Known(result.Checks[0].CommandID).ExecutionID)) > 0
+		outside = len(broker.Reached(v, v.Commands.Known(result.Checks[0].CommandID).ExecutionID)) > 0
 		return nil
 	})
 	if err != nil {
@@ -62,13 +63,12 @@ func baselineUnder(v *records.View, run schemas.Run, result schemas.Result) []sc
 
 // hold runs the set-up and the checks on a clean copy of a part of a result.
 func hold(ctx context.Context, s *runStep, tree schemas.Digest, trial schemas.Trial) (schemas.Tried, error) {
-	s.trial = trial
-	outcome, err := runChecks(ctx, s, tree)
+	outcome, err := s.broker.Check(ctx, s.round(tree, trial))
 	if err != nil {
 		return schemas.Tried{}, err
 	}
-	tried := schemas.Tried{Trial: trial, Checks: outcome.checks}
-	for _, failure := range outcome.failures {
+	tried := schemas.Tried{Trial: trial, Checks: outcome.Checks}
+	for _, failure := range outcome.Failures {
 		// One failure that is the tests' own decides the trial.
 		if tried.Excuse = diagnosis.Excuse(failure); tried.Excuse == "" {
 			break

@@ -83,7 +83,7 @@ func (r *Runner) ifDue(ctx context.Context, id schemas.ID, step Step) (*runStep,
 }
 
 func (r *Runner) take(ctx context.Context, s *runStep, step Step) error {
-	if s.prepared.done != Launch { // otherwise its engine waits for the prompt
+	if s.prepared.engine.ID == "" { // otherwise its engine waits for the prompt
 		if waits, err := r.postpone(ctx, s); err != nil {
 			return err
 		} else if waits {

@@ -32,11 +32,7 @@ func (s *runStep) history(ctx context.Context) (history, error) {
 
 // prepare sets the workspace up. A set-up that fails stops the run only if the files
 // have no history. Otherwise its failed stage is returned for the agent to mend, and it is tried before each turn.
-func prepare(ctx context.Context, s *runStep) (failed *schemas.CommandReport, err error) {
-	past, err := s.history(ctx)
-	if err != nil {
-		return nil, err
-	}
+func prepare(ctx context.Context, s *runStep, past history) (failed *schemas.CommandReport, err error) {
 	due, err := setUpDue(ctx, s)
 	if err != nil || due == "" {
 		return nil, err
@@ -94,8 +90,8 @@ func setUp(ctx context.Context, s *runStep, execution schemas.Execution) (*schem
 	if err != nil {
 		return nil, err
 	}
-	failed, err := s.broker.SetUp(ctx, s.caller, *request, execution)
-	return failed, s.cutOff(ctx, execution, failed, err)
+	failed, err := s.broker.SetUp(ctx, s.caller, *request, execution, s.terms())
+	return failed, s.cutOff(ctx, execution, cmp.Or(err, broker.CutOff(failed)))
 }
 
 func cannotStart(run schemas.Run, problem string) error {

@@ -30,8 +30,6 @@ var actor = schemas.Actor{Kind: schemas.Service, ID: "run"}
 type runStep struct {
 	// Run changes only through record.
 	schemas.Run
-	// trial is set while its copies are to hold only a part of the result.
-	trial schemas.Trial
 
 	task     schemas.Typed[schemas.Task]
 	prepared preparation

@@ -64,7 +64,7 @@ func sharedBaseline(of schemas.Run, task schemas.Task) *schemas.Baseline {
 }
 
 // keepLayer makes a warm layer of a baseline's copy. A layer only saves time, so the run goes on if that fails.
-func keepLayer(ctx context.Context, s *runStep, start *broker.FreshStart, e schemas.Execution, outcome checked) {
+func keepLayer(ctx context.Context, s *runStep, start *broker.FreshStart, e schemas.Execution, outcome broker.Checked) {
 	baseline, usable, err := describeBaseline(ctx, s, start, e, outcome)
 	if err == nil && usable {
 		err = s.broker.Supervisor.Copies.Keep(ctx, e, start.Lineage, baseline)
@@ -77,10 +77,10 @@ func keepLayer(ctx context.Context, s *runStep, start *broker.FreshStart, e sche
 
 // describeBaseline says how a baseline went, and whether what it left is of use to other work.
 func describeBaseline(
-	ctx context.Context, s *runStep, start *broker.FreshStart, e schemas.Execution, outcome checked,
+	ctx context.Context, s *runStep, start *broker.FreshStart, e schemas.Execution, outcome broker.Checked,
 ) (baseline warm.Baseline, usable bool, err error) {
-	baseline.Passed = len(outcome.failures) == 0
-	usable = !slices.ContainsFunc(outcome.failures, func(failure schemas.CommandReport) bool {
+	baseline.Passed = len(outcome.Failures) == 0
+	usable = !slices.ContainsFunc(outcome.Failures, func(failure schemas.CommandReport) bool {
 		// A program that was killed may have left anything half written.
 		return diagnosis.Obstacle(failure) != "" || failure.Finished.Cutoff != ""
 	})
@@ -96,7 +96,7 @@ func describeBaseline(
 		}
 		return nil
 	})
-	if !baseline.Outside && !slices.ContainsFunc(outcome.failures, diagnosis.MayBeTheHosts) {
+	if !baseline.Outside && !slices.ContainsFunc(outcome.Failures, diagnosis.MayBeTheHosts) {
 		baseline.Run = string(s.ID)
 		baseline.Terms = start.Terms
 	}

@@ -3,6 +3,7 @@ package runner
 import (
 	"context"
 	"fmt"
+	"sync"
 	"time"
 
 	"github.com/mosaic-agents/mosaic/records"
@@ -18,13 +19,39 @@ func baselineStep(ctx context.Context, s *runStep) error {
 	return takeBaseline(ctx, s, past.merged)
 }
 
-func setUpStep(ctx context.Context, s *runStep) (err error) {
-	s.prepared.failedSetup, err = prepare(ctx, s)
+// setUpStep has the engine for a run's first turn start meanwhile, since that takes about as long as a warm set-up.
+// If it does not come up, the next step launches another, and reports what is wrong.
+func setUpStep(ctx context.Context, s *runStep) error {
+	past, err := s.history(ctx)
+	if err != nil {
+		return err
+	}
+	var launching sync.WaitGroup
+	if !past.worked && s.ExecutionID == "" {
+		ahead := *s
+		launching.Go(func() {
+			if engine, err := ahead.requestLaunch(ctx, ahead.engineLaunch()); err == nil {
+				s.prepared.engine = engine
+			}
+		})
+	}
+	defer launching.Wait()
+	s.prepared.failedSetup, err = prepare(ctx, s, past)
 	return err
 }
 
-// launchAgent starts the engine that the next step prompts.
+func (s *runStep) engineLaunch() schemas.LaunchExecution {
+	if s.Fresh {
+		return schemas.LaunchExecution{AgentID: s.AgentID, Mode: schemas.LaunchFresh}
+	}
+	return schemas.LaunchExecution{AgentID: s.AgentID, Mode: schemas.LaunchResume}
+}
+
+// launchAgent starts the engine that the next step prompts, unless one is waiting.
 func launchAgent(ctx context.Context, s *runStep) error {
+	if s.prepared.engine.ID != "" {
+		return s.adopt(ctx, s.prepared.engine)
+	}
 	// An earlier turn may have been interrupted while its agent was asking for something.
 	err := s.decide(ctx, func(tx *records.Tx) (events, error) { return awaitOrTell(tx, s.Run), nil })
 	if err != nil {
@@ -33,11 +60,7 @@ func launchAgent(ctx context.Context, s *runStep) error {
 	if s.Status != schemas.RunRunning {
 		return errSuperseded
 	}
-	launch := schemas.LaunchExecution{AgentID: s.AgentID, Mode: schemas.LaunchResume}
-	if s.Fresh {
-		launch.Mode = schemas.LaunchFresh
-	}
-	s.prepared.engine, err = s.launch(ctx, launch)
+	s.prepared.engine, err = s.launch(ctx, s.engineLaunch())
 	return err
 }
 

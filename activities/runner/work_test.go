@@ -8,6 +8,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/mosaic-agents/mosaic/broker"
 	"github.com/mosaic-agents/mosaic/records"
 	"github.com/mosaic-agents/mosaic/records/policy"
 	"github.com/mosaic-agents/mosaic/records/recordstest"
@@ -95,7 +96,7 @@ func TestOnlyANetworkThatIsDownDelaysTheNextAttempt(t *testing.T) {
 			failure.Limits.Endpoints = []schemas.Endpoint{"mirror.test:443"}
 			failure.Finished = &schemas.CommandFinished{Outcome: schemas.CommandFailed, ExitCode: new(1)}
 			l.Check(s.decide(t.Context(), func(tx *records.Tx) (events, error) {
-				return events{checksFailed(tx, s.Run, checked{failures: []schemas.CommandReport{failure}}, time.Minute)}, nil
+				return events{checksFailed(tx, s.Run, broker.Checked{Failures: []schemas.CommandReport{failure}}, time.Minute)}, nil
 			}))
 			pause := max(time.Until(s.NotBefore.Time()), 0)
 			if s.Status != schemas.RunRetrying || pause != test.pause || !strings.Contains(textOf(l, s.PromptRef), test.output) {

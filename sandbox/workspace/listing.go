@@ -12,23 +12,32 @@ import (
 // Listing has what a snapshot knows of each path that git does not ignore, outside .git. The root is "".
 type Listing = map[string]Entry
 
-// Untouched lists the files that a workspace started with. It returns nil if a snapshot has any others by now, or any
-// that differ, local files aside.
+// Untouched lists the files that a workspace started with. It returns nil unless they are [Workspace.IsUntouched].
 func (w *Workspace) Untouched(snapshot string) (_ Listing, err error) {
 	defer w.redact(&err)
+	if untouched, err := w.IsUntouched(snapshot); !untouched {
+		return nil, err
+	}
 	b, err := w.loadBase()
 	if err != nil {
 		return nil, err
+	}
+	return w.store.listing(b.Snapshot)
+}
+
+// IsUntouched reports whether a snapshot has just the files that the workspace started with, local files aside.
+func (w *Workspace) IsUntouched(snapshot string) (_ bool, err error) {
+	defer w.redact(&err)
+	b, err := w.loadBase()
+	if err != nil {
+		return false, err
 	}
 	changes, err := w.store.differences(b.Snapshot, snapshot)
 	isWork := func(change difference) bool {
 		isLocal := change.after.regular() && change.after.Digest == b.Local[change.path]
 		return !isLocal && (change.before != nil || !change.after.listed())
 	}
-	if err != nil || slices.ContainsFunc(changes, isWork) {
-		return nil, err
-	}
-	return w.store.listing(b.Snapshot)
+	return err == nil && !slices.ContainsFunc(changes, isWork), err
 }
 
 // Unignored lists the files of a copy as they are now. No command may be running on it.
