@@ -46,6 +46,11 @@ func (a *Activities) Assign(ctx context.Context, id schemas.ID) (runner.Report, 
 	return a.step(ctx, id, runner.Assign)
 }
 
+// Choose has a run go on from the best of its candidates.
+func (a *Activities) Choose(ctx context.Context, id schemas.ID) (runner.Report, error) {
+	return a.step(ctx, id, runner.Choose)
+}
+
 // Baseline runs the task's checks before any work, on a copy.
 func (a *Activities) Baseline(ctx context.Context, id schemas.ID) (runner.Report, error) {
 	return a.step(ctx, id, runner.Baseline)

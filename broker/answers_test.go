@@ -79,6 +79,7 @@ func TestEveryOperationAnswersWithItsDeclaredType(t *testing.T) {
 		"runs":          answerAboutRuns,
 		"giving up":     answerAboutGivingUp,
 		"landing":       answerAboutLanding,
+		"steps":         answerAboutSteps,
 		"plans":         answerAboutPlans,
 		"calls":         answerAboutCalls,
 		"upkeep":        answerAboutUpkeep,

@@ -25,7 +25,9 @@ type composition struct {
 	presented []schemas.RecordRef
 	// sourceOf lends its source to a workspace that is made here.
 	sourceOf schemas.ID
-	err      error
+	// policyRef narrows its policy.
+	policyRef *schemas.RegistryRef
+	err       error
 }
 
 func (c *call) compose(tx *records.Tx) *composition {
@@ -87,11 +89,16 @@ func (m *composition) delegationRef() *schemas.RecordRef {
 	return &m.presented[0]
 }
 
+// taskScope names the workspace that a new task of a project gets.
+func taskScope(project schemas.Scope, task schemas.ID) schemas.Scope {
+	return schemas.InWorkspace(project.ProjectID, "task-"+task[:min(len(task), 13)])
+}
+
 // workspace makes the workspace of a task, with its agents registered in the roles that they have in the project.
 func (m *composition) workspace(
 	project schemas.Scope, task schemas.ID, purpose schemas.Text, source *schemas.Seed, author, reviewer schemas.ID,
 ) schemas.Scope {
-	scope := schemas.InWorkspace(project.ProjectID, "task-"+task[:min(len(task), 13)])
+	scope := taskScope(project, task)
 	// The request that this is a part of was admitted in the project, so it exists.
 	record, _ := m.tx.Records.Current(schemas.KindProject, project, project.ProjectID)
 	m.part(in(project, schemas.OpWorkspaceCreate, record.Ref()), schemas.CreateWorkspace{
@@ -99,6 +106,7 @@ func (m *composition) workspace(
 		DisplayName: schemas.Label(inert.Line(string(purpose), 80)),
 		Source:      source,
 		SourceOf:    m.sourceOf,
+		PolicyRef:   m.policyRef,
 	})
 	m.enrol(scope, author)
 	m.admitReviewer(scope, author, reviewer)

@@ -67,6 +67,7 @@ func launchOf(req *access.Request, v *records.View, p schemas.LaunchExecution) (
 		CopyOf:        p.CopyOf,
 		Trial:         p.Trial,
 		RunID:         req.RunID,
+		LeadID:        v.Runs.OrZero(req.RunID).LeadID,
 		ConnectionID:  p.ConnectionID,
 		Context:       p.Context,
 	}

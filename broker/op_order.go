@@ -7,6 +7,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 
+	"github.com/mosaic-agents/mosaic/broker/refuse"
 	"github.com/mosaic-agents/mosaic/records"
 	"github.com/mosaic-agents/mosaic/records/policy"
 	"github.com/mosaic-agents/mosaic/schemas"
@@ -52,7 +53,16 @@ const (
 
 // order makes the requests that take a task from nothing to its run, and returns the task.
 func (m *composition) order(project schemas.Scope, p schemas.OrderRun, source schemas.RunSource) schemas.RecordRef {
-	id, seed := schemas.NewID(), schemas.Run{Source: source}
+	if p.BestOf > 0 {
+		return m.orderContest(project, p, source)
+	} else if p.Models != nil {
+		m.err = refuse.Invalid("several models need bestOf")
+	}
+	return m.orderAs(schemas.NewID(), project, p, schemas.Run{Source: source})
+}
+
+// orderAs orders one task with this ID, whose run starts out as seed has it.
+func (m *composition) orderAs(id schemas.ID, project schemas.Scope, p schemas.OrderRun, seed schemas.Run) schemas.RecordRef {
 	if p.Plan {
 		m.registerIfNew(project, p.AgentID, "planner")
 	}

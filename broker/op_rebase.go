@@ -224,12 +224,7 @@ func adoptRebase(
 	if err := own.store(tx); err != nil {
 		return nil, err
 	}
-	// Publishing a source here too keeps it when the workspace that it came from is pruned.
-	for _, ref := range sourceArtifacts(next) {
-		if !tx.Artifacts.IsPruned(ref) {
-			tx.Artifacts.Attach(ref)
-		}
-	}
+	holdSources(tx, next)
 	answer := schemas.Rebased{Ref: tx.Records.Publish(before.Ref(), next), Commit: next.Source.Commit}
 	seeded.Record(tx, c.Principal())
 	answer.Conflicts = tx.Workspaces.Conflicts(c.Scope)
@@ -246,9 +241,22 @@ func adoptRebase(
 	return answer, m.err
 }
 
-// sourceArtifacts lists what the sources of a workspace and of its layers are stored in.
+// holdSources has the next entry publish what a workspace is made of. That keeps it when the workspace that it came
+// from is pruned.
+func holdSources(tx *records.Tx, workspace schemas.Workspace) {
+	for _, ref := range sourceArtifacts(workspace) {
+		if !tx.Artifacts.IsPruned(ref) {
+			tx.Artifacts.Attach(ref)
+		}
+	}
+}
+
+// sourceArtifacts lists what the sources of a workspace and of its layers are stored in, with its local files.
 func sourceArtifacts(workspace schemas.Workspace) []schemas.ArtifactRef {
 	refs := workspace.Source.Artifacts()
+	if workspace.LocalRef != nil {
+		refs = append(refs, *workspace.LocalRef)
+	}
 	for _, layer := range workspace.Layers {
 		refs = values.Union(refs, layer.Source.Artifacts()...)
 	}

@@ -72,7 +72,14 @@ func retryRun(c *call, tx *records.Tx, p schemas.RetryRun) (any, error) {
 	if field, standing := run.Budget.Spent(tx.Spending.Usage(run.ID)); field != "" && !recheck {
 		return nil, refuse.Invalid("its budget is spent (%s); give it a larger one with --budget-%s", standing, field)
 	}
-	if p.Text != "" {
+	// A request that is part of another comes with files and a conversation to go on from.
+	if run.Contest.Undecided() && !c.Composed {
+		m := c.compose(tx)
+		m.retryCandidates(run, p)
+		if m.err != nil {
+			return nil, m.err
+		}
+	} else if p.Text != "" {
 		tx.Remarks.Add(run, schemas.RemarkRevision, c.Principal(), string(p.Text))
 	}
 	retried := policy.Retried{

@@ -37,7 +37,7 @@ func newRun(c *call, tx *records.Tx, p schemas.SubmitRun, run schemas.Run) (sche
 	if (c.AssignmentRef == nil) == (p.Deferred == nil) || c.Principal().Kind != schemas.Human {
 		return "", refuse.Forbidden("a run is submitted by a person, for an assignment or else for a deferred task")
 	}
-	run.ID = schemas.NewID()
+	run.ID = cmp.Or(run.ID, schemas.NewID())
 	run.Scope = c.Scope
 	run.Terms = p.Terms
 	run.TaskRef = c.Assignment.Payload.TaskRef
@@ -115,6 +115,9 @@ func mayRun(req *access.Request, v *records.View, run schemas.Run, task schemas.
 	asked := []schemas.Operation{schemas.OpExecutionLaunch, schemas.OpExecutionControl}
 	if policy.Verify(task.Criteria, nil) != schemas.Unchecked {
 		performed = append(performed, schemas.OpCommandExecute)
+	}
+	if run.Contest.Undecided() {
+		asked = append(asked, schemas.OpWorkspaceRewind, schemas.OpConversationRead)
 	}
 	if v.Runs.Unstarted(run) {
 		binding.Assignment = ""

@@ -81,6 +81,10 @@ func neededBy(v *records.View, scope schemas.Scope) (tasks int, err error) {
 		}
 	}
 	for _, task := range work {
+		// A candidate stays for as long as its task can pick it.
+		if run, _ := v.Runs.OfTask(task.Ref()); run.LeadID != "" {
+			task = v.Tasks.Known(v.Runs.Known(run.LeadID).TaskRef)
+		}
 		if v.Tasks.Awaited(task.Ref()) {
 			const text = "another task has yet to start from the result of task %s"
 			return 0, schemas.Refuse(schemas.ReasonUnsafeReplacement, text, task.ID.Short())

@@ -27,6 +27,7 @@ func holdingOf(v *records.View, w schemas.Typed[schemas.Workspace]) holding {
 	h := holding{scope: w.Scope}
 	h.storage = v.Storages.OrZero(w.Payload.StorageID)
 	h.carried = slices.ContainsFunc(w.Payload.Layers, func(layer schemas.Layer) bool { return layer.TaskRef == nil })
+	h.carried = h.carried || h.storage.From != nil
 	var submitted int64
 	filter := records.EntryFilter{
 		Scope:  w.Scope,

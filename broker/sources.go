@@ -15,11 +15,7 @@ type sourceHolders map[schemas.ArtifactRef]map[schemas.Scope]bool
 func (h sourceHolders) release(v *records.View, w schemas.Typed[schemas.Workspace]) (unneeded []schemas.ArtifactRef) {
 	for ref := w.Ref(); ref.Revision > 0; ref.Revision-- {
 		then := records.Known[schemas.Workspace](v, ref).Payload
-		sources := sourceArtifacts(then)
-		if then.LocalRef != nil {
-			sources = append(sources, *then.LocalRef)
-		}
-		for _, source := range sources {
+		for _, source := range sourceArtifacts(then) {
 			holders := h.of(v, source)
 			delete(holders, w.Scope)
 			if len(holders) == 0 {

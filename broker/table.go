@@ -65,6 +65,9 @@ func init() {
 		schemas.OpSkillRead:           {ofWorkspace, access.GrantOnly, reads(views.ReadSkill)},
 
 		schemas.OpWorkspaceRebase: {ofWorkspace, access.OpenScope, decoded(rebaseWorkspace)},
+		schemas.OpWorkspaceRewind: {ofWorkspace, access.OpenScope, decoded(rewindWorkspace)},
+		schemas.OpRunFork:         {ofWorkspace, access.GrantOnly, decoded(forkRun)},
+		schemas.OpTimelineRead:    {ofWorkspace, access.GrantOnly, decoded(readTimeline)},
 		schemas.OpRunOrder:        {ofProject, access.OpenScope, decoded(orderRun)},
 		schemas.OpPlanPropose:     {ofProject, access.OpenScope, changes(proposePlan)},
 		schemas.OpPlanApprove:     {ofProject, access.OpenScope, changes(approvePlan)},

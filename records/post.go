@@ -108,6 +108,9 @@ func (w OutboxWriter) post(entry schemas.Entry, was schemas.RunStatus) {
 		if run.Status.Ended() {
 			wakeDependants(run.TaskRef)
 		}
+		if run.Status.Ended() && run.LeadID != "" && !w.tx.Runs.OrZero(run.LeadID).Status.Ended() {
+			wake(RunWorkflow, run.LeadID, SignalCandidate)
+		}
 	}
 }
 

@@ -91,6 +91,9 @@ func (w RunWriter) Record(run schemas.Run) error {
 func (w RunWriter) end(run schemas.Run) error {
 	w.save(run)
 	w.withdraw(run)
+	if err := w.endContest(run); err != nil {
+		return err
+	}
 	for _, e := range w.tx.Executions.List(Filter{Parent: run.ID, Unsettled: true}) {
 		w.tx.Executions.Stop(e, schemas.ExecutionStopping{Reason: schemas.StopRequested})
 	}

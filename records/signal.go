@@ -29,6 +29,8 @@ const (
 	SignalBudget Signal = "budget"
 	// SignalPrerequisite says that a task which a run waits for has changed.
 	SignalPrerequisite Signal = "prerequisite"
+	// SignalCandidate says that one of a run's candidates has ended.
+	SignalCandidate Signal = "candidate"
 	// SignalHostLost says that a host has gone away, perhaps with signals that it had yet to send.
 	SignalHostLost Signal = "host-lost"
 	// SignalTransfer says that someone has asked to hand over the control of an execution.
@@ -62,6 +64,7 @@ var Signals = []Signal{
 	SignalReceiver,
 	SignalWorkspace,
 	SignalSettlement,
+	SignalCandidate,
 }
 
 // number is 0 for no signal.

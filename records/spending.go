@@ -22,7 +22,7 @@ func (r Spending) OnDay(day string) schemas.Usage {
 	return days.orZero(r.v, day)
 }
 
-// Usage sums the model usage of a run or of a session.
+// Usage sums the model usage of a session, or of a run with its candidates.
 func (r Spending) Usage(id schemas.ID) schemas.Usage {
 	return usage.orZero(r.v, string(id))
 }
@@ -38,7 +38,7 @@ func (r Spending) DayBudget(own schemas.Budget) schemas.Budget {
 }
 
 func spend(v *View, entry schemas.Entry, e *schemas.Execution, more schemas.Usage) {
-	for _, id := range []schemas.ID{e.RunID, e.SessionID} {
+	for _, id := range []schemas.ID{e.RunID, e.LeadID, e.SessionID} {
 		if id != "" {
 			usage.put(v, entry.Seq, row{name: string(id)}, v.Spending.Usage(id).Plus(more))
 		}

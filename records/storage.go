@@ -1,7 +1,6 @@
 package records
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -33,6 +32,8 @@ type Storage struct {
 	GuidanceRef *schemas.ArtifactRef `json:"guidanceRef,omitzero"`
 	// SetUp is the plan of the last set-up to end, well or badly, in this boot.
 	SetUp schemas.Digest `json:"setUp,omitzero"`
+	// From is set if it began with the files of some moment in the past.
+	From *Continued `json:"from,omitzero"`
 }
 
 // Storages reads the files of workspaces: their snapshots, leases and steps.
@@ -81,9 +82,9 @@ func workspaceSeeded(v *View, entry schemas.Entry, seeded schemas.WorkspaceSeede
 	} else if host := assignHost(v, entry); host != entry.Host {
 		return fmt.Errorf("the workspace is on host %s", host)
 	}
-	storages.put(v, entry.Seq, row{name: string(seeded.StorageID), id: seeded.StorageID, scope: entry.Scope}, Storage{
+	storage := Storage{
 		ID:        seeded.StorageID,
-		Seed:      cmp.Or(seeded.Base, seeded.Snapshot),
+		Seed:      seeded.Seed(),
 		Scope:     entry.Scope,
 		Host:      entry.Host,
 		Snapshot:  seeded.Snapshot,
@@ -91,7 +92,15 @@ func workspaceSeeded(v *View, entry schemas.Entry, seeded schemas.WorkspaceSeede
 		Conflicts: seeded.Conflicts,
 
 		GuidanceRef: seeded.GuidanceRef,
-	})
+	}
+	if from := seeded.From; from != nil {
+		if from.Seq >= entry.Seq {
+			return errors.New("it can go on only from the past")
+		}
+		storage.From = &Continued{Continuation: *from, Since: entry.Seq}
+		storage.Authors = from.Authors
+	}
+	storages.put(v, entry.Seq, row{name: string(storage.ID), id: storage.ID, scope: entry.Scope}, storage)
 	return nil
 }
 
@@ -139,7 +148,7 @@ func (r Storages) Listed(effects *schemas.Effects) schemas.FileEffects {
 	return Document[schemas.FileEffects](r.v, *effects.ListRef)
 }
 
-// takeStep moves a storage to its next snapshot. Whoever changed a file, other than by undoing or dropping, is an author.
+// takeStep moves a storage to its next snapshot.
 func takeStep(v *View, entry schemas.Entry, id schemas.ID, step schemas.Step, effects *schemas.Effects) error {
 	if effects == nil {
 		return nil
@@ -154,14 +163,32 @@ func takeStep(v *View, entry schemas.Entry, id schemas.ID, step schemas.Step, ef
 		step.Time = entry.Time
 		step.Effects = *effects
 		steps.put(v, entry.Seq, row{name: string(step.ID), id: step.ID, scope: entry.Scope, parent: id}, step)
-		takesBack := step.Action == string(schemas.FileUndo) || step.Action == string(schemas.FileDrop)
-		authored := !takesBack && step.Actor.Kind != schemas.Service
-		if authored && !slices.Contains(storage.Authors, step.Actor) {
-			storage.Authors = append(storage.Authors, step.Actor)
-		}
+		storage.Authors = withAuthor(storage.Authors, step)
 	}
 	storages.put(v, entry.Seq, row{name: string(id)}, storage)
 	return nil
+}
+
+// withAuthor adds whoever took a step, unless that only undid or dropped something.
+func withAuthor(authors []schemas.Actor, step schemas.Step) []schemas.Actor {
+	takesBack := step.Action == string(schemas.FileUndo) || step.Action == string(schemas.FileDrop)
+	if takesBack || step.Actor.Kind == schemas.Service || slices.Contains(authors, step.Actor) {
+		return authors
+	}
+	return append(authors, step.Actor)
+}
+
+// StartedAs returns the seed of the workspace's storage that began as a snapshot, or has that seed. It is empty if
+// there is none.
+func (r Storages) StartedAs(scope schemas.Scope, snapshot schemas.Digest) schemas.Digest {
+	seedings := EntryFilter{Scope: scope, Types: []schemas.EntryType{schemas.EntryWorkspaceSeeded}}
+	for _, entry := range r.v.Entries.List(seedings) {
+		seeded := BodyOf[schemas.WorkspaceSeeded](r.v, entry)
+		if seeded.Seed() == snapshot || seeded.From == nil && seeded.Snapshot == snapshot {
+			return seeded.Seed()
+		}
+	}
+	return ""
 }
 
 // prunedAt returns the entry at which a workspace last lost its files and conversations, or 0.

@@ -18,6 +18,7 @@ func workspacePruned(v *View, entry schemas.Entry, pruned schemas.WorkspacePrune
 	}
 	storages.put(v, entry.Seq, row{name: string(pruned.StorageID), id: pruned.StorageID, scope: entry.Scope}, Storage{
 		ID: pruned.StorageID, Scope: entry.Scope, Host: storage.Host, Authors: storage.Authors, Pruned: true,
+		From: storage.From,
 	})
 	for _, ref := range pruned.BundleRefs {
 		tombstones.put(v, entry.Seq, row{name: string(ref.Digest), id: schemas.ID(ref.Digest)}, ref)

@@ -80,6 +80,8 @@ type Launch struct {
 	Folder Path `json:"folder,omitzero"`
 	// RunID is the run that launched it.
 	RunID ID `json:"runId,omitzero"`
+	// LeadID is set if that is a candidate for another run, whose budget it spends.
+	LeadID ID `json:"leadId,omitzero"`
 }
 
 // ExecutionStarted says that the engine was verified, and that its relay may open.

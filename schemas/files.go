@@ -42,6 +42,8 @@ type FileEffect struct {
 	Kind   ChangeKind `json:"kind"`
 	Before *FileState `json:"before"`
 	After  *FileState `json:"after"`
+	// Ignored means that git ignores it, before and after.
+	Ignored bool `json:"ignored,omitzero"`
 }
 
 // FileEffects lists every changed path.

@@ -1,6 +1,10 @@
 package schemas
 
-import "github.com/go-json-experiment/json/jsontext"
+import (
+	"cmp"
+
+	"github.com/go-json-experiment/json/jsontext"
+)
 
 // EntryType says what a journal entry records, and so which body it has.
 type EntryType string
@@ -158,7 +162,12 @@ type WorkspaceSeeded struct {
 	Conflicts []string `json:"conflicts,omitzero"`
 	// GuidanceRef holds the Guidance of its commit, if that has any.
 	GuidanceRef *ArtifactRef `json:"guidanceRef,omitzero"`
+	// From is set if its files are those of some moment in the past, and not a checkout.
+	From *Continuation `json:"from,omitzero"`
 }
+
+// Seed is the snapshot that the storage's changes are measured from.
+func (s WorkspaceSeeded) Seed() Digest { return cmp.Or(s.Base, s.Snapshot) }
 
 // WorkspaceRepaired says that the files were compared with their snapshot after a reboot.
 //

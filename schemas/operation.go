@@ -71,6 +71,9 @@ const (
 	OpTaskLand        Operation = "task.land"
 	OpLandingCheck    Operation = "landing.check"
 	OpResultDrop      Operation = "result.drop"
+	OpTimelineRead    Operation = "timeline.read"
+	OpRunFork         Operation = "run.fork"
+	OpWorkspaceRewind Operation = "workspace.rewind"
 	OpStorageBackup   Operation = "storage.backup"
 )
 

@@ -1,8 +1,6 @@
 package schemas
 
-import (
-	"fmt"
-)
+import "fmt"
 
 // SourceKind says what brought a run about.
 type SourceKind string
@@ -14,6 +12,8 @@ const (
 	FromWebhook  SourceKind = "webhook"
 	FromBacklog  SourceKind = "backlog"
 	FromPlan     SourceKind = "plan"
+	// FromContest marks a candidate for another task.
+	FromContest SourceKind = "candidate"
 )
 
 // RunSource is where a run came from.
@@ -70,6 +70,10 @@ type OrderRun struct {
 	// Plan has the agent propose a mission and its tasks, under a delegation for just that.
 	// An agent that is new to the project is first registered there as a planner.
 	Plan bool `json:"plan,omitzero"`
+	// BestOf has so many candidates do the work under the task's one budget, each in a workspace of its own. The task
+	// goes on from the best. Models, if given, are dealt out to them in turn.
+	BestOf int     `json:"bestOf,omitzero" schema:"minimum=2,maximum=8"`
+	Models []Label `json:"models,omitzero" schema:"maxItems=8"`
 }
 
 // BacklogItem identifies one item of one file.

@@ -39,6 +39,8 @@ const (
 	SessionInitial SessionMode = "initial"
 	SessionFresh   SessionMode = "fresh"
 	SessionAdopted SessionMode = "adopted"
+	// SessionContinued begins with a part of its predecessor, after a fork or a rewind.
+	SessionContinued SessionMode = "continued"
 )
 
 // Session is the identity of a conversation. It has one revision.
@@ -48,7 +50,7 @@ const (
 type Session struct {
 	AgentID ID          `json:"agentId"`
 	Mode    SessionMode `json:"mode"`
-	// PredecessorRef is lineage only: nothing of that conversation is loaded.
+	// PredecessorRef is lineage only: nothing of that conversation is loaded, unless this one is continued from it.
 	PredecessorRef *RecordRef  `json:"predecessorRef"`
 	HarnessRef     RegistryRef `json:"harnessRef"`
 	NativeID       Label       `json:"nativeId"`

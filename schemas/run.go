@@ -56,6 +56,9 @@ type Run struct {
 	IntentRef *RecordRef `json:"intentRef,omitzero"`
 	// Planning is set for a run that proposes a mission.
 	Planning *Planning `json:"planning,omitzero"`
+	// Contest is set for a run that has candidates, and LeadID for each of those: it names that run.
+	Contest  *Contest  `json:"contest,omitzero"`
+	LeadID   ID        `json:"leadId,omitzero"`
 	Status   RunStatus `json:"status"`
 	Step     RunStep   `json:"step"`
 	Attempts int       `json:"attempts"`

@@ -97,6 +97,8 @@ func stepNamed(step runner.Step) (_ activity[runner.Report], purpose string) {
 		return a.Place, "find a host with room"
 	case runner.Assign:
 		return a.Assign, "merge its prerequisites"
+	case runner.Choose:
+		return a.Choose, "take up its best candidate"
 	case runner.Baseline:
 		return a.Baseline, "run the checks before any work"
 	case runner.SetUp:
@@ -125,6 +127,8 @@ func hindrance(waitsFor runner.Hindrance) awaited {
 		return awaited{"a person to answer its question", records.SignalAnswer}
 	case runner.ForPrerequisite:
 		return awaited{"its prerequisites' results", records.SignalPrerequisite}
+	case runner.ForCandidates:
+		return awaited{"its candidates to end", records.SignalCandidate}
 	case runner.ForAccount:
 		return awaited{"its account's quota or outage to end", records.SignalResume}
 	case runner.ForBudget:

@@ -29,6 +29,17 @@ func takeBaseline(ctx context.Context, s *runStep, merged bool) error {
 	if err != nil {
 		return err
 	}
+	if s.LeadID != "" {
+		shared, done, err := siblingsBaseline(ctx, s)
+		if err != nil {
+			return err
+		}
+		defer done()
+		if shared != nil {
+			shared.Tree = storage.Snapshot
+			return s.record(ctx, policy.BaselineTaken{Baseline: shared})
+		}
+	}
 	start, err := s.broker.FreshStartOf(ctx, s.Run, s.terms(), working)
 	if err != nil {
 		return err

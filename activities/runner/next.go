@@ -17,6 +17,7 @@ type Step string
 const (
 	Place    Step = "Place"
 	Assign   Step = "Assign"
+	Choose   Step = "Choose"
 	Baseline Step = "Baseline"
 	SetUp    Step = "SetUp"
 	Launch   Step = "Launch"
@@ -36,6 +37,7 @@ const (
 	ForApproval     Hindrance = "approval"
 	ForAnswer       Hindrance = "answer"
 	ForPrerequisite Hindrance = "prerequisite"
+	ForCandidates   Hindrance = "candidates"
 	ForAccount      Hindrance = "account"
 	ForBudget       Hindrance = "daily-budget"
 	ForNetwork      Hindrance = "network"
@@ -93,6 +95,8 @@ type facts struct {
 	stage                schemas.RunStep
 	unplaced, unassigned bool
 	noBaseline, notSetUp bool
+	// undecided means that it has yet to take up one of its candidates.
+	undecided bool
 	// answered means that a turn has ended, and that the run was interrupted before it took that in.
 	answered bool
 	// done is the step that was last taken towards the agent's next turn.
@@ -117,6 +121,8 @@ func stepFor(f facts) Step {
 		return Turn
 	case f.unassigned:
 		return Assign
+	case f.undecided:
+		return Choose
 	case f.noBaseline && f.done != Baseline && f.done != SetUp:
 		return Baseline
 	case f.notSetUp && f.done != SetUp:
@@ -132,7 +138,8 @@ func (r *Runner) factsOf(v *records.View, run schemas.Run, host schemas.ID) fact
 	}
 	f.answered = v.Executions.OrZero(run.ExecutionID).Turn != nil
 	f.unassigned = v.Runs.Unstarted(run)
-	if run.Planning != nil {
+	f.undecided = run.Contest.Undecided()
+	if run.Planning != nil || f.undecided {
 		return f
 	}
 	task := v.Tasks.Known(run.TaskRef).Payload
@@ -196,6 +203,9 @@ func (r *Runner) hindranceOf(v *records.View, run schemas.Run) (Hindrance, time.
 		if waiting != nil && task.Status != schemas.WorkCanceled {
 			return ForPrerequisite, 0
 		}
+	}
+	if v.Runs.AwaitsCandidates(run) {
+		return ForCandidates, 0
 	}
 	return "", 0
 }

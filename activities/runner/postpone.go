@@ -44,7 +44,7 @@ func (r *Runner) postpone(ctx context.Context, s *runStep) (bool, error) {
 // modelObstruction says what keeps a step from asking a model, if it needs one.
 func modelObstruction(v *records.View, run schemas.Run, dayBudget schemas.Budget, now time.Time) obstruction {
 	agent := map[schemas.RunStep]schemas.ID{schemas.StepWork: run.AgentID, schemas.StepReview: run.ReviewerID}[run.Step]
-	if answered := v.Executions.OrZero(run.ExecutionID).Turn != nil; agent == "" || answered {
+	if answered := v.Executions.OrZero(run.ExecutionID).Turn != nil; agent == "" || answered || run.Contest.Undecided() {
 		return obstruction{}
 	}
 	if _, wait := v.Accounts.Route(run.Scope, agent, run.ModelOf(agent), now); wait.Until != "" {

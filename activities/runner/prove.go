@@ -47,15 +47,12 @@ func prove(ctx context.Context, s *runStep) error {
 
 // baselineUnder returns a run's baseline if it was taken on the files that a result started from, with its checks.
 func baselineUnder(v *records.View, run schemas.Run, result schemas.Result) []schemas.CheckResult {
-	seedings := records.EntryFilter{
-		Scope: run.Scope, Types: []schemas.EntryType{schemas.EntryWorkspaceSeeded}, Latest: true, Limit: 1,
-	}
-	var start schemas.Digest
-	for _, entry := range v.Entries.List(seedings) {
-		start = records.BodyOf[schemas.WorkspaceSeeded](v, entry).Snapshot
-	}
+	start := v.Storages.OrZero(v.Workspaces.Known(run.Scope).Payload.StorageID).Seed
 	isSame := func(a, b schemas.CheckResult) bool { return a.CriterionID == b.CriterionID && a.Script == b.Script }
-	if run.Baseline == nil || run.Baseline.Tree != start || !slices.EqualFunc(run.Baseline.Checks, result.Checks, isSame) {
+	if run.Baseline == nil || v.Storages.StartedAs(run.Scope, run.Baseline.Tree) != start {
+		return nil
+	}
+	if !slices.EqualFunc(run.Baseline.Checks, result.Checks, isSame) {
 		return nil
 	}
 	return run.Baseline.Checks

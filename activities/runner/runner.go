@@ -27,6 +27,7 @@ type Runner struct {
 
 var steps = map[Step]func(context.Context, *runStep) error{
 	Assign:   assign,
+	Choose:   choose,
 	Baseline: baselineStep,
 	SetUp:    setUpStep,
 	Launch:   launchAgent,

@@ -108,7 +108,7 @@ func (s *runStep) decide(ctx context.Context, fn func(*records.Tx) (events, erro
 		if after, err = policy.Advance(s.Run, happened...); err != nil {
 			return err
 		}
-		if after.Status.Ended() {
+		if after.Status.Ended() && after.LeadID == "" { // a candidate would teach the others
 			learn(tx, after, s.task.Payload)
 		}
 		return tx.Runs.Record(after)

@@ -19,17 +19,9 @@ import (
 func awaitEarlierBaseline(
 	ctx context.Context, s *runStep, start *broker.FreshStart,
 ) (earlier *schemas.Baseline, done func(), err error) {
-	waiting, stopWaiting := context.WithCancelCause(ctx)
-	defer stopWaiting(nil)
-	go func() {
-		// A run that is cancelled meanwhile has no execution to be stopped through.
-		if s.journal.Await(waiting, s.Scope, s.superseded) == nil {
-			stopWaiting(errSuperseded)
-		}
-	}()
-	done, err = s.baselines.Lock(waiting, fmt.Sprint(start.Key, start.Commit, start.Checks))
+	done, err = s.lockBaseline(ctx, fmt.Sprint(start.Key, start.Commit, start.Checks))
 	if err != nil {
-		return nil, nil, context.Cause(waiting)
+		return nil, nil, err
 	}
 	taken, exists := s.broker.Supervisor.Warm.BaselineOf(start.Lineage)
 	if !exists {
@@ -42,6 +34,23 @@ func awaitEarlierBaseline(
 		})
 	}
 	return earlier, func() {}, err
+}
+
+// lockBaseline waits for any other run that is taking the baseline with this name.
+func (s *runStep) lockBaseline(ctx context.Context, name string) (unlock func(), err error) {
+	waiting, stopWaiting := context.WithCancelCause(ctx)
+	defer stopWaiting(nil)
+	go func() {
+		// A run that is cancelled meanwhile has no execution to be stopped through.
+		if s.journal.Await(waiting, s.Scope, s.superseded) == nil {
+			stopWaiting(errSuperseded)
+		}
+	}()
+	unlock, err = s.baselines.Lock(waiting, name)
+	if err != nil {
+		return nil, context.Cause(waiting)
+	}
+	return unlock, nil
 }
 
 func (s *runStep) superseded(v *records.View) (bool, error) {

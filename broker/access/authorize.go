@@ -72,6 +72,7 @@ func (r *Request) identify(v *records.View) error {
 			return refuse.Conflict("this execution has been stopped")
 		}
 		r.Binding = policy.BindingOf(e)
+		r.competes = e.LeadID != ""
 	}
 	if r.RunID != "" {
 		run := v.Runs.OrZero(r.RunID)
@@ -112,6 +113,9 @@ func (r *Request) StillAllowed(v *records.View) error {
 
 // rightsIn resolves the requester's layers for one scope.
 func (r *Request) rightsIn(v *records.View, scope schemas.Scope) (stack policy.Stack) {
+	if r.competes && scope.Kind == schemas.WorkspaceScope && scope != r.Binding.Workspace {
+		return policy.Stack{{Name: "candidate", Broken: refuse.Forbidden("a candidate sees no workspace but its own")}}
+	}
 	delegation := r.Delegation.Layers(v.Records, r.Principal(), scope, time.Now())
 	if delegation.Broken() != nil {
 		return delegation // the other layers could tell what lies outside it

@@ -66,6 +66,8 @@ type Request struct {
 	Binding policy.Binding
 	// Replayed is true when an earlier request with this ID was admitted.
 	Replayed bool
+	// competes is true for an agent that works on a candidate.
+	competes bool
 	// allowed remembers the answers of May.
 	allowed map[rightIn]bool
 }

@@ -723,6 +723,70 @@ func (o Operations) DropResult(
 	return call[schemas.Dropped](ctx, o.send, request, p, nil)
 }
 
+// ReadTimeline sends timeline.read.
+func (o Operations) ReadTimeline(
+	ctx context.Context, request *schemas.Request, p schemas.ReadTimeline,
+) (schemas.Timeline, error) {
+	request.Operation = schemas.OpTimelineRead
+	return call[schemas.Timeline](ctx, o.send, request, p, nil)
+}
+
+// ReadAgentSteps sends timeline.read with [schemas.ViewTimeline].
+func (o Operations) ReadAgentSteps(
+	ctx context.Context, request *schemas.Request, p schemas.ReadTimeline,
+) ([]schemas.AgentStep, error) {
+	request.Operation = schemas.OpTimelineRead
+	p.View = schemas.ViewTimeline
+	answer, err := call[schemas.Timeline](ctx, o.send, request, p, nil)
+	return answer.Steps, err
+}
+
+// ReadStepDiff sends timeline.read with [schemas.ViewStepDiff].
+func (o Operations) ReadStepDiff(
+	ctx context.Context, request *schemas.Request, p schemas.ReadTimeline,
+) (*schemas.StepDiff, error) {
+	request.Operation = schemas.OpTimelineRead
+	p.View = schemas.ViewStepDiff
+	answer, err := call[schemas.Timeline](ctx, o.send, request, p, nil)
+	return answer.Diff, err
+}
+
+// ReadBlame sends timeline.read with [schemas.ViewBlame].
+func (o Operations) ReadBlame(
+	ctx context.Context, request *schemas.Request, p schemas.ReadTimeline,
+) ([]schemas.BlamedFile, error) {
+	request.Operation = schemas.OpTimelineRead
+	p.View = schemas.ViewBlame
+	answer, err := call[schemas.Timeline](ctx, o.send, request, p, nil)
+	return answer.Blame, err
+}
+
+// ReadCandidates sends timeline.read with [schemas.ViewCandidates].
+func (o Operations) ReadCandidates(
+	ctx context.Context, request *schemas.Request, p schemas.ReadTimeline,
+) ([]schemas.Candidate, error) {
+	request.Operation = schemas.OpTimelineRead
+	p.View = schemas.ViewCandidates
+	answer, err := call[schemas.Timeline](ctx, o.send, request, p, nil)
+	return answer.Candidates, err
+}
+
+// ForkRun sends run.fork.
+func (o Operations) ForkRun(
+	ctx context.Context, request *schemas.Request, p schemas.ForkRun,
+) (schemas.WentBack, error) {
+	request.Operation = schemas.OpRunFork
+	return call[schemas.WentBack](ctx, o.send, request, p, nil)
+}
+
+// RewindWorkspace sends workspace.rewind.
+func (o Operations) RewindWorkspace(
+	ctx context.Context, request *schemas.Request, p schemas.RewindWorkspace,
+) (schemas.WentBack, error) {
+	request.Operation = schemas.OpWorkspaceRewind
+	return call[schemas.WentBack](ctx, o.send, request, p, nil)
+}
+
 // BackupStorage sends storage.backup.
 func (o Operations) BackupStorage(
 	ctx context.Context, request *schemas.Request, p schemas.Backup,

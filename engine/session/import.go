@@ -50,7 +50,7 @@ func Import(original []byte) (Imported, error) {
 		"id":        header.fields["id"],
 		"timestamp": header.fields["timestamp"],
 	}
-	header.fields.set("version", formatVersion)
+	header.fields.set("version", FormatVersion)
 	header.fields.set("cwd", sandbox.WorkspacePath)
 	c := newChain()
 	for _, e := range slices.Insert(kept, 0, header) {

@@ -111,7 +111,7 @@ func (e *entry) checkHeader() error {
 	case e.version < 2:
 		return refuse(e.line, fmt.Sprintf("is a header of format %d", e.version),
 			"open a copy once with `pi --session COPY`, which upgrades it, and adopt that")
-	case e.version > formatVersion:
+	case e.version > FormatVersion:
 		return refuse(e.line, fmt.Sprintf("is a header of format %d", e.version),
 			"only formats 2 and 3 can be adopted, so upgrade Mosaic or start a fresh conversation")
 	}

@@ -21,8 +21,8 @@ var (
 	ErrDamaged = errors.New("the conversation's file is damaged")
 )
 
-// formatVersion is the only version that the pinned Pi loads as it stands.
-const formatVersion = 3
+// FormatVersion is the only version that the pinned Pi loads as it stands.
+const FormatVersion = 3
 
 // Checkpoint names a durable, valid prefix of a session file. The zero
 // Checkpoint is a conversation that has not begun.
@@ -84,8 +84,8 @@ func (c *chain) add(line []byte) error {
 	switch {
 	case first && entry.Type != "session":
 		return errors.New("is not a session header")
-	case first && entry.Version != formatVersion:
-		return fmt.Errorf("is a header of version %d, not %d", entry.Version, formatVersion)
+	case first && entry.Version != FormatVersion:
+		return fmt.Errorf("is a header of version %d, not %d", entry.Version, FormatVersion)
 	case first:
 		c.at.NativeID = entry.ID
 	case entry.Type == "session":

@@ -267,3 +267,27 @@ func ProjectPolicy(w World, scope schemas.Scope) (schemas.ProjectPolicy, schemas
 	}
 	return Defined[schemas.ProjectPolicy](w, schemas.ProjectPolicies, id)
 }
+
+// RestrictionsOf joins what a task and its missions restrict, whether or not those are still open. It is nil if
+// nothing does.
+func RestrictionsOf(w World, task schemas.Task) *schemas.Restrictions {
+	if task.MissionRef == nil {
+		return task.Restrictions
+	}
+	stack := Stack{narrowing("task", "", task.Restrictions)}
+	for ref := task.MissionRef; ref != nil; {
+		mission := FindOrZero[schemas.Mission](w, ref.Scope, ref.ID).Payload
+		stack = append(stack, narrowing("mission", "", mission.Restrictions))
+		ref = mission.ParentRef
+	}
+	grant := stack.Effective()
+	joined := &schemas.Restrictions{
+		Operations: grant.Operations,
+		Paths:      append([]schemas.PathGrant{}, grant.Paths...),
+		Endpoints:  append([]schemas.EndpointCeiling{}, grant.Endpoints...),
+	}
+	if slices.ContainsFunc(stack, func(layer Layer) bool { return layer.Limits.Capabilities != nil }) {
+		joined.Capabilities = append([]schemas.ID{}, grant.Capabilities...)
+	}
+	return joined
+}

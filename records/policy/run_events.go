@@ -74,6 +74,37 @@ func (e Retried) apply(run *schemas.Run) {
 	run.Reason = ""
 }
 
+// WentBack has a run go on from some moment in the past, whose files and conversation its workspace now has.
+type WentBack struct {
+	Storage schemas.ID
+	// Prompt is for the agent's next turn, and Summary is the last reply of one that had finished by then.
+	Prompt  schemas.ArtifactRef
+	Summary *schemas.ArtifactRef
+	// Finished submits the files as they are, and CheckOnly then asks no model whatever comes of that.
+	Finished, CheckOnly bool
+	Baseline            *schemas.Baseline
+	// Winner is the candidate that the moment came of, if any.
+	Winner *schemas.Run
+}
+
+func (e WentBack) apply(run *schemas.Run) {
+	moveOn(run, schemas.StepWork)
+	if e.Finished {
+		run.Step = schemas.StepSubmit
+	}
+	run.CheckOnly = e.CheckOnly
+	run.BriefedOn = e.Storage
+	run.PromptRef = &e.Prompt
+	run.SummaryRef = e.Summary
+	run.Baseline = e.Baseline
+	run.Failure = nil
+	if e.Winner != nil {
+		run.Contest = &schemas.Contest{Candidates: run.Contest.Candidates, Winner: e.Winner.ID}
+		run.Model = e.Winner.Model
+		run.Endpoints = values.Union(run.Endpoints, e.Winner.Endpoints...)
+	}
+}
+
 // Claimed gives a run a slot. It then waits for the proof that its earlier executions are gone.
 type Claimed struct{}
 

@@ -46,6 +46,7 @@ type runRule struct {
 var runTable = []runRule{
 	{Submitted{}, statuses{""}, statuses{queued}},
 	{Retried{}, ended, statuses{queued}},
+	{WentBack{}, statuses{queued, running}, statuses{queued, running}},
 	{Claimed{}, idle, statuses{claimed}},
 	{Started{}, statuses{claimed}, atWork},
 

@@ -2,13 +2,15 @@ package workspace
 
 import (
 	"context"
+	"errors"
 	"math"
 )
 
 // Collect removes every object that none of the snapshots needs. If one of them cannot be read, nothing
-// is removed. The caller excludes all that writes to the store, and then has each open workspace
+// is removed. What the wanted ones need stays too, as far as it is still there.
+// The caller excludes all that writes to the store, and then has each open workspace
 // [Workspace.Forget] what it believed to be stored.
-func (s *Store) Collect(ctx context.Context, snapshots []string) error {
+func (s *Store) Collect(ctx context.Context, snapshots []string, wanted ...string) error {
 	// A file can have the bytes of a directory object, so being kept does not mean having been read.
 	sweeper := s.objects.Sweeper()
 	read := map[string]bool{"": true}
@@ -39,6 +41,11 @@ func (s *Store) Collect(ctx context.Context, snapshots []string) error {
 	}
 	for _, snapshot := range snapshots {
 		if err := mark(snapshot); err != nil {
+			return err
+		}
+	}
+	for _, snapshot := range wanted {
+		if err := mark(snapshot); err != nil && !errors.Is(err, ErrCorrupt) {
 			return err
 		}
 	}

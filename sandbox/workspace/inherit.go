@@ -48,6 +48,11 @@ func (w *Workspace) Inherit(ctx context.Context, old *Workspace) (err error) {
 	if err != nil {
 		return err
 	}
+	return inherit(ctx, w, old, known.tracks)
+}
+
+// inherit leaves behind the files that are tracked.
+func inherit(ctx context.Context, w, old *Workspace, tracked func(path string) bool) error {
 	from, err := nofollow.Open(old.dir)
 	if err != nil {
 		return err
@@ -60,7 +65,7 @@ func (w *Workspace) Inherit(ctx context.Context, old *Workspace) (err error) {
 	defer to.Close()
 	l := linker{ctx: ctx, tracked: func(path string) bool {
 		inFiles, isFile := strings.CutPrefix(path, "files/")
-		return isFile && known.tracks(inFiles)
+		return isFile && tracked(inFiles)
 	}}
 	for _, name := range []string{"files", "home", "homes"} {
 		if err := l.link(from, to, "", name); err != nil && !errors.Is(err, unix.ENOENT) {

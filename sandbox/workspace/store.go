@@ -29,6 +29,8 @@ const (
 type Change struct {
 	Path, Kind    string
 	Before, After *Entry
+	// Ignored means that git ignores it, before and after.
+	Ignored bool
 }
 
 // errNoSnapshot keeps a caller's empty string from being read as an empty directory.
@@ -51,6 +53,7 @@ func (s *Store) Changes(from, to string) ([]Change, error) {
 	var changes []Change
 	for _, d := range differences {
 		change := Change{Path: d.path, Kind: Changed, Before: d.before.public(), After: d.after.public()}
+		change.Ignored = (d.before == nil || d.before.ignored) && (d.after == nil || d.after.ignored)
 		if d.before == nil {
 			change.Kind = Created
 		} else if d.after == nil {

@@ -72,7 +72,7 @@ func (a *Agents) inputsOf(
 	system := briefing.SystemFor(v, e, c.agent.Payload, grant, given)
 	known := v.Sessions.Checkpoint(e.SessionID)
 	in := inputs{harness: admitted, tools: offered, guide: system.Guide, private: system.Private()}
-	if e.RunID == "" && cutShort(v, e) {
+	if e.RunID == "" && (cutShort(v, e) || rewoundSince(v, e, known.Seq)) {
 		in.untold = briefing.Missed(v, e.Scope, known.Seq)
 	}
 	in.account = budgets.Account{ID: c.settings.Account, BaseURL: c.account.BaseURL, Model: c.settings.Model}
@@ -135,6 +135,12 @@ func cutShort(v *records.View, e schemas.Execution) bool {
 		}
 	}
 	return false
+}
+
+// rewoundSince reports whether an execution's files were taken back after its conversation last heard of them.
+func rewoundSince(v *records.View, e schemas.Execution, heard int64) bool {
+	from := v.Storages.OrZero(v.Workspaces.Known(e.Scope).Payload.StorageID).From
+	return from != nil && heard > 0 && from.Since > heard
 }
 
 func sessionRefusal(e schemas.Execution, err error) error {

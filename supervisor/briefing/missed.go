@@ -13,7 +13,7 @@ import (
 
 // Missed tells an agent of what its conversation does not show, or returns "" if there is nothing.
 func Missed(v *records.View, scope schemas.Scope, after int64) string {
-	events := missed(v, scope, after)
+	events := missed(v, records.EntryFilter{Scope: scope, After: after})
 	if events == nil {
 		return ""
 	}
@@ -23,9 +23,15 @@ func Missed(v *records.View, scope schemas.Scope, after int64) string {
 		inert.Clip(strings.Join(events, "\n\n"), MaxPrompt/2)
 }
 
-// missed describes every command and file change in the workspace after an entry, finished or not.
-func missed(v *records.View, scope schemas.Scope, after int64) (events []string) {
-	for _, entry := range v.Entries.List(records.EntryFilter{Scope: scope, After: after}) {
+// MissedBetween describes what happened from one entry to another, for a later [Missed] to tell.
+func MissedBetween(v *records.View, scope schemas.Scope, after, last int64) string {
+	events := missed(v, records.EntryFilter{Scope: scope, After: after, Before: last + 1})
+	return inert.Clip(strings.Join(events, "\n\n"), MaxPrompt/4)
+}
+
+// missed describes every command and file change among some entries, finished or not.
+func missed(v *records.View, among records.EntryFilter) (events []string) {
+	for _, entry := range v.Entries.List(among) {
 		switch entry.Type {
 		case schemas.EntryCommandIntent:
 			command := v.Commands.Known(entry.CommandID)
@@ -46,6 +52,10 @@ func missed(v *records.View, scope schemas.Scope, after int64) (events []string)
 			call := records.BodyOf[schemas.Call](v, entry)
 			if call.Told && entry.Actor == records.Supervisor.Actor { // in a tool's answer, and not a prompt
 				events = append(events, Call(v.Artifacts, call))
+			}
+		case schemas.EntryWorkspaceSeeded:
+			if from := records.BodyOf[schemas.WorkspaceSeeded](v, entry).From; from != nil {
+				events = append(events, v.Artifacts.Text(&from.NoteRef))
 			}
 		case schemas.EntryWorkspaceRepaired:
 			events = append(events, "The machine restarted. The files are as last recorded; "+

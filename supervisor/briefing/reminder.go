@@ -42,7 +42,7 @@ func requestsOfRun(v *records.View, e schemas.Execution) []string {
 		statement = "Review the work on this task, and give your verdict with task_accept:\n\n" + statement
 	}
 	asked := []string{statement}
-	for _, said := range v.Remarks.InOrder(v.Remarks.List(run.ID), v.Messages.FromPeople(run)) {
+	for _, said := range v.Remarks.OnLine(v.Storages.Line(records.ThreadOf(run))) {
 		switch m := said.Message; {
 		case m == nil && e.AgentID == run.AgentID:
 			asked = append(asked, Remark(v, *said.Remark))
@@ -53,17 +53,20 @@ func requestsOfRun(v *records.View, e schemas.Execution) []string {
 	return asked
 }
 
-// prompts lists what people typed into a conversation.
+// prompts lists what people typed into a conversation, and into the parts of others that it goes on from.
 func prompts(v *records.View, e schemas.Execution) (typed []string) {
-	turns := records.EntryFilter{
-		Scope:     e.Scope,
-		SessionID: e.SessionID,
-		Types:     []schemas.EntryType{schemas.EntryTurnStarted},
-	}
-	for _, entry := range v.Entries.List(turns) {
-		if started := records.BodyOf[schemas.TurnStarted](v, entry); started.From != nil {
-			typed = append(typed, v.Artifacts.Text(&started.PromptRef))
+	turns := records.EntryFilter{Scope: e.Scope, Types: []schemas.EntryType{schemas.EntryTurnStarted}}
+	line := v.Storages.Line(records.Thread{Scope: e.Scope, AgentID: e.AgentID})
+	for session := e.SessionID; session != ""; session = v.Sessions.ContinuedFrom(e.Scope, session) {
+		turns.SessionID = session
+		var own []string
+		for _, entry := range v.Entries.List(turns) {
+			started := records.BodyOf[schemas.TurnStarted](v, entry)
+			if started.From != nil && (session == e.SessionID || line.Holds(entry.Scope, entry.Seq)) {
+				own = append(own, v.Artifacts.Text(&started.PromptRef))
+			}
 		}
+		typed = append(own, typed...)
 	}
 	return typed
 }

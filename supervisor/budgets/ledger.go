@@ -1,6 +1,7 @@
 package budgets
 
 import (
+	"cmp"
 	"sync"
 
 	"github.com/mosaic-agents/mosaic/schemas"
@@ -52,6 +53,9 @@ type extract struct {
 	changed  <-chan struct{}
 }
 
+// payer names the run whose budget the engine spends, if any.
+func (g *Guard) payer() schemas.ID { return cmp.Or(g.execution.LeadID, g.execution.RunID) }
+
 func (l *ledger) extractFor(g *Guard) extract {
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -61,7 +65,7 @@ func (l *ledger) extractFor(g *Guard) extract {
 	e := extract{answered: g.answered, changed: l.changed}
 	for _, other := range l.guards {
 		e.day = e.day.plus(other.spending)
-		if other == g || g.execution.RunID != "" && other.execution.RunID == g.execution.RunID {
+		if other == g || g.payer() != "" && other.payer() == g.payer() {
 			e.run = e.run.plus(other.spending)
 		}
 	}

@@ -25,11 +25,14 @@ func (g *Guard) allow(v *records.View, q quote, ledger extract, now time.Time) (
 	}
 	settings := g.shared.Settings.Now()
 	run := v.Runs.OrZero(g.execution.RunID)
-	recorded := v.Spending.Usage(run.ID)
-	own := q.allowance(run.BudgetUnder(settings.TaskBudget), recorded, ledger.run)
+	payer := run
+	if run.LeadID != "" {
+		payer = v.Runs.Known(run.LeadID)
+	}
+	own := q.allowance(payer.BudgetUnder(settings.TaskBudget), v.Spending.Usage(payer.ID), ledger.run)
 	if short := own.short; short.field != "" {
 		const text = "its budget is spent (%s); `mosaic task retry %s --budget-%s N` goes on with a larger one"
-		task := run.TaskRef.ID.Short()
+		task := payer.TaskRef.ID.Short()
 		return own, limit(schemas.TurnOverBudget, text+g.aboutPrices(short), short.standing, task, short.field)
 	}
 	day := q.allowance(v.Spending.DayBudget(settings.DayBudget), v.Spending.OnDay(records.Day(now)), ledger.day)
@@ -40,7 +43,7 @@ func (g *Guard) allow(v *records.View, q quote, ledger extract, now time.Time) (
 		failure.RetryAt = records.NextDay(now)
 		return day, failure
 	}
-	if failure := tooManyCompactions(run, recorded); failure != nil {
+	if failure := tooManyCompactions(run, v.Spending.Usage(run.ID)); failure != nil {
 		return own, failure
 	}
 	if run.Stretch != "" && ledger.answered && now.Sub(g.began) > run.Stretch.Duration() {

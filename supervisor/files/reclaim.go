@@ -26,10 +26,11 @@ func (r Reclaimer) Reclaim(ctx context.Context) error {
 	disk.storing.Lock()
 	defer disk.storing.Unlock()
 	var storages, sessions []schemas.ID
-	var needed []string
+	var needed, wanted []string
 	err := journal.Read(ctx, func(v *records.View) error {
 		storages, sessions = pruned(v)
 		needed = v.Storages.Snapshots()
+		wanted = v.Storages.PastSnapshots()
 		return nil
 	})
 	if err != nil {
@@ -42,7 +43,7 @@ func (r Reclaimer) Reclaim(ctx context.Context) error {
 	for _, id := range sessions {
 		err = errors.Join(err, os.RemoveAll(disk.SessionDir(id)))
 	}
-	err = errors.Join(err, journal.RemovePruned(ctx), disk.store.Collect(ctx, needed), r.Setups.trim(0))
+	err = errors.Join(err, journal.RemovePruned(ctx), disk.store.Collect(ctx, needed, wanted...), r.Setups.trim(0))
 	r.Workspaces.forget()
 	r.Copies.each(func(made *workspace.Copy) { made.Forget() })
 	return err

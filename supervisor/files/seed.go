@@ -49,6 +49,8 @@ type Ahead struct {
 	// InheritsFrom, if set, is the storage whose ignored files and homes it takes over. That one's files are deleted
 	// once this is adopted.
 	InheritsFrom schemas.ID
+	// From, if set, is what its files are to be, in place of a checkout.
+	From *Past
 }
 
 // SeedAhead makes the files of a workspace's next storage, and then calls adopt, which may record them together
@@ -60,11 +62,8 @@ func (w *Workspaces) SeedAhead(ctx context.Context, ahead Ahead, adopt func(Seed
 		return err
 	}
 	files := w.disk.files(workspacesFolder, next.StorageID)
-	seeded, err := w.makeFiles(ctx, ahead.Scope, next, files, ahead.Open)
 	old := w.lookUp(ahead.InheritsFrom)
-	if err == nil && old != nil {
-		err = seeded.inherit(ctx, files, old)
-	}
+	seeded, err := w.makeAhead(ctx, ahead, files, old)
 	if err == nil {
 		w.keep(next.StorageID, files)
 		crashpoint.At("rebase.seeded")
@@ -82,12 +81,23 @@ func (w *Workspaces) SeedAhead(ctx context.Context, ahead Ahead, adopt func(Seed
 	return err
 }
 
+func (w *Workspaces) makeAhead(ctx context.Context, ahead Ahead, files, old *workspace.Workspace) (Seeded, error) {
+	if ahead.From != nil {
+		return w.remakeFiles(ctx, ahead, files, old)
+	}
+	seeded, err := w.makeFiles(ctx, ahead.Scope, ahead.Next, files, ahead.Open)
+	if err == nil && old != nil {
+		err = seeded.inherit(ctx, files, old)
+	}
+	return seeded, err
+}
+
 func (seeded *Seeded) inherit(ctx context.Context, files, old *workspace.Workspace) error {
 	if err := files.Inherit(ctx, old); err != nil {
 		return fmt.Errorf("its ignored files could not be carried over: %w", err)
 	}
 	snapshot, err := files.Snapshot(ctx)
-	seeded.entry.Base = cmp.Or(seeded.entry.Base, seeded.entry.Snapshot)
+	seeded.entry.Base = seeded.entry.Seed()
 	seeded.entry.Snapshot = schemas.Digest(snapshot)
 	return err
 }

@@ -33,10 +33,11 @@ func (w *Workspaces) Survey(ctx context.Context, files *workspace.Workspace, id 
 	}}
 	for _, c := range changes {
 		found.list.Files = append(found.list.Files, schemas.FileEffect{
-			Path:   inert.Printable(c.Path),
-			Kind:   schemas.ChangeKind(c.Kind),
-			Before: stateOf(c.Before),
-			After:  stateOf(c.After),
+			Path:    inert.Printable(c.Path),
+			Kind:    schemas.ChangeKind(c.Kind),
+			Before:  stateOf(c.Before),
+			After:   stateOf(c.After),
+			Ignored: c.Ignored,
 		})
 	}
 	return found, err

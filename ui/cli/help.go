@@ -43,7 +43,8 @@ func valueNames() map[string]string {
 		"PERCENT":    "cpu-quota",
 		"DIGEST":     "head,tree",
 		"N": "budget-usd,budget-tokens,budget-turns,priority,max-attempts," +
-			"context-window,max-firings,pids,uses,count,revision,expected-generation",
+			"context-window,max-firings,pids,uses,count,revision,expected-generation,step,at,best-of,task rewind --to",
+		"CANDIDATE": "pick",
 		"SEQ":       "audit log --after,execution connect --after",
 		"TIME":      "schedule next --from",
 		"ADDRESS":   "to,notify add --from",

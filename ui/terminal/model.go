@@ -100,6 +100,8 @@ func (m *model) handle(msg tea.Msg) tea.Cmd {
 		if msg.err != nil {
 			m.remark = span{bad, "Not interrupted: " + msg.err.Error()}
 		}
+	case shown:
+		m.show(msg)
 	case loaded:
 		m.receiveEarlier(msg)
 	case spun:

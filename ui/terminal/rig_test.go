@@ -234,8 +234,21 @@ func (r *rig) ask(ctx context.Context, request string) error {
 
 func (r *rig) Say(ctx context.Context, text string) error { return r.ask(ctx, "say "+text) }
 func (r *rig) Interrupt(ctx context.Context) error        { return r.ask(ctx, "interrupt") }
-func (r *rig) Assign(ctx context.Context) error           { return r.ask(ctx, "assign") }
-func (r *rig) Stop(ctx context.Context) error             { return r.ask(ctx, "stop") }
+func (r *rig) Steps(ctx context.Context) ([]schemas.AgentStep, error) {
+	listed := schemas.AgentStep{Step: 1, Calls: []schemas.StepCall{{Tool: "bash", Subject: "make"}}}
+	return []schemas.AgentStep{listed}, r.ask(ctx, "steps")
+}
+
+func (r *rig) Diff(ctx context.Context, step int) (string, error) {
+	return "-old\n+new\n", r.ask(ctx, fmt.Sprint("diff ", step))
+}
+
+func (r *rig) Rewind(ctx context.Context, step int) error {
+	return r.ask(ctx, fmt.Sprint("rewind ", step))
+}
+
+func (r *rig) Assign(ctx context.Context) error { return r.ask(ctx, "assign") }
+func (r *rig) Stop(ctx context.Context) error   { return r.ask(ctx, "stop") }
 func (r *rig) Transfer(ctx context.Context, to schemas.ID) error {
 	return r.ask(ctx, "transfer "+to.Short())
 }

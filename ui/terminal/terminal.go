@@ -34,6 +34,11 @@ type Conversation interface {
 	Assign(ctx context.Context) error
 	// Transfer hands control to a connection. The viewer's own ID takes control.
 	Transfer(ctx context.Context, to schemas.ID) error
+	// Steps lists the agent's steps. Diff gives the patch of one, or for 0 that of all the workspace's changes.
+	Steps(ctx context.Context) ([]schemas.AgentStep, error)
+	Diff(ctx context.Context, step int) (string, error)
+	// Rewind stops the execution, so that its caller can go back to a step, or for 0 to before the last rewind.
+	Rewind(ctx context.Context, step int) error
 	// Stop stops the execution.
 	Stop(ctx context.Context) error
 }

@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/aymanbagabas/go-udiff/lcs"
 	"github.com/bluekeyes/go-gitdiff/gitdiff"
 )
 
@@ -159,7 +158,7 @@ func compare(was, is []*gitdiff.TextFragment) (hunks []*gitdiff.TextFragment) {
 // hunksOf compares two runs of lines, which begin at these numbers.
 func hunksOf(before, after []string, beforeAt, afterAt int64) (hunks []*gitdiff.TextFragment) {
 	const context = 3
-	changes := lcs.DiffLines(before, after)
+	changes := Compare(before, after)
 	for len(changes) > 0 {
 		count := 1
 		for count < len(changes) && changes[count].Start-changes[count-1].End <= 2*context {

@@ -48,8 +48,8 @@ func (f *Budget) Value() (schemas.Budget, error) {
 
 // Terms say how a task is run.
 type Terms struct {
-	allowNet              []string
-	reviewer, model       string
+	allowNet, models      []string
+	reviewer              string
 	priority, maxAttempts int
 	stretch               time.Duration
 	noBaseline, cold      bool
@@ -62,7 +62,7 @@ func (f *Terms) Declare(cmd *cobra.Command) {
 	set := cmd.Flags()
 	set.StringSliceVar(&f.allowNet, "allow-net", nil, AllowNetUsage)
 	set.StringVar(&f.reviewer, "review", "", "have this agent review the result, and accept it or send it back")
-	set.StringVar(&f.model, "model", "", "do the work with this model of the same account, in place of the project's")
+	set.StringArrayVar(&f.models, "model", nil, "do the work with this model of the same account, in place of the project's")
 	set.BoolVar(&f.noBaseline, "no-baseline", false, "do not run the checks once before any work")
 	set.BoolVar(&f.cold, "cold", false, "build from nothing each time: use no warm layer and no earlier baseline")
 	set.IntVar(&f.priority, "priority", 2, "0 goes first, 4 last")
@@ -80,6 +80,9 @@ func (f *Terms) Value() (schemas.Terms, error) {
 		return schemas.Terms{}, exit.Usage(
 			"--priority goes from 0 to 4, --max-attempts from 1 to 100, and --stretch from 1s")
 	}
+	if len(f.models) > 1 {
+		return schemas.Terms{}, exit.Usage("a task has one model; `mosaic run --best-of N` takes several")
+	}
 	endpoints, err := Endpoints[schemas.Endpoint](f.allowNet)
 	if err != nil {
 		return schemas.Terms{}, err
@@ -89,7 +92,7 @@ func (f *Terms) Value() (schemas.Terms, error) {
 		Priority:    f.priority,
 		MaxAttempts: f.maxAttempts,
 		ReviewerID:  schemas.ID(f.reviewer),
-		Model:       schemas.Label(strings.TrimSpace(f.model)),
+		Model:       schemas.Label(strings.TrimSpace(strings.Join(f.models, ""))),
 		Stretch:     schemas.DurationOf(f.stretch),
 		NoBaseline:  f.noBaseline,
 		Cold:        f.cold,
@@ -117,6 +120,17 @@ func (f *Template) Declare(cmd *cobra.Command) {
 	set.StringSliceVar(&f.capabilities, "capability", nil,
 		"let the agent ask for this privileged call, if its role names it too (repeatable)")
 	set.StringVar(&f.agent, "agent", string(lookup.DefaultAgent), "the agent that does the work")
+}
+
+// TakeModels returns the models that were given, for candidates. The task itself then names none.
+func (f *Template) TakeModels() (models []schemas.Label) {
+	for _, model := range f.terms.models {
+		if name := strings.TrimSpace(model); name != "" {
+			models = append(models, schemas.Label(name))
+		}
+	}
+	f.terms.models = nil
+	return models
 }
 
 // For returns the task that has an objective.

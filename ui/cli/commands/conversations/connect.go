@@ -69,6 +69,12 @@ func attach(ctx context.Context, streams *output.Streams, c *conversation) error
 	if err != nil {
 		return err
 	}
+	if rewind := c.rewinding.Swap(nil); rewind != nil && ending == terminal.Stopped {
+		if err := c.goBack(ctx, *rewind); err != nil {
+			return err
+		}
+		return attach(ctx, streams, c)
+	}
 	e := c.currentExecution()
 	if ending == terminal.Detached {
 		streams.Err.Line("%s is still running. `mosaic execution connect %s --mode control` comes back, "+

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/mosaic-agents/mosaic/broker/client"
@@ -19,6 +20,7 @@ import (
 // It implements [terminal.Conversation].
 type conversation struct {
 	api, streaming client.Operations
+	transfers      connect.Transfers
 	issuer         issue.Issuer
 	// id is how the execution knows this connection.
 	id schemas.ID
@@ -26,6 +28,8 @@ type conversation struct {
 	wantsControl, seize bool
 	// news is about its workspace, and is shown once, below the history.
 	news string
+	// rewinding is set once its execution is being stopped for a rewind.
+	rewinding atomic.Pointer[schemas.RewindWorkspace]
 
 	mu        sync.Mutex
 	execution schemas.Execution
@@ -34,7 +38,14 @@ type conversation struct {
 }
 
 func newConversation(conn *connect.Connection, issuer issue.Issuer, e schemas.Execution, id schemas.ID) *conversation {
-	return &conversation{api: conn.API(), streaming: conn.Streaming(), issuer: issuer, id: id, execution: e}
+	return &conversation{
+		api:       conn.API(),
+		streaming: conn.Streaming(),
+		transfers: conn.Transfers(),
+		issuer:    issuer,
+		id:        id,
+		execution: e,
+	}
 }
 
 func (c *conversation) currentExecution() schemas.Execution {

@@ -23,23 +23,36 @@ type taskDiffResult struct {
 
 type diffOptions struct {
 	io      *output.Streams
+	api     client.Operations
 	notes   seen.Notes
 	patches show.Patches
 	runs    show.Runs
 
-	onlyNew bool
+	onlyNew, stat bool
+	step          int
 }
 
 func newDiff(f *command.Factory) *cobra.Command {
 	o := &diffOptions{io: f.IO, notes: f.Notes, patches: show.Patches{IO: f.IO, Transfers: f.Transfers}}
 	o.runs = f.Runs
-	cmd := command.New(command.Spec{
+	o.api = f.API
+	var cmd *cobra.Command
+	cmd = command.New(command.Spec{
 		Use:     "diff [TASK]",
 		Short:   "Print a task's result as a patch for git apply",
 		Example: "task diff 3f2a | git apply",
-		Run:     onResult(f.Finder, o.run),
+		Run: func(ctx context.Context, args []string) error {
+			if cmd.Flags().Changed("step") {
+				return onRun(f.Finder, o.printStep)(ctx, args)
+			}
+			return onResult(f.Finder, o.run)(ctx, args)
+		},
 	})
+	cmd.Flags().IntVar(&o.step, "step", 0, "print only what this step changed")
+	cmd.Flags().BoolVar(&o.stat, "stat", false, "list the files, with the lines that each gains and loses")
 	cmd.Flags().BoolVar(&o.onlyNew, "new", false, "print only what has changed since the round that you last read")
+	cmd.MarkFlagsMutuallyExclusive("new", "step")
+	cmd.MarkFlagsMutuallyExclusive("new", "stat")
 	return cmd
 }
 
@@ -58,6 +71,10 @@ func (o *diffOptions) printNew(ctx context.Context, view schemas.TaskView, round
 
 func (o *diffOptions) run(ctx context.Context, view schemas.TaskView) error {
 	result := *view.Result
+	if o.stat {
+		o.notes.SawTask(view)
+		return o.io.Result(result, func() { printStats(o.io.Out, result.Files, result.FileCount) })
+	}
 	o.notes.Saw(view.Ref, seen.Shown{Tree: result.Tree, Read: result.Tree})
 	if round, read := flows.RoundOf(view, o.notes.Of(view.Ref).Earlier); o.onlyNew && read {
 		return o.printNew(ctx, view, round)

@@ -1,6 +1,7 @@
 package tasks
 
 import (
+	"cmp"
 	"context"
 	"path"
 	"slices"
@@ -115,7 +116,7 @@ func pathIn(ctx context.Context, here *local.Checkout, view schemas.TaskView, ty
 		return flags.Path(inside)
 	}
 	nearby := flags.Path(path.Join(c.Folder, typed))
-	changed := slices.ContainsFunc(view.Result.Files, func(file schemas.FileStat) bool {
+	changed := slices.ContainsFunc(cmp.Or(view.Result, &schemas.Result{}).Files, func(file schemas.FileStat) bool {
 		return schemas.Path(file.Path).Within(nearby) || file.OldPath != "" && schemas.Path(file.OldPath).Within(nearby)
 	})
 	if changed || strings.HasPrefix(typed, ".") && c.Folder != "" && strings.Contains(typed, "./") {

@@ -27,6 +27,7 @@ type runOptions struct {
 	template flags.Template
 	from     source.Flags
 	after    []string
+	bestOf   int
 	detach   bool
 }
 
@@ -44,6 +45,8 @@ func Run(f *command.Factory) *cobra.Command {
 	})
 	o.template.Declare(cmd)
 	o.from.Declare(cmd)
+	cmd.Flags().IntVar(&o.bestOf, "best-of", 1,
+		"have so many candidates do the work under one budget, and go on from the best; --model may then be repeated")
 	cmd.Flags().StringArrayVar(&o.after, "after", nil, "wait for this task, and start from its result (repeatable)")
 	cmd.Flags().BoolVar(&o.detach, "detach", false, flags.DetachUsage)
 	return cmd
@@ -58,11 +61,10 @@ func (o *runOptions) run(ctx context.Context, scope schemas.Scope, args []string
 	if err != nil {
 		return err
 	}
-	template, err := o.template.For(objective)
+	p, err := o.orderFor(objective)
 	if err != nil {
 		return err
 	}
-	p := schemas.OrderRun{Template: template}
 	var prerequisites []schemas.TaskView
 	for _, prefix := range o.after {
 		prerequisite, err := o.finder.WholeProject().Task(ctx, prefix) // each lies in a workspace of its own
@@ -89,6 +91,21 @@ func (o *runOptions) run(ctx context.Context, scope schemas.Scope, args []string
 		return err
 	}
 	return o.runs.Queued(ctx, view, o.detach)
+}
+
+func (o *runOptions) orderFor(objective string) (p schemas.OrderRun, err error) {
+	if o.bestOf < 1 || o.bestOf > schemas.MaxCandidates {
+		return p, exit.Usage("--best-of goes from 1 to %d", schemas.MaxCandidates)
+	}
+	if o.bestOf > 1 {
+		p.BestOf = o.bestOf
+		p.Models = o.template.TakeModels()
+	}
+	if len(p.Models) > o.bestOf {
+		return p, exit.Usage("%d models need --best-of %[1]d or more", len(p.Models))
+	}
+	p.Template, err = o.template.For(objective)
+	return p, err
 }
 
 type startOptions struct {

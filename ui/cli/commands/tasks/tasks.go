@@ -23,6 +23,7 @@ func Task(f *command.Factory) *cobra.Command {
 		newList(f), newShow(f), newWait(f), newLog(f), newDiff(f), newLand(f), newBranch(f), newDrop(f),
 		newVerdict(f, schemas.Accept), newVerdict(f, schemas.Reject),
 		newCancel(f), newRevise(f), newAnswer(f), newAllowNet(f), newUpdate(f), newAttach(f), newRetry(f),
+		newSteps(f), newBlame(f), newFork(f), newRewind(f), newCompare(f),
 		newCreate(f), newChange(f), newStart(f), newSubmit(f), newPropose(f))
 	cmd.Long = cmd.Short + ".\n\nTASK is any unique start of a task's ID. " +
 		"Without one, it is the task that you last started by hand in this checkout."
