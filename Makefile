@@ -49,6 +49,8 @@ LONG_TESTS = RacingCommands AKillAt FiftyTasks TemporalFiresASchedule AScheduleC
 	ABaselineThatReached OnlyWhatChangedIsBuilt ACheckThatCannotRunTwice ALayerReachesOnly ALandingIsCheckedWarm ADamagedLayer \
 	Landing ResultsThatAgreeLand CommentsGoBack ADependantOfAPruned AnAcceptedResultCanStill ADroppedFileOrHunk ADropThatIsInterrupted ABranchTakesAName \
 	FourRunsAtOnce AnAgentThatGivesUpFails AnEditOfTheSettingsOr ARunThatGetsNoRealAnswer OutputLimitStopsContinue \
+	AForkHasTheSteps ARewindCrosses AForkAtEveryStep AForkGoesOnFrom GoingBackRunsNothing BestOfPresents CandidatesShare \
+	TheTerminalShowsChanges \
 	AnIdleTasksFilesAreFreed EachWayOfTouchingTests ATasksTestsAreTried WhatTheTestsProveIsSaid
 LONG = '^Test($(shell echo $(LONG_TESTS) | tr ' ' '|'))'
 # Where `make test` keeps the end-to-end tests' files: in memory if 4 GiB are free there and programs may run.

@@ -201,5 +201,8 @@ func (r *rewind) goOn(tx *records.Tx) error {
 			event.Winner = &source
 		}
 	}
+	if c.RunID != "" {
+		return tx.Runs.Advance(run, policy.Chose{WentBack: event})
+	}
 	return tx.Runs.Advance(tx.Runs.Known(run.ID), event)
 }

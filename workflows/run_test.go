@@ -190,6 +190,7 @@ func TestARunSaysWhatItWaitsForAndGoesOnAtItsSignalOrItsTime(t *testing.T) {
 		{runner.ForAnswer, "", "answer", "a person to answer its question (signal answer)"},
 		{runner.ForAnswer, "", "host-lost", "a person to answer its question (signal answer)"},
 		{runner.ForPrerequisite, "", "prerequisite", "its prerequisites' results (signal prerequisite)"},
+		{runner.ForCandidates, "", "candidate", "its candidates to end (signal candidate)"},
 		{runner.ForAccount, "5h", "resume", "its account's quota or outage to end (signal resume)"},
 		{runner.ForBudget, "20h", "budget", "the next day's budget (signal budget)"},
 		{runner.ForNetwork, "30s", "cancel", "the network to come back"},

@@ -14,6 +14,7 @@ func TestTheNextStepFollowsFromTheFacts(t *testing.T) {
 	}{
 		"no host":                     {facts{stage: schemas.StepCheck, unplaced: true}, Place},
 		"a dependant":                 {facts{stage: work, unassigned: true, noBaseline: true, notSetUp: true}, Assign},
+		"candidates that have ended":  {facts{stage: work, undecided: true}, Choose},
 		"a new run":                   {facts{stage: work, noBaseline: true, notSetUp: true}, Baseline},
 		"a baseline that failed":      {facts{stage: work, noBaseline: true, notSetUp: true, done: Baseline}, SetUp},
 		"a reboot":                    {facts{stage: work, notSetUp: true}, SetUp},

@@ -51,6 +51,7 @@ var groups = map[string]func(bin string) error{
 	"seed":       seed,
 	"setup":      setUp,
 	"slow-disk":  slowDisk,
+	"steps":      longRun,
 	"task-cargo": wholeTask(cargoTool),
 	"task-go":    wholeTask(goService),
 	"task-maven": wholeTask(mavenReactor),

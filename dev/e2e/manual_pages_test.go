@@ -30,6 +30,9 @@ var readers = map[string]reader{
 	},
 	"unattended": func(*rig) []string { return nil },
 	"landing":    func(r *rig) []string { return []string{"3f2a", r.run(0, "mend the greeting").ID.Short()} },
+	"steps": func(r *rig) []string {
+		return []string{"3f2a", r.run(0, "mend the greeting").ID.Short(), "src/parse.go", "greet.sh"}
+	},
 	"conversations": func(r *rig) []string {
 		r.ok("registration grant reviewer --role reviewer")
 		r.ok("registration grant reviewer --role reviewer --workspace main")

@@ -77,11 +77,11 @@ func changedPaths(task schemas.TaskView) string {
 	return strings.Join(paths, " ")
 }
 
-var notes = files{"notes": "a\nb\nc\n", ".gitignore": "build/\n"}
+var notesRepository = files{"notes": "a\nb\nc\n", ".gitignore": "build/\n"}
 
 func TestStepsAreListedShownAndBlamed(t *testing.T) {
 	t.Parallel()
-	r := ready(t, notes, following)
+	r := ready(t, notesRepository, following)
 	task := r.run(0, toRun(
 		"sed -i s/b/B/ notes; mkdir build; echo x > build/out; ln -s out build/link",
 		"cat notes",
@@ -125,7 +125,7 @@ func TestStepsAreListedShownAndBlamed(t *testing.T) {
 
 func TestAForkHasTheStepsFilesAndConversationAndOutlivesItsSource(t *testing.T) {
 	t.Parallel()
-	r := ready(t, notes, following)
+	r := ready(t, notesRepository, following)
 	source := r.run(0, "--check", "test -e notes", "--only-write", ".", toRun(
 		"echo one >> notes; mkdir build; echo x > build/out",
 		"git commit -qam 'A commit of the agent'; echo result-$((1+1))",
@@ -169,7 +169,7 @@ func TestAForkHasTheStepsFilesAndConversationAndOutlivesItsSource(t *testing.T) 
 
 func TestARewindCrossesAnUpdateAndCanBeTakenBack(t *testing.T) {
 	t.Parallel()
-	r := ready(t, notes, following)
+	r := ready(t, notesRepository, following)
 	first := r.run(0, "--check", "test -e notes", toRun(
 		"echo one >> notes",
 		"echo two >> notes; echo cache/ >> .gitignore",
@@ -227,7 +227,7 @@ func TestAForkAtEveryStepHasExactlyThatStepsFiles(t *testing.T) {
 		}
 		scripts = append(scripts, "{ "+strings.Join(parts, "; ")+"; } 2>/dev/null; "+survey)
 	}
-	r := ready(t, notes, following)
+	r := ready(t, notesRepository, following)
 	source := r.run(0, toRun(scripts...))
 	r.ok("task accept", string(r.run(0, toRun("true")).ID))
 	r.ok("prune") // which frees whatever no step is known to need

@@ -77,6 +77,7 @@ func TestUpgradeKeepsAReleasedHomeWholeAndFinishesItsWork(t *testing.T) {
 		{"the approval acts once", (*oldHome).approvalActsOnce},
 		{"main keeps its changes", (*oldHome).mainIsKept},
 		{"a new task starts from old results", (*oldHome).newTaskBuildsOnOld},
+		{"an old task's steps are blamed and forked", (*oldHome).oldStepsAreKnown},
 		{"old results merge", (*oldHome).resultsMerge},
 		{"old tasks are revised, updated and accepted", (*oldHome).oldTasksGoOn},
 		{"the schedule fires", (*oldHome).scheduleFires},
@@ -242,6 +243,13 @@ func (h *oldHome) resultsMerge() {
 	const merged = ".gitignore\ncopy of logo.bin\ngreet.sh\nlink\nlogo.bin\nnew-name\n"
 	equal(h.t, "the checkout's files", h.sh("git ls-files"), merged)
 	equal(h.t, "their content", h.sh("./greet.sh; cat link 'copy of logo.bin'"), "Hello\n"+logo+logo)
+}
+
+func (h *oldHome) oldStepsAreKnown() {
+	equal(h.t, "the blame", h.blame(schemas.ID(h.revised), "list"), "1:one 3:two")
+	fork := h.goBack(0, "fork --at 2", h.revised, "<<echo other >> list>>")
+	equal(h.t, "the fork's", h.blame(fork.ID, "list"), "1:one 3:other")
+	h.ok("task cancel --give-up", string(fork.ID))
 }
 
 func (h *oldHome) oldTasksGoOn() {

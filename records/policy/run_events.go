@@ -105,6 +105,9 @@ func (e WentBack) apply(run *schemas.Run) {
 	}
 }
 
+// Chose is [WentBack] for a run that is at work, and has itself taken up one of its candidates.
+type Chose struct{ WentBack }
+
 // Claimed gives a run a slot. It then waits for the proof that its earlier executions are gone.
 type Claimed struct{}
 

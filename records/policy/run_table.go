@@ -46,10 +46,11 @@ type runRule struct {
 var runTable = []runRule{
 	{Submitted{}, statuses{""}, statuses{queued}},
 	{Retried{}, ended, statuses{queued}},
-	{WentBack{}, statuses{queued, running}, statuses{queued, running}},
+	{WentBack{}, statuses{queued}, statuses{queued}},
 	{Claimed{}, idle, statuses{claimed}},
 	{Started{}, statuses{claimed}, atWork},
 
+	{Chose{}, atWork, atWork},
 	{Launched{}, atWork, atWork},
 	{LaunchFailed{}, atWork, atWork},
 	{BaselineTaken{}, atWork, atWork},

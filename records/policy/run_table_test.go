@@ -15,7 +15,7 @@ import (
 func TestARunTakesExactlyTheStepsThatStoredJournalsHold(t *testing.T) {
 	stored := map[schemas.RunStatus]string{
 		"":                 "queued",
-		"queued":           "claimed waiting_quota waiting_disk failed cancelled",
+		"queued":           "queued claimed waiting_quota waiting_disk failed cancelled",
 		"claimed":          "claimed running waiting_quota waiting_disk failed cancelled",
 		"running":          "running queued retrying waiting_quota waiting_disk waiting_approval waiting_answer completed failed dead_letter cancelled",
 		"retrying":         "claimed waiting_quota waiting_disk failed cancelled",

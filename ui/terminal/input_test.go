@@ -82,6 +82,19 @@ func TestCommandsStayLocalAndPathsAreText(t *testing.T) {
 	r.see("Stopped by owner.", "!coder")
 }
 
+func TestStepsAreListedAndShownAndOnlyANumberIsRewoundTo(t *testing.T) {
+	r := start(t, 80, 40, standing(idle))
+	r.see("coder")
+	r.press("/rewind\r")
+	r.see("step 1", "bash make")
+	r.press("/diff 1\r")
+	r.see("-old", "+new")
+	r.press("/rewind first\r")
+	r.see("A step is a number")
+	r.press("/rewind 1\r/rewind undo\r")
+	r.wantRequests("steps", "diff 1", "rewind 1", "rewind 0")
+}
+
 func TestAnObserverCanOnlyTakeControlAndThenHasItsTextBack(t *testing.T) {
 	r := start(t, 80, 24, standing(idle))
 	r.press("half a thought")
