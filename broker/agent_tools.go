@@ -1,7 +1,6 @@
 package broker
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"slices"
@@ -21,13 +20,16 @@ func (b *Broker) Tools(v *records.View, e schemas.Execution) (*tools.Set, error)
 	if err != nil {
 		return nil, err
 	}
+	lent, terms := lend(v, e, agent.Operations)
+	agent.Operations = slices.Concat(agent.Operations, lent)
+	agent.Delegations = terms
 	return tools.For(agent, func(callID string) tools.Backend {
 		caller := Caller{
 			Actor:       schemas.Actor{Kind: schemas.Agent, ID: e.AgentID},
 			ExecutionID: e.ID,
 			ToolCallID:  callID,
 		}
-		return tools.Requests{Door: agentDoor{b, caller}, Execution: e}
+		return tools.Requests{Door: agentDoor{b, caller, lent}, Execution: e}
 	}), nil
 }
 
@@ -95,26 +97,4 @@ func capabilitiesOf(
 		named = append(named, capabilityOf(registry.Capabilities[i]))
 	}
 	return named, nil
-}
-
-// agentDoor implements [tools.Door]. Its caller is the identity that the engine's own socket proved.
-type agentDoor struct {
-	broker *Broker
-	caller Caller
-}
-
-func (d agentDoor) Send(ctx context.Context, request schemas.Request, parameters, answer any) error {
-	frame, err := request.Encode(parameters)
-	if err != nil {
-		return err
-	}
-	return d.broker.Serve(ctx, d.caller, frame).Decode(answer)
-}
-
-func (d agentDoor) Body(content []byte) (schemas.Body, error) {
-	if len(content) <= schemas.MaxFrameBytes/2 {
-		return schemas.Body{Base64: append([]byte{}, content...)}, nil
-	}
-	upload, err := d.broker.Journal.Stage(d.caller.Actor, bytes.NewReader(content))
-	return schemas.Body{Staged: upload.Staged}, err
 }

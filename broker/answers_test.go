@@ -308,6 +308,7 @@ func answerAboutUpkeep(r *rig) {
 	}
 	admin := r.admin()
 	admin.succeed(schemas.OpConsoleOpen, schemas.OpenConsole{})
+	admin.succeed(schemas.OpNoticeResend, schemas.ResendNotices{Channel: "absent"})
 	admin.succeed(schemas.OpNoticeTest, schemas.TestNotice{Channel: "absent"})
 	admin.succeed(schemas.OpAccountResume, schemas.ResumeAccount{Account: "local"})
 	admin.succeed(schemas.OpStatusRead, schemas.ReadStatus{})

@@ -132,7 +132,7 @@ func (m *composition) admitReviewer(scope schemas.Scope, author, reviewer schema
 	if reviewer == "" || reviewer == author {
 		return
 	}
-	m.registerIfNew(scope.Project(), reviewer, "reviewer")
+	m.registerIfNew(scope.Project(), reviewer, policy.ReviewerRole)
 	m.enrol(scope, reviewer)
 }
 

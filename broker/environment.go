@@ -32,24 +32,25 @@ func withDefaultChecks(v *records.View, project schemas.Scope, criteria []schema
 	})...)
 }
 
-// bringFromCheckout adds to a trigger's seed the ignored files of its repository, and brings that one's packages.
-func bringFromCheckout(ctx context.Context, c *call, order schemas.StandingOrder, seed *schemas.Seed) error {
-	project, err := records.Get(ctx, c.Journal, func(v *records.View) (schemas.ProjectPolicy, error) {
-		return policy.ProjectPolicyOrZero(v.Records, c.Scope), nil
+// bringFromCheckout adds to a seed the ignored files of its checkout, and brings that one's packages.
+func (b *Broker) bringFromCheckout(
+	ctx context.Context, actor schemas.Actor, scope schemas.Scope, from checkout.Checkout, seed *schemas.Seed,
+) error {
+	project, err := records.Get(ctx, b.Journal, func(v *records.View) (schemas.ProjectPolicy, error) {
+		return policy.ProjectPolicyOrZero(v.Records, scope), nil
 	})
 	if err != nil {
 		return err
 	}
-	from := checkout.Checkout{Root: string(order.Repository)}
-	store := c.Supervisor.Disk.Packages(c.Scope.ProjectID)
+	store := b.Supervisor.Disk.Packages(scope.ProjectID)
 	if err := store.Bring(ctx, from, project.Packages, string(seed.Commit)); err != nil {
-		c.Log.Warn("a schedule's set-up may need the network", "error", err)
+		b.Log.Warn("a set-up may need the network", "error", err)
 	}
 	encoded, _, err := from.LocalFiles(ctx, project.Copy)
 	if err != nil || encoded == nil {
 		return err
 	}
-	upload, err := c.Journal.Stage(c.Actor, bytes.NewReader(encoded))
+	upload, err := b.Journal.Stage(actor, bytes.NewReader(encoded))
 	seed.Local = &schemas.Body{Staged: upload.Staged}
 	return err
 }

@@ -168,7 +168,7 @@ func TestAnAgentIsOfferedToolsForExactlyWhatItHolds(t *testing.T) {
 		Operations: Operations(),
 		Shell:      true,
 	}, func(string) tools.Backend {
-		return tools.Requests{Door: agentDoor{r.Broker, idle.Caller}, Execution: e}
+		return tools.Requests{Door: agentDoor{broker: r.Broker, caller: idle.Caller}, Execution: e}
 	})
 	for tool, arguments := range map[string]string{
 		"audit_read": `{"view": "entries"}`,

@@ -31,17 +31,20 @@ func decideApproval(ctx context.Context, c *call, p schemas.DecideApproval) (any
 			return refuse.Conflict("call %s was already %s by %s", call.ID.Short(), verdict, call.DecidedBy.ID)
 		case call.Status == schemas.CallExpired || overdue:
 			return schemas.Refuse(schemas.ReasonExpired, "call %s expired at %s", call.ID.Short(), call.ExpiresAt)
+		case call.Status == schemas.CallWithdrawn:
+			return refuse.Conflict("call %s waits for no approval: it is withdrawn (%s)", call.ID.Short(), call.Outcome)
 		case call.Status != schemas.CallWaiting:
 			return refuse.Conflict("call %s waits for no approval: it is %s", call.ID.Short(), call.Status)
 		}
 		return nil
 	}
-	err := c.Journal.Read(ctx, func(v *records.View) error {
-		if _, err := c.Authorize(v); err != nil || c.Replayed {
-			return err
-		}
-		return undecided(v)
-	})
+	err := c.preflight(ctx)
+	if err == nil && !c.Replayed && p.Signature != nil {
+		err = c.Supervisor.Calls.WithdrawOvertaken(ctx)
+	}
+	if err == nil && !c.Replayed {
+		err = c.Journal.Read(ctx, undecided)
+	}
 	var signer privilege.Signer
 	here := call.Host == c.Journal.Host() // another host's helper is asked by that host, when it makes the call
 	if err == nil && !c.Replayed && p.Signature != nil && here {

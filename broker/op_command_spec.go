@@ -142,10 +142,8 @@ func limitsOf(
 		limits.Paths = policy.ReadOnly(limits.Paths)
 	}
 	endpoints := values.Union(e.Endpoints, p.Endpoints...)
-	for _, forward := range profile.Forwards {
-		if step == nil || step.Stage == schemas.SetupScript {
-			endpoints = values.Union(endpoints, forward.To)
-		}
+	if step == nil || step.Stage == schemas.SetupScript {
+		endpoints = policy.WithForwards(profile, endpoints)
 	}
 	for _, endpoint := range endpoints {
 		if policy.Reaches(grant.Endpoints, schemas.EndpointCeiling(endpoint)) {

@@ -10,7 +10,6 @@ import (
 	"github.com/mosaic-agents/mosaic/broker/access"
 	"github.com/mosaic-agents/mosaic/broker/client"
 	"github.com/mosaic-agents/mosaic/broker/refuse"
-	"github.com/mosaic-agents/mosaic/internal/basics/values"
 	"github.com/mosaic-agents/mosaic/records"
 	"github.com/mosaic-agents/mosaic/records/policy"
 	"github.com/mosaic-agents/mosaic/schemas"
@@ -214,15 +213,5 @@ func endpointsOf(
 		err = cmp.Or(req.Stack.Check(policy.Action{Operation: req.Operation, Endpoints: asked}),
 			rights.Check(policy.Action{Operation: schemas.OpCommandExecute, Endpoints: asked}))
 	}
-	return withProjects(v, req.Scope, rights.Effective(), asked), err
-}
-
-// withProjects adds to some endpoints those of the project's own that a grant reaches.
-func withProjects(v *records.View, scope schemas.Scope, grant schemas.Grant, asked []schemas.Endpoint) []schemas.Endpoint {
-	for _, endpoint := range policy.ProjectPolicyOrZero(v.Records, scope).Endpoints {
-		if policy.Reaches(grant.Endpoints, schemas.EndpointCeiling(endpoint)) {
-			asked = values.Union(asked, endpoint)
-		}
-	}
-	return asked
+	return policy.LaunchEndpoints(v.Records, req.Scope, rights.Effective(), asked), err
 }

@@ -118,21 +118,30 @@ func lastRun(v *records.View, t schemas.TriggerView) (run schemas.Run, busy bool
 	return run, busy && !run.Status.Ended()
 }
 
-// fetchSource bundles the commit that a standing order names. It only reads the repository.
+// fetchSource bundles the commit that a standing order names.
 func fetchSource(ctx context.Context, c *call, order schemas.StandingOrder) (*schemas.Seed, error) {
+	from := checkout.Checkout{Root: string(order.Repository)}
+	return c.SeedFrom(ctx, c.Actor, c.Scope, from, string(order.Ref))
+}
+
+// SeedFrom bundles a commit of a checkout on this machine, for a request of an actor's in a project. It only reads
+// the repository. No request leads here but the owner's own and a trigger's.
+func (b *Broker) SeedFrom(
+	ctx context.Context, actor schemas.Actor, project schemas.Scope, from checkout.Checkout, ref string,
+) (*schemas.Seed, error) {
 	ctx, cancel := context.WithTimeout(ctx, 15*time.Minute)
 	defer cancel()
-	source, err := checkout.Checkout{Root: string(order.Repository)}.Source(ctx, string(order.Ref))
+	source, err := from.Source(ctx, ref)
 	if err != nil {
-		return nil, fmt.Errorf("read %s of %s: %w", order.Ref, order.Repository, err)
+		return nil, fmt.Errorf("read %s of %s: %w", ref, from.Root, err)
 	}
 	seed, err := source.Seed(ctx, checkout.Staging(func(content io.Reader) (schemas.Upload, error) {
-		return c.Journal.Stage(c.Actor, content)
+		return b.Journal.Stage(actor, content)
 	}))
 	if err != nil {
 		return nil, err
 	}
-	return seed, bringFromCheckout(ctx, c, order, seed)
+	return seed, b.bringFromCheckout(ctx, actor, project, from, seed)
 }
 
 // startRun orders the run with the rights that the trigger's issuer has now.

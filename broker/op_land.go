@@ -24,6 +24,9 @@ func landTask(c *call, tx *records.Tx, p schemas.LandTask) (any, error) {
 	result, submitted := tx.Tasks.Result(p.TaskRef)
 	run, hasRun := tx.Runs.OfTask(p.TaskRef)
 	stands := task.Payload.Status == schemas.WorkReadyForReview || task.Payload.Status == schemas.WorkAccepted
+	if p.Done && p.TaskRef == task.Ref() && task.Payload.Status != schemas.WorkCanceled {
+		stands = true // a merge by hand is taken note of, whatever became of the result here
+	}
 	switch {
 	case err != nil:
 		return nil, err

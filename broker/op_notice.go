@@ -5,6 +5,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/mosaic-agents/mosaic/broker/access"
 	"github.com/mosaic-agents/mosaic/records"
 	"github.com/mosaic-agents/mosaic/schemas"
 )
@@ -17,7 +18,7 @@ func testNotice(ctx context.Context, c *call, p schemas.TestNotice) (any, error)
 	n, _ := c.Courier.Send(ctx, schemas.Notice{
 		ID:      c.receipt.ID,
 		Channel: string(p.Channel),
-		Event:   "test",
+		Event:   schemas.TestEvent,
 		Scope:   c.Scope,
 		Time:    schemas.At(time.Now()),
 		Title:   "This channel works",
@@ -30,4 +31,19 @@ func testNotice(ctx context.Context, c *call, p schemas.TestNotice) (any, error)
 		}
 		return nil
 	})
+}
+
+// resendNotices keeps each notice's ID, so a receiver that did get it can drop the repeat.
+func resendNotices(_ *access.Request, tx *records.Tx, p schemas.ResendNotices) (any, error) {
+	undelivered := tx.Notices.Undelivered(string(p.Channel))
+	for _, n := range undelivered {
+		n.Status = schemas.NoticePending
+		if p.Discard {
+			n.Status = schemas.NoticeDiscarded
+		}
+		n.Problem = ""
+		n.NotBefore = ""
+		tx.Notices.Save(n)
+	}
+	return schemas.Resent{Count: len(undelivered)}, nil
 }

@@ -25,6 +25,11 @@ func changeTrigger(c *call, tx *records.Tx, p schemas.ChangeTrigger) (any, error
 		return nil, refuse.Forbidden(text)
 	case !live && (p.Order == nil || p.Status == schemas.TriggerRemoved):
 		return nil, refuse.Missing("there is no schedule or webhook %s in %s", p.Name, c.Scope)
+	case p.Status == schemas.TriggerEnded && (p.Order != nil || views.Lapsed(tx.View, before) == nil):
+		return nil, refuse.Invalid("%s has not ended; pause it, or remove it", p.Name)
+	case p.Order == nil && p.Status == schemas.TriggerActive && views.Lapsed(tx.View, before) != nil:
+		const text = "%s has ended, since %s; `mosaic %s add` gives it a new version"
+		return nil, schemas.Refuse(schemas.ReasonExpired, text, p.Name, views.AsItStands(tx.View, before).EndedBecause, t.Kind())
 	case p.Order == nil && p.Status == schemas.TriggerActive && tx.Hosts.WrittenOff(before.Host):
 		const text = "the repository of %s was lost with host %s; " +
 			"`mosaic %s add` in a checkout on another makes it anew"
@@ -67,7 +72,7 @@ func changeTrigger(c *call, tx *records.Tx, p schemas.ChangeTrigger) (any, error
 	}
 	tx.Triggers.Save(t)
 	view := tx.Triggers.Known(t.ID)
-	return views.WithNext(view), nil
+	return views.AsItStands(tx.View, view), nil
 }
 
 // workable finds now what would fail every firing.
@@ -87,13 +92,16 @@ func workable(req *access.Request, v *records.View, order schemas.StandingOrder)
 }
 
 // Fire asks as a trigger, under its delegation. A repeated delivery is answered as before, and takes none of its uses.
+// A time that comes after a schedule's end asks for nothing.
 func (b *Broker) Fire(ctx context.Context, t schemas.Trigger, p schemas.FireTrigger) (schemas.Firing, error) {
+	ended := false
 	earlier, err := records.Get(ctx, b.Journal, func(v *records.View) (schemas.Firing, error) {
+		ended = p.Due && views.Lapsed(v, v.Triggers.OrZero(t.ID)) != nil
 		// A key that has not fired has no outcome.
 		firing, _ := v.Triggers.Firing(t.ID, p.Key)
 		return firing, nil
 	})
-	if err != nil || earlier.Outcome != "" {
+	if err != nil || earlier.Outcome != "" || ended {
 		return earlier, err
 	}
 	p.Name = t.Name

@@ -68,7 +68,7 @@ func (c *call) respond(ctx context.Context, data any, err error) schemas.Respons
 			c.Log.Error("request failed", "operation", c.Operation, "request", c.RequestID, "error", err)
 		}
 		if c.receipt == nil {
-			c.noteRefusal(ctx, response.Reason)
+			c.noteRefusal(ctx, response)
 		}
 	}
 	response.RequestID = &c.RequestID
@@ -85,11 +85,19 @@ func (c *call) respond(ctx context.Context, data any, err error) schemas.Respons
 }
 
 // noteRefusal is best effort: a refusal has no effect, so it stands whether or not it is recorded.
-func (c *call) noteRefusal(ctx context.Context, reason schemas.Reason) {
+func (c *call) noteRefusal(ctx context.Context, response schemas.Response) {
+	body := schemas.RequestRefused{RequestID: c.RequestID, Operation: c.Operation, Reason: response.Reason}
+	if response.Reason == schemas.ReasonNotAuthorized { // these speak of rights, and quote no content
+		var named struct {
+			Path schemas.Path `json:"path"`
+		}
+		_ = json.Unmarshal(c.Parameters, &named) // most operations name no file
+		body.Path = named.Path
+		body.Problem = inert.Line(response.Message, 400)
+	}
 	_ = c.Journal.Write(ctx, records.Origin{Actor: c.Actor, Producer: schemas.ByBroker}, func(tx *records.Tx) error {
 		tx.Append(records.Event{
-			Type: schemas.EntryRequestRefused, Scope: c.Scope, ExecutionID: c.ExecutionID,
-			Body: schemas.RequestRefused{RequestID: c.RequestID, Operation: c.Operation, Reason: reason},
+			Type: schemas.EntryRequestRefused, Scope: c.Scope, ExecutionID: c.ExecutionID, Body: body,
 		})
 		return nil
 	})

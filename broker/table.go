@@ -82,6 +82,7 @@ func init() {
 		schemas.OpCapabilityRead:  {anywhere, access.GrantOnly, decoded(readCapabilities)},
 		schemas.OpCapabilityCall:  {ofWorkspace, access.OpenScope, decoded(callCapability)},
 		schemas.OpApprovalDecide:  {ofWorkspace, access.GrantOnly, decoded(decideApproval)},
+		schemas.OpNoticeResend:    {ofSystem, access.GrantOnly, writes(resendNotices)},
 		schemas.OpNoticeTest:      {ofSystem, access.GrantOnly, decoded(testNotice)},
 		schemas.OpTaskLand:        {ofWorkspace, access.GrantOnly, changes(landTask)},
 		schemas.OpLandingCheck:    {ofWorkspace, access.OpenScope, decoded(checkLanding)},

@@ -114,6 +114,7 @@ func samples(r *rig) map[schemas.Operation]any {
 		"capability.call":  schemas.CallCapability{Capability: "absent"},
 		"approval.decide":  schemas.DecideApproval{CallID: "absent", Verdict: schemas.Reject},
 		"host.change":      schemas.ChangeHost{HostID: "absent", Status: schemas.HostDraining},
+		"notice.resend":    schemas.ResendNotices{Channel: "absent"},
 		"notice.test":      schemas.TestNotice{Channel: "absent"},
 		"status.read":      none,
 		"console.open":     none,

@@ -41,7 +41,7 @@ func warmWorkOf(v *records.View, binding policy.Binding, terms Terms, endpoints 
 	}
 	work.storage = v.Storages.OrZero(work.workspace.StorageID)
 	work.reach = rights.Endpoints
-	work.endpoints = withProjects(v, scope, rights, endpoints)
+	work.endpoints = policy.LaunchEndpoints(v.Records, scope, rights, endpoints)
 	return work
 }
 

@@ -79,6 +79,7 @@ func (r Commands) Report(c schemas.Command) schemas.CommandReport {
 		Spec:    Document[schemas.CommandSpec](r.v, c.SpecRef),
 		Limits:  Document[schemas.SandboxLimits](r.v, c.LimitsRef),
 	}
+	report.Cut = r.cutOf(c)
 	report.HostAway = c.Cohort != nil && c.Finished == nil && r.v.Hosts.Away(c.Host)
 	if c.Finished != nil && c.Finished.ResultRef != nil {
 		report.Result = new(Document[schemas.CommandResult](r.v, *c.Finished.ResultRef))

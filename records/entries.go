@@ -47,6 +47,8 @@ type EntryFilter struct {
 	TypePrefix  string
 	CommandID   schemas.ID
 	ExecutionID schemas.ID
+	// Naming keeps the entries that lie in no workspace and have this ID in them.
+	Naming schemas.ID
 	// SessionID keeps the entries of that conversation's executions.
 	SessionID schemas.ID
 	Types     []schemas.EntryType
@@ -64,6 +66,7 @@ func (r Entries) List(f EntryFilter) []schemas.Entry {
 	w.within(f.Scope)
 	w.addIf(f.TypePrefix != "", "type LIKE ?", f.TypePrefix+"%")
 	w.addIf(f.CommandID != "", "command <> '' AND command = ?", f.CommandID)
+	w.addIf(f.Naming != "", "workspace = '' AND entry LIKE ?", `%"`+string(f.Naming)+`"%`)
 	w.addIf(f.ExecutionID != "", "execution = ?", f.ExecutionID)
 	launched := "SELECT name FROM projections WHERE kind = '" + string(launches) + "' AND parent <> '' AND parent = ?"
 	ofSession := "execution IN (" + launched + ")"

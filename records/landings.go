@@ -13,11 +13,13 @@ const landings table[schemas.Landing] = "landing"
 // work, and for one that was accepted in format 1 and has not been landed since.
 func (r Tasks) Landing(task schemas.Typed[schemas.Task]) *schemas.Landing {
 	status := task.Payload.Status
-	if status != schemas.WorkAccepted && status != schemas.WorkReadyForReview {
-		return nil
-	}
 	landing, found := landings.get(r.v, string(taskKey(task.Ref())))
 	if !found || landing.Tree != r.ResultOrZero(task.Ref()).Tree {
+		return nil
+	}
+	// A person may also merge a result that failed or was sent back. That holds until the task moves on.
+	mergedAsItIs := landing.Done() && landing.TaskRef == task.Ref()
+	if status != schemas.WorkAccepted && status != schemas.WorkReadyForReview && !mergedAsItIs {
 		return nil
 	}
 	// The same files may be submitted again, and an acceptance of them from before does not carry over.
@@ -56,5 +58,6 @@ func landingChanged(v *View, entry schemas.Entry, landing schemas.Landing) error
 	}
 	landings.put(v, entry.Seq, row{name: string(taskKey(ref))}, landing)
 	heads.put(v, entry.Seq, row{name: join(task.Kind, task.Scope, task.ID), unsettled: !landing.Done()}, task)
+	summarize(v, ref)
 	return nil
 }

@@ -63,6 +63,11 @@ func (j *Journal) migrate(ctx context.Context, files fs.FS) (epoch schemas.ID, e
 			return "", fmt.Errorf("%s: %w", step, err)
 		}
 	}
+	if format == 1 {
+		if makeMirrors(v); v.err != nil {
+			return "", v.err
+		}
+	}
 	const stamp = `INSERT INTO meta VALUES ('format', $1), ('epoch', $2)
 			ON CONFLICT (name) DO UPDATE SET value = excluded.value`
 	if _, err := tx.Exec(stamp, strconv.Itoa(len(steps)), epoch); err != nil {

@@ -1,6 +1,7 @@
 package records
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -47,6 +48,13 @@ func newsOf(v *View, entry schemas.Entry) (news schemas.Notice) {
 		if wait := BodyOf[schemas.AccountWait](v, entry); wait.Stalled && !v.Accounts.Wait(wait).Stalled {
 			return accountNews(wait)
 		}
+	case schemas.EntryTriggerChanged:
+		if t := BodyOf[schemas.Trigger](v, entry); t.Status == schemas.TriggerEnded {
+			title := fmt.Sprintf("The %s %s has ended, and fires no more", t.Kind(), t.Name)
+			news = about(v, t.Scope, "", "trigger.ended", title, "")
+			news.ID = schemas.ID(join(t.ID, t.Version))
+			news.Next = "mosaic status"
+		}
 	case schemas.EntryTriggerFired:
 		if firing := BodyOf[schemas.Firing](v, entry); firing.Outcome == schemas.FiringFailed {
 			t := v.Triggers.OrZero(firing.TriggerID)
@@ -77,19 +85,25 @@ func aboutTask(v *View, scope schemas.Scope, ref schemas.RecordRef, event, title
 		news.Facts = append(news.Facts, schemas.Fact{Name: "task", Value: string(task.ID)}, schemas.Fact{
 			Name: "title", Value: inert.Line(first, 80),
 		})
-		news.Next = fmt.Sprintf("mosaic %s %s --project %s", verb, task.ID.Short(), scope.ProjectID)
+		news.Next = fmt.Sprintf("mosaic %s %s --project %s", cmp.Or(verb, "task show"), task.ID.Short(), scope.ProjectID)
 	}
 	return news
 }
 
-var runEvents = map[schemas.RunStatus]struct{ event, title, verb string }{
-	schemas.RunQueued:       {"task.queued", "A task is queued", "task log -f"},
-	schemas.RunClaimed:      {"task.claimed", "A task is being worked on", "task log -f"},
-	schemas.RunWaitingQuota: {"task.waiting_quota", "A task waits for its provider", "task show"},
-	schemas.RunWaitingDisk:  {"disk.low", "The disk is nearly full, so tasks wait", "task show"},
-	schemas.RunCompleted:    {"task.completed", "A task is done", "task show"},
-	schemas.RunFailed:       {"task.failed", "A task has failed", "task show"},
-	schemas.RunDeadLetter:   {"task.dead_lettered", "A task has used up its attempts", "task show"},
+var runEvents = map[schemas.RunStatus]struct{ event, title string }{
+	schemas.RunQueued:       {"task.queued", "A task is queued"},
+	schemas.RunClaimed:      {"task.claimed", "A task is being worked on"},
+	schemas.RunWaitingQuota: {"task.waiting_quota", "A task waits for its provider"},
+	schemas.RunWaitingDisk:  {"disk.low", "The disk is nearly full, so tasks wait"},
+	schemas.RunCompleted:    {"task.completed", "A task is done"},
+	schemas.RunFailed:       {"task.failed", "A task has failed"},
+	schemas.RunDeadLetter:   {"task.dead_lettered", "A task has used up its attempts"},
+}
+
+// stateTitles take the place of "done", for a run that has completed with something other than a change to review.
+var stateTitles = map[schemas.WorkState]string{
+	schemas.StateNoChange: "A task has ended with no change",
+	schemas.StatePlanned:  "A plan waits for your approval",
 }
 
 func runNews(v *View, run schemas.Run) (news schemas.Notice) {
@@ -97,7 +111,13 @@ func runNews(v *View, run schemas.Run) (news schemas.Notice) {
 	if before := v.Runs.OrZero(run.ID); !notable || before.Status == run.Status {
 		return news
 	}
-	news = aboutTask(v, run.Scope, run.TaskRef, told.event, told.title, told.verb)
+	news = aboutTask(v, run.Scope, run.TaskRef, told.event, told.title, "")
+	standing := policy.TaskStanding(v.Tasks.Facts(v.Tasks.OrZero(run.TaskRef), run))
+	if standing.State == schemas.StateCandidate {
+		return schemas.Notice{} // the task that it competes for has news of its own
+	} else if standing.Next != "" {
+		news.Next = fmt.Sprintf("%s --project %s", standing.Next, run.Scope.ProjectID)
+	}
 	spent, _ := run.Budget.Spent(v.Spending.Usage(run.ID))
 	switch today := Day(time.Now()); {
 	case run.Status == schemas.RunWaitingDisk:
@@ -112,11 +132,16 @@ func runNews(v *View, run schemas.Run) (news schemas.Notice) {
 		news.Event = "budget.spent"
 		news.Title = "A task has spent its budget"
 	}
-	facts := []schemas.Fact{{Name: "reason", Value: string(run.Reason)}, {Name: "until", Value: string(run.NotBefore)}}
+	facts := []schemas.Fact{
+		{Name: "state", Value: string(standing.State)},
+		{Name: "reason", Value: string(run.Reason)},
+		{Name: "until", Value: string(run.NotBefore)},
+	}
 	if run.Failure != nil && run.Status != schemas.RunCompleted {
 		facts = append(facts, schemas.Fact{Name: "failure", Value: string(run.Failure.Class)})
 	}
 	if run.Status == schemas.RunCompleted {
+		news.Title = cmp.Or(stateTitles[standing.State], news.Title)
 		result := v.Tasks.ResultOrZero(run.TaskRef)
 		facts = append(facts, resultFacts(result)...)
 		if result.BreaksOriginals() {

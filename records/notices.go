@@ -55,14 +55,17 @@ func (w NoticeWriter) Queue(news schemas.Notice) {
 }
 
 func noticeChanged(v *View, entry schemas.Entry, n schemas.Notice) error {
-	if before, exists := v.Notices.Get(n.ID); exists && before.Status != schemas.NoticePending {
+	before, exists := v.Notices.Get(n.ID)
+	byPerson := before.Status == schemas.NoticeFailed && entry.Producer == broker
+	if exists && before.Status != schemas.NoticePending && !byPerson {
 		return errors.New("the notice is settled")
 	}
-	if n.Status == schemas.NoticeDelivered {
+	if n.Status == schemas.NoticeDelivered || byPerson && troubles.orZero(v, n.Channel).ID == n.ID {
 		troubles.remove(v, n.Channel)
 	} else if n.Problem != "" {
 		troubles.put(v, entry.Seq, row{name: n.Channel, id: n.ID}, n)
 	}
 	notices.put(v, entry.Seq, row{name: string(n.ID), unsettled: n.Status == schemas.NoticePending}, n)
+	mirrorNotice(v, n)
 	return nil
 }

@@ -3,6 +3,7 @@ package records
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -93,6 +94,9 @@ var projectors = map[schemas.EntryType]projector{
 	schemas.EntryNoticeChanged:     on(either, noticeChanged),
 	schemas.EntryRunChanged:        on(either, runChanged),
 }
+
+// EntryTypes lists all that the journal takes.
+func EntryTypes() []schemas.EntryType { return slices.Sorted(maps.Keys(projectors)) }
 
 // unprompted are the entries that no request need have led to.
 var unprompted = []schemas.EntryType{

@@ -47,6 +47,7 @@ func resultSubmitted(v *View, entry schemas.Entry, submission schemas.Submission
 		Host:       entry.Host,
 		Submission: submission,
 	})
+	summarize(v, submission.TaskRef)
 	return nil
 }
 

@@ -66,6 +66,7 @@ func recordPublished(v *View, entry schemas.Entry, body schemas.RecordPublished)
 		unsettled: unsettled,
 	}
 	heads.put(v, entry.Seq, head, record)
+	mirrorRecord(v, record)
 	return err
 }
 

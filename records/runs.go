@@ -61,6 +61,9 @@ func runChanged(v *View, entry schemas.Entry, run schemas.Run) error {
 		parent:    taskKey(run.TaskRef),
 		unsettled: !run.Status.Ended(),
 	}, run)
+	if run.Status != before.Status {
+		summarize(v, run.TaskRef)
+	}
 	return nil
 }
 

@@ -60,8 +60,9 @@ func putTrigger(v *View, seq int64, t schemas.TriggerView) {
 
 func triggerChanged(v *View, entry schemas.Entry, t schemas.Trigger) error {
 	view := v.Triggers.OrZero(t.ID)
-	if t.Scope != entry.Scope || entry.Producer != broker && t.Status != schemas.TriggerPaused {
-		return errors.New("a trigger stays in its project, and only the broker does more than pause one")
+	halts := t.Status == schemas.TriggerPaused || t.Status == schemas.TriggerEnded
+	if t.Scope != entry.Scope || entry.Producer != broker && !halts {
+		return errors.New("a trigger stays in its project, and only the broker does more than pause or end one")
 	}
 	if t.Version != view.Version {
 		view.Started = 0

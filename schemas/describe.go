@@ -49,6 +49,8 @@ func (r CommandReport) ending() string {
 		return string(r.Phase)
 	case f.Outcome == CommandUnknown && f.Cutoff == CutoffWallTime:
 		return "stopped at its time limit, outcome unknown"
+	case f.Outcome == CommandUnknown && r.Cut != nil:
+		return fmt.Sprintf("interrupted, outcome unknown (%s)", r.Cut)
 	case f.Outcome == CommandUnknown:
 		return "interrupted, outcome unknown"
 	case f.Outcome == CommandNotStarted && r.Result != nil:
@@ -65,6 +67,8 @@ func (r CommandReport) ending() string {
 		return fmt.Sprintf("hit its limit of %d MiB written to disk", r.Limits.DiskBytes>>20)
 	case f.Cutoff == CutoffReserve:
 		return "stopped because the disk is nearly full"
+	case f.Cutoff == CutoffCancelled:
+		return r.Cut.Ending()
 	case f.Cutoff != "":
 		return string(f.Cutoff)
 	case f.Signal != nil:

@@ -69,6 +69,8 @@ type Explanation struct {
 	DecidedBy string    `json:"decidedBy,omitzero"`
 	Layers    []Verdict `json:"layers"`
 	Effective Grant     `json:"effective"`
+	// TaskID is the task that it answers for. With none, it supposes one that adds no restriction and no endpoint.
+	TaskID ID `json:"taskId,omitzero"`
 	// Preview is true when the answer came from a supplied bundle, and so says nothing about live rights.
 	Preview bool `json:"preview"`
 }

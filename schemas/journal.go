@@ -125,6 +125,9 @@ type RequestRefused struct {
 	RequestID RequestID `json:"requestId"`
 	Operation Operation `json:"operation"`
 	Reason    Reason    `json:"reason"`
+	// These are set if it was not authorized: the file that it named, and who or what refused.
+	Path    Path   `json:"path,omitzero"`
+	Problem string `json:"problem,omitzero"`
 }
 
 // PolicyPublished is the difference that one application of policy made.

@@ -3,12 +3,16 @@ package schemas
 // NoticeStatus is how far a notice has come.
 type NoticeStatus string
 
-// The states of a notice.
+// The states of a notice. One that has failed stays in view until it is sent again or discarded.
 const (
 	NoticePending   NoticeStatus = "pending"
 	NoticeDelivered NoticeStatus = "delivered"
 	NoticeFailed    NoticeStatus = "failed"
+	NoticeDiscarded NoticeStatus = "discarded"
 )
+
+// TestEvent is the event of a notice that only tries a channel.
+const TestEvent = "test"
 
 // Fact is one named value of a notice.
 type Fact struct {
@@ -43,4 +47,18 @@ type Notice struct {
 //schema:answer Notice
 type TestNotice struct {
 	Channel Label `json:"channel"`
+}
+
+// ResendNotices queues again the notices that a channel failed to deliver, or discards them.
+//
+//schema:parameters notice.resend
+//schema:answer Resent
+type ResendNotices struct {
+	Channel Label `json:"channel"`
+	Discard bool  `json:"discard,omitzero"`
+}
+
+// Resent answers notice.resend.
+type Resent struct {
+	Count int `json:"count"`
 }

@@ -54,6 +54,7 @@ const (
 	OpCapabilityRead  Operation = "capability.read"
 	OpCapabilityCall  Operation = "capability.call"
 	OpApprovalDecide  Operation = "approval.decide"
+	OpNoticeResend    Operation = "notice.resend"
 	OpNoticeTest      Operation = "notice.test"
 	OpStatusRead      Operation = "status.read"
 	OpRunSubmit       Operation = "run.submit"

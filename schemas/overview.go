@@ -65,6 +65,8 @@ type ReadStatus struct {
 	Disk bool `json:"disk,omitzero"`
 	// Policy compares the policy folder with what is in force, which reads every file of it.
 	Policy bool `json:"policy,omitzero"`
+	// Each is how many tasks of each kind of need to list, of those that have no run under way. The default is 50.
+	Each int `json:"each,omitzero" schema:"minimum=1,maximum=200"`
 }
 
 // NeedKind says why a person is needed.
@@ -87,16 +89,29 @@ const (
 	NeedPlan         NeedKind = "plan"
 	NeedReview       NeedKind = "review"
 	NeedLanding      NeedKind = "landing"
+	NeedMission      NeedKind = "mission"
+	NeedStart        NeedKind = "not-started"
 )
 
 // Need is something that only a person can do. Its text is untrusted.
 type Need struct {
 	Kind  NeedKind `json:"kind"`
 	Scope Scope    `json:"scope"`
-	// Subject is the task, command, call, host, account, trigger or channel.
+	// Subject is the task, mission, command, call, host, account, trigger or channel.
 	Subject ID     `json:"subject,omitzero"`
 	TaskID  ID     `json:"taskId,omitzero"`
 	Text    string `json:"text"`
+	// Title and Why are the two parts of the text, if it is about something that has a title.
+	Title string `json:"title,omitzero"`
+	Why   string `json:"why,omitzero"`
+	// State is that of its task or mission.
+	State WorkState `json:"state,omitzero"`
+	// MissionID is the mission that it is about, or that its task proposes.
+	MissionID ID `json:"missionId,omitzero"`
+	// Result is set if merging that would meet the need.
+	Result *Mergeable `json:"result,omitzero"`
+	// Undelivered counts the notices that its channel refused.
+	Undelivered int `json:"undelivered,omitzero"`
 	// QuestionID is what an answer names.
 	QuestionID ID `json:"questionId,omitzero"`
 	// Next is the command to type.
@@ -113,6 +128,8 @@ type ActiveRun struct {
 	Priority  int       `json:"priority"`
 	NotBefore Time      `json:"notBefore,omitzero"`
 	Usage     Usage     `json:"usage"`
+	// Standing is that of its task.
+	Standing WorkStanding `json:"standing"`
 	// Heartbeat is the last from the worker that has it.
 	Heartbeat Time `json:"heartbeat,omitzero"`
 }
@@ -128,7 +145,8 @@ type Overview struct {
 	// Needs has the latest of each kind, and MoreNeeds counts the rest.
 	Needs     []Need `json:"needs"`
 	MoreNeeds int    `json:"moreNeeds,omitzero"`
-	// Runs has the first that will work, and Counts all that have not ended, by status.
+	// Runs has the first that will work. Counts has all that have not ended, by status, and States by their tasks' states.
+	States      map[string]int `json:"states"`
 	Runs        []ActiveRun    `json:"runs"`
 	Counts      map[string]int `json:"counts"`
 	Workers     []Worker       `json:"workers,omitzero"`

@@ -154,6 +154,8 @@ type CommandReport struct {
 	Files []FileEffect `json:"files,omitzero"`
 	// Unrestorable lists those that an undo has no stored content for.
 	Unrestorable *PathList `json:"unrestorable,omitzero"`
+	// Cut is what ended it, if it was cancelled or lost and that is known.
+	Cut *Cut `json:"cut,omitzero"`
 	// HostAway means that it had its permit, and that its host has not been heard from since.
 	HostAway bool `json:"hostAway,omitzero"`
 }

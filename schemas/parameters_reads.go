@@ -7,6 +7,8 @@ type WorkView string
 const (
 	ViewRecords       WorkView = "records"
 	ViewTasks         WorkView = "tasks"
+	ViewMissions      WorkView = "missions"
+	ViewAgents        WorkView = "agents"
 	ViewExecutions    WorkView = "execution-status"
 	ViewConfiguration WorkView = "configuration"
 	ViewStanding      WorkView = "standing"
@@ -24,6 +26,8 @@ const (
 //schema:answer Work
 //schema:list ReadRecords records Records
 //schema:list ReadTasks tasks Tasks
+//schema:list ReadMissions missions Missions
+//schema:list ReadAgents agents Agents
 //schema:list ReadExecutions execution-status Executions
 //schema:list ReadMessages messages Messages
 //schema:list ReadTriggers triggers Triggers
@@ -51,6 +55,12 @@ type ReadWork struct {
 	Before int64 `json:"before,omitzero" schema:"minimum=1"`
 	// MissionID keeps the tasks that serve this mission, and gives them all at once.
 	MissionID ID `json:"missionId,omitzero"`
+	// Search keeps the tasks that have each of its words in the first 2,000 characters of their purpose, in any case,
+	// or at the start of their ID.
+	Search Label `json:"search,omitzero"`
+	// State and Awaits keep the tasks that stand so.
+	State  WorkState `json:"state,omitzero"`
+	Awaits Party     `json:"awaits,omitzero"`
 	Page
 }
 
@@ -76,6 +86,8 @@ type Work struct {
 	Reader        Actor         `json:"reader"`
 	Records       []Record      `json:"records,omitzero"`
 	Tasks         []TaskView    `json:"tasks,omitzero"`
+	Missions      []MissionView `json:"missions,omitzero"`
+	Agents        []AgentFit    `json:"agents,omitzero"`
 	Executions    []Execution   `json:"executions,omitzero"`
 	Configuration *ConfigCheck  `json:"configuration,omitzero"`
 	Standing      *Standing     `json:"standing,omitzero"`
@@ -120,6 +132,10 @@ type ReadAudit struct {
 	Type        string `json:"type,omitzero" schema:"pattern=^[a-z.-]+$"`
 	CommandID   ID     `json:"commandId,omitzero"`
 	ExecutionID ID     `json:"executionId,omitzero"`
+	// TaskID keeps the entries of that task's workspace, and those of its project that name it.
+	TaskID ID `json:"taskId,omitzero"`
+	// Subjects also asks what each entry was about, where only its artifacts or an earlier entry say.
+	Subjects bool `json:"subjects,omitzero"`
 	// Reads includes the admissions of people's reads, which are otherwise left out.
 	Reads bool `json:"reads,omitzero"`
 	// Before lists backwards from this cursor, newest first. The answer's next is then the next before.
@@ -134,6 +150,8 @@ type Audit struct {
 	Artifact *Artifact       `json:"artifact,omitzero"`
 	Content  []byte          `json:"content,omitzero"`
 	Commands []CommandReport `json:"commands,omitzero"`
+	// Subjects has a command, a path or a tool's call under the ID of each entry that has one. They are untrusted.
+	Subjects map[string]string `json:"subjects,omitzero"`
 }
 
 // VerifyAudit checks the chain, the artifacts and the projections.

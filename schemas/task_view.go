@@ -34,6 +34,8 @@ type RunView struct {
 	// QuestionID names its open question, and Asked lists the endpoints that this asks for.
 	QuestionID ID         `json:"questionId,omitzero"`
 	Asked      []Endpoint `json:"asked,omitzero"`
+	// Question is the text of that question, as its agent wrote it. It is untrusted.
+	Question string `json:"question,omitzero"`
 	// Unread is what was said to its agent and not read, oldest first.
 	Unread []Unread `json:"unread,omitzero"`
 	// BadKey is the account whose key it failed on.
@@ -88,6 +90,11 @@ type TaskView struct {
 	Ref       RecordRef   `json:"ref"`
 	MissionID ID          `json:"missionId,omitzero"`
 	After     []ID        `json:"after,omitzero"`
+	// Standing is where it stands, all told.
+	Standing WorkStanding `json:"standing"`
+	// Restrictions narrow its agent, and Capabilities are the privileged calls that it may ask for.
+	Restrictions *Restrictions `json:"restrictions,omitzero"`
+	Capabilities []ID          `json:"capabilities,omitzero"`
 	// Base is the commit that its workspace stands on.
 	Base         GitObject    `json:"base,omitzero"`
 	AdHoc        bool         `json:"adHoc,omitzero"`
@@ -100,6 +107,10 @@ type TaskView struct {
 	Summary string `json:"summary,omitzero"`
 	// Unchanged means that its result changes no file.
 	Unchanged bool `json:"unchanged,omitzero"`
+	// EarlierRound means that its run has since gone on to work that the result does not have.
+	EarlierRound bool `json:"earlierRound,omitzero"`
+	// Reviews are the verdicts on its results, oldest first. They are given only when a task is asked for by its ID.
+	Reviews []Review `json:"reviews,omitzero"`
 	// Landing is set once its result is accepted or has landed.
 	Landing *Landing `json:"landing,omitzero"`
 	// Rounds lists its earlier results, oldest first. It is given only when a task is asked for by its ID.

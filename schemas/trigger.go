@@ -13,10 +13,11 @@ const (
 // TriggerStatus is the lifecycle of a trigger.
 type TriggerStatus string
 
-// The states of a trigger.
+// The states of a trigger. It has ended once it has expired, had all its firings or lost its delegation.
 const (
 	TriggerActive  TriggerStatus = "active"
 	TriggerPaused  TriggerStatus = "paused"
+	TriggerEnded   TriggerStatus = "ended"
 	TriggerRemoved TriggerStatus = "removed"
 )
 
@@ -91,6 +92,17 @@ type Firing struct {
 	Ordinal int64 `json:"ordinal,omitzero"`
 }
 
+// Why says why it started no run, or is empty if it did.
+func (f Firing) Why() string {
+	switch f.Outcome {
+	case FiringSkipped:
+		return "its last run had not ended"
+	case FiringMissed:
+		return "the daemon came to it later than it may catch up"
+	}
+	return f.Problem
+}
+
 // TriggerView is a trigger with its firings so far.
 type TriggerView struct {
 	Trigger
@@ -104,6 +116,8 @@ type TriggerView struct {
 	// LastTaskRef is the last task that it started.
 	LastTaskRef *RecordRef `json:"lastTaskRef,omitzero"`
 	Next        Time       `json:"next,omitzero"`
+	// EndedBecause is set if it has ended.
+	EndedBecause string `json:"endedBecause,omitzero"`
 }
 
 // ChangeTrigger gives a trigger of the request's project a status and, if there is one, a new standing order.

@@ -181,6 +181,7 @@ func Serve(ctx context.Context, config Config) (err error) {
 	}
 	background.Go(func() { dispatch.deliver(requests) })
 	background.Go(func() { dispatch.retry(requests) })
+	background.Go(func() { endLapses(requests, b, config.Settings.SweepInterval) })
 	background.Go(func() { dispatch.sweep(requests, left, config.Settings.SweepInterval) })
 	background.Go(func() { watch.run(requests) })
 	if journal.Shared() {

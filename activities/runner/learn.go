@@ -16,7 +16,6 @@ import (
 	"github.com/mosaic-agents/mosaic/supervisor/briefing"
 )
 
-// classOf classifies a command that failed.
 // learn keeps what an ended run has to teach, as a context source of its project: a lesson from a classified
 // failure, a remediation from one that was repaired, and otherwise a pattern from delivered work.
 // Other tasks read the entry, so it holds no output, and neither the agent's summary nor the run's note, which
@@ -31,13 +30,16 @@ func learn(tx *records.Tx, run schemas.Run, task schemas.Task) {
 	failure := cmp.Or(run.Failure, &schemas.Failure{})
 	passing := failure.Class == schemas.FailedNetwork || failure.Class == schemas.FailedProvider
 	classified := failure.Class != "" && !passing
+	command, byCommand := tx.Commands.Get(failure.CommandID)
+	failed := " Its agent went round in circles."
 	if classified {
 		entry.Tags = []string{string(failure.Class)}
-		if command, ok := tx.Commands.Get(failure.CommandID); ok {
-			line := inert.Clip(tx.Commands.Report(command).Spec.Line(), 400)
-			sections = append(sections, knowledge.Section(knowledge.CommandSection, "$ "+line))
-			entry.Sources = append(entry.Sources, knowledge.FailureSource(run.Scope.String(), string(command.ID)))
-		}
+	}
+	if classified && byCommand {
+		report := tx.Commands.Report(command)
+		failed = " What failed was " + whatFailed(report) + "."
+		sections = append(sections, knowledge.Section(knowledge.CommandSection, "$ "+inert.Clip(report.Spec.Line(), 400)))
+		entry.Sources = append(entry.Sources, knowledge.FailureSource(run.Scope.String(), string(command.ID)))
 	}
 	givenUp := run.Status == schemas.RunDeadLetter || run.Status == schemas.RunFailed && failure.CommandID == ""
 	switch delivered := run.Status == schemas.RunCompleted && result.FileCount > 0; {
@@ -48,14 +50,19 @@ func learn(tx *records.Tx, run schemas.Run, task schemas.Task) {
 			entry.Tags = append(entry.Tags, "operator-fixed")
 			entry.Description = fmt.Sprintf("A %s failure was repaired after a person stepped in.", failure.Class)
 		}
+		entry.Description += failed
+		if files, known := changesSince(tx.View, command, result); known {
+			entry.Description += " " + whatFixedIt(files)
+			sections = append(sections, knowledge.Section(knowledge.RepairSection, cmp.Or(strings.Join(files, "\n"), "No file.")))
+		}
 	case delivered:
 		entry.Type = "Pattern"
 		const text = "It was done by changing %d files; its checks: %s."
 		entry.Description = fmt.Sprintf(text, result.FileCount, policy.Verify(task.Criteria, &result))
 	case classified && givenUp:
 		entry.Type = "Lesson"
-		const text = "It was given up on attempt %d, after a %s failure. %s"
-		entry.Description = fmt.Sprintf(text, run.Attempts, failure.Class, knowledge.Class(failure.Class).Advice())
+		const text = "It was given up on attempt %d, after a %s failure.%s Nothing that was tried fixed it. %s"
+		entry.Description = fmt.Sprintf(text, run.Attempts, failure.Class, failed, knowledge.Class(failure.Class).Advice())
 	default:
 		return
 	}

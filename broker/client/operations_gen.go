@@ -157,6 +157,26 @@ func (o Operations) ReadTasks(
 	return Page[schemas.TaskView]{Items: answer.Tasks, Next: answer.Next, Reader: answer.Reader}, err
 }
 
+// ReadMissions sends work.read with [schemas.ViewMissions].
+func (o Operations) ReadMissions(
+	ctx context.Context, request *schemas.Request, p schemas.ReadWork,
+) (Page[schemas.MissionView], error) {
+	request.Operation = schemas.OpWorkRead
+	p.View = schemas.ViewMissions
+	answer, err := call[schemas.Work](ctx, o.send, request, p, nil)
+	return Page[schemas.MissionView]{Items: answer.Missions, Next: answer.Next, Reader: answer.Reader}, err
+}
+
+// ReadAgents sends work.read with [schemas.ViewAgents].
+func (o Operations) ReadAgents(
+	ctx context.Context, request *schemas.Request, p schemas.ReadWork,
+) (Page[schemas.AgentFit], error) {
+	request.Operation = schemas.OpWorkRead
+	p.View = schemas.ViewAgents
+	answer, err := call[schemas.Work](ctx, o.send, request, p, nil)
+	return Page[schemas.AgentFit]{Items: answer.Agents, Next: answer.Next, Reader: answer.Reader}, err
+}
+
 // ReadExecutions sends work.read with [schemas.ViewExecutions].
 func (o Operations) ReadExecutions(
 	ctx context.Context, request *schemas.Request, p schemas.ReadWork,
@@ -574,6 +594,14 @@ func (o Operations) DecideApproval(
 ) (schemas.Call, error) {
 	request.Operation = schemas.OpApprovalDecide
 	return call[schemas.Call](ctx, o.send, request, p, nil)
+}
+
+// ResendNotice sends notice.resend.
+func (o Operations) ResendNotice(
+	ctx context.Context, request *schemas.Request, p schemas.ResendNotices,
+) (schemas.Resent, error) {
+	request.Operation = schemas.OpNoticeResend
+	return call[schemas.Resent](ctx, o.send, request, p, nil)
 }
 
 // TestNotice sends notice.test.

@@ -51,13 +51,10 @@ func (host Host) survey(v *records.View, overview *schemas.Overview, p schemas.R
 			Next:  "mosaic notify list",
 		})
 	}
-	for _, n := range v.Notices.Troubles() {
-		if slices.ContainsFunc(channels, func(channel notify.Channel) bool { return channel.Name == n.Channel }) {
-			overview.Needs = append(overview.Needs, schemas.Need{
-				Kind: schemas.NeedChannel, Scope: schemas.System(), Next: "mosaic notify test " + n.Channel,
-				Text: fmt.Sprintf("channel %s has not delivered a notice of %s (%s): %s",
-					n.Channel, n.Event, n.Status, n.Problem),
-			})
+	troubles := v.Notices.Troubles()
+	for _, channel := range channels {
+		if need := needOfChannel(channel.Name, troubles, v.Notices.Undelivered(channel.Name)); need != nil {
+			overview.Needs = append(overview.Needs, *need)
 		}
 	}
 	overview.Workers = []schemas.Worker{worker}
@@ -125,4 +122,28 @@ func needOfAccount(wait schemas.AccountWait) schemas.Need {
 		Text:    fmt.Sprintf("%s %s", wait.Subject(), trouble),
 		Next:    "mosaic account resume " + string(wait.Account),
 	}
+}
+
+// needOfChannel is nil for a channel that has given up no notice, and delivered its last.
+func needOfChannel(name string, troubles, undelivered []schemas.Notice) *schemas.Need {
+	need := schemas.Need{Kind: schemas.NeedChannel, Scope: schemas.System(), Undelivered: len(undelivered)}
+	need.Subject = schemas.ID(name)
+	if len(undelivered) > 0 {
+		last := undelivered[len(undelivered)-1]
+		count := "a notice,"
+		if len(undelivered) > 1 {
+			count = fmt.Sprint(len(undelivered), " notices, the last")
+		}
+		need.Text = fmt.Sprintf("channel %s has not delivered %s “%s”: %s", name, count, last.Title, last.Problem)
+		need.Next = "mosaic notify resend " + name
+		return &need
+	}
+	i := slices.IndexFunc(troubles, func(n schemas.Notice) bool { return n.Channel == name })
+	if i < 0 {
+		return nil
+	}
+	n := troubles[i]
+	need.Text = fmt.Sprintf("channel %s has not delivered a notice of %s (%s): %s", name, n.Event, n.Status, n.Problem)
+	need.Next = "mosaic notify test " + name
+	return &need
 }

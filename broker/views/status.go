@@ -2,7 +2,6 @@ package views
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -16,44 +15,15 @@ import (
 const shown = 50
 
 func (w Viewer) Status(v *records.View, p schemas.ReadStatus) (any, error) {
-	overview := schemas.Overview{Counts: map[string]int{}}
-	open := records.Filter{Scope: w.Scope, Unsettled: true}
-	for _, command := range v.Commands.List(open) {
-		runs := records.Filter{Scope: command.Scope, Unsettled: true}
-		if command.Phase == schemas.CommandIsUndecided && len(v.Runs.List(runs)) == 0 {
-			overview.Needs = append(overview.Needs, schemas.Need{
-				Kind:    schemas.NeedRecovery,
-				Scope:   command.Scope,
-				Subject: command.ID,
-				Text:    "a command was interrupted, and what it did elsewhere is unknown",
-				Next:    "mosaic recover show " + command.ID.Short(),
-			})
-		}
-	}
-	for _, call := range v.Calls.List(open) {
-		run := v.Runs.OrZero(call.RunID)
-		task := v.Tasks.OrZero(run.TaskRef)
-		if need := needOfCall(call); need != nil {
-			need.Text = strings.TrimPrefix(titled(task, need.Text), ": ")
-			overview.Needs = append(overview.Needs, *need)
-		}
-	}
+	overview := schemas.Overview{Counts: map[string]int{}, States: map[string]int{}}
+	w.surveyEffects(v, &overview)
 	w.surveyRuns(v, &overview)
-	w.surveyTasks(v, &overview)
-	for _, t := range v.Triggers.List(open) {
-		need := schemas.Need{
-			Kind:    schemas.NeedTrigger,
-			Scope:   t.Scope,
-			Subject: t.Name,
-			Next:    fmt.Sprintf("mosaic %s list", t.Kind()),
-		}
-		if err := Lapsed(v, t); err != nil {
-			need.Text = fmt.Sprintf("%s %s no longer fires (%s); add it again", t.Kind(), t.Name, err)
-		} else if t.Last != nil && t.Last.Outcome == schemas.FiringFailed {
-			need.Text = fmt.Sprintf("%s %s failed to fire: %s", t.Kind(), t.Name, t.Last.Problem)
-		}
-		if need.Text != "" && t.Status == schemas.TriggerActive {
-			overview.Needs = append(overview.Needs, need)
+	open := v.Tasks.Summaries(records.Filter{Scope: w.Scope, Unsettled: true, Latest: true}, "")
+	w.surveyTasks(v, &overview, open, cmp.Or(p.Each, shown))
+	w.surveyMissions(v, &overview, open)
+	for _, t := range v.Triggers.List(records.Filter{Scope: w.Scope, Unsettled: true}) {
+		if need := policy.TriggerNeed(AsItStands(v, t)); need != nil {
+			overview.Needs = append(overview.Needs, *need)
 		}
 	}
 	if w.Principal() == policy.Owner {
@@ -63,8 +33,8 @@ func (w Viewer) Status(v *records.View, p schemas.ReadStatus) (any, error) {
 	slices.SortStableFunc(overview.Needs, func(a, b schemas.Need) int {
 		return slices.Index(urgency, a.Kind) - slices.Index(urgency, b.Kind)
 	})
-	if more := len(overview.Needs) - 4*shown; more > 0 {
-		overview.Needs = overview.Needs[:4*shown]
+	if more := len(overview.Needs) - schemas.MaxListItems; more > 0 {
+		overview.Needs = overview.Needs[:schemas.MaxListItems]
 		overview.MoreNeeds += more
 	}
 	return overview, nil
@@ -86,10 +56,56 @@ var urgency = []schemas.NeedKind{
 	schemas.NeedPlan,
 	schemas.NeedReview,
 	schemas.NeedLanding,
+	schemas.NeedMission,
+	schemas.NeedStart,
 }
 
-func titled(task schemas.Typed[schemas.Task], text string) string {
-	return strings.TrimSuffix(inert.Line(string(task.Payload.Purpose), 60)+": "+text, ": ")
+// titled gives a need the title of the work that it is about.
+func titled(need schemas.Need, purpose schemas.Text) schemas.Need {
+	first, _, _ := strings.Cut(strings.TrimSpace(string(purpose)), "\n") // a text of one line is its own first
+	need.Title = inert.Line(first, 120)
+	need.Why = need.Text
+	need.Text = strings.TrimPrefix(inert.Line(string(purpose), 60)+": "+need.Text, ": ")
+	return need
+}
+
+// maxWhyBytes bounds the reason of a need, whose task has all of it.
+const maxWhyBytes = 600
+
+func needOfStanding(
+	scope schemas.Scope, subject schemas.ID, purpose schemas.Text, standing schemas.WorkStanding,
+) schemas.Need {
+	return titled(schemas.Need{
+		Kind:    standing.Need,
+		Scope:   scope,
+		Subject: subject,
+		State:   standing.State,
+		Text:    inert.Line(standing.Why, maxWhyBytes),
+		Next:    standing.Next,
+	}, purpose)
+}
+
+// surveyEffects finds the privileged calls that wait, and the interrupted commands that hold up no run.
+func (w Viewer) surveyEffects(v *records.View, overview *schemas.Overview) {
+	open := records.Filter{Scope: w.Scope, Unsettled: true}
+	for _, command := range v.Commands.List(open) {
+		runs := records.Filter{Scope: command.Scope, Unsettled: true}
+		if command.Phase == schemas.CommandIsUndecided && len(v.Runs.List(runs)) == 0 {
+			overview.Needs = append(overview.Needs, schemas.Need{
+				Kind:    schemas.NeedRecovery,
+				Scope:   command.Scope,
+				Subject: command.ID,
+				Text:    unknownEffect,
+				Next:    "mosaic recover show " + command.ID.Short(),
+			})
+		}
+	}
+	for _, call := range v.Calls.List(open) {
+		if need := policy.CallNeed(call); need != nil {
+			task := v.Tasks.OrZero(v.Runs.OrZero(call.RunID).TaskRef)
+			overview.Needs = append(overview.Needs, titled(*need, task.Payload.Purpose))
+		}
+	}
 }
 
 func (w Viewer) surveyRuns(v *records.View, overview *schemas.Overview) {
@@ -105,95 +121,68 @@ func (w Viewer) surveyRuns(v *records.View, overview *schemas.Overview) {
 	}
 	slices.SortStableFunc(runs, func(a, b schemas.Run) int { return rank(a) - rank(b) })
 	for i, run := range runs {
-		run.Status = StatusOf(v, run)
-		overview.Counts[string(run.Status)]++
-		if i >= shown && run.Status == schemas.RunWaitingQuota {
+		status := StatusOf(v, run)
+		overview.Counts[string(status)]++
+		if i >= shown && status == schemas.RunWaitingQuota {
+			overview.States[string(schemas.StateWaitingQuota)]++
 			continue
 		}
 		task := v.Tasks.Known(run.TaskRef)
-		need := w.needOf(v, run, task)
+		facts := w.factsOf(v, task, run)
+		standing := policy.TaskStanding(facts)
+		overview.States[string(standing.State)]++
 		same := func(other schemas.Need) bool {
-			return other.Kind == need.Kind && other.Subject == need.Subject && other.TaskID == need.TaskID
+			return other.Kind == facts.Hold.Kind && other.Subject == facts.Hold.Subject && other.TaskID == task.ID
 		}
-		if need != nil && !slices.ContainsFunc(overview.Needs, same) {
-			need.Text = titled(task, need.Text)
-			overview.Needs = append(overview.Needs, *need)
+		if facts.Hold != nil && !slices.ContainsFunc(overview.Needs, same) {
+			facts.Hold.State = standing.State
+			overview.Needs = append(overview.Needs, titled(*facts.Hold, task.Payload.Purpose))
 		}
 		if i < shown {
-			active := schemas.ActiveRun{
+			standing.Why = inert.Line(standing.Why, maxWhyBytes)
+			overview.Runs = append(overview.Runs, schemas.ActiveRun{
 				TaskID:    task.ID,
 				Scope:     run.Scope,
-				Purpose:   titled(task, ""),
-				Status:    run.Status,
+				Purpose:   inert.Line(string(task.Payload.Purpose), 60),
+				Standing:  standing,
+				Status:    status,
 				Step:      run.Step,
 				Priority:  run.Priority,
 				NotBefore: run.NotBefore,
 				Usage:     v.Spending.Usage(run.ID),
-			}
-			active.Heartbeat = w.Presence.HeartbeatOf(v, run)
-			overview.Runs = append(overview.Runs, active)
+				Heartbeat: w.Presence.HeartbeatOf(v, run),
+			})
 		}
 	}
 }
 
-// surveyTasks finds the tasks that have ended and wait for a person.
-func (w Viewer) surveyTasks(v *records.View, overview *schemas.Overview) {
-	f := records.Filter{
-		Scope:     w.Scope,
-		Unsettled: true,
-		Parent:    schemas.ID(schemas.KindTask),
-		Latest:    true,
-		Limit:     3 * shown,
-	}
-	overview.MoreNeeds = max(v.Records.Count(f)-f.Limit, 0)
-	tasks := records.All[schemas.Task](v, f)
-	for _, ref := range v.Tasks.Unassigned(records.Filter{Scope: w.Scope, Latest: true}) {
-		task := v.Tasks.Known(ref)
-		if task.Payload.Status == schemas.WorkProposed || task.Payload.Status == schemas.WorkReady {
-			tasks = append(tasks, task)
-		}
-	}
-	for _, task := range tasks {
-		run, hasRun := v.Runs.OfTask(task.Ref())
-		need := schemas.Need{
-			Kind:    schemas.NeedReview,
-			Scope:   cmp.Or(run.Scope, task.Scope),
-			Subject: task.ID,
-			TaskID:  task.ID,
-			Text:    "its result waits for review",
-			Next:    "mosaic task diff ",
-		}
-		switch landing := v.Tasks.Landing(task); {
-		case hasRun && (!run.Status.Ended() || run.Status == schemas.RunCancelled && landing == nil), landing.Done():
+// surveyTasks finds the tasks that have no run under way and wait for a person. It lists so many of each kind, and
+// counts the rest. Those of a plan that waits are left to the plan.
+func (w Viewer) surveyTasks(v *records.View, overview *schemas.Overview, open []records.TaskSummary, each int) {
+	listed := map[schemas.NeedKind]int{}
+	for _, summary := range open {
+		if summary.Run != "" && !summary.Idle() || !w.May(v, w.Operation, summary.Ref().Scope) {
 			continue
-		case task.Payload.Status == schemas.WorkAccepted && landing != nil:
-			need.Kind = schemas.NeedLanding
-			need.Text, need.Next = awaitedLanding(*landing)
-		case task.Payload.Status != schemas.WorkReadyForReview:
-			need.Kind = schemas.NeedRetry
-			need.Text = cmp.Or(string(run.Status), "blocked") + ", " + inert.Line(v.Artifacts.Text(run.NoteRef), 300)
-			need.Next = "mosaic task show "
-		case run.Status == schemas.RunFailed && run.Step == schemas.StepReview:
-			why := inert.Line(v.Artifacts.Text(run.NoteRef), 200)
-			need.Text = "its result waits for your review, since its reviewer failed: " + why
-		case run.Planning != nil:
-			need.Kind = schemas.NeedPlan
-			need.Text = "its plan waits for approval"
-			need.Next = "mosaic plan show "
-		case new(v.Tasks.ResultOrZero(task.Ref())).BreaksOriginals():
-			need.Text = "its result waits for review, and fails the original tests"
-			need.Next = "mosaic task show "
 		}
-		need.Text = titled(task, strings.TrimSuffix(need.Text, ", "))
-		need.Next += task.ID.Short()
+		rough := w.roughStanding(v, summary)
+		if rough.Awaits != schemas.PartyPerson || rough.Need == schemas.NeedPlan && !summary.Plans {
+			continue
+		}
+		if listed[rough.Need]++; listed[rough.Need] > each {
+			overview.MoreNeeds++
+			continue
+		}
+		task := v.Tasks.Known(summary.Ref())
+		run, _ := v.Runs.OfTask(summary.Ref()) // the zero one stands for none
+		facts := w.factsOf(v, task, run)
+		need := needOfStanding(cmp.Or(run.Scope, task.Scope), task.ID, task.Payload.Purpose, policy.TaskStanding(facts))
+		need.TaskID = task.ID
+		if facts.Plans {
+			need.MissionID = facts.Mission
+		}
+		if !policy.FromEarlierRound(run, facts.Verification) {
+			need.Result = schemas.MergeableOf(task.Ref(), facts.Result)
+		}
 		overview.Needs = append(overview.Needs, need)
 	}
-}
-
-// awaitedLanding describes an accepted result. One that only an agent has accepted is still for a person to read.
-func awaitedLanding(landing schemas.Landing) (text, next string) {
-	if slices.ContainsFunc(landing.AcceptedBy, func(a schemas.Actor) bool { return a.Kind == schemas.Human }) {
-		return "its result is accepted, and has not landed", "mosaic task land "
-	}
-	return "an agent accepted its result, which waits for you", "mosaic task show "
 }

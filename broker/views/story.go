@@ -155,7 +155,7 @@ func purposeOf(e schemas.Execution, intent schemas.CommandIntent) string {
 func stateOf(run schemas.Run) string {
 	switch {
 	case run.Status == schemas.RunWaitingQuota:
-		return "waiting until " + run.NotBefore.Time().Local().Format(time.DateTime)
+		return "waiting until " + run.NotBefore.Time().Local().Format(time.DateTime+" MST")
 	case run.Status == schemas.RunQueued, strings.HasPrefix(string(run.Status), "waiting"):
 		return strings.Replace(string(run.Status), "_", " for ", 1)
 	case run.Step == schemas.StepSubmit, run.Step == schemas.StepCheck:

@@ -25,14 +25,20 @@ func (w Viewer) TaskView(v *records.View, task schemas.Typed[schemas.Task]) sche
 		Revision: 1,
 	})
 	view.CreatedAt = created.CreatedAt
-	if result, ok := v.Tasks.Result(task.Ref()); ok && w.May(v, w.Operation, result.Scope) {
-		view.Result = &result
+	view.Restrictions = task.Payload.Restrictions
+	view.Capabilities = task.Payload.Capabilities
+	run, hasRun := v.Runs.OfTask(task.Ref())
+	facts := w.factsOf(v, task, run)
+	view.Standing = policy.TaskStanding(facts)
+	if result := facts.Result; result != nil {
+		view.Result = result
 		view.Tests = result.Tests()
 		view.Workspace = result.Scope.WorkspaceID
-		view.Stale = v.Tasks.Stale(result.BuildsOn)
+		view.Stale = facts.Stale
 		view.Unchanged = result.FileCount == 0 && !view.AdHoc
-		view.Landing = v.Tasks.Landing(task)
-		view.Summary = w.summaryOf(v, result)
+		view.Landing = facts.Landed
+		view.Summary = w.summaryOf(v, *result, run)
+		view.EarlierRound = policy.FromEarlierRound(run, facts.Verification) && !v.Tasks.Delivered(task)
 	}
 	if mission := task.Payload.MissionRef; mission != nil {
 		view.MissionID = mission.ID
@@ -41,11 +47,11 @@ func (w Viewer) TaskView(v *records.View, task schemas.Typed[schemas.Task]) sche
 		view.After = append(view.After, prerequisite.ID)
 	}
 	view.Verification = policy.Verify(task.Payload.Criteria, view.Result)
-	if run, ok := v.Runs.OfTask(task.Ref()); ok && w.May(v, w.Operation, run.Scope) {
+	if hasRun && w.May(v, w.Operation, run.Scope) {
 		id := w.Journal.WorkflowID(records.RunWorkflow, run.ID)
 		view.Workspace = run.Scope.WorkspaceID
 		view.Run = &schemas.RunView{
-			Status:      StatusOf(v, run),
+			Status:      facts.Run,
 			Step:        run.Step,
 			Attempts:    run.Attempts,
 			MaxAttempts: run.MaxAttempts,
@@ -55,7 +61,7 @@ func (w Viewer) TaskView(v *records.View, task schemas.Typed[schemas.Task]) sche
 			Folder:      run.Folder,
 			Priority:    run.Priority,
 			NotBefore:   run.NotBefore,
-			Note:        v.Artifacts.Text(run.NoteRef),
+			Note:        facts.Note,
 			Reason:      run.Reason,
 			GaveUp:      run.GaveUp,
 			Cold:        run.Cold,
@@ -69,7 +75,7 @@ func (w Viewer) TaskView(v *records.View, task schemas.Typed[schemas.Task]) sche
 			History:     w.History(id),
 			Source:      run.Source,
 			Budget:      run.Budget,
-			Need:        w.needOf(v, run, task),
+			Need:        facts.Hold,
 			Class:       cmp.Or(run.Failure, &schemas.Failure{}).Class,
 			MissionID:   cmp.Or(run.Planning, &schemas.Planning{}).MissionID,
 		}
@@ -91,23 +97,23 @@ func (w Viewer) TaskView(v *records.View, task schemas.Typed[schemas.Task]) sche
 		} else if q, open := v.Questions.Get(run.ID); open && q.AnsweredBy == nil {
 			view.Run.QuestionID = QuestionID(q)
 			view.Run.Asked = q.Endpoints
+			if w.May(v, schemas.OpRunAnswer, run.Scope) {
+				view.Run.Question = v.Artifacts.Text(q.TextRef)
+			}
 		}
 		view.Run.Baseline = run.Baseline
 		view.Run.Unread = w.unread(v, run)
-		if run.Status == schemas.RunQueued && v.Runs.Unstarted(run) {
-			view.Run.WaitsFor, _ = v.Tasks.Prerequisites(task.Payload)
-		}
+		view.Run.WaitsFor = facts.WaitsFor
 	}
 	return view
 }
 
 // summaryOf gives the agent's account of a result. The result's own copy may be cut short, and the whole of it is
 // part of the conversation.
-func (w Viewer) summaryOf(v *records.View, result schemas.Result) string {
+func (w Viewer) summaryOf(v *records.View, result schemas.Result, run schemas.Run) string {
 	if result.SummaryRef == nil || !w.May(v, schemas.OpAuditRead, result.Scope) {
 		return ""
 	}
-	run, _ := v.Runs.OfTask(result.TaskRef) // with no run, the zero one has no reply
 	longer := run.SummaryRef != nil && run.SummaryRef.Bytes > briefing.MaxExcerpt
 	if longer && run.Step != schemas.StepSubmit && w.May(v, schemas.OpConversationRead, result.Scope) {
 		return strings.TrimSpace(v.Artifacts.Text(run.SummaryRef))
@@ -165,6 +171,8 @@ func StatusOf(v *records.View, run schemas.Run) schemas.RunStatus {
 	return run.Status
 }
 
+const unknownEffect = "a command was interrupted, and what it did elsewhere is unknown"
+
 // needOf says what a run that has not ended waits for a person to do, or nil.
 func (w Viewer) needOf(v *records.View, run schemas.Run, task schemas.Typed[schemas.Task]) *schemas.Need {
 	need := func(kind schemas.NeedKind, subject schemas.ID, text, next string) *schemas.Need {
@@ -189,12 +197,11 @@ func (w Viewer) needOf(v *records.View, run schemas.Run, task schemas.Typed[sche
 			Next:    "mosaic host list",
 		}
 	} else if command := v.Commands.Undecided(run.Scope); command != "" {
-		const text = "a command was interrupted, and what it did elsewhere is unknown"
-		return need(schemas.NeedRecovery, command, text, "recover show")
+		return need(schemas.NeedRecovery, command, unknownEffect, "recover show")
 	}
 	for _, call := range v.Calls.List(records.Filter{Parent: run.ID, Unsettled: true}) {
 		blocks := run.Status == schemas.RunWaitingApproval || call.Status == schemas.CallUnknown
-		if need := needOfCall(call); need != nil && blocks {
+		if need := policy.CallNeed(call); need != nil && blocks {
 			return need
 		}
 	}
@@ -230,26 +237,6 @@ func shellWords(endpoints []schemas.Endpoint) string {
 		}
 	}
 	return strings.Join(words, " ")
-}
-
-func needOfCall(call schemas.Call) *schemas.Need {
-	need := schemas.Need{Scope: call.Scope, Subject: call.ID}
-	if call.RunID != "" {
-		need.TaskID = call.TaskID
-	}
-	switch call.Status {
-	case schemas.CallWaiting:
-		need.Kind = schemas.NeedApproval
-		need.Text = fmt.Sprintf("%s asks for %s", call.Requester.ID, call.Capability)
-		need.Next = "mosaic approval show " + call.ID.Short()
-	case schemas.CallUnknown:
-		need.Kind = schemas.NeedRecovery
-		need.Text = fmt.Sprintf("a call of %s was interrupted", call.Capability)
-		need.Next = "mosaic recover show " + call.ID.Short()
-	default:
-		return nil
-	}
-	return &need
 }
 
 // eventsOf gives a run's changes of status, step and attempt.

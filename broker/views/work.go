@@ -33,6 +33,13 @@ func (w Viewer) Work(v *records.View, p schemas.ReadWork) (any, error) {
 		work.Records = listRecords(w.Request, v, all, p)
 	case schemas.ViewTasks:
 		work.Tasks = w.listTasks(v, f, p)
+	case schemas.ViewMissions:
+		work.Missions = w.listMissions(v, all)
+	case schemas.ViewAgents:
+		if w.Scope.Kind != schemas.ProjectScope {
+			return nil, refuse.Invalid("agents are listed for one project")
+		}
+		work.Agents = agentsFor(v, w.Scope)
 	case schemas.ViewExecutions:
 		scope := func(e schemas.Execution) schemas.Scope { return e.Scope }
 		work.Executions = page(w.Request, v, f, v.Executions.List, scope)
@@ -54,7 +61,8 @@ func (w Viewer) Work(v *records.View, p schemas.ReadWork) (any, error) {
 		work.Definitions = listDefinitions(w.Request, v.Records)
 	case schemas.ViewTriggers:
 		scope := func(t schemas.TriggerView) schemas.Scope { return t.Scope }
-		work.Triggers = shownAs(page(w.Request, v, f, v.Triggers.List, scope), WithNext)
+		view := func(t schemas.TriggerView) schemas.TriggerView { return AsItStands(v, t) }
+		work.Triggers = shownAs(page(w.Request, v, f, v.Triggers.List, scope), view)
 	case schemas.ViewCalls:
 		scope := func(call schemas.Call) schemas.Scope { return call.Scope }
 		view := func(call schemas.Call) schemas.CallView { return w.callView(v, call) }
@@ -113,13 +121,14 @@ func atRevision(world policy.World, latest []schemas.Record, revision schemas.Re
 
 // listTasks adds the history of a task that is asked for by its ID.
 func (w Viewer) listTasks(v *records.View, f records.Filter, p schemas.ReadWork) []schemas.TaskView {
-	list := func(f records.Filter) []schemas.Typed[schemas.Task] { return tasksServing(v, f, p.MissionID) }
-	scope := func(task schemas.Typed[schemas.Task]) schemas.Scope { return task.Scope }
-	return shownAs(page(w.Request, v, f, list, scope), func(task schemas.Typed[schemas.Task]) schemas.TaskView {
+	return shownAs(w.pageOfTasks(v, f, p), func(task schemas.Typed[schemas.Task]) schemas.TaskView {
 		view := w.TaskView(v, task)
 		named := p.ID != "" || p.Prefix != ""
 		if named {
 			view.Rounds = roundsBefore(v, view.Result)
+		}
+		if view.Result != nil && named {
+			view.Reviews = w.reviewsOf(v, task.Ref(), *view.Result)
 		}
 		if view.Run != nil && named {
 			view.Run.Events = eventsOf(v, task.Ref())
@@ -167,15 +176,14 @@ func withoutDiscredited(knowledge records.Knowledge, listed []schemas.Record) []
 	})
 }
 
-// tasksServing lists tasks or, given a mission, all that serve it.
-func tasksServing(v *records.View, f records.Filter, mission schemas.ID) []schemas.Typed[schemas.Task] {
-	if mission == "" {
-		return records.All[schemas.Task](v, f)
+func (w Viewer) pageOfTasks(v *records.View, f records.Filter, p schemas.ReadWork) []schemas.Typed[schemas.Task] {
+	if p.MissionID != "" || p.Search != "" || p.State != "" || p.Awaits != "" {
+		return shownAs(w.findTasks(v, f, p), func(summary records.TaskSummary) schemas.Typed[schemas.Task] {
+			return v.Tasks.Known(summary.Ref())
+		})
 	}
-	f.Limit = 0
-	return slices.DeleteFunc(records.All[schemas.Task](v, f), func(task schemas.Typed[schemas.Task]) bool {
-		return task.Payload.MissionRef == nil || task.Payload.MissionRef.ID != mission
-	})
+	list := func(f records.Filter) []schemas.Typed[schemas.Task] { return records.All[schemas.Task](v, f) }
+	return page(w.Request, v, f, list, func(task schemas.Typed[schemas.Task]) schemas.Scope { return task.Scope })
 }
 
 func (w Viewer) messageView(v *records.View, m schemas.Message) schemas.MessageView {

@@ -93,7 +93,7 @@ func recordTools(a Agent) (all []tool) {
 		}
 		all = append(all, tool{
 			name:        strings.ReplaceAll(string(row.operation), ".", "_"),
-			description: row.description,
+			description: row.description + lentTerms(a, row.operation),
 			parameters:  encode(withEnvelope(schemaOf(row.parameters))),
 			needs:       []schemas.Operation{row.operation},
 			arguments: func() arguments {

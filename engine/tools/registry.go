@@ -44,6 +44,8 @@ func registry(a Agent) []tool {
 type Agent struct {
 	Execution  schemas.Execution
 	Operations []schemas.Operation
+	// Delegations are the bounds of those that give it some of these, each with only what it adds.
+	Delegations []schemas.DelegationBasis
 	// Shell means that it may run scripts, and Profiles are its other reviewed commands.
 	Shell    bool
 	Profiles []Profile

@@ -37,11 +37,7 @@ func ForExecution(e schemas.Execution) Stack {
 		refusal := schemas.Refuse(schemas.ReasonControlConflict, "execution %s is %s", e.ID.Short(), e.Phase)
 		return broken("execution", e.ID.Short(), refusal)
 	}
-	opened := []schemas.EndpointCeiling{}
-	for _, endpoint := range e.Endpoints {
-		opened = append(opened, schemas.EndpointCeiling(endpoint))
-	}
-	return Stack{narrowing("execution", e.ID.Short(), &schemas.Restrictions{Endpoints: opened})}
+	return Stack{opening("execution", e.ID.Short(), e.Endpoints)}
 }
 
 // unassigned are the operations left to an agent with no assignment: it inspects, suggests and reviews.
@@ -63,6 +59,7 @@ var personal = []schemas.Operation{
 	schemas.OpRunAnswer,
 	schemas.OpApprovalDecide,
 	schemas.OpNoticeTest,
+	schemas.OpNoticeResend,
 	schemas.OpConsoleOpen,
 	schemas.OpRunOrder,
 	schemas.OpPlanApprove,
@@ -77,6 +74,8 @@ var personal = []schemas.Operation{
 	schemas.OpContextChange,
 	schemas.OpSessionAdopt,
 }
+
+const supposedTask = "supposing a task with no restrictions"
 
 // ForAgent resolves the layers of an agent that acts on target. Under a delegation, which the caller
 // adds, its registrations must still stand but their roles do not count.
@@ -107,7 +106,7 @@ func ForAgent(w World, b Binding, target schemas.Scope, delegated bool) Stack {
 	case b.Assignment != "":
 		stack = append(stack, work(w, b)...)
 	case b.Supposed:
-		stack = append(stack, narrowing("assignment", "supposing a task with no restrictions", nil))
+		stack = append(stack, narrowing("assignment", supposedTask, nil))
 	default:
 		stack = append(stack, narrowing("assignment", "none", &schemas.Restrictions{Operations: unassigned}))
 	}

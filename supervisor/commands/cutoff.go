@@ -23,7 +23,7 @@ func asRecorded(tx *records.Tx, j *job, finished schemas.CommandFinished, shutti
 		return finished
 	case finished.Cutoff == schemas.CutoffWallTime:
 		e := tx.Executions.Known(c.ExecutionID)
-		tx.Executions.Stop(e, schemas.ExecutionStopping{Reason: schemas.StopInterrupted})
+		tx.Executions.Stop(e, schemas.ExecutionStopping{Reason: schemas.StopInterrupted, Code: schemas.ReasonExpired})
 	}
 	return schemas.CommandFinished{Outcome: schemas.CommandUnknown, Cutoff: finished.Cutoff}
 }

@@ -12,7 +12,6 @@ var stopped = map[schemas.StopReason]string{
 	schemas.StopRequested:    "The agent was stopped.",
 	schemas.StopReplaced:     "The agent was stopped, to be launched anew.",
 	schemas.StopRevoked:      "The agent was stopped, since it lost its standing:",
-	schemas.StopInterrupted:  "The agent was interrupted when the daemon stopped.",
 	schemas.StopEngineExited: "The agent's engine ended:",
 	schemas.StopLaunchFailed: "The agent could not be launched:",
 }
@@ -35,6 +34,12 @@ func noticeOf(v *records.View, entry schemas.Entry) string {
 		return e.Opening()
 	case schemas.EntryExecutionStopping:
 		why := records.BodyOf[schemas.ExecutionStopping](v, entry)
+		switch cut := v.Executions.CutBy(entry); {
+		case why.Reason == schemas.StopInterrupted:
+			return fmt.Sprintf("The agent was interrupted when %s.", cut)
+		case cut != nil && cut.Kind == schemas.CutByCancel:
+			return fmt.Sprintf("The agent was stopped, since %s.", cut)
+		}
 		return strings.TrimSpace(stopped[why.Reason] + " " + v.Artifacts.Text(why.DetailRef))
 	case schemas.EntryExecutionCompared:
 		if check := records.BodyOf[schemas.ConfigCheck](v, entry); !check.Repeat {

@@ -50,6 +50,7 @@ func valueNames() map[string]string {
 		"ADDRESS":   "to,notify add --from",
 		"PATH:LINE": "on",
 		"CRON":      "cron",
+		"STATE":     "state",
 		"ZONE":      "timezone",
 		"TYPE":      "type",
 

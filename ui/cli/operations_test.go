@@ -39,6 +39,7 @@ var sentBy = map[string]string{
 	"mission.accept":       "mission accept, mission reject",
 	"mission.change":       "mission change",
 	"mission.create":       "mission create",
+	"notice.resend":        "notify resend",
 	"notice.test":          "notify test",
 	"plan.approve":         "plan approve",
 	"plan.propose":         "(the tool `plan_propose`)",

@@ -2,8 +2,6 @@ package console
 
 import (
 	"context"
-	"fmt"
-	"strings"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -11,6 +9,7 @@ import (
 
 	"github.com/mosaic-agents/mosaic/broker/client"
 	"github.com/mosaic-agents/mosaic/schemas"
+	"github.com/mosaic-agents/mosaic/ui/flows"
 )
 
 // verification is the last that the console asked for. It speaks for no entry after its own head.
@@ -65,42 +64,9 @@ func showAudit(v *visit) page {
 	for _, e := range audit.Items {
 		whole, err := json.Marshal(e, jsontext.WithIndent("  "))
 		v.fail(err)
-		a.Entries = append(a.Entries, entry{e, gistOf(e), string(whole)})
+		a.Entries = append(a.Entries, entry{e, flows.Gist(e), string(whole)})
 	}
 	return page{Template: "audit", Title: "Audit log", Section: "audit", Data: a}
-}
-
-// gistOf picks the words of an entry's body that a person scans for.
-func gistOf(e schemas.Entry) string {
-	var body struct {
-		Operation, Name, Capability, AgentID, Status, Step, Action, Path, Endpoint, Outcome, Cutoff, End, Reason string
-
-		Record *schemas.Envelope
-		Usage  *schemas.Usage
-	}
-	_ = json.Unmarshal(e.Body, &body, json.MatchCaseInsensitiveNames(true)) // the whole entry is shown beside it
-	words := []string{
-		e.CommandID.Short(),
-		body.Operation,
-		body.Name,
-		body.Capability,
-		body.AgentID,
-		body.Status,
-		body.Step,
-		body.Action,
-		body.Path,
-		body.Endpoint,
-		body.Outcome,
-		body.Cutoff,
-		body.End,
-		body.Reason,
-	}
-	if r := body.Record; r != nil {
-		words = append(words, fmt.Sprintf("%s %s, revision %d", r.Kind, r.ID.Short(), r.Revision))
-	} else if body.Usage != nil {
-		words = append(words, compact(body.Usage.Tokens()), "tokens")
-	}
-	return strings.Join(strings.Fields(strings.Join(words, " ")), " ")
 }
 
 func verify(ctx context.Context, v *visit) (string, error) {

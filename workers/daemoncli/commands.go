@@ -116,6 +116,11 @@ func Main() {
 			return probeDisk(h, s.DiskReserve)
 		}),
 	}, &cobra.Command{
+		Use:   "probe-helper",
+		Short: "Check the privileged helper, or print nothing if there is none",
+		Args:  cobra.NoArgs,
+		RunE:  configured(probeHelper),
+	}, &cobra.Command{
 		Use:   "probe-temporal",
 		Short: "Check the Temporal server, and change nothing",
 		Args:  cobra.NoArgs,

@@ -10,6 +10,7 @@ import (
 const (
 	TaskSection    = "Task"
 	CommandSection = "The command that failed"
+	RepairSection  = "What was changed to fix it"
 	FilesSection   = "Files changed"
 )
 
@@ -29,7 +30,7 @@ func Shareable(document []byte) ([]byte, error) {
 	var kept []string
 	for _, part := range sections(entry.Body) {
 		switch part.heading {
-		case "", TaskSection, CommandSection, FilesSection:
+		case "", TaskSection, CommandSection, RepairSection, FilesSection:
 			kept = append(kept, strings.TrimSpace(strings.Join(part.lines, "\n")))
 		case storedFailureSection:
 			// Nothing marks where a command of several lines ends and its output begins, so one line is kept.

@@ -20,6 +20,7 @@ var Events = map[string]bool{
 	"budget.spent":            true,
 	"account.stalled":         true,
 	"disk.low":                true,
+	"trigger.ended":           true,
 	"trigger.failed":          true,
 	"message.hop_limit":       true,
 }

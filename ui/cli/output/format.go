@@ -18,7 +18,7 @@ func Count(n int, noun string) string {
 }
 
 // Clock gives a time in the local zone.
-func Clock(at schemas.Time) string { return at.Time().Local().Format(time.DateTime) }
+func Clock(at schemas.Time) string { return at.Time().Local().Format(time.DateTime + " MST") }
 
 // Spending gives tokens and, where it is known, their cost.
 func Spending(usage schemas.Usage) string {

@@ -1,6 +1,7 @@
 package show
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"strings"
@@ -14,14 +15,39 @@ import (
 
 func hasLanded(view schemas.TaskView) bool { return view.Landing.Done() && view.Landing.Commit != "" }
 
-func headline(view schemas.TaskView) string {
-	switch {
-	case hasLanded(view):
-		return "has landed"
-	case view.Status == schemas.WorkBlocked && view.Run != nil && view.Run.Status.Ended():
-		return "is blocked until you retry it"
+var headlines = map[schemas.WorkState]string{
+	schemas.StateLanded:          "has landed",
+	schemas.StateFailed:          "has failed",
+	schemas.StateNoChange:        "made no change",
+	schemas.StateDeadLetter:      "is a dead letter",
+	schemas.StateGivenUp:         "was given up",
+	schemas.StateStopped:         "was stopped",
+	schemas.StateRejected:        "was rejected",
+	schemas.StatePlanned:         "has made a plan",
+	schemas.StateWaitingAnswer:   "waits for your answer",
+	schemas.StateWaitingApproval: "waits for your approval",
+	schemas.StateWaitingQuota:    "waits for quota",
+	schemas.StateWaitingDisk:     "waits for disk space",
+	schemas.StateUnknownEffect:   "has an unknown effect",
+	schemas.StateHostAway:        "waits for its host",
+}
+
+func headline(state schemas.WorkState) string { return cmp.Or(headlines[state], "is "+string(state)) }
+
+// printStanding says why a task stands as it does, and whose move it is.
+func printStanding(out *output.Printer, view schemas.TaskView) {
+	out.Styled(output.Bold, "Task %s %s", view.ID, headline(view.Standing.State))
+	out.Field(output.Choose(view.Standing.Awaits == schemas.PartyPerson, "needs you", "why"), view.Standing.Why)
+}
+
+func printReviews(out *output.Printer, view schemas.TaskView) {
+	for _, review := range view.Reviews {
+		line := fmt.Sprintf("%sed by %s, %s", review.Verdict, review.By.ID, output.Clock(review.Time))
+		if review.Tree != view.Result.Tree {
+			line += ", in an earlier round"
+		}
+		out.Field("verdict", strings.TrimSuffix(line+": "+string(review.Reason), ": "))
 	}
-	return "is " + string(view.Status)
 }
 
 // A long account keeps its end as well as its start, since that is where an agent says what it could not verify.
@@ -32,8 +58,8 @@ const (
 
 // printAccount quotes what the agent said of its result, and says what a person has dropped since.
 func printAccount(out *output.Printer, view schemas.TaskView) {
-	if view.Run != nil && !view.Run.Status.Ended() && view.Status == schemas.WorkActive {
-		return // it is of the round before
+	if view.EarlierRound {
+		return
 	}
 	if account := strings.TrimSpace(view.Summary); account != "" {
 		lines := strings.Split(inert.Text(account), "\n")

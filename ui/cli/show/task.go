@@ -20,7 +20,7 @@ var verifications = map[schemas.Verification]string{
 // printTask leads with what a decision needs, and has the run's details after that. Whole adds the task's purpose,
 // its terms and its history.
 func printTask(out *output.Printer, view schemas.TaskView, here surroundings, whole bool) {
-	out.Styled(output.Bold, "Task %s %s", view.ID, headline(view))
+	printStanding(out, view)
 	if whole {
 		out.Field("purpose", string(view.Purpose))
 	}
@@ -35,46 +35,46 @@ func printTask(out *output.Printer, view schemas.TaskView, here surroundings, wh
 		}
 	}
 	if view.Result != nil {
-		printChecks(out, *view.Result, view.Verification)
+		printChecks(out, view)
 		printTests(out, view)
 		printResult(out, *view.Result)
 	}
 	here.print(out)
 	printDoubts(out, view)
+	printReviews(out, view)
 	printLanding(out, view)
 	if view.Run != nil {
-		printRun(out, *view.Run, view.Workspace)
+		printRun(out, view)
 	}
 	if whole {
 		out.Field("where", flows.ScopeOf(view).String())
 		out.Field("base", fmt.Sprintf("%.12s", view.Base))
 		out.Field("after", output.ShortIDs(view.After))
+		out.Field("limits", strings.Join(flows.Limits(view.Restrictions, view.Capabilities), "\n"))
 		out.Field("created", output.Clock(view.CreatedAt))
 	}
 	if whole && view.Run != nil {
 		printHistory(out, *view.Run)
 	}
-	if next := nextCommands(view); next != nil {
-		out.Line("\nNext:\n  mosaic %s", strings.Join(next, "\n  mosaic "))
+	if next := view.Standing.Choices; len(next) > 0 {
+		out.Line("\nNext:\n  %s", strings.Join(next, "\n  "))
 	}
 }
 
-func printRun(out *output.Printer, run schemas.RunView, workspace schemas.ID) {
+func printRun(out *output.Printer, view schemas.TaskView) {
+	run := view.Run
 	out.Field("run", fmt.Sprintf("%s, attempt %d of %d, by %s", run.Status, run.Attempts, run.MaxAttempts, run.AgentID))
 	out.Field("model", string(run.Model))
 	out.Field("folder", string(run.Folder))
-	out.Field("because", run.Note)
-	if run.Need != nil {
-		out.Field("needs", run.Need.Text)
-	} else {
-		out.Field("waits for", output.ShortIDs(run.WaitsFor))
+	if !strings.Contains(view.Standing.Why, run.Note) {
+		out.Field("note", run.Note)
 	}
 	if run.NotBefore != "" {
 		out.Field("resumes", output.Clock(run.NotBefore))
 	}
 	if run.Interrupted > 0 {
 		commands := output.Count(run.Interrupted, "command")
-		out.Field("cut short", fmt.Sprintf("%s: mosaic recover list --workspace %s", commands, workspace))
+		out.Field("cut short", fmt.Sprintf("%s: mosaic recover list --workspace %s", commands, view.Workspace))
 	}
 	for _, said := range run.Unread {
 		if said.Kind != schemas.RemarkDrop {
@@ -104,11 +104,11 @@ func printHistory(out *output.Printer, run schemas.RunView) {
 	out.Field("history", run.History)
 }
 
-func printChecks(out *output.Printer, result schemas.Result, verification schemas.Verification) {
-	if verification == schemas.ChecksPending && len(result.Checks) > 0 {
+func printChecks(out *output.Printer, view schemas.TaskView) {
+	if view.Verification == schemas.ChecksPending && len(view.Result.Checks) > 0 {
 		out.Field("", "what follows is of the result before")
 	}
-	for _, check := range result.Checks {
+	for _, check := range view.Result.Checks {
 		outcome := output.Choose(check.Passed, "pass", "FAIL")
 		script := strings.ReplaceAll(strings.TrimSpace(string(check.Script)), "\n", " ⏎ ")
 		out.Field("", fmt.Sprintf("%s  %s  (command %s)", outcome, inert.Line(script, 100), check.CommandID.Short()))
@@ -194,37 +194,6 @@ func statLine(file schemas.FileStat) string {
 	return fmt.Sprintf("%-8s %s (%s)", file.Kind, name, size)
 }
 
-func nextCommands(view schemas.TaskView) (commands []string) {
-	var verbs []string
-	stands := view.Status == schemas.WorkReadyForReview || view.Status == schemas.WorkAccepted
-	switch run := view.Run; {
-	case run != nil && run.Need != nil:
-		return []string{strings.TrimPrefix(run.Need.Next, "mosaic ")}
-	case run != nil && run.MissionID != "" && view.Status == schemas.WorkReadyForReview:
-		return []string{"plan show " + view.ID.Short(), "plan approve " + view.ID.Short()}
-	case view.Landing.Done():
-	case stands && len(view.Stale) > 0:
-		verbs = []string{"update", "land"}
-	case stands && view.Unchanged:
-		verbs = []string{"log", "reject", "accept"}
-	case stands:
-		verbs = []string{"diff", "land"}
-	case run == nil || view.Status == schemas.WorkCanceled:
-	case !run.Status.Ended():
-		verbs = []string{"log -f", "cancel"}
-	case run.CheckOnly:
-		verbs = []string{"log", "drop --undo", "retry"}
-	case view.Result != nil:
-		verbs = []string{"log", "diff", "retry"}
-	default:
-		verbs = []string{"log", "retry"}
-	}
-	for _, verb := range verbs {
-		commands = append(commands, "task "+verb+" "+view.ID.Short())
-	}
-	return commands
-}
-
 // TaskColumns heads the rows of [TaskRow].
 const TaskColumns = "ID STATUS RUN CHECKS PURPOSE"
 
@@ -233,6 +202,8 @@ func TaskRow(view schemas.TaskView) []string {
 	run := "-"
 	if view.Run != nil && view.Run.Need != nil {
 		run = "needs you"
+	} else if view.Standing.State == schemas.StateInterrupted {
+		run = "resuming"
 	} else if view.Run != nil {
 		run = string(view.Run.Status)
 	}
@@ -243,6 +214,5 @@ func TaskRow(view schemas.TaskView) []string {
 	if len(view.Stale) > 0 {
 		checks += ", stale"
 	}
-	status := output.Choose(hasLanded(view), "landed", string(view.Status))
-	return []string{view.ID.Short(), status, run, checks, inert.Line(string(view.Purpose), 60)}
+	return []string{view.ID.Short(), string(view.Standing.State), run, checks, inert.Line(string(view.Purpose), 60)}
 }

@@ -6,9 +6,16 @@ import (
 	"github.com/mosaic-agents/mosaic/ui/cli/output"
 )
 
-// withCaveat keeps a pass that its tests cast doubt on from reading as a plain one.
+// withCaveat keeps a verdict from reading as more than it is: one of an earlier round, one on no change at all, or a
+// pass that its tests cast doubt on.
 func withCaveat(verdict string, view schemas.TaskView) string {
-	if caveat := testlines.Caveat(view.Result); caveat != "" && view.Verification == schemas.ChecksPassed {
+	passed := view.Verification == schemas.ChecksPassed
+	switch caveat := testlines.Caveat(view.Result); {
+	case view.EarlierRound && (passed || view.Verification == schemas.ChecksFailed):
+		return "in the earlier round, " + verdict
+	case passed && view.Standing.State == schemas.StateNoChange:
+		return verdict + ", but with no change"
+	case passed && caveat != "":
 		return verdict + ", but " + caveat
 	}
 	return verdict

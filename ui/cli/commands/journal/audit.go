@@ -72,7 +72,7 @@ func newLog(f *command.Factory) *cobra.Command {
 		Run:     command.In(f.Scopes.Widest, o.run),
 	})
 	set := cmd.Flags()
-	set.StringVar(&o.task, "task", "", "only this task's workspace")
+	set.StringVar(&o.task, "task", "", "only this task's workspace, and the entries of its project that name it")
 	set.StringVar(&o.command, "command", "", "only this command")
 	set.StringVar(&o.filter.Type, "type", "", "only types that start with this, such as command or run.changed")
 	set.Int64Var(&o.filter.After, "after", 0, "only entries after this sequence number")
@@ -90,7 +90,8 @@ func (o *logOptions) run(ctx context.Context, scope schemas.Scope, _ []string) e
 		if err != nil {
 			return err
 		}
-		scope = flows.ScopeOf(view)
+		scope = view.Ref.Scope
+		o.filter.TaskID = view.ID
 	}
 	var day string
 	return eachEntry(ctx, o.api, scope, o.filter, func(entry schemas.Entry) error {
@@ -101,12 +102,12 @@ func (o *logOptions) run(ctx context.Context, scope schemas.Scope, _ []string) e
 			return o.io.Out.JSON(entry)
 		}
 		at := entry.Time.Time().Local()
-		if date := at.Format(time.DateOnly); date != day {
+		if date := at.Format(time.DateOnly + " MST"); date != day {
 			day = date
 			o.io.Out.Styled(output.Dim, "%s", day)
 		}
 		head := fmt.Sprintf("%5d %s %-10s %-18s ", entry.Seq, at.Format(time.TimeOnly), entry.Actor.ID, entry.Type)
-		o.io.Out.Fitted(head + gist(entry) + o.commandOf(ctx, entry))
+		o.io.Out.Fitted(head + flows.Gist(entry) + o.commandOf(ctx, entry))
 		return nil
 	})
 }
@@ -123,56 +124,6 @@ func (o *logOptions) commandOf(ctx context.Context, entry schemas.Entry) string 
 		return " (its specification cannot be read)"
 	}
 	return " " + inert.Line(spec.Line(), 200)
-}
-
-// gist picks from an entry's body the few fields that a person looks for.
-func gist(entry schemas.Entry) string {
-	var body struct {
-		Operation, Reason, Status, Step, Outcome, Cutoff, End, Action, Path, Endpoint, AgentID, Tree string
-
-		ExitCode, Signal *int
-		Applied          *bool
-		Record           *schemas.Record
-		Proof            *schemas.Proof
-		Effects          *schemas.Effects
-		Usage            *schemas.Usage
-	}
-	_ = json.Unmarshal(entry.Body, &body, json.MatchCaseInsensitiveNames(true)) // --json shows whatever this misses
-	parts := []string{
-		entry.CommandID.Short(),
-		body.Operation,
-		body.AgentID,
-		body.Status,
-		body.Step,
-		body.Action,
-		body.Path,
-		body.Endpoint,
-		body.Outcome,
-		body.Cutoff,
-		body.End,
-		body.Reason,
-		body.Tree[:min(len(body.Tree), 19)],
-	}
-	if r := body.Record; r != nil {
-		parts = append(parts, fmt.Sprintf("%s %s revision %d", r.Kind, r.ID.Short(), r.Revision))
-	}
-	if body.ExitCode != nil {
-		parts = append(parts, fmt.Sprint("exit ", *body.ExitCode))
-	} else if body.Signal != nil {
-		parts = append(parts, fmt.Sprint("signal ", *body.Signal))
-	}
-	if body.Applied != nil && !*body.Applied {
-		parts = append(parts, "not applied,")
-	}
-	if body.Effects != nil {
-		parts = append(parts, output.Count(body.Effects.Changed, "path"), "changed")
-	} else if body.Proof != nil {
-		parts = append(parts, "(proof: "+string(body.Proof.Method)+")")
-	}
-	if body.Usage != nil {
-		parts = append(parts, output.Spending(*body.Usage))
-	}
-	return strings.Join(strings.Fields(strings.Join(parts, " ")), " ")
 }
 
 type showOptions struct {

@@ -61,7 +61,7 @@ func (o *consoleOptions) run(ctx context.Context, args []string) error {
 	if err := o.io.Say(link, "%s", link.URL); err != nil || o.printOnly || o.io.JSON {
 		return err
 	}
-	o.io.Err.Line("The link signs one browser in, until %s.", link.ExpiresAt.Time().Local().Format("15:04"))
+	o.io.Err.Line("The link signs one browser in, until %s.", link.ExpiresAt.Time().Local().Format("15:04 MST"))
 	if address, err := url.Parse(link.URL); err == nil && os.Getenv("SSH_CONNECTION") != "" {
 		o.io.Err.Line("On your own machine, first: ssh -N -L %s:%s THIS-HOST", address.Port(), address.Host)
 	} else if os.Getenv("DISPLAY")+os.Getenv("WAYLAND_DISPLAY") != "" {

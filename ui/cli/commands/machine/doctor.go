@@ -86,6 +86,7 @@ func (o *doctorOptions) probes() []probe {
 		{"disk", func(ctx context.Context) (string, error) { return local.Mosaicd(ctx, "probe-disk") }},
 		{"journal", func(ctx context.Context) (string, error) { return local.Mosaicd(ctx, "probe-journal") }},
 		{"temporal", o.probeTemporal},
+		{"helper", o.probeHelper},
 	}
 }
 

@@ -62,7 +62,7 @@ func Notify(f *command.Factory) *cobra.Command {
 		Example: "notify test phone",
 		Run:     o.test,
 	})
-	return command.Group("notify", "Hear from Mosaic when you are away", newAddChannel(f), list, remove, test)
+	return command.Group("notify", "Hear from Mosaic when you are away", newAddChannel(f), list, remove, test, newResend(f))
 }
 
 func resultOf(channel notify.Channel) channelResult {
@@ -196,4 +196,37 @@ func (o *addChannelOptions) secretFor(ctx context.Context, c notify.Channel) (se
 		}
 	}
 	return secret, false, err
+}
+
+type resendOptions struct {
+	io  *output.Streams
+	api client.Operations
+	dir string
+
+	discard bool
+}
+
+func newResend(f *command.Factory) *cobra.Command {
+	o := &resendOptions{io: f.IO, api: f.API, dir: f.Home.Channels()}
+	cmd := command.New(command.Spec{
+		Use:     "resend CHANNEL",
+		Short:   "Send again the notices that a channel failed to deliver",
+		Example: "notify resend phone",
+		Run:     o.run,
+	})
+	cmd.Flags().BoolVar(&o.discard, "discard", false, "give them up instead")
+	return cmd
+}
+
+func (o *resendOptions) run(ctx context.Context, args []string) error {
+	channels, unsound := notify.Load(o.dir)
+	if !slices.ContainsFunc(channels, func(channel notify.Channel) bool { return channel.Name == args[0] }) {
+		return cmp.Or(unsound, exit.Usage("there is no channel %q; see `mosaic notify list`", args[0]))
+	}
+	p := schemas.ResendNotices{Channel: schemas.Label(args[0]), Discard: o.discard}
+	resent, err := o.api.ResendNotice(ctx, client.In(schemas.System()), p)
+	if err != nil {
+		return err
+	}
+	return o.io.Say(resent, "%s: %s.", output.Choose(o.discard, "Discarded", "Queued again"), output.Count(resent.Count, "notice"))
 }

@@ -21,6 +21,7 @@ import (
 	"github.com/mosaic-agents/mosaic/ui/cli/lookup"
 	"github.com/mosaic-agents/mosaic/ui/cli/output"
 	"github.com/mosaic-agents/mosaic/ui/cli/seen"
+	"github.com/mosaic-agents/mosaic/ui/flows"
 )
 
 type statusOptions struct {
@@ -52,11 +53,16 @@ func (o *statusOptions) scope(ctx context.Context) (schemas.Scope, error) {
 }
 
 func (o *statusOptions) run(ctx context.Context, scope schemas.Scope, _ []string) error {
-	overview, err := o.conn.API().ReadStatus(ctx, client.In(scope), schemas.ReadStatus{Disk: true, Policy: true})
+	read := func() (schemas.Overview, error) {
+		return o.conn.API().ReadStatus(ctx, client.In(scope), schemas.ReadStatus{Disk: true, Policy: true})
+	}
+	overview, err := read()
+	if err == nil && o.lander.RecordMerged(ctx, flows.MergeablesAmong(overview.Needs)) {
+		overview, err = read()
+	}
 	if err != nil {
 		return err
 	}
-	overview.Needs = o.lander.WithoutMerged(ctx, overview.Needs)
 	for _, need := range overview.Needs {
 		if need.QuestionID != "" {
 			task := schemas.RecordRef{Kind: schemas.KindTask, ID: need.TaskID, Scope: need.Scope}
@@ -81,7 +87,7 @@ func (o *statusOptions) printNeeds(ctx context.Context, overview schemas.Overvie
 	here, _ := o.scopes.Workspace(ctx) // outside a project, every need names its own
 	o.io.Out.Styled(output.Bold, "Needs you")
 	for _, need := range overview.Needs {
-		o.io.Out.Text(output.Yellow, fmt.Sprintf("  %-15s", need.Kind))
+		o.io.Out.Text(output.Yellow, fmt.Sprintf("  %-15s", labelOf(need)))
 		o.io.Out.Text(output.Plain, inert.Line(need.Text, 400)+"\n")
 		if project := need.Scope.ProjectID; project != "" && project != here.ProjectID {
 			need.Next += " --project " + string(project)
@@ -89,14 +95,22 @@ func (o *statusOptions) printNeeds(ctx context.Context, overview schemas.Overvie
 		o.io.Out.Styled(output.Dim, "  %-15s%s", "", need.Next)
 	}
 	if overview.MoreNeeds > 0 {
-		o.io.Out.Line("  and %d more; see `mosaic task list`", overview.MoreNeeds)
+		o.io.Out.Line("  and %d more; see `mosaic task list --state needs-you`", overview.MoreNeeds)
 	}
+}
+
+// labelOf tells apart the ways in which a task can have ended.
+func labelOf(need schemas.Need) string {
+	if need.Kind == schemas.NeedRetry || need.State == schemas.StateNoChange {
+		return string(need.State)
+	}
+	return string(need.Kind)
 }
 
 func (o *statusOptions) printRuns(overview schemas.Overview) {
 	var counts []string
-	for _, status := range slices.Sorted(maps.Keys(overview.Counts)) {
-		counts = append(counts, fmt.Sprint(overview.Counts[status], " ", status))
+	for _, state := range slices.Sorted(maps.Keys(overview.States)) {
+		counts = append(counts, fmt.Sprint(overview.States[state], " ", state))
 	}
 	o.io.Out.Styled(output.Bold, "\nRuns: %s", cmp.Or(strings.Join(counts, ", "), "none"))
 	for _, run := range overview.Runs[:min(len(overview.Runs), 15)] {
@@ -107,7 +121,7 @@ func (o *statusOptions) printRuns(overview schemas.Overview) {
 		} else if run.NotBefore != "" {
 			detail = "until " + output.Clock(run.NotBefore)
 		}
-		o.io.Out.Fitted(fmt.Sprintf("  %s  %-16s %s (%s)", run.TaskID.Short(), run.Status, run.Purpose, detail))
+		o.io.Out.Fitted(fmt.Sprintf("  %s  %-16s %s (%s)", run.TaskID.Short(), run.Standing.State, run.Purpose, detail))
 	}
 }
 

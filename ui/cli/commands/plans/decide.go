@@ -138,15 +138,9 @@ func (o *rejectOptions) cancel(
 	if mission != plan.Mission.Ref() || !slices.EqualFunc(shown, plan.Tasks, isCurrent) {
 		return mission, schemas.Refuse(schemas.ReasonStaleRevision, "the plan has changed since you were shown it")
 	}
-	var batch client.Batch
-	for _, task := range tasks {
-		if task.Status == schemas.WorkAccepted || task.Status == schemas.WorkCanceled {
-			continue
-		}
-		if err := flows.GiveUp(ctx, o.api, &batch, task, task.Ref.Revision); err != nil {
-			return mission, err
-		}
+	batch, err := flows.RejectPlan(ctx, o.api, mission, plan.Mission.Payload, tasks)
+	if err != nil {
+		return mission, err
 	}
-	flows.MoveMission(&batch, mission, plan.Mission.Payload, schemas.WorkCanceled)
 	return batch.Send(ctx, o.api)
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/mosaic-agents/mosaic/ui/cli/lookup"
 	"github.com/mosaic-agents/mosaic/ui/cli/seen"
 	"github.com/mosaic-agents/mosaic/ui/cli/show"
+	"github.com/mosaic-agents/mosaic/ui/flows"
 )
 
 type missionOptions struct {
@@ -91,10 +92,14 @@ func (o *missionOptions) judge(
 	if err != nil {
 		return err
 	}
+	if verdict == schemas.Accept {
+		decision, err := flows.AcceptMission(ctx, o.api, shown, mission.Payload, schemas.Text(o.reason))
+		if err == nil {
+			o.notes.Forget(shown)
+		}
+		return o.announcer.Revision(decision, seen.LookAgain(err, "mission list"))
+	}
 	p := schemas.AcceptMission{MissionRef: shown, Verdict: verdict, Reason: schemas.Text(o.reason)}
 	decision, err := o.api.AcceptMission(ctx, client.In(mission.Scope), p)
-	if err == nil && verdict == schemas.Accept {
-		o.notes.Forget(shown)
-	}
 	return o.announcer.Published(decision, seen.LookAgain(err, "mission list"))
 }

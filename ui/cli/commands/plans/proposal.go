@@ -3,6 +3,7 @@ package plans
 import (
 	"context"
 	"slices"
+	"strings"
 
 	"github.com/mosaic-agents/mosaic/broker/client"
 	"github.com/mosaic-agents/mosaic/schemas"
@@ -10,6 +11,7 @@ import (
 	"github.com/mosaic-agents/mosaic/ui/cli/lookup"
 	"github.com/mosaic-agents/mosaic/ui/cli/output"
 	"github.com/mosaic-agents/mosaic/ui/cli/seen"
+	"github.com/mosaic-agents/mosaic/ui/flows"
 )
 
 // proposal is a mission with its tasks, each after its prerequisites.
@@ -17,6 +19,8 @@ type proposal struct {
 	ID      schemas.ID                     `json:"id"`
 	Mission schemas.Typed[schemas.Mission] `json:"mission"`
 	Tasks   []schemas.TaskView             `json:"tasks"`
+	// givenUp lists the tasks of the project that were.
+	givenUp []schemas.ID
 }
 
 // proposals reads and shows what planning tasks have proposed.
@@ -41,10 +45,15 @@ func (all proposals) read(ctx context.Context, planner schemas.TaskView) (propos
 			"task %[1]s has proposed no plan; `mosaic task show %[1]s` says where it stands", planner.ID.Short())
 	}
 	tasks, err := all.finder.Tasks(ctx, "")
-	tasks = slices.DeleteFunc(tasks, func(task schemas.TaskView) bool {
-		return task.MissionID != mission.ID || task.Status == schemas.WorkCanceled
-	})
-	return proposal{ID: planner.ID, Mission: mission, Tasks: tasks}, err
+	p := proposal{ID: planner.ID, Mission: mission}
+	for _, task := range tasks {
+		if task.Status == schemas.WorkCanceled {
+			p.givenUp = append(p.givenUp, task.ID)
+		} else if task.MissionID == mission.ID {
+			p.Tasks = append(p.Tasks, task)
+		}
+	}
+	return p, err
 }
 
 // undecided returns a plan that waits for a decision.
@@ -101,10 +110,17 @@ func (all proposals) show(ctx context.Context, planner schemas.TaskView) error {
 func (p proposal) print(out *output.Printer) {
 	out.Styled(output.Bold, "Mission %s is %s", p.Mission.ID.Short(), p.Mission.Payload.Status)
 	out.Field("objective", string(p.Mission.Payload.Objective))
+	out.Field("limits", strings.Join(flows.Limits(p.Mission.Payload.Restrictions, nil), "\n"))
 	for _, task := range p.Tasks {
-		out.Styled(output.Bold, "\nTask %s is %s", task.ID.Short(), task.Status)
+		out.Styled(output.Bold, "\nTask %s is %s", task.ID.Short(), task.Standing.State)
 		out.Field("purpose", string(task.Purpose))
 		out.Field("after", output.ShortIDs(task.After))
+		for _, id := range task.After {
+			if slices.Contains(p.givenUp, id) {
+				out.Field("STUCK", "task "+id.Short()+" was given up, so this one could never run")
+			}
+		}
+		out.Field("limits", strings.Join(flows.Limits(task.Restrictions, task.Capabilities), "\n"))
 		for _, criterion := range task.Criteria {
 			out.Field("check", string(criterion.Check))
 			if criterion.Check == "" && criterion.Text != schemas.DoesWhatItSays {

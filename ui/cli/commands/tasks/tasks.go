@@ -9,12 +9,15 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/mosaic-agents/mosaic/broker/client"
+	"github.com/mosaic-agents/mosaic/internal/basics/inert"
 	"github.com/mosaic-agents/mosaic/schemas"
 	"github.com/mosaic-agents/mosaic/ui/cli/command"
 	"github.com/mosaic-agents/mosaic/ui/cli/exit"
+	"github.com/mosaic-agents/mosaic/ui/cli/landing"
 	"github.com/mosaic-agents/mosaic/ui/cli/lookup"
 	"github.com/mosaic-agents/mosaic/ui/cli/output"
 	"github.com/mosaic-agents/mosaic/ui/cli/show"
+	"github.com/mosaic-agents/mosaic/ui/flows"
 )
 
 // Task makes the command task.
@@ -76,33 +79,42 @@ func onText(finder lookup.Finder, run func(context.Context, schemas.TaskView, sc
 type listOptions struct {
 	io     *output.Streams
 	api    client.Operations
-	finder lookup.Finder
+	lander landing.Lander
 
 	all, proposals bool
+	state          string
 }
 
 func newList(f *command.Factory) *cobra.Command {
-	o := &listOptions{io: f.IO, api: f.API, finder: f.Finder}
+	o := &listOptions{io: f.IO, api: f.API, lander: landing.New(f)}
 	cmd := command.New(command.Spec{
-		Use:     "list",
-		Short:   "List tasks, oldest first",
-		Example: "task list",
+		Use:     "list [WORD...]",
+		Short:   "List tasks, oldest first; with words, those that have each in their purpose or at the start of their ID",
+		Example: "task list\n  mosaic task list --state needs-you\n  mosaic task list flaky test --state landed",
 		Run:     command.In(f.Scopes.Widest, o.run),
 	})
+	cmd.Flags().StringVar(&o.state, "state", "", "only those that are needs-you, moving, or in one state such as failed")
 	cmd.Flags().BoolVar(&o.all, "all", false, "include the standing tasks behind exec and file")
 	cmd.Flags().BoolVar(&o.proposals, "proposals", false, "list suggested work instead")
 	return cmd
 }
 
-func (o *listOptions) run(ctx context.Context, scope schemas.Scope, _ []string) error {
+func (o *listOptions) run(ctx context.Context, scope schemas.Scope, words []string) error {
 	if o.proposals {
 		return o.listProposals(ctx, scope)
 	}
-	views, err := o.finder.Tasks(ctx, "")
+	p := schemas.ReadWork{Search: schemas.Label(inert.Line(strings.Join(words, " "), 0))}
+	if err := flows.FilterByState(&p, o.state); err != nil {
+		return exit.Usage("%s", err)
+	}
+	views, err := client.All(ctx, o.api.ReadTasks, scope, p)
+	if err == nil && o.lander.RecordMerged(ctx, flows.MergeablesOf(views...)) {
+		views, err = client.All(ctx, o.api.ReadTasks, scope, p)
+	}
 	if err != nil {
 		return err
 	}
-	if !o.all {
+	if !o.all && p.State != schemas.StateAdHoc {
 		views = slices.DeleteFunc(views, lookup.IsAdHoc)
 	}
 	if scope.Kind != schemas.SystemScope {
@@ -124,12 +136,17 @@ func (o *listOptions) listProposals(ctx context.Context, scope schemas.Scope) er
 }
 
 func newShow(f *command.Factory) *cobra.Command {
-	runs := f.Runs
+	runs, lander, finder := f.Runs, landing.New(f), f.Finder
 	return command.New(command.Spec{
 		Use:     "show [TASK]",
 		Short:   "Show a task, its run and its result",
 		Example: "task show 3f2a",
-		Run: command.On(f.Finder.TaskArg, func(ctx context.Context, view schemas.TaskView) error {
+		Run: command.On(f.Finder.TaskArg, func(ctx context.Context, view schemas.TaskView) (err error) {
+			if lander.RecordMerged(ctx, flows.MergeablesOf(view)) {
+				if view, err = finder.Task(ctx, string(view.ID)); err != nil {
+					return err
+				}
+			}
 			return runs.Show(ctx, view, true)
 		}),
 	})

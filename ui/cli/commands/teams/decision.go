@@ -1,6 +1,7 @@
 package teams
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"strings"
@@ -124,7 +125,7 @@ func newDelegate(f *command.Factory) *cobra.Command {
 	cmd := command.New(command.Spec{
 		Use:     "delegate GRANTEE",
 		Short:   "Let agent:ID or human:ID use some operations here, for a time and a number of uses",
-		Example: "decision delegate agent:planner --operations task.create --ids docs-1,docs-2 --for 2h --uses 2",
+		Example: "decision delegate agent:coordinator --operations task.create --ids docs-1,docs-2 --for 2h --uses 2",
 		Run:     command.In(f.Scopes.Named, o.run),
 	})
 	set := cmd.Flags()
@@ -140,7 +141,8 @@ func (o *delegateOptions) run(ctx context.Context, scope schemas.Scope, args []s
 	kind, id, ok := strings.Cut(args[0], ":")
 	if !ok || len(o.operations) == 0 || o.lasts <= 0 || o.uses < 1 {
 		return exit.Usage(
-			"a delegation needs a grantee such as agent:planner, and --operations, --for and --uses: none has a default")
+			"a delegation needs a grantee such as agent:coordinator, and --operations, --for and --uses: " +
+				"none has a default")
 	}
 	parent, err := o.conn.DelegationRef()
 	if err != nil {
@@ -156,6 +158,9 @@ func (o *delegateOptions) run(ctx context.Context, scope schemas.Scope, args []s
 		ExpiresAt:  schemas.At(o.now().Add(o.lasts)),
 		MaxUses:    o.uses,
 	}
+	if err := o.withinCeiling(ctx, scope, basis); err != nil {
+		return err
+	}
 	issued, err := o.conn.API().IssueDecision(ctx, client.In(scope), schemas.IssueDecision{
 		ID:           schemas.NewID(),
 		DecisionKind: schemas.DecideDelegation,
@@ -166,4 +171,24 @@ func (o *delegateOptions) run(ctx context.Context, scope schemas.Scope, args []s
 		return err
 	}
 	return o.io.Say(issued.Ref, "%s/%s", issued.Ref.Scope, issued.Ref.ID)
+}
+
+// withinCeiling refuses an operation that an agent could never use. Someone who may not ask is taken at their word.
+func (o *delegateOptions) withinCeiling(ctx context.Context, scope schemas.Scope, basis schemas.DelegationBasis) error {
+	if basis.Grantee.Kind != schemas.Agent || basis.ParentRef != nil {
+		return nil
+	}
+	workspace := schemas.InWorkspace(scope.ProjectID, cmp.Or(scope.WorkspaceID, lookup.DefaultWorkspace))
+	for _, operation := range basis.Operations {
+		p := schemas.Explain{AgentID: basis.Grantee.ID, Operation: operation}
+		explanation, _ := o.conn.API().ExplainPolicy(ctx, client.In(workspace), p)
+		for _, layer := range explanation.Layers {
+			if layer.Layer == "agent ceiling" && !layer.Allowed && explanation.Reason == schemas.ReasonNotAuthorized {
+				const text = "agent %s could not use that, since its ceiling (%s) %s; " +
+					"add it to that role and run `mosaic config apply`, or choose another agent"
+				return schemas.Refuse(schemas.ReasonNotAuthorized, text, p.AgentID, layer.Source, layer.Detail)
+			}
+		}
+	}
+	return nil
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/mosaic-agents/mosaic/ui/cli/local"
 	"github.com/mosaic-agents/mosaic/ui/cli/lookup"
 	"github.com/mosaic-agents/mosaic/ui/cli/output"
+	"github.com/mosaic-agents/mosaic/ui/flows"
 )
 
 type explainOptions struct {
@@ -75,18 +76,29 @@ func (o *explainOptions) run(ctx context.Context, scope schemas.Scope, args []st
 		}
 		p.AssignmentID = schemas.ID(o.task)
 	} else if o.task != "" {
-		assignment, err := o.finder.Assignment(ctx, o.task, p.AgentID)
-		if err != nil {
+		var err error
+		if scope, p.AssignmentID, err = o.workOf(ctx, p.AgentID); err != nil {
 			return err
 		}
-		scope = assignment.Scope
-		p.AssignmentID = assignment.ID
 	}
 	explanation, err := o.api.ExplainPolicy(ctx, client.In(scope), p)
 	if err != nil {
 		return err
 	}
 	return o.io.Result(explanation, func() { printExplanation(o.io.Out, p, scope, explanation) })
+}
+
+// workOf finds where an agent works on the task. For a run's own agent, the workspace says it all.
+func (o *explainOptions) workOf(ctx context.Context, agent schemas.ID) (schemas.Scope, schemas.ID, error) {
+	view, err := o.finder.Task(ctx, o.task)
+	if err != nil || view.Run != nil && view.Run.AgentID == agent && view.Ref.Scope == flows.ScopeOf(view) {
+		return flows.ScopeOf(view), "", err
+	}
+	assignment, err := o.finder.Assignment(ctx, o.task, agent)
+	if err != nil && view.Run != nil && view.Run.AgentID == agent {
+		return flows.ScopeOf(view), "", nil
+	}
+	return assignment.Scope, assignment.ID, err
 }
 
 func printExplanation(out *output.Printer, p schemas.Explain, scope schemas.Scope, e schemas.Explanation) {
@@ -100,8 +112,8 @@ func printExplanation(out *output.Printer, p schemas.Explain, scope schemas.Scop
 		out.Styled(output.Red, "refused (%s) by the %s: %s may not %s in %s",
 			e.Reason, e.DecidedBy, p.AgentID, action, scope)
 	}
-	if e.Allowed && p.Endpoint != "" {
-		out.Line("That is a ceiling: it is open only where --allow-net or the project's policy names it.")
+	if e.TaskID == "" && p.AssignmentID == "" && !e.Preview {
+		out.Line("That is for a task with no restriction and no --allow-net; --task asks about a real one.")
 	}
 	for _, layer := range e.Layers {
 		out.Line("  %-4s%-23s %s", output.Choose(layer.Allowed, "yes", "NO"), layer.Layer, layer.Source)

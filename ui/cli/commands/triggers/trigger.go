@@ -186,6 +186,8 @@ func triggerRow(t schemas.TriggerView) []string {
 		last = string(t.Last.Outcome)
 		if t.Last.TaskRef != nil {
 			last += " " + t.Last.TaskRef.ID.Short()
+		} else {
+			last += " (" + inert.Line(t.Last.Why(), 60) + ")"
 		}
 	}
 	expires := t.ExpiresAt.Time().Local().Format(time.DateOnly)

@@ -69,7 +69,7 @@ func (o *recoverOptions) list(ctx context.Context, _ []string) error {
 }
 
 func interruptionRow(i lookup.Interruption) []string {
-	const layout = "Jan 02 15:04"
+	const layout = "Jan 02 15:04 MST"
 	if r := i.Command; r != nil {
 		started := r.AdmittedAt.Time().Local().Format(layout)
 		line := inert.Line(r.Spec.Line(), 60)
