@@ -48,7 +48,7 @@ func TestGoingBackRunsNothingAgainAndNamesWhatItCannotUndo(t *testing.T) {
 		equal(t, "its files", changedPaths(r.wait(0, string(went))), "count last")
 		mentions(t, r.ok("task diff", string(went)), "@@ -0,0 +1,2 @@\n+x\n+y\n")
 	}
-	equal(t, "requests that the server got", server.count.Load(), 1)
+	equal(t, "requests that the server got", server.hits.Load(), 1)
 	r.sound()
 }
 
