@@ -20,8 +20,8 @@ func commands() []command {
 	return []command{
 		{"/help", "", "show keys and commands", controls.help},
 		{"/write", "", "give the agent a task, so that it can write and run commands", controls.assign},
-		{"/diff", "[STEP]", "show the changes to the files, or those of one step", controls.diff},
-		{"/rewind", "[STEP]", "list the steps, or take the files and the conversation back to one", controls.rewind},
+		{"/diff", "[N]", "show the changes to the files, or those of step N", controls.diff},
+		{"/rewind", "[N]", "list the steps, or take the files and the conversation back to step N", controls.rewind},
 		{"/take", "", "take control", controls.take},
 		{"/give", "WHO", "hand control to a name or a connection", controls.give},
 		{"/who", "", "list who is connected", controls.who},
@@ -95,7 +95,7 @@ func describe(commands []command, width int) []string {
 
 // definitions paints terms beside their meanings.
 func definitions(pairs [][2]string, width int) []string {
-	const column = 15
+	const column = 12
 	var rows []string
 	for _, pair := range pairs {
 		rows = append(rows, hang(pad(accent.on(pair[0])+" ", column), wrap(width-column, span{plain, pair[1]}))...)
