@@ -51,7 +51,21 @@ require (
 	pgregory.net/rapid v1.3.0
 )
 
-require github.com/sergi/go-diff v1.4.5
+require (
+	gitea.dev/sdk v1.1.0
+	github.com/google/go-github/v93 v93.0.0
+	github.com/sergi/go-diff v1.4.5
+	gitlab.com/gitlab-org/api/client-go/v3 v3.13.0
+)
+
+require (
+	github.com/42wim/httpsig v1.2.4 // indirect
+	github.com/davidmz/go-pageant v1.0.2 // indirect
+	github.com/google/go-querystring v1.2.0 // indirect
+	github.com/hashicorp/go-cleanhttp v0.5.2 // indirect
+	github.com/hashicorp/go-retryablehttp v0.7.8 // indirect
+	github.com/hashicorp/go-version v1.9.0 // indirect
+)
 
 require (
 	cel.dev/expr v0.25.2 // indirect

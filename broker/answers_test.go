@@ -80,6 +80,7 @@ func TestEveryOperationAnswersWithItsDeclaredType(t *testing.T) {
 		"giving up":     answerAboutGivingUp,
 		"landing":       answerAboutLanding,
 		"steps":         answerAboutSteps,
+		"forges":        answerAboutForges,
 		"plans":         answerAboutPlans,
 		"calls":         answerAboutCalls,
 		"upkeep":        answerAboutUpkeep,

@@ -24,6 +24,7 @@ import (
 	"github.com/mosaic-agents/mosaic/supervisor"
 	"github.com/mosaic-agents/mosaic/supervisor/background"
 	"github.com/mosaic-agents/mosaic/supervisor/courier"
+	"github.com/mosaic-agents/mosaic/supervisor/forges"
 )
 
 // Config is what a broker works with.
@@ -44,6 +45,7 @@ type Config struct {
 type Broker struct {
 	Config
 	Presence *presence.Host
+	Forges   *forges.Forges
 	// SignIn mints a link to the console. It is set once that is served.
 	SignIn func(who schemas.Actor, page string) (schemas.ConsoleLink, error)
 
@@ -56,7 +58,7 @@ type Broker struct {
 
 // New makes the broker of a daemon that is starting now.
 func New(config Config) *Broker {
-	b := &Broker{Config: config}
+	b := &Broker{Config: config, Forges: &forges.Forges{Home: config.Home}}
 	b.Presence = &presence.Host{
 		Journal:   config.Journal,
 		Settings:  &b.Settings,
@@ -80,6 +82,9 @@ type Caller struct {
 	Emit  func(schemas.Frame) error
 	// HangUp makes an Emit that is blocked fail soon.
 	HangUp func()
+	// relay is set when something on a forge has led to the request, and labelled when that fires a watch.
+	relay    *Relay
+	labelled *Labelled
 	// replacing is set when the broker stops an execution for a launch of this caller's.
 	replacing bool
 	// step is set when the broker asks for a stage of a set-up on this caller's behalf.

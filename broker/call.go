@@ -112,6 +112,9 @@ func (c *call) record(tx *records.Tx, write func(*records.Tx) (any, error)) (adm
 		if err != nil {
 			return admission, err
 		}
+		if c.Caller.relay != nil && c.within == nil {
+			c.Caller.relay.Record(tx)
+		}
 		if body.Answer, err = json.Marshal(result); err != nil {
 			return admission, err
 		}

@@ -56,5 +56,9 @@ func watchRun(ctx context.Context, c *call, p schemas.WatchRun) (any, error) {
 	if _, err := c.admit(ctx, nil); err != nil {
 		return nil, err
 	}
-	return c.viewer().Watch(ctx, p, c.Caller.Emit)
+	view, err := c.viewer().Watch(ctx, p, c.Caller.Emit)
+	if err != nil || !p.Follow {
+		return view, err
+	}
+	return followPublishing(ctx, c, view.(schemas.TaskView))
 }

@@ -81,7 +81,7 @@ func templateOfFork(v *records.View, run schemas.Run, p schemas.ForkRun) schemas
 		Restrictions: policy.RestrictionsOf(v.Records, task),
 		Capabilities: task.Capabilities,
 		AgentID:      run.AgentID,
-		Terms:        run.Terms,
+		Terms:        withoutPullRequest(run.Terms),
 	}
 	template.Model = cmp.Or(p.Model, run.Model)
 	template.Budget = p.Budget.Or(*cmp.Or(run.OwnBudget, &run.Budget))

@@ -81,6 +81,7 @@ func approvePlan(c *call, tx *records.Tx, p schemas.ApprovePlan) (any, error) {
 	if err != nil {
 		return nil, err
 	}
+	p.PullRequest = p.PullRequest || plannedWithPullRequests(tx.View, p.MissionRef)
 	m := c.compose(tx)
 	m.sourceOf = p.SourceOf
 	var refs []schemas.RecordRef

@@ -65,7 +65,7 @@ func answerRun(req *access.Request, tx *records.Tx, p schemas.AnswerRun) (any, e
 		return nil, err
 	}
 	q.RunID = run.ID
-	q.AnsweredBy = new(req.Principal())
+	q.AnsweredBy = new(req.Actor)
 	q.Granted = values.Union(q.Granted, p.Endpoints...)
 	if p.Text != "" {
 		q.AnswerRef = new(tx.Artifacts.PutText(schemas.ArtifactPrompt, string(p.Text)))

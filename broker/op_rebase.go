@@ -53,6 +53,11 @@ func rebaseWorkspace(ctx context.Context, c *call, p schemas.RebaseWorkspace) (a
 	if err != nil {
 		return nil, err
 	}
+	if relay := c.Caller.relay; relay != nil && relay.Theirs != nil {
+		if next.Layers, err = relay.Theirs.join(own, next.Layers); err != nil {
+			return nil, err
+		}
+	}
 	var answer any
 	ahead := files.Ahead{Scope: c.Scope, Next: next, Open: own.open}
 	if p.Follow {

@@ -55,7 +55,7 @@ func retryRun(c *call, tx *records.Tx, p schemas.RetryRun) (any, error) {
 	case !run.Status.Ended():
 		const text = "the run of task %s is still %s; `mosaic task attach %[1]s` steers it"
 		return nil, refuse.Conflict(text, p.TaskID.Short(), run.Status)
-	case c.Actor.Kind != schemas.Human:
+	case c.Actor.Kind != schemas.Human && c.Caller.relay == nil:
 		return nil, refuse.Forbidden("a run is retried by a person")
 	}
 	task, err := policy.Latest[schemas.Task](tx.Records, run.TaskRef)
@@ -80,7 +80,7 @@ func retryRun(c *call, tx *records.Tx, p schemas.RetryRun) (any, error) {
 			return nil, m.err
 		}
 	} else if p.Text != "" {
-		tx.Remarks.Add(run, schemas.RemarkRevision, c.Principal(), string(p.Text))
+		tx.Remarks.Add(run, schemas.RemarkRevision, c.Actor, string(p.Text))
 	}
 	retried := policy.Retried{
 		Submitted:   policy.Submitted{Requester: c.Principal(), AuthorizationRef: tx.AuthorizationRef},

@@ -68,7 +68,10 @@ func newRun(c *call, tx *records.Tx, p schemas.SubmitRun, run schemas.Run) (sche
 		run.Stretch = schemas.DurationOf(limit)
 	}
 	submitted := policy.Submitted{Requester: c.Principal(), AuthorizationRef: tx.AuthorizationRef}
-	return run.TaskRef.ID, queueRun(c.Request, tx, run, submitted)
+	if err := queueRun(c.Request, tx, run, submitted); err != nil {
+		return "", err
+	}
+	return run.TaskRef.ID, publishWhenDone(c, tx, run.ID)
 }
 
 // setBudget gives a run that is being queued the budget that was asked for, now or before, and the settings' for the

@@ -34,7 +34,7 @@ func changeTrigger(c *call, tx *records.Tx, p schemas.ChangeTrigger) (any, error
 		const text = "the repository of %s was lost with host %s; " +
 			"`mosaic %s add` in a checkout on another makes it anew"
 		return nil, refuse.Missing(text, p.Name, tx.Hosts.Get(before.Host), t.Kind())
-	case live && p.Order != nil && (p.Order.Timetable == nil) != (t.Timetable == nil):
+	case live && p.Order != nil && p.Order.Kind() != t.Kind():
 		return nil, refuse.Conflict("%s is the name of a %s; remove that, or choose another name", p.Name, t.Kind())
 	}
 	_, revoked := policy.Approval(tx.Records, &t.DelegationRef, schemas.DecideDelegation)
@@ -81,6 +81,9 @@ func workable(req *access.Request, v *records.View, order schemas.StandingOrder)
 		if _, err := calendar.Parse(string(table.Cron), string(table.Timezone)); err != nil {
 			return refuse.Invalid("%s", err)
 		}
+	}
+	if err := workableOnForge(v, req.Scope, order); err != nil {
+		return err
 	}
 	author := order.Template.AgentID
 	for _, agent := range []schemas.ID{author, cmp.Or(order.Template.ReviewerID, author)} {

@@ -16,22 +16,24 @@ type Tx struct {
 	*View
 	Origin
 
-	Artifacts  ArtifactWriter
-	Records    RecordWriter
-	Tasks      TaskWriter
-	Runs       RunWriter
-	Executions ExecutionWriter
-	Commands   CommandWriter
-	Messages   MessageWriter
-	Remarks    RemarkWriter
-	Questions  QuestionWriter
-	Calls      CallWriter
-	Knowledge  KnowledgeWriter
-	Accounts   AccountWriter
-	Triggers   TriggerWriter
-	Notices    NoticeWriter
-	Hosts      HostWriter
-	Outbox     OutboxWriter
+	Artifacts    ArtifactWriter
+	Records      RecordWriter
+	Tasks        TaskWriter
+	Runs         RunWriter
+	Executions   ExecutionWriter
+	Commands     CommandWriter
+	Messages     MessageWriter
+	Remarks      RemarkWriter
+	Questions    QuestionWriter
+	Calls        CallWriter
+	Knowledge    KnowledgeWriter
+	Accounts     AccountWriter
+	Triggers     TriggerWriter
+	Notices      NoticeWriter
+	Hosts        HostWriter
+	Forges       ForgeWriter
+	Publications PublicationWriter
+	Outbox       OutboxWriter
 
 	last      *schemas.Entry
 	artifacts []schemas.ArtifactRef // stored, and waiting for the entry that publishes them
@@ -57,6 +59,8 @@ func newTx(v *View, origin Origin) *Tx {
 	tx.Triggers = TriggerWriter{v.Triggers, tx}
 	tx.Notices = NoticeWriter{v.Notices, tx}
 	tx.Hosts = HostWriter{v.Hosts, tx}
+	tx.Forges = ForgeWriter{v.Forges, tx}
+	tx.Publications = PublicationWriter{v.Publications, tx}
 	tx.Outbox = OutboxWriter{v.Outbox, tx}
 	return tx
 }
@@ -130,6 +134,7 @@ func (tx *Tx) Append(event Event) schemas.Entry {
 		include(&tx.wakeups.Scopes, Milestones(entry.Scope), Milestones(schemas.System()))
 	}
 	tx.Outbox.post(entry, was)
+	tx.Outbox.postToPublications(entry)
 	tx.Notices.Queue(news)
 	return entry
 }

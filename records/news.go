@@ -55,6 +55,8 @@ func newsOf(v *View, entry schemas.Entry) (news schemas.Notice) {
 			news.ID = schemas.ID(join(t.ID, t.Version))
 			news.Next = "mosaic status"
 		}
+	case schemas.EntryForgeChanged, schemas.EntryPublicationChanged:
+		return forgeNews(v, entry)
 	case schemas.EntryTriggerFired:
 		if firing := BodyOf[schemas.Firing](v, entry); firing.Outcome == schemas.FiringFailed {
 			t := v.Triggers.OrZero(firing.TriggerID)

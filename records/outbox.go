@@ -23,6 +23,7 @@ const (
 	FiringWorkflow       Workflow = "Firing"
 	CapabilityWorkflow   Workflow = "Capability"
 	NotificationWorkflow Workflow = "Notification"
+	PublicationWorkflow  Workflow = "Publication"
 	// TemporalSchedule is no workflow: its letter brings the Temporal Schedule of a trigger in line with the journal.
 	TemporalSchedule Workflow = "Schedule"
 	// Nor are these. They end the workflows of a host that was written off, end those of an older generation, and
@@ -116,6 +117,8 @@ func (r Outbox) Keeper(l Letter) (host schemas.ID) {
 	case FiringWorkflow, TemporalSchedule:
 		t := r.v.Triggers.OrZero(id)
 		host = t.Host
+	case PublicationWorkflow:
+		host = r.v.Forges.Of(r.v.Publications.OrZero(id).Scope).Host
 	case NotificationWorkflow, Succession:
 		return r.v.journal.host
 	}

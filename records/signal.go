@@ -31,6 +31,9 @@ const (
 	SignalPrerequisite Signal = "prerequisite"
 	// SignalCandidate says that one of a run's candidates has ended.
 	SignalCandidate Signal = "candidate"
+	// SignalForge says that something has happened on a forge, and SignalResult that a published task has moved on.
+	SignalForge  Signal = "forge"
+	SignalResult Signal = "result"
 	// SignalHostLost says that a host has gone away, perhaps with signals that it had yet to send.
 	SignalHostLost Signal = "host-lost"
 	// SignalTransfer says that someone has asked to hand over the control of an execution.
@@ -65,6 +68,8 @@ var Signals = []Signal{
 	SignalWorkspace,
 	SignalSettlement,
 	SignalCandidate,
+	SignalForge,
+	SignalResult,
 }
 
 // number is 0 for no signal.

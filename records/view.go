@@ -10,29 +10,31 @@ import (
 // View is one consistent state of the journal, with a reader for each subject. Code that needs one subject
 // takes that reader, and not the view.
 type View struct {
-	Entries     Entries
-	Artifacts   Artifacts
-	Records     Records
-	Authority   Authority
-	Tasks       Tasks
-	Runs        Runs
-	Executions  Executions
-	Commands    Commands
-	FileChanges FileChanges
-	Workspaces  Workspaces
-	Storages    Storages
-	Sessions    Sessions
-	Messages    Messages
-	Remarks     Remarks
-	Questions   Questions
-	Calls       Calls
-	Knowledge   Knowledge
-	Spending    Spending
-	Accounts    Accounts
-	Triggers    Triggers
-	Notices     Notices
-	Hosts       Hosts
-	Outbox      Outbox
+	Entries      Entries
+	Artifacts    Artifacts
+	Records      Records
+	Authority    Authority
+	Tasks        Tasks
+	Runs         Runs
+	Executions   Executions
+	Commands     Commands
+	FileChanges  FileChanges
+	Workspaces   Workspaces
+	Storages     Storages
+	Sessions     Sessions
+	Messages     Messages
+	Remarks      Remarks
+	Questions    Questions
+	Calls        Calls
+	Knowledge    Knowledge
+	Spending     Spending
+	Accounts     Accounts
+	Triggers     Triggers
+	Notices      Notices
+	Hosts        Hosts
+	Forges       Forges
+	Publications Publications
+	Outbox       Outbox
 
 	journal    *Journal
 	sql        *sql.Tx
@@ -67,6 +69,8 @@ func newView(journal *Journal, transaction *sql.Tx) *View {
 	v.Triggers = Triggers{triggers.in(v)}
 	v.Notices = Notices{notices.in(v)}
 	v.Hosts = Hosts{v}
+	v.Forges = Forges{v}
+	v.Publications = Publications{publications.in(v)}
 	v.Outbox = Outbox{v}
 	return v
 }

@@ -78,6 +78,14 @@ const (
 	OpStorageBackup   Operation = "storage.backup"
 )
 
+// Operations on forges.
+const (
+	OpForgeChange Operation = "forge.change"
+	OpForgeRead   Operation = "forge.read"
+	OpIssueRead   Operation = "issue.read"
+	OpTaskPublish Operation = "task.publish"
+)
+
 // Operations by which a running agent reads what is its own already, or gives up its own run.
 const (
 	OpMessageReceive Operation = "message.receive"

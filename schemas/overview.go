@@ -85,6 +85,7 @@ const (
 	NeedRetry        NeedKind = "failed"
 	NeedPrerequisite NeedKind = "blocked"
 	NeedTrigger      NeedKind = "trigger"
+	NeedForge        NeedKind = "forge"
 	NeedChannel      NeedKind = "notification"
 	NeedPlan         NeedKind = "plan"
 	NeedReview       NeedKind = "review"

@@ -11,6 +11,7 @@ const (
 	FromSchedule SourceKind = "schedule"
 	FromWebhook  SourceKind = "webhook"
 	FromBacklog  SourceKind = "backlog"
+	FromForge    SourceKind = "forge"
 	FromPlan     SourceKind = "plan"
 	// FromContest marks a candidate for another task.
 	FromContest SourceKind = "candidate"

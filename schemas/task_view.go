@@ -113,6 +113,9 @@ type TaskView struct {
 	Reviews []Review `json:"reviews,omitzero"`
 	// Landing is set once its result is accepted or has landed.
 	Landing *Landing `json:"landing,omitzero"`
+	// Issue and PullRequest link it to its project's forge.
+	Issue       *IssueView       `json:"issue,omitzero"`
+	PullRequest *PullRequestView `json:"pullRequest,omitzero"`
 	// Rounds lists its earlier results, oldest first. It is given only when a task is asked for by its ID.
 	Rounds []Round `json:"rounds,omitzero"`
 	// Withdrawn lists files that an earlier result changed and the latest does not. It is given only when a task is

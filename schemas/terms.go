@@ -54,4 +54,8 @@ type Terms struct {
 	Folder Path `json:"folder,omitzero"`
 	// TimeZone is that of whoever asked, such as Europe/Berlin. Agents are told it in place of the daemon's.
 	TimeZone Label `json:"timeZone,omitzero"`
+	// PullRequest has each result that passes its checks published on the project's forge.
+	PullRequest bool `json:"pullRequest,omitzero"`
+	// Issue is the one that it is for. Its pull request closes that.
+	Issue *Issue `json:"issue,omitzero"`
 }

@@ -29,11 +29,14 @@ type Timetable struct {
 	CatchUp Duration `json:"catchUp"`
 }
 
-// StandingOrder is a run to be ordered again and again: by a timetable or, with none, by signed webhooks.
+// StandingOrder is a run to be ordered again and again: by a timetable, by a label or, with neither, by signed
+// webhooks.
 type StandingOrder struct {
 	Template  Template   `json:"template"`
 	Timetable *Timetable `json:"timetable,omitzero"`
 	Overlap   Overlap    `json:"overlap"`
+	// Label has it ordered for each issue on the project's forge that is given that. Ref is then a branch there.
+	Label Label `json:"label,omitzero"`
 	// Each run starts from the commit that Ref names in Repository when it fires.
 	Repository HostPath `json:"repository"`
 	Ref        Label    `json:"ref"`
@@ -58,9 +61,12 @@ type Trigger struct {
 	DelegationRef RecordRef     `json:"delegationRef"`
 }
 
-// Kind says whether it is a schedule or a webhook.
-func (t Trigger) Kind() SourceKind {
-	if t.Timetable == nil {
+// Kind says whether it is a schedule, a webhook or the watch of a label.
+func (o StandingOrder) Kind() SourceKind {
+	if o.Label != "" {
+		return FromForge
+	}
+	if o.Timetable == nil {
 		return FromWebhook
 	}
 	return FromSchedule

@@ -16,6 +16,7 @@ import (
 	"github.com/coreos/go-systemd/v22/daemon"
 
 	"github.com/mosaic-agents/mosaic/activities"
+	"github.com/mosaic-agents/mosaic/activities/publisher"
 	"github.com/mosaic-agents/mosaic/activities/runner"
 	"github.com/mosaic-agents/mosaic/broker"
 	"github.com/mosaic-agents/mosaic/engine/harness"
@@ -188,6 +189,7 @@ func Serve(ctx context.Context, config Config) (err error) {
 		background.Go(func() { failed <- dispatch.watchHosts(requests, b) })
 	}
 	background.Go(func() { dispatch.followBudget(requests, config.Settings.Live) })
+	background.Go(func() { publisher.Follow(requests, b, config.Settings.ForgeInterval) })
 	background.Go(func() { tidy(requests, b) })
 	background.Go(func() { shelve(requests, b) })
 	background.Go(func() { watchdog(requests, journal) })

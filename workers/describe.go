@@ -94,6 +94,10 @@ func describe(v *records.View, kind records.Workflow, subject workflows.Subject,
 		n := v.Notices.OrZero(id)
 		settled := n.Status != schemas.NoticePending
 		return description{input: subject, summary: "Notice of " + n.Event, settled: settled, scope: n.Scope}
+	case records.PublicationWorkflow:
+		p := v.Publications.OrZero(id)
+		summary := fmt.Sprintf("Pull request of task %s in %s", v.Runs.OrZero(id).TaskRef.ID.Short(), p.Scope)
+		return description{input: subject, summary: summary, settled: p.Status.Ended(), scope: p.Scope, run: id}
 	case records.FiringWorkflow:
 		t := v.Triggers.OrZero(id)
 		return description{input: subject, summary: firingSummary(t), scope: t.Scope}

@@ -54,6 +54,11 @@ func (d *dispatcher) unsettled(v *records.View, when occasion) (letters []record
 	for _, n := range v.Notices.Pending() {
 		add(records.NotificationWorkflow, n.ID, signal)
 	}
+	for _, p := range v.Publications.List(open) {
+		if step, _ := v.Publications.Facts(p).Next(); step != "" { // a signal starts one that only waits
+			add(records.PublicationWorkflow, p.ID, signal)
+		}
+	}
 	for _, m := range v.Messages.List(open) {
 		add(records.DeliveryWorkflow, m.ID, signal)
 	}

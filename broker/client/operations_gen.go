@@ -823,6 +823,39 @@ func (o Operations) BackupStorage(
 	return call[schemas.BackedUp](ctx, o.send, request, p, nil)
 }
 
+// ChangeForge sends forge.change.
+func (o Operations) ChangeForge(
+	ctx context.Context, request *schemas.Request, p schemas.ChangeForge,
+) (schemas.Forge, error) {
+	request.Operation = schemas.OpForgeChange
+	return call[schemas.Forge](ctx, o.send, request, p, nil)
+}
+
+// ReadForge sends forge.read.
+func (o Operations) ReadForge(
+	ctx context.Context, request *schemas.Request, p schemas.ReadForge,
+) (schemas.Forges, error) {
+	request.Operation = schemas.OpForgeRead
+	return call[schemas.Forges](ctx, o.send, request, p, nil)
+}
+
+// ReadIssue sends issue.read.
+func (o Operations) ReadIssue(
+	ctx context.Context, request *schemas.Request, p schemas.ReadIssue,
+) (schemas.IssueTask, error) {
+	request.Operation = schemas.OpIssueRead
+	return call[schemas.IssueTask](ctx, o.send, request, p, nil)
+}
+
+// PublishTask sends task.publish.
+func (o Operations) PublishTask(
+	ctx context.Context, request *schemas.Request, p schemas.PublishTask,
+) error {
+	request.Operation = schemas.OpTaskPublish
+	_, err := call[struct{}](ctx, o.send, request, p, nil)
+	return err
+}
+
 // ReceiveMessage sends message.receive.
 func (o Operations) ReceiveMessage(
 	ctx context.Context, request *schemas.Request, p schemas.ReceiveMessages,

@@ -17,6 +17,7 @@ const shown = 50
 func (w Viewer) Status(v *records.View, p schemas.ReadStatus) (any, error) {
 	overview := schemas.Overview{Counts: map[string]int{}, States: map[string]int{}}
 	w.surveyEffects(v, &overview)
+	w.surveyForges(v, &overview)
 	w.surveyRuns(v, &overview)
 	open := v.Tasks.Summaries(records.Filter{Scope: w.Scope, Unsettled: true, Latest: true}, "")
 	w.surveyTasks(v, &overview, open, cmp.Or(p.Each, shown))
@@ -52,6 +53,7 @@ var urgency = []schemas.NeedKind{
 	schemas.NeedRetry,
 	schemas.NeedPrerequisite,
 	schemas.NeedTrigger,
+	schemas.NeedForge,
 	schemas.NeedChannel,
 	schemas.NeedPlan,
 	schemas.NeedReview,

@@ -19,8 +19,14 @@ var outcomeOf = map[schemas.Judgement]schemas.DecisionOutcome{
 func recordVerdict(
 	req *access.Request, tx *records.Tx, verdict schemas.Judgement, basis schemas.DecisionBasis,
 ) (schemas.Published, schemas.WorkStatus) {
-	basis.Reviewer = req.Principal()
-	ref := tx.Records.Publish(schemas.RecordRef{ID: schemas.NewID(), Scope: req.Scope}, schemas.Decision{
+	return recordVerdictOf(req.Principal(), req.Scope, tx, verdict, basis)
+}
+
+func recordVerdictOf(
+	reviewer schemas.Actor, scope schemas.Scope, tx *records.Tx, verdict schemas.Judgement, basis schemas.DecisionBasis,
+) (schemas.Published, schemas.WorkStatus) {
+	basis.Reviewer = reviewer
+	ref := tx.Records.Publish(schemas.RecordRef{ID: schemas.NewID(), Scope: scope}, schemas.Decision{
 		DecisionKind: schemas.DecideAcceptance, Outcome: outcomeOf[verdict], Subjects: basis.Subjects,
 		BasisRef: tx.Artifacts.PutJSON(schemas.ArtifactDecisionBasis, basis),
 	})

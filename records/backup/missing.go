@@ -58,11 +58,18 @@ func missingFromJournal(v *records.View, h home.Home, host schemas.ID) (missing 
 			add(fmt.Sprint("the key of account ", d.Ref.ID), fmt.Sprintf("run `mosaic account set-key %s`", d.Ref.ID))
 		}
 	}
+	for _, f := range v.Forges.Connected(schemas.System()) {
+		if _, err := h.Key(home.ForgeKey(f.ID)); err != nil {
+			add("the token for "+f.Page(), "run `mosaic forge add --token-env VAR` in its checkout")
+		}
+	}
 	for _, t := range v.Triggers.List(records.Filter{Unsettled: true}) {
 		which := fmt.Sprintf("%s --project %s", t.Name, t.Scope.ProjectID)
 		if _, err := h.Key(home.WebhookKey(t.ID)); err != nil && t.Kind() == schemas.FromWebhook {
 			add(fmt.Sprint("the secret of webhook ", t.Name),
 				"`mosaic webhook add "+which+"`, with its task, makes a new one")
+		} else if t.Status == schemas.TriggerActive && t.Label != "" {
+			add(fmt.Sprintf("the watch of the label %q, which is paused", t.Label), "run `mosaic forge watch` again")
 		} else if t.Status == schemas.TriggerActive {
 			add(fmt.Sprintf("the firing of %s %s, which is paused", t.Kind(), t.Name),
 				fmt.Sprintf("run `mosaic %s resume %s`", t.Kind(), which))

@@ -20,6 +20,7 @@ import (
 	"github.com/mosaic-agents/mosaic/schemas"
 	"github.com/mosaic-agents/mosaic/ui/cli/command"
 	"github.com/mosaic-agents/mosaic/ui/cli/commands/conversations"
+	"github.com/mosaic-agents/mosaic/ui/cli/commands/forges"
 	"github.com/mosaic-agents/mosaic/ui/cli/commands/journal"
 	"github.com/mosaic-agents/mosaic/ui/cli/commands/machine"
 	"github.com/mosaic-agents/mosaic/ui/cli/commands/plans"
@@ -69,7 +70,7 @@ func sections() []section {
 			setup.Init, tasks.Run, tasks.Task, machine.Status,
 			workspaces.Exec, workspaces.Undo, workspaces.Recover, journal.Audit),
 		of("Unattended work",
-			plans.Plan, triggers.Schedule, tasks.Backlog, triggers.Webhook,
+			plans.Plan, triggers.Schedule, tasks.Backlog, triggers.Webhook, forges.Forge,
 			conversations.Knowledge, machine.Notify, privileges.Approval, privileges.Capability),
 		of("Conversations",
 			conversations.Agent, conversations.Execution, conversations.Session,

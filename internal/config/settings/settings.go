@@ -23,7 +23,7 @@ type Settings struct {
 	JournalURL                                     string
 	JournalPatience                                time.Duration
 	Concurrency                                    int
-	SweepInterval                                  time.Duration
+	SweepInterval, ForgeInterval                   time.Duration
 	SocketPath, SocketGroup                        string
 	Stretch, Backoff, Drain                        time.Duration
 	DiskReserve, WarmBytes                         int64
@@ -272,6 +272,12 @@ var all = []setting{
 		"1m",
 		"how often lost workflows are recreated",
 		duration(100*time.Millisecond, func(s *Settings) *time.Duration { return &s.SweepInterval }),
+	},
+	{
+		"forge.interval",
+		"30s",
+		"how often each forge is looked at",
+		duration(100*time.Millisecond, func(s *Settings) *time.Duration { return &s.ForgeInterval }),
 	},
 	{
 		"socket.path",

@@ -1,5 +1,5 @@
 // Package checkout reads a user's git checkout, and adds a branch to it or lands work on it when asked. The daemon
-// only reads with it: the repository that a trigger names, and for the console how a result would merge. It is not API.
+// only reads a checkout with it, and writes to a [Mirror] of its own. It is not API.
 package checkout
 
 import (
@@ -26,6 +26,8 @@ type Checkout struct {
 	gitDir string
 	// quarantine, if set, takes the objects that git writes, in place of the repository.
 	quarantine string
+	// env is added to git's environment.
+	env []string
 }
 
 // ErrNone means that the current folder is not in a git working tree.
@@ -88,7 +90,7 @@ func (c Checkout) command(ctx context.Context, in invocation) *exec.Cmd {
 		args = append(args, "--git-dir", c.gitDir, "--work-tree", c.Root)
 	}
 	cmd := exec.CommandContext(ctx, "git", append(args, in.args...)...)
-	cmd.Env = slices.Concat(os.Environ(), gitEnv, in.env)
+	cmd.Env = slices.Concat(os.Environ(), gitEnv, c.env, in.env)
 	if c.quarantine != "" {
 		cmd.Env = append(cmd.Env, "GIT_OBJECT_DIRECTORY="+c.quarantine)
 	}

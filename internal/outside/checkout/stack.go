@@ -143,12 +143,19 @@ func (s *Stack) Put(ctx context.Context, onto string, result Taken) (tree string
 	if err != nil {
 		return "", nil, err
 	}
-	merged, err := s.b.checkout.output(ctx, invocation{
+	return s.b.checkout.mergeTree(ctx, s.mergeSettings(), ours, result.commit)
+}
+
+// mergeTree merges two commits, and returns the tree, or else the files that conflict.
+func (c Checkout) mergeTree(
+	ctx context.Context, settings []string, ours, theirs string,
+) (tree string, conflicts []string, err error) {
+	merged, err := c.output(ctx, invocation{
 		args: []string{
 			"merge-tree", "--write-tree", "--allow-unrelated-histories", "--name-only", "--no-messages", "-z",
-			ours, result.commit,
+			ours, theirs,
 		},
-		settings: s.mergeSettings(),
+		settings: settings,
 	})
 	failed, _ := errors.AsType[*exec.ExitError](err)
 	switch {
@@ -215,13 +222,18 @@ func (s *Stack) ForChecks(ctx context.Context, base, tree string) (Combined, err
 			return Combined{}, err
 		}
 	}
-	combined := Combined{Tree: schemas.GitObject(tree), Patch: func(w io.Writer) error {
-		return c.run(ctx, invocation{stdout: w, args: []string{
-			"diff-tree", "-p", "--binary", "--full-index", "--no-renames", "--ignore-submodules=none", base, tree,
-		}})
-	}}
+	combined := Combined{Tree: schemas.GitObject(tree), Patch: c.patch(ctx, base, tree)}
 	combined.Objects, err = s.lfsObjectsOf(ctx, written)
 	return combined, err
+}
+
+// patch returns what writes the patch from one tree to another.
+func (c Checkout) patch(ctx context.Context, from, to string) func(io.Writer) error {
+	return func(w io.Writer) error {
+		return c.run(ctx, invocation{stdout: w, args: []string{
+			"diff-tree", "-p", "--binary", "--full-index", "--no-renames", "--ignore-submodules=none", from, to,
+		}})
+	}
 }
 
 // lfsObjectsOf returns what writes a supplement of the LFS objects that some files point to, or nil if there are none.

@@ -121,9 +121,13 @@ func (c Checkout) Distance(ctx context.Context, other, commit string) (ahead, be
 
 // Messages returns those of the latest commits that are no merges, newest first.
 func (c Checkout) Messages(ctx context.Context, count int) []string {
+	return c.messagesFrom(ctx, "HEAD", count)
+}
+
+func (c Checkout) messagesFrom(ctx context.Context, commit string, count int) []string {
 	// A checkout with no commit has none.
 	listed, _ := c.text(ctx, "rev-list", "--no-merges", "--no-commit-header", "--format=%x00%B",
-		fmt.Sprint("--max-count=", count), "HEAD", "--")
+		fmt.Sprint("--max-count=", count), commit, "--")
 	return fields(listed)
 }
 

@@ -21,6 +21,8 @@ var Events = map[string]bool{
 	"account.stalled":         true,
 	"disk.low":                true,
 	"trigger.ended":           true,
+	"task.published":          true,
+	"forge.stalled":           true,
 	"trigger.failed":          true,
 	"message.hop_limit":       true,
 }

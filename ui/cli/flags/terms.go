@@ -52,7 +52,7 @@ type Terms struct {
 	reviewer              string
 	priority, maxAttempts int
 	stretch               time.Duration
-	noBaseline, cold      bool
+	noBaseline, cold, pr  bool
 	budget                Budget
 }
 
@@ -65,6 +65,7 @@ func (f *Terms) Declare(cmd *cobra.Command) {
 	set.StringArrayVar(&f.models, "model", nil, "do the work with this model of the same account, in place of the project's")
 	set.BoolVar(&f.noBaseline, "no-baseline", false, "do not run the checks once before any work")
 	set.BoolVar(&f.cold, "cold", false, "build from nothing each time: use no warm layer and no earlier baseline")
+	set.BoolVar(&f.pr, "pr", false, "publish a result that passes its checks as a draft pull request, and follow that")
 	set.IntVar(&f.priority, "priority", 2, "0 goes first, 4 last")
 	set.IntVar(&f.maxAttempts, "max-attempts", 3, "how often the agent may submit")
 	set.DurationVar(&f.stretch, "stretch", 0,
@@ -96,6 +97,7 @@ func (f *Terms) Value() (schemas.Terms, error) {
 		Stretch:     schemas.DurationOf(f.stretch),
 		NoBaseline:  f.noBaseline,
 		Cold:        f.cold,
+		PullRequest: f.pr,
 		Budget:      budget,
 		Endpoints:   endpoints,
 		TimeZone:    schemas.Label(calendar.LocalZone()),

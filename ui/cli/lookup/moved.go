@@ -24,6 +24,12 @@ func (s *Scopes) followMove(ctx context.Context, saved local.Binding) {
 			_, err = s.conn.API().ChangeTrigger(ctx, client.In(project), p)
 		}
 	}
+	forges, _ := s.conn.API().ReadForge(ctx, client.In(project), schemas.ReadForge{}) // one that is missed says so itself
+	for _, f := range forges.Items {
+		if err == nil && string(f.Checkout) == from {
+			_, err = s.conn.API().ChangeForge(ctx, client.In(project), schemas.ChangeForge{MovedTo: schemas.HostPath(to)})
+		}
+	}
 	if err == nil && s.bindings.Settle(saved) == nil {
 		s.stderr.Line("mosaic: this checkout has moved from %s, and is still project %s.", from, saved.Project)
 	}

@@ -99,7 +99,7 @@ func (r Runs) Conclude(ctx context.Context, view schemas.TaskView) error {
 	case run.Need != nil:
 		return exit.With(exit.NeedsPerson, "the run waits for you: %s; see `%s`", run.Need.Text, run.Need.Next)
 	case run.Status == schemas.RunCompleted:
-		return nil
+		return Unpublished(view)
 	case !r.IO.JSON:
 		return exit.Silently(exit.Failed)
 	case run.Note == "":

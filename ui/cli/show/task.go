@@ -42,6 +42,7 @@ func printTask(out *output.Printer, view schemas.TaskView, here surroundings, wh
 	here.print(out)
 	printDoubts(out, view)
 	printReviews(out, view)
+	printForge(out, view)
 	printLanding(out, view)
 	if view.Run != nil {
 		printRun(out, view)

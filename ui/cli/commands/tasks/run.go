@@ -28,6 +28,7 @@ type runOptions struct {
 	from     source.Flags
 	after    []string
 	bestOf   int
+	issue    int64
 	detach   bool
 }
 
@@ -39,11 +40,20 @@ func Run(f *command.Factory) *cobra.Command {
 		Short: "Have the agent do a task on a private copy of HEAD",
 		More: "Each run gets a workspace of its own. Closing the terminal, or Ctrl-C, does not stop it: " +
 			"`mosaic task cancel` does.\n" +
-			"An OBJECTIVE of - is read from stdin. The agent and each --check start in the current folder.",
+			"An OBJECTIVE of - is read from stdin. The agent and each --check start in the current folder.\n" +
+			"With --issue, the task is that issue, and the OBJECTIVE, which may then be left out, adds to it.",
 		Example: `run "make the failing test pass" --check "go test ./..."`,
 		Run:     command.In(f.Scopes.Workspace, o.run),
 	})
+	counted := cmd.Args
+	cmd.Args = func(cmd *cobra.Command, args []string) error {
+		if len(args) == 0 && cmd.Flags().Changed("issue") {
+			args = []string{"the issue"}
+		}
+		return counted(cmd, args)
+	}
 	o.template.Declare(cmd)
+	cmd.Flags().Int64Var(&o.issue, "issue", 0, "take the task from this issue on the project's forge")
 	o.from.Declare(cmd)
 	cmd.Flags().IntVar(&o.bestOf, "best-of", 1,
 		"have so many candidates do the work under one budget, and go on from the best; --model may then be repeated")
@@ -57,7 +67,7 @@ func (o *runOptions) run(ctx context.Context, scope schemas.Scope, args []string
 		const steps = "`mosaic task create`, `decision approve`, `assignment create` and `task start`"
 		return exit.Usage("a run makes a workspace of its own; to work in %s, use %s", scope.WorkspaceID, steps)
 	}
-	objective, err := objectiveOf(args[0], o.io.In)
+	objective, issue, err := o.purposeOf(ctx, scope, args)
 	if err != nil {
 		return err
 	}
@@ -65,6 +75,7 @@ func (o *runOptions) run(ctx context.Context, scope schemas.Scope, args []string
 	if err != nil {
 		return err
 	}
+	p.Issue = issue
 	var prerequisites []schemas.TaskView
 	for _, prefix := range o.after {
 		prerequisite, err := o.finder.WholeProject().Task(ctx, prefix) // each lies in a workspace of its own

@@ -23,7 +23,7 @@ import (
 // Task makes the command task.
 func Task(f *command.Factory) *cobra.Command {
 	cmd := command.Group("task", "Follow, review and manage tasks",
-		newList(f), newShow(f), newWait(f), newLog(f), newDiff(f), newLand(f), newBranch(f), newDrop(f),
+		newList(f), newShow(f), newWait(f), newLog(f), newDiff(f), newLand(f), newBranch(f), newPR(f), newDrop(f),
 		newVerdict(f, schemas.Accept), newVerdict(f, schemas.Reject),
 		newCancel(f), newRevise(f), newAnswer(f), newAllowNet(f), newUpdate(f), newAttach(f), newRetry(f),
 		newSteps(f), newBlame(f), newFork(f), newRewind(f), newCompare(f),

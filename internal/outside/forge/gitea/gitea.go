@@ -1,0 +1,191 @@
+// Package gitea is the [forge.Client] for Gitea and Forgejo. It is not API.
+package gitea
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	sdk "gitea.dev/sdk"
+	"github.com/go-json-experiment/json"
+
+	"github.com/mosaic-agents/mosaic/internal/outside/forge"
+	"github.com/mosaic-agents/mosaic/schemas"
+)
+
+// perPage is the most that a server gives by default. One may be set to give fewer.
+const perPage = 50
+
+type client struct {
+	api         *sdk.Client
+	owner, name string
+
+	// These serve the one listing that the library cannot decode.
+	http        *http.Client
+	root, token string
+}
+
+// New makes a client. It sends nothing yet.
+func New(address schemas.ForgeAddress, token string, transport *forge.Transport) (forge.Client, error) {
+	c := &client{http: transport.Client(), root: forge.APIOf(address), token: token}
+	c.owner, c.name, _ = strings.Cut(string(address.Repository), "/")
+	// Forgejo numbers its versions in its own way, so the library is told not to go by them.
+	api, err := sdk.NewClient(string(address.URL), sdk.SetHTTPClient(c.http), sdk.SetToken(token), sdk.SetGiteaVersion(""))
+	c.api = api
+	return c, err
+}
+
+// all reads every page of a listing. Some have no link to their next page, but each has its total.
+func all[T any](list func(sdk.ListOptions) ([]T, *sdk.Response, error)) ([]T, error) {
+	read := 0
+	return forge.Pages(func(number int) ([]T, bool, error) {
+		items, response, err := list(sdk.ListOptions{Page: number, PageSize: perPage})
+		if err != nil {
+			return nil, false, err
+		}
+		read += len(items)
+		total, _ := strconv.Atoi(response.Header.Get("X-Total-Count")) // with none, only a link leads on
+		return items, len(items) > 0 && (read < total || response.NextPage != 0), nil
+	})
+}
+
+func personOf(user *sdk.User) forge.Person {
+	if user == nil {
+		return forge.Person{}
+	}
+	return forge.Person{Login: user.UserName}
+}
+
+func (c *client) Check(ctx context.Context) (forge.Access, error) {
+	user, _, err := c.api.Users.GetMyUserInfo(ctx)
+	if err != nil {
+		return forge.Access{}, forge.Lacking(err, "read its own account; give it the scope read:user")
+	}
+	repository, _, err := c.api.Repositories.GetRepo(ctx, c.owner, c.name)
+	if err != nil {
+		return forge.Access{}, forge.Lacking(err, "see the repository, or there is none of that name")
+	}
+	access := forge.Access{Login: user.UserName, DefaultBranch: repository.DefaultBranch}
+	rights := repository.Permissions
+	if rights == nil || !rights.Push || repository.Archived {
+		return access, forge.Refusal("%s may not push to the repository; give that account write access", access.Login)
+	}
+	if !repository.HasPullRequests {
+		return access, forge.Refusal("the repository takes no pull requests; turn them on in its settings")
+	}
+	// A token cannot list its scopes. They are checked before the request is found to name no comment.
+	_, _, err = c.api.Issues.EditIssueComment(ctx, c.owner, c.name, 0, sdk.EditIssueCommentOption{Body: "-"})
+	if forge.Answered(err, http.StatusForbidden) {
+		return access, forge.Lacking(err, "comment; give it the scope write:issue")
+	}
+	if !rights.Admin {
+		_, err := c.writers(ctx)
+		return access, err
+	}
+	return access, nil
+}
+
+// Writes asks directly if the token is an administrator's, since Gitea tells nobody else.
+func (c *client) Writes(ctx context.Context, who forge.Person) (bool, error) {
+	level, _, err := c.api.Repositories.CollaboratorPermission(ctx, c.owner, c.name, who.Login)
+	switch {
+	case forge.Answered(err, http.StatusNotFound):
+		return false, nil
+	case forge.Answered(err, http.StatusForbidden):
+		writers, err := c.writers(ctx)
+		return slices.ContainsFunc(writers, func(user *sdk.User) bool { return personOf(user) == who }), err
+	}
+	return level != nil && mayPush(string(level.Permission)), err
+}
+
+func mayPush(level string) bool { return level == "write" || level == "admin" || level == "owner" }
+
+// writers lists those who can be assigned an issue. They all may push, unless a team that only reads is among them.
+func (c *client) writers(ctx context.Context) ([]*sdk.User, error) {
+	teams, _, err := c.api.Repositories.GetRepoTeams(ctx, c.owner, c.name)
+	if err != nil && !forge.Answered(err, http.StatusMethodNotAllowed) { // which a person's repository answers
+		return nil, err
+	}
+	for _, team := range teams {
+		if !mayPush(team.UnitsMap["repo.code"]) && !mayPush(string(team.Permission)) {
+			return nil, forge.Refusal("the team %q may not push, and only an administrator is told who is in it; "+
+				"make the token's account an administrator of the repository", team.Name)
+		}
+	}
+	users, _, err := c.api.Repositories.GetAssignees(ctx, c.owner, c.name)
+	return users, err
+}
+
+func issueOf(issue *sdk.Issue) forge.Issue {
+	return forge.Issue{
+		Number:    issue.Index,
+		Title:     issue.Title,
+		Body:      issue.Body,
+		Author:    personOf(issue.Poster),
+		Closed:    issue.State == sdk.StateClosed,
+		IsPull:    issue.PullRequest != nil,
+		UpdatedAt: issue.Updated,
+	}
+}
+
+func (c *client) Issue(ctx context.Context, number int64) (forge.Issue, error) {
+	issue, _, err := c.api.Issues.GetIssue(ctx, c.owner, c.name, number)
+	if err != nil {
+		return forge.Issue{}, err
+	}
+	return issueOf(issue), nil
+}
+
+// Labelled looks at each issue's labels itself, since Gitea lists all issues for a label that it does not have.
+func (c *client) Labelled(ctx context.Context, label string) (found []forge.Issue, err error) {
+	issues, err := all(func(page sdk.ListOptions) ([]*sdk.Issue, *sdk.Response, error) {
+		options := sdk.ListIssueOption{ListOptions: page, Type: sdk.IssueTypeIssue, Labels: []string{label}}
+		return c.api.Issues.ListRepoIssues(ctx, c.owner, c.name, options)
+	})
+	for _, issue := range slices.Backward(issues) {
+		if slices.ContainsFunc(issue.Labels, func(l *sdk.Label) bool { return strings.EqualFold(l.Name, label) }) {
+			found = append(found, issueOf(issue))
+		}
+	}
+	return found, err
+}
+
+func (c *client) Labellings(ctx context.Context, issue int64) (found []forge.Labelling, err error) {
+	events, err := c.timeline(ctx, issue)
+	for _, e := range events {
+		if e.Type == "label" && e.Body == "1" { // the body of a removal is empty
+			by := forge.Person{Login: e.User.Login}
+			found = append(found, forge.Labelling{ID: e.ID, Label: e.Label.Name, By: by, At: e.At})
+		}
+	}
+	return found, err
+}
+
+type event struct {
+	ID   int64     `json:"id"`
+	Type string    `json:"type"`
+	Body string    `json:"body"`
+	At   time.Time `json:"created_at"`
+	User struct {
+		Login string `json:"login"`
+	} `json:"user"`
+	Label struct {
+		Name string `json:"name"`
+	} `json:"label"`
+}
+
+// timeline is read by hand, since the library expects a list of labels where the server sends one. With no page asked
+// for, it comes whole.
+func (c *client) timeline(ctx context.Context, number int64) (events []event, err error) {
+	address := fmt.Sprintf("%s/repos/%s/%s/issues/%d/timeline", c.root, c.owner, c.name, number)
+	body, err := forge.Get(ctx, c.http, address, "token "+c.token)
+	if err != nil {
+		return nil, err
+	}
+	err = json.Unmarshal(body, &events)
+	return events, err
+}
