@@ -44,6 +44,8 @@ type RunView struct {
 	WaitsFor []ID      `json:"waitsFor,omitzero"`
 	Source   RunSource `json:"source"`
 	Budget   Budget    `json:"budget"`
+	// Origin is absent for a run that began the work by itself.
+	Origin *RunOrigin `json:"origin,omitzero"`
 	// Class is that of its latest failure.
 	Class    FailureClass `json:"class,omitzero"`
 	Baseline *Baseline    `json:"baseline,omitzero"`
@@ -56,6 +58,18 @@ type RunView struct {
 	WorkflowID string     `json:"workflowId"`
 	// History is the workflow's address in the Temporal UI or, with no UI, the command that prints it.
 	History string `json:"history"`
+}
+
+// RunOrigin relates a run to those that it came of, or that it competes with.
+type RunOrigin struct {
+	// ForkOf is the task from whose step ForkStep it was forked.
+	ForkOf   ID  `json:"forkOf,omitzero"`
+	ForkStep int `json:"forkStep,omitzero"`
+	// Candidates counts the runs that compete for its task, and Chosen numbers the one that it has gone on from.
+	Candidates int `json:"candidates,omitzero"`
+	Chosen     int `json:"chosen,omitzero"`
+	// CandidateFor is the task that it competes for.
+	CandidateFor ID `json:"candidateFor,omitzero"`
 }
 
 // RunEvent is one change of a run's status or step.

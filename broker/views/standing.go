@@ -140,6 +140,9 @@ func (w Viewer) picks(v *records.View, p schemas.ReadWork, summary records.TaskS
 	if p.MissionID != "" && summary.Plans || !w.May(v, w.Operation, summary.Ref().Scope) {
 		return false
 	}
+	if summary.Candidate && p.State != schemas.StateCandidate {
+		return false // the task that it competes for stands for it
+	}
 	if p.State == "" && p.Awaits == "" {
 		return true
 	}

@@ -134,7 +134,8 @@ func (w Viewer) surveyRuns(v *records.View, overview *schemas.Overview) {
 		standing := policy.TaskStanding(facts)
 		overview.States[string(standing.State)]++
 		same := func(other schemas.Need) bool {
-			return other.Kind == facts.Hold.Kind && other.Subject == facts.Hold.Subject && other.TaskID == task.ID
+			hold := facts.Hold
+			return other.Kind == hold.Kind && other.Subject == hold.Subject && other.TaskID == hold.TaskID
 		}
 		if facts.Hold != nil && !slices.ContainsFunc(overview.Needs, same) {
 			facts.Hold.State = standing.State

@@ -22,6 +22,8 @@ type story struct {
 
 	drafting
 	state string
+	// candidates has the status that was last told of each.
+	candidates [schemas.MaxCandidates]schemas.RunStatus
 }
 
 // drafting knows the reply last told of: how many of its bytes, and whether that was all.

@@ -74,6 +74,7 @@ func (w Viewer) TaskView(v *records.View, task schemas.Typed[schemas.Task]) sche
 			WorkflowID:  id,
 			History:     w.History(id),
 			Source:      run.Source,
+			Origin:      originOf(v, run),
 			Budget:      run.Budget,
 			Need:        facts.Hold,
 			Class:       cmp.Or(run.Failure, &schemas.Failure{}).Class,
@@ -225,7 +226,7 @@ func (w Viewer) needOf(v *records.View, run schemas.Run, task schemas.Typed[sche
 		const text = "it waits for task %s, which has ended without a result to start from, or with a stale one"
 		return need(schemas.NeedPrerequisite, stuck, fmt.Sprintf(text, stuck.Short()), "task show")
 	}
-	return nil
+	return w.needOfCandidates(v, run)
 }
 
 // shellWords quotes each IPv6 endpoint, whose brackets a shell would take for a pattern.

@@ -12,6 +12,9 @@ import (
 // draftInterval is how often a watcher looks at a reply that is still being written.
 const draftInterval = 60 * time.Millisecond
 
+// contestInterval is how often a watcher looks at a run's candidates, which work in other workspaces.
+const contestInterval = 500 * time.Millisecond
+
 // Watch tells a run's story from the journal, if emit is set, and returns its task. The watcher pulls, so a slow
 // one holds up nobody.
 func (w Viewer) Watch(ctx context.Context, p schemas.WatchRun, emit func(schemas.Frame) error) (any, error) {
@@ -43,6 +46,9 @@ func (w Viewer) Watch(ctx context.Context, p schemas.WatchRun, emit func(schemas
 				s.private = !w.readsConversationAndFiles()
 				more = s.read(v)
 			}
+			if emit != nil && run.Contest.Undecided() {
+				s.readCandidates(v, run)
+			}
 			return nil
 		})
 		if err == nil {
@@ -51,8 +57,14 @@ func (w Viewer) Watch(ctx context.Context, p schemas.WatchRun, emit func(schemas
 		if err != nil || !more && (!p.Follow || view.Run.Status.Ended() || view.Run.Need != nil) {
 			return view, err
 		}
+		var lookAgain <-chan time.Time
+		if run.Contest.Undecided() {
+			lookAgain = time.After(contestInterval)
+		}
 		for !more {
 			select {
+			case <-lookAgain:
+				more = true
 			case <-changed:
 				more = true
 			case <-regranted:

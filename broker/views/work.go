@@ -182,7 +182,14 @@ func (w Viewer) pageOfTasks(v *records.View, f records.Filter, p schemas.ReadWor
 			return v.Tasks.Known(summary.Ref())
 		})
 	}
-	list := func(f records.Filter) []schemas.Typed[schemas.Task] { return records.All[schemas.Task](v, f) }
+	named := p.ID != "" || p.Prefix != "" || w.Scope.Kind == schemas.WorkspaceScope
+	isHidden := func(task schemas.Typed[schemas.Task]) bool {
+		run, _ := v.Runs.OfTask(task.Ref()) // the zero one stands for none
+		return run.LeadID != "" && !named
+	}
+	list := func(f records.Filter) []schemas.Typed[schemas.Task] {
+		return slices.DeleteFunc(records.All[schemas.Task](v, f), isHidden)
+	}
 	return page(w.Request, v, f, list, func(task schemas.Typed[schemas.Task]) schemas.Scope { return task.Scope })
 }
 

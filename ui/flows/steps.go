@@ -76,3 +76,19 @@ func testsInBrief(tests *schemas.Tests) string {
 	}
 	return "pass without fix"
 }
+
+// OriginOf says what a task has to do with others, as a fork or in a contest. It is empty if nothing.
+func OriginOf(task schemas.TaskView) string {
+	switch origin := task.Run.Origin; {
+	case origin == nil:
+		return ""
+	case origin.ForkOf != "":
+		return fmt.Sprintf("a fork of task %s, after its step %d", origin.ForkOf.Short(), origin.ForkStep)
+	case origin.CandidateFor != "":
+		return "a candidate for task " + origin.CandidateFor.Short()
+	case origin.Chosen == 0:
+		return fmt.Sprintf("the best of %d candidates, none of which is chosen yet", origin.Candidates)
+	default:
+		return fmt.Sprintf("candidate %d of %d", origin.Chosen, origin.Candidates)
+	}
+}

@@ -2,6 +2,7 @@ package show
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/mosaic-agents/mosaic/internal/basics/inert"
@@ -57,7 +58,11 @@ func printTask(out *output.Printer, view schemas.TaskView, here surroundings, wh
 	if whole && view.Run != nil {
 		printHistory(out, *view.Run)
 	}
-	if next := view.Standing.Choices; len(next) > 0 {
+	next := view.Standing.Choices
+	if view.Run != nil && view.Run.Origin != nil && view.Run.Origin.Candidates > 0 {
+		next = append(slices.Clip(next), "mosaic task compare "+view.ID.Short())
+	}
+	if len(next) > 0 {
 		out.Line("\nNext:\n  %s", strings.Join(next, "\n  "))
 	}
 }
@@ -65,6 +70,7 @@ func printTask(out *output.Printer, view schemas.TaskView, here surroundings, wh
 func printRun(out *output.Printer, view schemas.TaskView) {
 	run := view.Run
 	out.Field("run", fmt.Sprintf("%s, attempt %d of %d, by %s", run.Status, run.Attempts, run.MaxAttempts, run.AgentID))
+	out.Field("origin", flows.OriginOf(view))
 	out.Field("model", string(run.Model))
 	out.Field("folder", string(run.Folder))
 	if !strings.Contains(view.Standing.Why, run.Note) {
