@@ -134,7 +134,7 @@ func followPublishing(ctx context.Context, c *call, view schemas.TaskView) (sche
 	if view.PullRequest == nil || !view.Run.Status.Ended() {
 		return view, nil
 	}
-	err := c.await(ctx, func(v *records.View) (_ bool, err error) {
+	err := c.Journal.Await(ctx, records.Milestones(schemas.System()), func(v *records.View) (_ bool, err error) {
 		if view, err = c.viewer().RunView(v, view.ID); err != nil {
 			return false, err
 		}

@@ -2,9 +2,11 @@ package views
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/mosaic-agents/mosaic/internal/formats/pulllines"
 	"github.com/mosaic-agents/mosaic/records"
+	"github.com/mosaic-agents/mosaic/records/policy"
 	"github.com/mosaic-agents/mosaic/schemas"
 )
 
@@ -26,7 +28,7 @@ func linkToForge(v *records.View, run schemas.Run, view *schemas.TaskView) {
 
 func pullRequestView(v *records.View, run schemas.Run, p schemas.Publication) *schemas.PullRequestView {
 	facts := v.Publications.Facts(p)
-	step, _ := facts.Next()
+	step, wait := facts.Next()
 	view := &schemas.PullRequestView{
 		Status:  p.Status,
 		Number:  p.Number,
@@ -56,10 +58,26 @@ func pullRequestView(v *records.View, run schemas.Run, p schemas.Publication) *s
 		view.Problem = p.Problem
 	case facts.Held():
 		view.Hold = p.Hold
+	case wait == policy.ForPrerequisite && facts.Publishable():
+		if view.Busy = beingPublished(v, facts.Result.BuildsOn); !view.Busy {
+			view.Problem = "it waits for the pull request of a task that it builds on; `mosaic status` says why"
+		}
 	default:
 		view.Problem = v.Forges.Of(p.Scope).Problem
 	}
 	return view
+}
+
+// beingPublished reports whether any of some results is on its way to the forge, with nothing in that way.
+func beingPublished(v *records.View, layers []schemas.Layer) bool {
+	return slices.ContainsFunc(layers, func(layer schemas.Layer) bool {
+		p, published := v.Publications.OfTask(*layer.TaskRef)
+		if !published || p.Problem != "" {
+			return false
+		}
+		step, _ := v.Publications.Facts(p).Next()
+		return step != ""
+	})
 }
 
 // surveyForges finds the forges that cannot be followed, and the results that do not get there.

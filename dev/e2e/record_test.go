@@ -26,6 +26,7 @@ func TestRecordHistories(t *testing.T) {
 	check(t, os.Mkdir(dir+"/histories", 0o755))
 	r.recordHistories(dir, r.workflowIDs())
 	recordOtherWorkflows(t, dir)
+	recordPublication(t, dir)
 }
 
 // TestRecordSample writes the sample of the newest format. It is a backup, taken mid-command.

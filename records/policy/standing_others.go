@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/mosaic-agents/mosaic/internal/basics/inert"
 	"github.com/mosaic-agents/mosaic/schemas"
 )
 
@@ -79,6 +80,9 @@ func TriggerNeed(t schemas.TriggerView) *schemas.Need {
 	case t.Status == schemas.TriggerEnded:
 		need.Why = fmt.Sprintf("no longer fires (%s); add it again, or remove it", t.EndedBecause)
 		need.Next = fmt.Sprintf("mosaic %s remove %s", t.Kind(), t.Name)
+		if t.Label != "" {
+			need.Next = "mosaic forge remove --label " + inert.ShellWord(string(t.Label))
+		}
 	case t.Status == schemas.TriggerActive && t.Last != nil && t.Last.Outcome == schemas.FiringFailed:
 		need.Why = "failed to fire: " + t.Last.Problem
 		need.Next = fmt.Sprintf("mosaic %s list", t.Kind())

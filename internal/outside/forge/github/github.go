@@ -32,11 +32,12 @@ func New(address schemas.ForgeAddress, token string, transport *forge.Transport)
 	return &client{api, owner, name}, err
 }
 
-// all reads every page of a listing.
+// all reads every page of a listing. A full page that has not changed comes from the cache, where it may lack the
+// link to a page that has been added since.
 func all[T any](list func(gh.ListOptions) ([]T, *gh.Response, error)) ([]T, error) {
 	return forge.Pages(func(number int) ([]T, bool, error) {
 		items, response, err := list(gh.ListOptions{Page: number, PerPage: perPage})
-		return items, err == nil && response.NextPage != 0, err
+		return items, err == nil && (response.NextPage != 0 || len(items) == perPage), err
 	})
 }
 
@@ -104,7 +105,7 @@ func (c *client) Issue(ctx context.Context, number int64) (forge.Issue, error) {
 func (c *client) Labelled(ctx context.Context, label string) ([]forge.Issue, error) {
 	options := &gh.IssueListByRepoOptions{State: "open", Labels: []string{label}, Direction: "asc"}
 	options.ListOptions.PerPage = perPage
-	return forge.Pages(func(int) (found []forge.Issue, more bool, err error) {
+	return forge.Pages(func(number int) (found []forge.Issue, more bool, err error) {
 		issues, response, err := c.api.Issues.ListByRepo(ctx, c.owner, c.name, options)
 		if err != nil {
 			return nil, false, err
@@ -114,9 +115,9 @@ func (c *client) Labelled(ctx context.Context, label string) ([]forge.Issue, err
 				found = append(found, issueOf(issue))
 			}
 		}
-		options.ListOptions.Page = response.NextPage
+		options.ListOptions.Page = number + 1
 		options.After = response.After
-		return found, response.NextPage != 0 || response.After != "", nil
+		return found, response.NextPage != 0 || response.After != "" || len(issues) == perPage, nil
 	})
 }
 

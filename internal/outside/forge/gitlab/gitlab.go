@@ -36,11 +36,12 @@ func New(address schemas.ForgeAddress, token string, transport *forge.Transport)
 	return &client{api, string(address.Repository)}, err
 }
 
-// all reads every page of a listing.
+// all reads every page of a listing. A full page that has not changed comes from the cache, where it may lack the
+// link to a page that has been added since.
 func all[T any](list func(gl.ListOptions) ([]T, *gl.Response, error)) ([]T, error) {
 	return forge.Pages(func(number int) ([]T, bool, error) {
 		items, response, err := list(gl.ListOptions{Page: int64(number), PerPage: perPage})
-		return items, err == nil && response.NextPage != 0, err
+		return items, err == nil && (response.NextPage != 0 || len(items) == perPage), err
 	})
 }
 

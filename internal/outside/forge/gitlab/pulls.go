@@ -142,7 +142,8 @@ func postsOf(notes []*gl.Note) (posts []forge.Post) {
 			post.RequestsChanges = true
 			for i, earlier := range posts {
 				loose := earlier.Author == post.Author && earlier.Review == "" && !earlier.RequestsChanges
-				if loose && !resolved[earlier.Key] && (earlier.Path != "" || post.At.Sub(earlier.At) < summaryLead) {
+				summary := i == len(posts)-1 && post.At.Sub(earlier.At) < summaryLead
+				if loose && !resolved[earlier.Key] && (earlier.Path != "" || summary) {
 					posts[i].Review = post.Key
 				}
 			}
