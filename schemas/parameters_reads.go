@@ -132,6 +132,8 @@ type ReadAudit struct {
 	Type        string `json:"type,omitzero" schema:"pattern=^[a-z.-]+$"`
 	CommandID   ID     `json:"commandId,omitzero"`
 	ExecutionID ID     `json:"executionId,omitzero"`
+	// Prefix keeps the commands whose IDs start with it. It is only for the view of commands.
+	Prefix ID `json:"prefix,omitzero"`
 	// TaskID keeps the entries of that task's workspace, and those of its project that name it.
 	TaskID ID `json:"taskId,omitzero"`
 	// Subjects also asks what each entry was about, where only its artifacts or an earlier entry say.

@@ -23,6 +23,7 @@ func readCommands(req *access.Request, v *records.View, p schemas.ReadAudit) (au
 	f := records.Filter{
 		Scope:  req.Scope,
 		ID:     p.CommandID,
+		Prefix: p.Prefix,
 		Parent: p.ExecutionID,
 		After:  p.After,
 		Before: p.Before,

@@ -12,6 +12,7 @@ import (
 
 	"github.com/mosaic-agents/mosaic/broker"
 	"github.com/mosaic-agents/mosaic/schemas"
+	"github.com/mosaic-agents/mosaic/ui/flows"
 )
 
 // Console opens no port before its first sign-in. It is safe for concurrent use.
@@ -27,7 +28,9 @@ type Console struct {
 	Repositories func(project schemas.ID) []string
 
 	sessions  sessions
-	standings standings
+	standings remembered[flows.Standing]
+	// lookedFor has the results that a branch was searched for.
+	lookedFor remembered[struct{}]
 	verified  atomic.Pointer[verification]
 
 	mu     sync.Mutex

@@ -23,10 +23,10 @@ func TestLinksAndSessionsExpire(t *testing.T) {
 	now := time.Now()
 	late, expires := all.invite(schemas.Actor{}, "", now)
 	prompt, _ := all.invite(schemas.Actor{}, "/tasks", now)
-	s, _ := all.redeem(late, expires.Add(time.Second))
+	s, _ := all.redeem(late, "", expires.Add(time.Second))
 	same(t, "the session of a late link", s, nil)
 
-	s, landing := all.redeem(prompt, now)
+	s, landing := all.redeem(prompt, "", now)
 	cookies := []*http.Cookie{s.cookie(sessionLife)}
 	same(t, "where it leads", landing, "tasks")
 	same(t, "found in time", all.find(s.base, cookies, now.Add(sessionLife-time.Second)) == s, true)

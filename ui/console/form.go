@@ -62,13 +62,11 @@ func (f form) project() schemas.Scope {
 	return schemas.System()
 }
 
-// start gives the workspace whose commit was chosen.
-func (f form) start() (project schemas.Scope, workspace schemas.ID) {
-	projectID, workspaceID, found := strings.Cut(f.field("start"), "/")
-	if !found || workspaceID == "" {
-		f.fail(invalid("choose the commit to start from"))
+func (f form) purpose() schemas.Text {
+	if f.field("purpose") == "" {
+		f.fail(invalid("the task is empty; say what you want done"))
 	}
-	return schemas.InProject(schemas.ID(projectID)), schemas.ID(workspaceID)
+	return schemas.Text(f.field("purpose"))
 }
 
 func (f form) message() schemas.Text {
@@ -78,29 +76,46 @@ func (f form) message() schemas.Text {
 	return schemas.Text(f.field("text"))
 }
 
+// checks has one to a line. A line that is indented goes on with the check above it.
 func (f form) checks() (checks []schemas.Text) {
 	for line := range strings.Lines(f.field("checks")) {
-		if script := strings.TrimSpace(line); script != "" {
+		rest, indented := strings.CutPrefix(strings.TrimSuffix(line, "\n"), checkIndent)
+		if indented && checks != nil {
+			checks[len(checks)-1] += schemas.Text("\n" + rest)
+		} else if script := strings.TrimSpace(line); script != "" {
 			checks = append(checks, schemas.Text(script))
 		}
 	}
 	return checks
 }
 
+const checkIndent = "  "
+
+// checkLines writes checks as the form reads them.
+func checkLines(criteria []schemas.Criterion) string {
+	var lines []string
+	for _, criterion := range criteria {
+		if criterion.Check != "" {
+			lines = append(lines, strings.ReplaceAll(strings.TrimSpace(string(criterion.Check)), "\n", "\n"+checkIndent))
+		}
+	}
+	return strings.Join(lines, "\n")
+}
+
 func (f form) terms() schemas.Terms {
 	return schemas.Terms{
-		Priority:    f.whole("priority", 0, 4),
-		MaxAttempts: f.whole("attempts", 1, 100),
+		Priority:    f.whole("priority", fieldNames["priority"], 0, 4),
+		MaxAttempts: f.whole("attempts", fieldNames["maxAttempts"], 1, 100),
 		Endpoints:   f.endpoints(),
 		ReviewerID:  schemas.ID(f.field("reviewer")),
 		Budget:      f.budget(),
 	}
 }
 
-func (f form) whole(name string, least, most int) int {
+func (f form) whole(name, label string, least, most int) int {
 	n, err := strconv.Atoi(f.field(name))
 	if err != nil || n < least || n > most {
-		f.fail(invalid("%s takes a whole number from %d to %d, not %q", name, least, most, f.field(name)))
+		f.fail(invalid("%s takes a whole number from %d to %d, not %q", label, least, most, f.field(name)))
 	}
 	return n
 }
@@ -116,10 +131,10 @@ func (f form) budget() (b schemas.Budget) {
 		b.USD = usd
 	}
 	if f.field("tokens") != "" {
-		b.Tokens = int64(f.whole("tokens", 1, 1e15))
+		b.Tokens = int64(f.whole("tokens", fieldNames["tokens"], 1, 1e15))
 	}
 	if f.field("turns") != "" {
-		b.Turns = int64(f.whole("turns", 1, 1e9))
+		b.Turns = int64(f.whole("turns", fieldNames["turns"], 1, 1e9))
 	}
 	return b
 }
@@ -128,7 +143,7 @@ func (f form) endpoints() []schemas.Endpoint {
 	grants := strings.Fields(strings.ReplaceAll(f.field("network"), ",", " "))
 	endpoints, err := flows.Endpoints[schemas.Endpoint](grants)
 	if err != nil {
-		f.fail(invalid("%s", err))
+		f.fail(invalid("there is a fault in %s: %s", fieldNames["endpoints"], err))
 	}
 	slices.Sort(endpoints)
 	return endpoints

@@ -9,7 +9,9 @@ import (
 	"unicode/utf8"
 
 	"github.com/mosaic-agents/mosaic/internal/basics/inert"
+	"github.com/mosaic-agents/mosaic/internal/basics/lazy"
 	"github.com/mosaic-agents/mosaic/internal/formats/testlines"
+	"github.com/mosaic-agents/mosaic/records/policy"
 	"github.com/mosaic-agents/mosaic/schemas"
 	"github.com/mosaic-agents/mosaic/ui/flows"
 )
@@ -29,10 +31,14 @@ var formats = template.FuncMap{
 	"bytes":        bytesOf,
 	"relative":     relative,
 	"state":        stateOf,
-	"runState":     runState,
-	"taskState":    taskState,
+	"fenced":       func(text string) bool { return strings.Contains(text, "```") },
+	"needState":    needState,
+	"linkOf":       linkOf,
+	"limits":       flows.Limits,
+	"callLine":     policy.CallLine,
+	"inZone":       inZone,
 	"lines":        linesOf,
-	"clock":        func(t schemas.Time) string { return t.Time().Local().Format("Jan 2, 15:04:05") },
+	"clock":        func(t schemas.Time) string { return t.Time().Local().Format("Jan 2, 15:04:05 MST") },
 	"milliseconds": func(n int64) schemas.Duration { return schemas.DurationOf(time.Duration(n) * time.Millisecond) },
 	"digest":       func(d schemas.Digest) string { return fmt.Sprintf("%.12s", d.Hex()) },
 }
@@ -51,17 +57,27 @@ func capital(text string) string {
 	return string(unicode.ToUpper(first)) + text[size:]
 }
 
+// quoted matches a command between single backticks, or else a run of them, as a fence has.
+var quoted = lazy.Regexp("``+|`[^`\n]+`+")
+
 // sentence shows one of the daemon's messages, in which commands stand between backticks.
 func sentence(message string) template.HTML {
-	parts := strings.Split(template.HTMLEscapeString(capital(message)), "`")
-	for i := 1; i < len(parts)-1; i += 2 {
-		parts[i] = "<code>" + parts[i]
-		parts[i+1] = "</code>" + parts[i+1]
+	escaped := template.HTMLEscapeString(capital(message))
+	return template.HTML(quoted().ReplaceAllStringFunc(escaped, func(match string) string {
+		if strings.Count(match, "`") != 2 || match == "``" {
+			return match
+		}
+		return "<code>" + strings.Trim(match, "`") + "</code>"
+	}))
+}
+
+// inZone gives a time as the clocks of a schedule's zone show it.
+func inZone(t schemas.Time, zone schemas.Label) (string, error) {
+	location, err := time.LoadLocation(string(zone))
+	if err != nil {
+		return "", err
 	}
-	if last := len(parts) - 1; last%2 == 1 {
-		parts[last] = "`" + parts[last]
-	}
-	return template.HTML(strings.Join(parts, ""))
+	return t.Time().In(location).Format("Jan 2, 15:04 MST"), nil
 }
 
 func count(n int, noun string) string {

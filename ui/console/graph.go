@@ -4,9 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 
-	"github.com/mosaic-agents/mosaic/internal/basics/inert"
 	"github.com/mosaic-agents/mosaic/schemas"
 )
 
@@ -16,8 +14,6 @@ const (
 	laneHeight          = 4
 	columnGap, rowGap   = 56, 18
 	graphMargin         = 4
-	// boxLetters is how many fit on a line of a box.
-	boxLetters = 27
 )
 
 // graph puts each task in a column to the right of all that it starts from.
@@ -31,7 +27,6 @@ type graph struct {
 // box is a task or, with none, the lane that an edge takes through a column, so that it passes behind no task.
 type box struct {
 	Task         *schemas.TaskView
-	Lines        [2]string
 	X, Y, height int
 	column       int
 	from         []*box
@@ -96,7 +91,7 @@ func columnsOf(tasks []schemas.TaskView) (columns [][]*box) {
 		if b := boxes[task.ID]; b != nil {
 			return b
 		}
-		b := &box{Task: task, Lines: twoLines(title(task.Purpose)), height: boxHeight}
+		b := &box{Task: task, height: boxHeight}
 		boxes[task.ID] = b
 		for i := range tasks {
 			if slices.Contains(task.After, tasks[i].ID) {
@@ -116,16 +111,4 @@ func columnsOf(tasks []schemas.TaskView) (columns [][]*box) {
 		boxOf(&tasks[i])
 	}
 	return columns
-}
-
-func twoLines(text string) [2]string {
-	runes := []rune(text)
-	if len(runes) <= boxLetters {
-		return [2]string{text}
-	}
-	first := string(runes[:boxLetters])
-	if space := strings.LastIndexByte(first, ' '); space > 0 {
-		first = first[:space]
-	}
-	return [2]string{first, inert.Line(text[len(first):], boxLetters)}
 }

@@ -2,6 +2,7 @@ package console
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/mosaic-agents/mosaic/broker"
 	"github.com/mosaic-agents/mosaic/schemas"
@@ -44,16 +45,33 @@ type agentPage struct {
 	// Unanswered is what is wrong with the question.
 	Unanswered string
 	Operations []schemas.Operation
+	// Tasks are those that can be asked about: the agent's latest, and the one that was.
+	Tasks []schemas.TaskView
 }
 
 func showAgent(v *visit) page {
 	project := schemas.ID(v.r.PathValue("project"))
 	found := v.read.registrations(schemas.InProject(project), v.form.id())
-	a := agentPage{Membership: only(v, "registration of", found), Operations: broker.Operations()}
-	if v.err != nil {
+	if len(found) == 0 {
+		v.takeFault() // what is no ID names nothing
+		v.fail(absent("there is no registration of %s", v.form.id()))
 		return page{}
 	}
-	workspace := cmp.Or(schemas.ID(v.form.field("workspace")), found[len(found)-1].Scope.WorkspaceID, "main")
+	a := agentPage{Membership: found[0], Operations: broker.Operations()}
+	workspace := cmp.Or(schemas.ID(v.form.field("workspace")), "main")
+	a.Tasks = v.read.tasks(schemas.InProject(project), v.form.listing()).Items
+	a.Tasks = slices.DeleteFunc(a.Tasks, func(task schemas.TaskView) bool {
+		return task.Run == nil || task.Run.AgentID != v.form.id()
+	})
+	if typed := schemas.ID(v.form.field("task")); typed != "" {
+		task := find(v, "task", typed, v.tasksIn(schemas.InProject(project)))
+		workspace = cmp.Or(task.Workspace, workspace)
+		if !slices.ContainsFunc(a.Tasks, hasID(task.ID)) {
+			a.Tasks = append(a.Tasks, task)
+		}
+	} else if !v.r.Form.Has("workspace") {
+		workspace = cmp.Or(found[len(found)-1].Scope.WorkspaceID, workspace)
+	}
 	a.Scope = schemas.InWorkspace(project, workspace)
 	a.Question = schemas.Explain{
 		AgentID:   v.form.id(),
@@ -62,9 +80,6 @@ func showAgent(v *visit) page {
 		Endpoint:  schemas.Endpoint(v.form.field("endpoint")),
 	}
 	a.Explanation = get(v.read, v.read.api.ExplainPolicy, a.Scope, a.Question)
-	if schemas.ReasonOf(v.err) == schemas.ReasonInvalidRequest {
-		a.Unanswered = v.err.Error()
-		v.err = nil
-	}
+	a.Unanswered = v.takeFault()
 	return page{Template: "agent", Title: string(v.form.id()) + " in " + string(project), Section: "agents", Data: a}
 }

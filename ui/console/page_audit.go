@@ -2,12 +2,16 @@ package console
 
 import (
 	"context"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/mosaic-agents/mosaic/broker/client"
+	"github.com/mosaic-agents/mosaic/internal/basics/values"
+	"github.com/mosaic-agents/mosaic/records"
 	"github.com/mosaic-agents/mosaic/schemas"
 	"github.com/mosaic-agents/mosaic/ui/flows"
 )
@@ -24,47 +28,48 @@ type auditPage struct {
 	Projects     []schemas.Typed[schemas.Project]
 	Kinds        []string
 	Earlier      string
+	// Task is the one that the entries are of, if any.
+	Task *schemas.TaskView
+	// Unsearched is what is wrong with the filter.
+	Unsearched string
 }
 
 type entry struct {
 	schemas.Entry
-	Gist, JSON string
+	Gist, Subject, JSON string
 }
 
-var entryKinds = []string{
-	"call",
-	"command",
-	"execution",
-	"file",
-	"policy",
-	"record",
-	"request.admitted",
-	"request.refused",
-	"result",
-	"run",
-	"trigger",
-	"turn",
-	"workspace",
+// entryKinds lists every type of entry, each after the word that it shares with its kin.
+func entryKinds() (kinds []string) {
+	for _, kind := range records.EntryTypes() {
+		family, _, _ := strings.Cut(string(kind), ".") // a type with no dot is its own family
+		kinds = values.Union(kinds, family, string(kind))
+	}
+	slices.Sort(kinds)
+	return kinds
 }
 
 func showAudit(v *visit) page {
-	audit := get(v.read, v.read.api.ReadEntries, v.form.project(), schemas.ReadAudit{
+	a := auditPage{Verification: v.console.verified.Load(), Projects: v.read.projects(), Kinds: entryKinds()}
+	p := schemas.ReadAudit{
 		Type:      v.form.field("type"),
 		CommandID: schemas.ID(v.form.field("command")),
 		Reads:     v.form.field("reads") != "",
+		Subjects:  true,
 		Before:    v.form.before(),
 		Page:      schemas.Page{Limit: listLength},
-	})
-	a := auditPage{
-		Verification: v.console.verified.Load(),
-		Projects:     v.read.projects(),
-		Kinds:        entryKinds,
-		Earlier:      v.form.earlier("audit", audit.Next),
 	}
-	for _, e := range audit.Items {
+	if typed := schemas.ID(v.form.field("task")); typed != "" {
+		a.Task = new(find(v, "task", typed, v.tasksIn(v.form.project())))
+		p.TaskID = a.Task.ID
+	}
+	audit := get(v.read, v.read.api.ReadAudit, v.form.project(), p)
+	a.Unsearched = v.takeFault()
+	a.Earlier = v.form.earlier("audit", audit.Next)
+	for _, e := range audit.Entries {
 		whole, err := json.Marshal(e, jsontext.WithIndent("  "))
 		v.fail(err)
-		a.Entries = append(a.Entries, entry{e, flows.Gist(e), string(whole)})
+		a.Entries = append(a.Entries, entry{e, flows.Gist(e), audit.Subjects[string(e.ID)], string(whole)})
 	}
 	return page{Template: "audit", Title: "Audit log", Section: "audit", Data: a}
 }

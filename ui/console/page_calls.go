@@ -24,10 +24,6 @@ type callPage struct {
 	History string
 }
 
-func (v *visit) call() schemas.CallView {
-	return only(v, "privileged call", v.read.calls(schemas.ReadWork{ID: v.form.id()}).Items)
-}
-
 func showCall(v *visit) page {
 	call := v.call()
 	return page{

@@ -70,7 +70,7 @@ func (v *visit) report(scope schemas.Scope, id schemas.ID) schemas.CommandReport
 	if id == "" {
 		v.fail(invalid("the form names no command; reload the page"))
 	}
-	return only(v, "command", v.read.commands(scope, schemas.ReadAudit{CommandID: id}).Items)
+	return find(v, "command", id, v.commandsIn(scope))
 }
 
 func (v *visit) command(scope schemas.Scope, id schemas.ID) command {
@@ -84,7 +84,8 @@ func showCommand(v *visit) page {
 		p.Here = "calls/" + string(v.form.id())
 		return p
 	}
-	report := v.report(schemas.System(), v.form.id())
+	v.takeFault() // what is no ID names nothing
+	report := named(v, "command", v.commandsIn(schemas.System()), func(r schemas.CommandReport) schemas.ID { return r.ID })
 	p := page{
 		Template: "command",
 		Title:    "Command " + report.ID.Short(),

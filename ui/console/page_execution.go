@@ -3,6 +3,7 @@ package console
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/mosaic-agents/mosaic/broker/client"
 	"github.com/mosaic-agents/mosaic/records"
@@ -26,12 +27,8 @@ type executionPage struct {
 	execution
 	Standing     *schemas.Standing
 	Conversation conversation
-	// InControl means that this browser gives the input.
-	InControl bool
-}
-
-func (v *visit) execution() schemas.Execution {
-	return only(v, "execution", v.read.executions(schemas.System(), schemas.ReadWork{ID: v.form.id()}))
+	// InControl means that this browser gives the input, and Controlled that some connection which is still there does.
+	InControl, Controlled bool
 }
 
 func showExecution(v *visit) page {
@@ -39,6 +36,9 @@ func showExecution(v *visit) page {
 	data := executionPage{execution: execution{e, v.histories.of(records.LaunchWorkflow, e.ID)}}
 	data.Standing = get(v.read, v.read.api.ReadStanding, e.Scope, schemas.ReadWork{ID: e.ID})
 	data.InControl = e.Control.Holder.ID == v.session.connection && e.Control.Transfer == nil
+	if standing := data.Standing; standing != nil && standing.Controller != nil {
+		data.Controlled = slices.Contains(standing.Connections, *standing.Controller)
+	}
 	if e.Engine && e.Started != nil {
 		data.Conversation = v.conversation(e, "executions/"+string(e.ID))
 	}

@@ -19,12 +19,14 @@ type taskPage struct {
 	Brief string
 	// Going means that its run has not ended.
 	Going, MayRetry bool
+	// Spent means that another round needs a larger budget.
+	Spent bool
 	// Undecided is the command that waits for a person's decision.
 	Undecided *command
 
 	// MayEdit means that its result can be trimmed and commented on.
-	MayEdit  bool
-	Standing *flows.Standing
+	MayEdit    bool
+	InCheckout *flows.Standing
 	// Drops says what was dropped since the agent's last turn, and Unread has all else that it has not read.
 	Drops, Unread []schemas.Unread
 
@@ -41,6 +43,9 @@ type taskPage struct {
 
 func showTask(v *visit) page {
 	t := taskPage{TaskView: v.task()}
+	if v.recordMerged(flows.MergeablesOf(t.TaskView)) {
+		t.TaskView = v.task()
+	}
 	scope := flows.ScopeOf(t.TaskView)
 	run := t.Run
 	p := page{Template: "task", Title: title(t.Purpose), Section: "tasks", Live: liveIn(scope)}
@@ -51,8 +56,9 @@ func showTask(v *visit) page {
 		t.History = v.histories.byID(run.WorkflowID)
 		t.Rounds = v.histories.where("WorkflowId", run.WorkflowID)
 		t.Going = !run.Status.Ended()
-		closed := t.Status == schemas.WorkAccepted || t.Status == schemas.WorkCanceled
-		t.MayRetry = !t.Going && !closed && t.Status != schemas.WorkReadyForReview
+		t.MayRetry = t.Standing.Need == schemas.NeedRetry
+		spent, _ := run.Budget.Spent(run.Usage)
+		t.Spent = spent != ""
 		t.MayEdit = !t.Going && t.Result != nil && t.Status != schemas.WorkCanceled && run.MissionID == ""
 		for _, said := range run.Unread {
 			if said.Kind == schemas.RemarkDrop {
@@ -68,13 +74,16 @@ func showTask(v *visit) page {
 			t.Undecided = new(v.command(scope, run.BlockedBy))
 		}
 	}
-	t.Standing = v.standingOf(t.TaskView)
+	t.InCheckout = v.standingOf(t.TaskView)
 	t.Tab = v.r.PathValue("tab")
 	if t.Tab == "" {
 		t.Tab = "conversation"
 		if run == nil || t.Result != nil && !t.Going {
 			t.Tab = "result"
 		}
+	}
+	if schemas.ReasonOf(v.problem) == schemas.ReasonStaleRevision && v.r.PostForm.Has("tree") {
+		t.Tab = "result" // which shows what has changed
 	}
 	path := fmt.Sprintf("tasks/%s/%s", t.ID, t.Tab)
 	switch {

@@ -3,7 +3,9 @@ package console
 import (
 	"slices"
 
+	"github.com/mosaic-agents/mosaic/internal/basics/inert"
 	"github.com/mosaic-agents/mosaic/schemas"
+	"github.com/mosaic-agents/mosaic/ui/flows"
 )
 
 const listLength = 50
@@ -11,24 +13,31 @@ const listLength = 50
 type taskList struct {
 	Tasks    []schemas.TaskView
 	Projects []schemas.Typed[schemas.Project]
+	States   []schemas.WorkState
 	Earlier  string
 	Filtered bool
+	// Unsearched is what is wrong with the search.
+	Unsearched string
 }
 
 func showTasks(v *visit) page {
 	scope := v.form.project()
-	p := v.form.listing()
-	p.Open = v.form.field("show") == "waiting"
-	found := v.read.tasks(scope, p)
 	list := taskList{
-		Tasks:    slices.DeleteFunc(found.Items, func(task schemas.TaskView) bool { return task.AdHoc }),
 		Projects: v.read.projects(),
-		Earlier:  v.form.earlier("tasks", found.Next),
-		Filtered: p.Open || scope != schemas.System() || p.Before != newest,
+		States:   slices.DeleteFunc(schemas.WorkStates(), func(s schemas.WorkState) bool { return s == schemas.StateAdHoc }),
 	}
+	p := v.form.listing()
+	p.Search = schemas.Label(inert.Line(v.form.field("q"), 0))
+	if err := flows.FilterByState(&p, v.form.field("state")); err != nil {
+		v.fail(invalid("%s", err))
+	}
+	found := v.read.tasks(scope, p)
+	if v.recordMerged(flows.MergeablesOf(found.Items...)) {
+		found = v.read.tasks(scope, p)
+	}
+	list.Unsearched = v.takeFault()
+	list.Tasks = slices.DeleteFunc(found.Items, func(task schemas.TaskView) bool { return task.AdHoc })
+	list.Earlier = v.form.earlier("tasks", found.Next)
+	list.Filtered = p.Search != "" || v.form.field("state") != "" || scope != schemas.System() || p.Before != newest
 	return page{Template: "tasks", Title: "Tasks", Section: "tasks", Live: liveIn(scope), Data: list}
-}
-
-func (v *visit) task() schemas.TaskView {
-	return only(v, "task", v.read.tasks(schemas.System(), schemas.ReadWork{ID: v.form.id()}).Items)
 }

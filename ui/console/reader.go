@@ -72,34 +72,13 @@ func (r reader) projects() []schemas.Typed[schemas.Project] {
 	})
 }
 
-// agents lists the IDs of those that policy defines.
-func (r reader) agents() (ids []schemas.ID) {
-	for _, ref := range get(r, r.api.ReadDefinitions, schemas.System(), schemas.ReadWork{}) {
-		if ref.Registry == schemas.Agents {
-			ids = append(ids, ref.ID)
-		}
-	}
-	return ids
+func (r reader) missions(p schemas.ReadWork) client.Page[schemas.MissionView] {
+	return get(r, r.api.ReadMissions, schemas.System(), p)
 }
 
 // registrations gives an agent's first two in a project: the project's own, which the rest rest on, and a workspace's.
 func (r reader) registrations(project schemas.Scope, agent schemas.ID) []schemas.Typed[schemas.Registration] {
 	return recordsOf[schemas.Registration](r, project, schemas.ReadWork{ID: agent, Page: schemas.Page{Limit: 2}}).Items
-}
-
-// plannerOf finds the task that proposed a mission, while that waits for a person.
-func (r reader) plannerOf(mission schemas.RecordRef) *schemas.TaskView {
-	p := schemas.ReadWork{Open: true, Before: newest, Page: schemas.Page{Limit: listLength}}
-	for p.Before != 0 {
-		found := r.tasks(mission.Scope, p)
-		for _, task := range found.Items {
-			if task.Run != nil && task.Run.MissionID == mission.ID {
-				return &task
-			}
-		}
-		p.Before = found.Next
-	}
-	return nil
 }
 
 // changedPaths gives the file that each change after a cursor was to.

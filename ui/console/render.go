@@ -51,8 +51,7 @@ func (v *visit) act(actions map[string]action, build func(*visit) page) {
 	} else if do := actions[v.r.PostForm.Get("do")]; do == nil {
 		v.fail(invalid("this page has no such action; reload it"))
 	} else {
-		next, err = do(v.r.Context(), v)
-		v.fail(err)
+		next = v.once(do)
 	}
 	if problem := v.err; problem != nil {
 		v.err = nil
@@ -68,6 +67,7 @@ func (v *visit) act(actions map[string]action, build func(*visit) page) {
 func (v *visit) here() string { return strings.TrimPrefix(v.r.URL.RequestURI(), "/") }
 
 func (v *visit) show(build func(*visit) page, problem error) {
+	v.problem = problem
 	p := build(v)
 	status := http.StatusOK
 	if v.err != nil {
@@ -97,7 +97,7 @@ var statuses = map[schemas.Reason]int{
 
 func explain(err error) (refusal *schemas.Refusal, status int) {
 	reason := schemas.ReasonOf(err)
-	return &schemas.Refusal{Reason: reason, Message: err.Error()}, cmp.Or(statuses[reason], http.StatusConflict)
+	return &schemas.Refusal{Reason: reason, Message: inPageWords(err)}, cmp.Or(statuses[reason], http.StatusConflict)
 }
 
 // render makes the whole page inert, so that no template can forget to: a character that would reorder

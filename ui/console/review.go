@@ -59,6 +59,9 @@ type news struct {
 // newsOf returns nil if there is no earlier round to compare with.
 func (v *visit) newsOf(task schemas.TaskView) *news {
 	round, read := flows.RoundOf(task, v.session.reading.note(task.ID, task.Result.Tree))
+	if decidedOn, earlier := flows.RoundOf(task, schemas.Digest(v.r.PostForm.Get("tree"))); earlier && v.problem != nil {
+		round, read = decidedOn, true
+	}
 	if !read && task.Rounds != nil {
 		round = task.Rounds[len(task.Rounds)-1]
 	}
@@ -111,7 +114,7 @@ func revise(ctx context.Context, v *visit) (string, error) {
 	if text = strings.TrimSpace(v.form.field("text") + "\n\n" + text); text == "" {
 		return "", invalid("there is nothing to send; click a line's number to comment on it, or say what is to change")
 	}
-	p := schemas.RetryRun{TaskID: task.ID, Text: schemas.Text(text)}
+	p := schemas.RetryRun{TaskID: task.ID, Text: schemas.Text(text), Budget: v.form.budget()}
 	return conversationPath(task), v.submit.RetryRun(ctx, client.In(flows.ScopeOf(task)), p)
 }
 

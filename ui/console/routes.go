@@ -17,7 +17,7 @@ var pages = map[string]struct {
 	show    func(*visit) page
 	actions map[string]action
 }{
-	"/{$}":                   {showHome, nil},
+	"/{$}":                   {showHome, homeActions},
 	"/new":                   {showOrder, map[string]action{"order": order}},
 	"/tasks":                 {showTasks, nil},
 	"/tasks/{id}":            {showTask, taskActions},
@@ -43,12 +43,14 @@ func (c *Console) entrance() http.Handler {
 	mux.Handle("GET /static/{file}", static())
 	mux.Handle("GET /favicon.ico", http.RedirectHandler("/static/icon.svg", http.StatusFound))
 	mux.HandleFunc("GET "+signInPath+"{token}", func(w http.ResponseWriter, r *http.Request) {
+		browser := browserOf(r)
 		if r.Method == http.MethodHead || r.Header.Get("Sec-Purpose") != "" {
 			http.Error(w, "A preview does not spend the link. Open it.", http.StatusServiceUnavailable)
-		} else if s, landing := c.sessions.redeem(r.PathValue("token"), time.Now()); s == nil {
+		} else if s, landing := c.sessions.redeem(r.PathValue("token"), browser, time.Now()); s == nil {
 			c.turnAway(w, "This link is used up", false)
 		} else {
 			http.SetCookie(w, s.cookie(sessionLife))
+			http.SetCookie(w, s.browserCookie())
 			http.Redirect(w, r, s.base+landing, http.StatusSeeOther)
 		}
 	})
@@ -91,7 +93,7 @@ func (c *Console) inside() http.Handler {
 		http.StripPrefix("/temporal", http.HandlerFunc(serve)).ServeHTTP(v.w, v.r)
 	})
 	handle("POST /sign-out", func(v *visit) {
-		v.session.signOut()
+		c.sessions.signOut(v.session.browser)
 		http.SetCookie(v.w, v.session.cookie(-time.Second))
 		http.Redirect(v.w, v.r, v.session.base, http.StatusSeeOther)
 	})

@@ -15,9 +15,10 @@ import (
 )
 
 const (
-	invitationLife = 10 * time.Minute
-	sessionLife    = 24 * time.Hour
-	cookieName     = "mosaic-console"
+	invitationLife    = 10 * time.Minute
+	sessionLife       = 24 * time.Hour
+	cookieName        = "mosaic-console"
+	browserCookieName = "mosaic-browser"
 )
 
 // session is one browser's sign-in. A browser sends a host's cookies to all its ports, and so to any
@@ -27,13 +28,16 @@ type session struct {
 	actor schemas.Actor
 	// base starts every URL of the session.
 	base, secret string
+	// browser is the same for all the sessions of one browser. It opens nothing.
+	browser string
 	// connection is how executions know this browser.
 	connection schemas.ID
 	expires    time.Time
 	// open ends at sign-out, and takes the session's streams with it.
-	open    context.Context
-	signOut context.CancelFunc
-	reading reading
+	open     context.Context
+	end      context.CancelFunc
+	reading  reading
+	sendings sendings
 }
 
 type invitation struct {
@@ -65,7 +69,7 @@ func (all *sessions) invite(actor schemas.Actor, page string, now time.Time) (to
 }
 
 // redeem spends an invitation, and returns nil if there is none to spend.
-func (all *sessions) redeem(token string, now time.Time) (s *session, page string) {
+func (all *sessions) redeem(token, browser string, now time.Time) (s *session, page string) {
 	all.mu.Lock()
 	defer all.mu.Unlock()
 	invited, ok := all.invited[token]
@@ -77,12 +81,41 @@ func (all *sessions) redeem(token string, now time.Time) (s *session, page strin
 		actor:      invited.actor,
 		base:       sessionPath + strings.ToLower(rand.Text()[:16]) + "/",
 		secret:     rand.Text(),
+		browser:    browser,
 		connection: schemas.NewID(),
 		expires:    now.Add(sessionLife),
 	}
-	s.open, s.signOut = context.WithCancel(context.Background())
+	s.open, s.end = context.WithCancel(context.Background())
 	all.byBase[s.base] = s
 	return s, strings.TrimPrefix(invited.page, "/")
+}
+
+// signOut ends every session of a browser.
+func (all *sessions) signOut(browser string) {
+	all.mu.Lock()
+	defer all.mu.Unlock()
+	for _, s := range all.byBase {
+		if s.browser == browser {
+			s.end()
+		}
+	}
+}
+
+// browserOf names the browser that signs in as it was named the last time, or else anew.
+func browserOf(r *http.Request) string {
+	if cookie, err := r.Cookie(browserCookieName); err == nil && cookie.Value != "" {
+		return cookie.Value
+	}
+	return rand.Text()
+}
+
+// browserCookie is sent only with a sign-in, and lasts as long as the session that it came with.
+func (s *session) browserCookie() *http.Cookie {
+	cookie := s.cookie(sessionLife)
+	cookie.Name = browserCookieName
+	cookie.Value = s.browser
+	cookie.Path = signInPath
+	return cookie
 }
 
 // find tries every cookie of our name, since a page on another port can add one.

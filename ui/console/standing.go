@@ -13,13 +13,13 @@ import (
 const (
 	// standingPatience bounds how long a page waits for git.
 	standingPatience = 5 * time.Second
-	keptStandings    = 256
+	keptStandings    = 4096
 )
 
-// standings keeps what git has said, since a live page is drawn again and again.
-type standings struct {
+// remembered keeps what git has said, since a live page is drawn again and again.
+type remembered[T any] struct {
 	mu    sync.Mutex
-	known map[standingKey]flows.Standing
+	known map[standingKey]T
 }
 
 type standingKey struct {
@@ -28,18 +28,18 @@ type standingKey struct {
 	tree   schemas.Digest
 }
 
-func (s *standings) get(key standingKey) (flows.Standing, bool) {
+func (s *remembered[T]) get(key standingKey) (T, bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	standing, known := s.known[key]
 	return standing, known
 }
 
-func (s *standings) put(key standingKey, standing flows.Standing) {
+func (s *remembered[T]) put(key standingKey, standing T) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.known == nil || len(s.known) >= keptStandings {
-		s.known = map[standingKey]flows.Standing{}
+		s.known = map[standingKey]T{}
 	}
 	s.known[key] = standing
 }

@@ -11,21 +11,28 @@ import (
 // state is a status in words, with the tone that colours it.
 type state struct{ Label, Tone string }
 
+// states has the words of all kinds of status. One that is not here is spelled out, with no tone.
 var states = map[string]state{
 	"claimed":          {"Starting", "busy"},
 	"running":          {"Running", "busy"},
 	"active":           {"Active", "busy"},
 	"retrying":         {"Retrying", "busy"},
+	"interrupted":      {"Interrupted", "wait"},
 	"waiting_quota":    {"Waiting for quota", "wait"},
 	"waiting_disk":     {"Waiting for disk", "wait"},
 	"waiting_approval": {"Needs approval", "wait"},
 	"waiting_answer":   {"Needs an answer", "wait"},
+	"host-away":        {"Host away", "bad"},
 	"ready-for-review": {"Ready for review", "review"},
+	"no-change":        {"No change", "wait"},
+	"planned":          {"Planned", "review"},
 	"accepted":         {"Accepted", "good"},
+	"landed":           {"Landed", "good"},
 	"blocked":          {"Blocked", "bad"},
 	"failed":           {"Failed", "bad"},
 	"dead_letter":      {"Dead letter", "bad"},
-	"canceled":         {"Cancelled", ""},
+	"cancelled":        {"Stopped", ""},
+	"rejected":         {"Rejected", "wait"},
 	"paused":           {"Paused", "wait"},
 	"approval":         {"Approval", "wait"},
 	"unknown-effect":   {"Unknown effect", "bad"},
@@ -40,6 +47,7 @@ var states = map[string]state{
 	"plan":             {"Plan", "review"},
 	"review":           {"Review", "review"},
 	"landing":          {"To land", "review"},
+	"mission":          {"Mission", "review"},
 	"waiting":          {"Needs approval", "wait"},
 	"unknown":          {"Unknown effect", "bad"},
 	"denied":           {"Denied", "bad"},
@@ -56,30 +64,13 @@ func stateOf(status any) state {
 	return cmp.Or(states[word], state{Label: capital(strings.NewReplacer("_", " ", "-", " ").Replace(word))})
 }
 
-func awaitsPerson(status schemas.RunStatus) bool {
-	return status == schemas.RunWaitingAnswer || status == schemas.RunWaitingApproval
-}
-
-// runState is for a run with no need. One that has had its answer keeps its status until it has a slot.
-func runState(status schemas.RunStatus) state {
-	if awaitsPerson(status) {
-		status = schemas.RunQueued
+// needState labels a need by its kind, unless the state of its task says more.
+func needState(need schemas.Need) state {
+	switch {
+	case need.Kind == schemas.NeedRetry, need.State == schemas.StateNoChange:
+		return stateOf(need.State)
+	case need.Kind == schemas.NeedMission && need.State == schemas.StateBlocked:
+		return state{"Stuck mission", "bad"}
 	}
-	return stateOf(status)
-}
-
-// taskState picks, of a task's status and its run's, the one that says what happens next.
-func taskState(task schemas.TaskView) state {
-	switch run := task.Run; {
-	case task.Landing.Done() && task.Landing.Commit != "":
-		return state{"Landed", "good"}
-	case run == nil, task.Status == schemas.WorkAccepted, task.Status == schemas.WorkCanceled:
-	case run.Need != nil:
-		return state{"Needs you", "wait"}
-	case run.Status == schemas.RunCompleted && task.Status != schemas.WorkReadyForReview:
-		return state{"Sent back", "wait"}
-	case run.Status != schemas.RunCompleted:
-		return runState(run.Status)
-	}
-	return stateOf(task.Status)
+	return stateOf(need.Kind)
 }

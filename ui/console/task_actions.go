@@ -54,7 +54,7 @@ func reject(ctx context.Context, v *visit) (next string, err error) {
 	var batch client.Batch
 	batch.AcceptTask(client.In(flows.ScopeOf(task)), rejection)
 	if v.form.field("again") != "" && task.Run != nil {
-		batch.RetryRun(client.In(flows.ScopeOf(task)), schemas.RetryRun{TaskID: task.ID})
+		batch.RetryRun(client.In(flows.ScopeOf(task)), schemas.RetryRun{TaskID: task.ID, Budget: v.form.budget()})
 		next = conversationPath(task)
 	}
 	_, err = batch.Send(ctx, v.submit)

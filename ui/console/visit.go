@@ -18,6 +18,15 @@ type failure struct{ err error }
 
 func (f *failure) fail(err error) { f.err = cmp.Or(f.err, err) }
 
+// takeFault clears a failure that is due to what was typed, and returns its message for the page to show beside that.
+func (f *failure) takeFault() (message string) {
+	if reason := schemas.ReasonOf(f.err); reason == schemas.ReasonInvalidRequest || reason == schemas.ReasonMissingState {
+		message = inPageWords(f.err)
+		f.err = nil
+	}
+	return message
+}
+
 func absent(format string, args ...any) error {
 	return schemas.Refuse(schemas.ReasonMissingState, format, args...)
 }
@@ -36,10 +45,13 @@ type visit struct {
 
 	form form
 	read reader
-	// submit sends under the form's own request ID, so that a form which is sent twice acts once.
+	// submit sends under the ID in request, which is the form's own.
 	submit    client.Operations
+	request   schemas.RequestID
 	histories histories
 
+	// problem is why the form failed, while the page is drawn again.
+	problem error
 	// caveat is what a form could not do, though it went through.
 	caveat string
 	// seq is where the journal stood at the visit's first request. A live page goes on from there.
@@ -73,20 +85,8 @@ func (v *visit) send(
 func (v *visit) sendOnce(
 	ctx context.Context, request *schemas.Request, p any, frames *client.Frames,
 ) (schemas.Response, error) {
-	request.RequestID = schemas.RequestID(v.form.field("once"))
+	request.RequestID = v.request
 	return v.send(ctx, request, p, frames)
-}
-
-// only returns what the path's ID names.
-func only[T any](v *visit, noun string, found []T) (one T) {
-	if len(found) > 0 {
-		return found[0]
-	}
-	if v.r.Method == http.MethodGet && schemas.ReasonOf(v.err) == schemas.ReasonInvalidRequest {
-		v.err = nil // what is no ID names nothing
-	}
-	v.fail(absent("there is no %s %s", noun, v.form.id()))
-	return one
 }
 
 // histories links to workflows in the Temporal UI.

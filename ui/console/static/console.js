@@ -2,6 +2,8 @@ import * as comments from "./comments.js";
 import * as forms from "./forms.js";
 import * as live from "./live.js";
 import { localize } from "./page.js";
+import * as pointer from "./pointer.js";
+import * as typed from "./typed.js";
 
 // Storage, unlike a cookie, belongs to one port. It holds this browser's latest session path, so that a
 // bookmark or a typed address leads on to the same page there.
@@ -16,4 +18,6 @@ if (base) {
 localize(document);
 live.start();
 forms.start();
+pointer.start();
+typed.start();
 comments.start();

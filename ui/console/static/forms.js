@@ -16,13 +16,15 @@ async function send(event) {
   try {
     const response = await fetch(here, { method: "POST", body });
     // A live update may have taken the form off the page by now.
-    if (response.ok) document.dispatchEvent(new CustomEvent("sent", { detail: form }));
+    if (response.ok && !button?.hasAttribute("data-keeps-text")) {
+      form.reset(); // or the browser's history would offer it, filled in, to be sent again
+      document.dispatchEvent(new CustomEvent("sent", { detail: form }));
+    }
     if (response.ok && response.url !== here) return location.assign(response.url);
     const page = await parse(response);
     const problem = page.querySelector("#problem p");
     if (response.ok) {
       complain(problem?.textContent ?? "");
-      form.reset();
       replace(page);
       noteAfresh();
       if (!form.isConnected) main.focus({ preventScroll: true });
@@ -47,12 +49,19 @@ async function copy({ target: button }) {
   button.textContent = "Copied";
 }
 
-/** @param {KeyboardEvent} event */
+/**
+ * Ctrl+Enter presses the form's main button, and so does Enter in a field of one line.
+ * @param {KeyboardEvent} event
+ */
 function sendByKey(event) {
-  const form = event.target instanceof HTMLTextAreaElement && event.target.form;
-  if (!form || event.key !== "Enter" || !(event.ctrlKey || event.metaKey)) return;
+  const { target: field } = event;
+  const inText = field instanceof HTMLTextAreaElement;
+  if (!(inText || field instanceof HTMLInputElement || field instanceof HTMLSelectElement) || !field.form) return;
+  const sends = event.ctrlKey || event.metaKey || field instanceof HTMLInputElement;
+  if (event.key !== "Enter" || event.isComposing || !sends) return;
   event.preventDefault();
-  form.requestSubmit(form.querySelector("button"));
+  const button = /** @type {HTMLButtonElement | null} */ (field.form.querySelector("button.primary") ?? field.form.querySelector("button"));
+  if (!event.repeat && !button?.disabled) field.form.requestSubmit(button);
 }
 
 export function start() {

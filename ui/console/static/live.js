@@ -1,5 +1,6 @@
 // Keeps a page current while it can be seen. Each fetch is a recorded request, so a hidden page makes none.
 import { complain, following, main, parse, show, unreachable } from "./page.js";
+import { isAimed, whenFree } from "./pointer.js";
 
 /** The least time between fetches, and the most, in milliseconds. */
 const pause = 1000;
@@ -19,7 +20,20 @@ let written = "";
 
 function paintDraft() {
   const line = document.getElementById("draft");
-  if (line) following(() => (line.textContent = written + draft));
+  if (line && !isAimed()) following(() => (line.textContent = written + draft));
+}
+
+/**
+ * Gives a page's forms the marks that those on show have. So one that is sent again, after its answer was lost, is
+ * still known as the same.
+ * @param {Document} page
+ */
+function withSameForms(page) {
+  for (const form of document.querySelectorAll("form[id]")) {
+    const mark = form.querySelector("[name=once]")?.getAttribute("value");
+    if (mark) page.getElementById(form.id)?.querySelector("[name=once]")?.setAttribute("value", mark);
+  }
+  return page;
 }
 
 async function refresh() {
@@ -33,7 +47,8 @@ async function refresh() {
       const response = await fetch(main.dataset.here ?? "");
       const page = await parse(response);
       if (response.status === 401) return location.reload();
-      if (before === overtaken) show(page);
+      await whenFree();
+      if (before === overtaken) show(withSameForms(page));
       else stale = true;
       written = written.slice(covered);
       paintDraft();

@@ -1,10 +1,11 @@
 // Showing what the server sent. The server draws everything; nothing here builds HTML from text.
 import { morph } from "./morph.js";
 import { note } from "./seen.js";
+import { keepingText } from "./typed.js";
 
 export const main = /** @type {HTMLElement} */ (document.querySelector("main"));
 
-const clock = new Intl.DateTimeFormat(undefined, { month: "short", day: "numeric", hour: "2-digit", minute: "2-digit", second: "2-digit", hourCycle: "h23" });
+const clock = new Intl.DateTimeFormat(undefined, { month: "short", day: "numeric", hour: "2-digit", minute: "2-digit", second: "2-digit", hourCycle: "h23", timeZoneName: "short" });
 
 /**
  * Puts times in the browser's zone, which at the far end of a tunnel is not the daemon's.
@@ -27,7 +28,7 @@ export function show(page) {
   if (!fresh) return;
   localize(page);
   document.title = page.title;
-  following(() => morph(main, fresh));
+  keepingText(() => following(() => morph(main, fresh)));
   note();
   document.dispatchEvent(new Event("shown"));
 }
