@@ -51,7 +51,8 @@ LONG_TESTS = RacingCommands AKillAt FiftyTasks TemporalFiresASchedule AScheduleC
 	FourRunsAtOnce AnAgentThatGivesUpFails AnEditOfTheSettingsOr ARunThatGetsNoRealAnswer OutputLimitStopsContinue \
 	AForkHasTheSteps ARewindCrosses AForkAtEveryStep AForkGoesOnFrom GoingBackRunsNothing BestOfPresents CandidatesShare \
 	TheTerminalShowsChanges \
-	AnIdleTasksFilesAreFreed EachWayOfTouchingTests ATasksTestsAreTried WhatTheTestsProveIsSaid
+	AnIdleTasksFilesAreFreed EachWayOfTouchingTests ATasksTestsAreTried WhatTheTestsProveIsSaid \
+	StandingIs StandingOf ARefusedNoticeStays ACallThatTheRegistry AScheduleThatHasHad
 LONG = '^Test($(shell echo $(LONG_TESTS) | tr ' ' '|'))'
 # Where `make test` keeps the end-to-end tests' files: in memory if 4 GiB are free there and programs may run.
 RIGS ?= $(shell findmnt -nb -o AVAIL,OPTIONS /dev/shm 2>/dev/null | awk '$$1 > 2^32 && !/noexec/ { print "/dev/shm"; exit }')
@@ -98,6 +99,7 @@ test-forge: test-bin
 
 # The console, in the chromium on the PATH.
 test-browser: test-bin
+	@dev/tools/install-sshd
 	$(TEST) -tags browser -run Browser ./dev/e2e
 
 # Needs root: ceilings, full disks, power cuts, other users, and the suites again as an ordinary user.
@@ -151,7 +153,7 @@ lint: tools
 	tsc -p dev/bench --typeRoots .tools/types/node_modules/@types
 	shellcheck --shell=sh --exclude=SC2154 sandbox/workspace/scripts/*.sh sandbox/provision/*.sh
 	shellcheck .ci/run dev/packaging/dist dev/packaging/keep-daemon dev/vm/run dev/tools/need-bubblewrap dev/tools/install dev/tools/install-toolchains dev/tools/install-peers dev/tools/dev-stack dev/tools/as-ordinary-user
-	shellcheck dev/tools/build-release dev/tools/install-pgbouncer dev/tools/install-providers dev/tools/install-squid dev/tools/install-gits dev/tools/install-gitea
+	shellcheck dev/tools/build-release dev/tools/install-pgbouncer dev/tools/install-providers dev/tools/install-squid dev/tools/install-sshd dev/tools/install-gits dev/tools/install-gitea
 
 generate:
 	go generate ./schemas

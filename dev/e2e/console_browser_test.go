@@ -135,7 +135,7 @@ func (b *browser) open(address string) {
 
 func (b *browser) click(selector string) {
 	b.t.Helper()
-	b.until("document.querySelector(%s).checkVisibility()", selector)
+	b.until("((e) => e.checkVisibility() && !e.disabled)(document.querySelector(%s))", selector)
 	b.do(chromedp.Click(chromedp.CSS(selector)))
 }
 

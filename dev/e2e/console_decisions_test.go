@@ -3,11 +3,8 @@
 package e2e
 
 import (
-	"context"
-	"slices"
 	"testing"
 
-	"github.com/mosaic-agents/mosaic/dev/scripted"
 	"github.com/mosaic-agents/mosaic/schemas"
 )
 
@@ -58,7 +55,7 @@ func TestBrowserRejectsAResultAndHasItReworked(t *testing.T) {
 	b.fill("[name=reason]", "and <<echo three >> list>>")
 	b.click("[name=again]")
 	b.click("[value=reject]")
-	b.shows("#ended", "The result was sent back")
+	b.shows("#ended", "The result was rejected", "echo three")
 	b.click("[value=retry]")
 	b.shows("#talk", "echo three")
 	b.shows("#review", "waits for your review")
@@ -96,28 +93,19 @@ func TestBrowserResumesASchedule(t *testing.T) {
 
 func TestBrowserApprovesAPlanAndAcceptsItsMission(t *testing.T) {
 	t.Parallel()
-	planner := scripted.Steps(scripted.Use("plan_propose", fields{
+	r := ready(t, greeter, proposing(fields{
 		"objective": "Two steps",
 		"criteria":  []string{"There is a copy"},
 		"tasks": []fields{
 			{"key": "make", "purpose": "<<cp greet.sh made>>"},
 			{"key": "copy", "purpose": "<<cp made copy>>", "checks": []string{"true"}, "after": []string{"make"}},
 		},
-	}), scripted.Say("Proposed."))
-	r := ready(t, greeter, func(ctx context.Context, request scripted.Request) scripted.Reply {
-		if slices.Contains(request.Tools, "plan_propose") {
-			return planner(ctx, request)
-		}
-		return obedient(ctx, request)
-	})
-	plan := decode[struct {
-		ID    string             `json:"id"`
-		Tasks []schemas.TaskView `json:"tasks"`
-	}](t, r.ok("plan --json", "copy the greeting"))
+	}))
+	plan := decode[proposedPlan](t, r.ok("plan --json", "copy the greeting"))
 	v, page := signIn(t, r.link()), "missions/"+string(plan.Tasks[0].MissionID)
 	stale := v.get(200, page).order("do", "approve")
 	r.ok("task change", string(plan.Tasks[1].ID), "--check", "grep Helo copy")
-	mentions(t, v.post(422, page, stale).text, "is not the latest")
+	mentions(t, v.post(422, page, stale).text, "was amended")
 
 	b := launch(t)
 	b.open(r.link())

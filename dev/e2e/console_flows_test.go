@@ -4,9 +4,6 @@ package e2e
 
 import (
 	"context"
-	"io"
-	"net"
-	"net/url"
 	"strings"
 	"testing"
 
@@ -15,24 +12,6 @@ import (
 	"github.com/mosaic-agents/mosaic/dev/scripted"
 	"github.com/mosaic-agents/mosaic/schemas"
 )
-
-// tunnel forwards another local port to a link's, as ssh -L does, and returns the link at that port.
-func tunnel(t *testing.T, link string) string {
-	target, err := url.Parse(link)
-	check(t, err)
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	check(t, err)
-	t.Cleanup(func() { listener.Close() })
-	go func() {
-		for near, err := listener.Accept(); err == nil; near, err = listener.Accept() {
-			if far, err := net.Dial("tcp", target.Host); err == nil {
-				go func() { _, _ = io.Copy(far, near); far.Close() }()
-				go func() { _, _ = io.Copy(near, far); near.Close() }()
-			}
-		}
-	}()
-	return strings.Replace(link, target.Host, listener.Addr().String(), 1)
-}
 
 func TestBrowserTakesATaskFromSubmissionToAcceptance(t *testing.T) {
 	t.Parallel()
@@ -113,12 +92,12 @@ func TestBrowserResolvesAnUnknownEffect(t *testing.T) {
 	b.fill("[name=note]", "the request did arrive")
 	b.click("[name=files][value=undo]")
 	b.click("[value=resolve]")
-	b.shows("#review", "checks passed")
+	b.shows("#review", "changed no file")
 	mentions(t, r.prompts()[1], "the request did arrive", "half-done (deleted)")
 	equal(t, "hits", server.hits.Load(), 1)
 
 	b.click(".brand")
-	b.shows("#needs", "Review", "deploy")
+	b.shows("#needs", "No change", "deploy")
 	b.shows("#link", "Live")
 	r.ok("task accept", task)
 	b.shows("h1", "Nothing needs you")
@@ -170,6 +149,7 @@ func TestBrowserRefusesAClickOnWhatChangedUnderIt(t *testing.T) {
 	b.until("document.querySelector('#review [name=tree]')?.value == %s", r.task(task).Result.Tree)
 	b.click("[value=accept]")
 	b.shows("#problem", "did not go through")
+	b.shows("#new", "two")
 	equal(t, "the task", r.task(task).Status, schemas.WorkReadyForReview)
 	b.click("[value=accept]")
 	b.shows("#accepted", "Accepted")

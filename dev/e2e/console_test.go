@@ -113,7 +113,7 @@ func TestTheConsolesFormsActOnceAndOnWhatWasShown(t *testing.T) {
 	v.post(200, page, v.get(200, page+"/commands").form("do", "undo"))
 	omits(t, r.ok("file list --workspace", string(task.Workspace)), "NOTES")
 	v.post(200, page, v.get(200, page).form("do", "reject", "reason", "not wanted"))
-	mentions(t, v.post(200, page, v.get(200, page).form("do", "drop")).text, "Cancelled")
+	mentions(t, v.post(200, page, v.get(200, page).form("do", "drop")).text, "Given up")
 	mentions(t, v.post(200, "audit", url.Values{"do": {"verify"}}).text, "The journal is intact")
 	r.sound()
 }

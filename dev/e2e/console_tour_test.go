@@ -149,7 +149,7 @@ func TestBrowserShowsANightsWorkAtEveryWidth(t *testing.T) {
 	b.shows("main", "Paused")
 	b.open("tasks/" + running)
 	b.click("[value=cancel]")
-	b.shows("#ended", "cancelled")
+	b.shows("#ended", "The run was stopped")
 	b.open("tasks/" + asking)
 	b.tolerate("status of 422")
 	b.click("[value=answer]")

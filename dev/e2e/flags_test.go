@@ -73,7 +73,8 @@ func TestWhatIsAddedIsListedUntilItIsRemoved(t *testing.T) {
 	r.ok("notify remove desk")
 	equal(t, "channels left", r.ok("notify list"), "")
 
-	r.ok("decision delegate agent:coder --operations registration.manage --roles reader --ids helper --for 1h --uses 1")
+	r.sh(`sed -i 's/^operations: \[/&registration.manage, /' "$MOSAIC_HOME/policy/roles/planner-ceiling.yaml"; mosaic config apply`)
+	r.ok("decision delegate agent:coordinator --operations registration.manage --roles reader --ids helper --for 1h --uses 1")
 	var published string
 	for _, line := range lines[struct {
 		Content []byte `json:"content"`

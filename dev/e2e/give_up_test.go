@@ -39,7 +39,7 @@ func TestAnAgentThatGivesUpFailsItsRunThroughACrashAndGoesOnWhenRetried(t *testi
 	omits(t, shown, "\x1b")
 	mentions(t, r.ok("task log", string(first.ID)), "give_up", "gave up")
 	page := signIn(t, r.link()).get(http.StatusOK, "tasks/"+string(first.ID))
-	mentions(t, page.text, "The agent gave up", "no `spec` for &lt;b&gt;this&lt;/b&gt;")
+	mentions(t, page.text, "The agent could not do it", "no `spec` for &lt;b&gt;this&lt;/b&gt;")
 	omits(t, page.text, "<b>this", "<code>spec")
 
 	r.ok("task retry", "try once more")

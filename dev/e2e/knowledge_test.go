@@ -89,6 +89,8 @@ func TestKnowledgeCarriesNoOutputToAnotherTaskOrAnExport(t *testing.T) {
 	mentions(t, r.ok("task log", string(failed.ID)), "I saw: "+token)
 	omits(t, r.sh("for kind in lesson remediation pattern; do mosaic knowledge show $kind; done"), token)
 	r.sharesNoOutput(failed)
+	mentions(t, r.exported(), "What failed was `sh leaky-test.sh` (exit 1)", "It passed after changes to repaired")
+	mentions(t, r.exported(), "Nothing that was tried fixed it")
 	r.sound()
 }
 

@@ -40,7 +40,7 @@ func TestTheQueueGoesByPriorityThenAge(t *testing.T) {
 	r.detach("damson", "--priority", "1")
 	r.ok("task cancel", cancelled)
 	mentions(t, r.ok("status"), "4 queued", "1 running", "heartbeat", "1 of 1 slots busy")
-	mentions(t, r.ok("backlog view"), "## Running", "## Waiting", "## Closed", "banana")
+	mentions(t, r.ok("backlog view"), "## Running", "## Waiting", "## Needs you", "banana")
 	r.release()
 	r.wait(0, last)
 	var order []string

@@ -41,7 +41,7 @@ func TestWhatIsSaidToARunsAgentIsReadOnceAndInOrderOrShownAsUnread(t *testing.T)
 	task := string(view.ID)
 	send := func(text string) { r.send("coder --for 1h --workspace "+string(view.Workspace), text) }
 	heard := func() string { return sayings(fmt.Sprint(r.prompts())) }
-	unread := func() string { return sayings(r.ok("task show", task)) }
+	unread := func() string { return sayings(r.sh("mosaic task show " + task + " | sed -n /UNREAD/p")) }
 	cancelOnceGiven := func(word string) {
 		r.eventually("the model is given "+word, func() bool { return strings.Contains(heard(), word) })
 		r.ok("task cancel", task)
@@ -55,7 +55,8 @@ func TestWhatIsSaidToARunsAgentIsReadOnceAndInOrderOrShownAsUnread(t *testing.T)
 	send("said-second")
 	equal(t, "unread", unread(), "rejected first revised second")
 	page := signIn(t, r.link()).get(http.StatusOK, "tasks/"+task+"/result")
-	equal(t, "unread in the console", sayings(page.text), "rejected first revised second")
+	aboveVerdicts, _, _ := strings.Cut(page.text, `id="next"`)
+	equal(t, "unread in the console", sayings(aboveVerdicts), "rejected first revised second")
 
 	stalls.Store(false)
 	asks.Store(true)

@@ -3,6 +3,7 @@ package console
 import (
 	"fmt"
 	"net/http"
+	"net/url"
 	"reflect"
 	"strings"
 	"testing"
@@ -145,4 +146,15 @@ func TestTheChartShowsTokensWhenNoPriceIsKnown(t *testing.T) {
 func TestAMessageKeepsItsMarkupAsText(t *testing.T) {
 	same(t, "sentence", string(sentence("run `a <b>` or `c` <i> `d")),
 		"Run <code>a &lt;b&gt;</code> or <code>c</code> &lt;i&gt; `d")
+}
+
+func TestAMessageKeepsItsFences(t *testing.T) {
+	const fenced = "It says:\n```sh\nls\n```\nand ``twice``"
+	same(t, "sentence", string(sentence(fenced)), fenced)
+}
+
+func TestChecksOfSeveralLinesSurviveTheirField(t *testing.T) {
+	checks := []schemas.Text{"make test", "if true; then\n\n  ls\nfi", "true"}
+	request := &http.Request{Form: url.Values{"checks": {checkLines(schemas.Criteria(checks, nil))}}}
+	same(t, "checks", form{r: request}.checks(), checks)
 }

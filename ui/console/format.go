@@ -22,6 +22,7 @@ var formats = template.FuncMap{
 	"testCaveat":   testlines.Caveat,
 	"markdown":     markdown,
 	"title":        title,
+	"capital":      capital,
 	"sentence":     sentence,
 	"count":        count,
 	"money":        money,

@@ -52,6 +52,7 @@ func entryKinds() (kinds []string) {
 func showAudit(v *visit) page {
 	a := auditPage{Verification: v.console.verified.Load(), Projects: v.read.projects(), Kinds: entryKinds()}
 	p := schemas.ReadAudit{
+		View:      schemas.ViewEntries,
 		Type:      v.form.field("type"),
 		CommandID: schemas.ID(v.form.field("command")),
 		Reads:     v.form.field("reads") != "",

@@ -38,8 +38,8 @@ var fieldNames = map[string]string{
 
 var flagNames = strings.NewReplacer(
 	"with --budget-usd", "under "+fieldNames["usd"],
-	"with --budget-tokens", "under "+fieldNames["tokens"],
-	"with --budget-turns", "under "+fieldNames["turns"],
+	"with --budget-tokens", "under “in tokens”",
+	"with --budget-turns", "under “in turns”",
 	"use --keep", "choose “Keep them”",
 	"its --max-firings of", "its limit of firings,",
 )
