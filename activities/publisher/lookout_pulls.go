@@ -116,7 +116,7 @@ func (l *Lookout) readChanges(ctx context.Context, f followed) error {
 	}
 	pull := known.listed
 	if pull.Closed {
-		return l.change(ctx, f.ID, func(p *schemas.Publication) { p.Ending = endingOf(pull) })
+		return l.change(ctx, f.ID, func(p *schemas.Publication) { p.Ending = endingOf(pull, p) })
 	}
 	changed := schemas.At(pull.UpdatedAt)
 	if pull.Number == 0 || changed == f.ReadUpTo {

@@ -4,6 +4,7 @@
 package publisher
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"os"
@@ -197,16 +198,16 @@ func (s *step) openPull(ctx context.Context) (forge.Pull, error) {
 	if err != nil || !pull.Closed {
 		return pull, err
 	}
-	if err := s.change(ctx, func(p *schemas.Publication) { p.Ending = endingOf(pull) }); err != nil {
+	if err := s.change(ctx, func(p *schemas.Publication) { p.Ending = endingOf(pull, p) }); err != nil {
 		return pull, err
 	}
 	return pull, errEnded
 }
 
-func endingOf(pull forge.Pull) *schemas.Ending {
+func endingOf(pull forge.Pull, p *schemas.Publication) *schemas.Ending {
 	ending := &schemas.Ending{By: schemas.Label(pull.EndedBy)}
 	if pull.Merged {
-		ending.Commit = schemas.GitObject(pull.Head)
+		ending.Commit = cmp.Or(schemas.GitObject(pull.Head), p.TakenIn) // it may have none once its branch is deleted
 	}
 	return ending
 }

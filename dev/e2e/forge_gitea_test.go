@@ -28,13 +28,12 @@ func tokenIsChecked(t *testing.T, g *testforge.Gitea) {
 	r.exits(2, words("forge add --token-env UNSET"), "environment variable")
 	equal(t, "tokens that were kept", r.sh("ls "+r.Home+"/keys | grep -c forge || :"), "0\n")
 
-	// Gitea lets a team that only reads be assigned issues, so there only an administrator can tell who writes.
+	// Gitea lets a team that only reads be assigned issues, so there only an owner can tell who writes.
 	team := g.TeamRepository(t)
 	r.sh("git remote set-url origin " + testforge.CloneURL(team, testforge.Writer) + "; git push -q origin main")
-	add(3, g.Token(testforge.Bot), "administrator")
-	team.Call(testforge.Owner, http.MethodPut, "collaborators/bot", testforge.Object{"permission": "admin"}, nil)
+	add(3, g.Token(testforge.Bot), "owns the organization")
 	r.sh("git remote set-url origin git@elsewhere.example:" + string(team.Address().Repository) + ".git")
-	add(0, g.Token(testforge.Bot), "Connected", "--url", string(team.Address().URL))
+	add(0, g.Token(testforge.Owner), "Connected", "--url", string(team.Address().URL))
 	issue := team.OpenIssue(testforge.Writer, "Look", "")
 	team.CommentOnIssue(testforge.Reader, issue, "By one who reads")
 	team.CommentOnIssue(testforge.Writer, issue, "By one who writes")

@@ -27,6 +27,7 @@ func TestForgeGitea(t *testing.T) {
 		"AnIssueRewrittenAfterItsLabelIsNotDone": rewrittenIssueWaits,
 		"AKillAtEachPointRepeatsNothing":         killsRepeatNothing,
 		"TroubleLosesNothing":                    troubleLosesNothing,
+		"ACommentOutlastsASpentBudget":           commentOutlastsBudget,
 		"SchedulesBacklogsAndPlansPublish":       othersPublish,
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -145,7 +146,7 @@ func labelQueuesOnce(t *testing.T, forge testforge.Forge) {
 	for _, title := range []string{"Second", "Beyond the bound"} {
 		forge.Label(testforge.Writer, forge.OpenIssue(testforge.Reader, title, "There is nothing to do."), "mosaic")
 	}
-	r.eventually("the watch is spent", func() bool { return strings.Contains(r.Mosaic("status").Stdout, "max-firings") })
+	r.eventually("the watch is spent", func() bool { return strings.Contains(r.Mosaic("status").Stdout, "all of its firings") })
 	all := lines[schemas.TaskView](r.rig, "task list")
 	equal(t, "tasks", len(all), 2)
 	equal(t, "the second", all[1].Issue.Title, "Second")

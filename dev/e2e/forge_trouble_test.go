@@ -130,3 +130,17 @@ func troubleLosesNothing(t *testing.T, g *testforge.Gitea) {
 	omits(t, r.Mosaic("status").Stdout, "expired")
 	r.sound()
 }
+
+func commentOutlastsBudget(t *testing.T, g *testforge.Gitea) {
+	r := connectedTo(t, g)
+	task := r.run(0, "--pr", "--budget-turns", "2", mendIt)
+	g.CommentOnPull(testforge.Writer, 1, "@mosaic RUN{touch later}")
+	r.eventually("it says so", func() bool { return len(ours(g.PullComments(1))) == 1 })
+	mentions(t, ours(g.PullComments(1))[0], "cannot be started")
+	r.until(task.ID, "its owner is told", func(view schemas.TaskView) bool {
+		return strings.Contains(view.PullRequest.Problem, "--budget-turns")
+	})
+	r.ok("task retry --budget-turns 20")
+	r.replied(task, 2)
+	equal(t, "the branch", r.elsewhere(task.PullRequest.Branch, "ls later"), "later\n")
+}

@@ -24,8 +24,6 @@ type StandIn struct {
 	front *Front
 	// Now is its clock.
 	Now func() time.Time
-	// Unconditional has it never answer 304.
-	Unconditional bool
 
 	mu      sync.Mutex
 	threads []*thread

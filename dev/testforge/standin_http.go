@@ -52,7 +52,7 @@ func (s *StandIn) serve(handle func(request) any) http.HandlerFunc {
 		if err != nil {
 			s.t.Error(err)
 		}
-		if tag := fmt.Sprintf(`W/"%x"`, sha256.Sum256(encoded)); status == http.StatusOK && !s.Unconditional {
+		if tag := fmt.Sprintf(`W/"%x"`, sha256.Sum256(encoded)); status == http.StatusOK {
 			w.Header().Set("ETag", tag)
 			if r.Header.Get("If-None-Match") == tag {
 				w.Header().Del("Link") // nothing promises it here

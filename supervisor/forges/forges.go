@@ -5,6 +5,7 @@ package forges
 import (
 	"context"
 	"net/http"
+	"net/url"
 	"os"
 	"path/filepath"
 	"strings"
@@ -71,6 +72,11 @@ func (f *Forges) connect(record schemas.Forge) (*Connection, error) {
 		URL:           record.Page() + ".git",
 		Authorization: forge.GitAuthorization(token),
 		Authorities:   authorities,
+	}
+	if target, err := url.Parse(remote.URL); err != nil {
+		return nil, err
+	} else if proxy, _ := corporate.ProxyFor(target); proxy != nil { // one that is not valid fails the API first
+		remote.Proxy = proxy.String()
 	}
 	c := &Connection{
 		Forge:     record,

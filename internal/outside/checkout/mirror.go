@@ -25,6 +25,8 @@ type Remote struct {
 	URL string
 	// Authorization is the header's value. It reaches git in its environment, and is written nowhere.
 	Authorization string
+	// Proxy is the way there. With none it is reached directly, whatever git's own variables say.
+	Proxy string
 	// Authorities, if not nil, are the certificates to trust.
 	Authorities []byte
 }
@@ -76,9 +78,11 @@ func (m *Mirror) online(ctx context.Context, settings []string, args ...string) 
 		"GIT_TERMINAL_PROMPT=0",
 		"GIT_ASKPASS=",
 		"SSH_ASKPASS=",
-		"GIT_CONFIG_COUNT=1",
+		"GIT_CONFIG_COUNT=2",
 		"GIT_CONFIG_KEY_0=http." + m.remote.URL + ".extraHeader",
 		"GIT_CONFIG_VALUE_0=Authorization: " + m.remote.Authorization,
+		"GIT_CONFIG_KEY_1=http.proxy",
+		"GIT_CONFIG_VALUE_1=" + m.remote.Proxy,
 	}
 	if m.remote.Authorities != nil {
 		if err := os.WriteFile(m.path("authorities.pem"), m.remote.Authorities, 0o600); err != nil {

@@ -82,42 +82,8 @@ func (c *client) Check(ctx context.Context) (forge.Access, error) {
 	if forge.Answered(err, http.StatusForbidden) {
 		return access, forge.Lacking(err, "comment; give it the scope write:issue")
 	}
-	if !rights.Admin {
-		_, err := c.writers(ctx)
-		return access, err
-	}
-	return access, nil
-}
-
-// Writes asks directly if the token is an administrator's, since Gitea tells nobody else.
-func (c *client) Writes(ctx context.Context, who forge.Person) (bool, error) {
-	level, _, err := c.api.Repositories.CollaboratorPermission(ctx, c.owner, c.name, who.Login)
-	switch {
-	case forge.Answered(err, http.StatusNotFound):
-		return false, nil
-	case forge.Answered(err, http.StatusForbidden):
-		writers, err := c.writers(ctx)
-		return slices.ContainsFunc(writers, func(user *sdk.User) bool { return personOf(user) == who }), err
-	}
-	return level != nil && mayPush(string(level.Permission)), err
-}
-
-func mayPush(level string) bool { return level == "write" || level == "admin" || level == "owner" }
-
-// writers lists those who can be assigned an issue. They all may push, unless a team that only reads is among them.
-func (c *client) writers(ctx context.Context) ([]*sdk.User, error) {
-	teams, _, err := c.api.Repositories.GetRepoTeams(ctx, c.owner, c.name)
-	if err != nil && !forge.Answered(err, http.StatusMethodNotAllowed) { // which a person's repository answers
-		return nil, err
-	}
-	for _, team := range teams {
-		if !mayPush(team.UnitsMap["repo.code"]) && !mayPush(string(team.Permission)) {
-			return nil, forge.Refusal("the team %q may not push, and only an administrator is told who is in it; "+
-				"make the token's account an administrator of the repository", team.Name)
-		}
-	}
-	users, _, err := c.api.Repositories.GetAssignees(ctx, c.owner, c.name)
-	return users, err
+	_, err = c.writesByTeamOrAssignment(ctx, forge.Person{})
+	return access, err
 }
 
 func issueOf(issue *sdk.Issue) forge.Issue {
