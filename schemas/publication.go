@@ -201,6 +201,8 @@ type IssueView struct {
 
 // PullRequestView is a publication as a person sees it.
 type PullRequestView struct {
+	// ID is that of the publication.
+	ID     ID                `json:"id"`
 	Status PublicationStatus `json:"status"`
 	Number int64             `json:"number,omitzero"`
 	URL    string            `json:"url,omitzero"`

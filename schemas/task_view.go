@@ -130,6 +130,8 @@ type TaskView struct {
 	// Issue and PullRequest link it to its project's forge.
 	Issue       *IssueView       `json:"issue,omitzero"`
 	PullRequest *PullRequestView `json:"pullRequest,omitzero"`
+	// Publishable means that it has no pull request, and that the reader could open one of its result.
+	Publishable bool `json:"publishable,omitzero"`
 	// Rounds lists its earlier results, oldest first. It is given only when a task is asked for by its ID.
 	Rounds []Round `json:"rounds,omitzero"`
 	// Withdrawn lists files that an earlier result changed and the latest does not. It is given only when a task is

@@ -11,7 +11,7 @@ import (
 )
 
 // linkToForge gives a task's view its issue and its pull request.
-func linkToForge(v *records.View, run schemas.Run, view *schemas.TaskView) {
+func (w Viewer) linkToForge(v *records.View, run schemas.Run, view *schemas.TaskView) {
 	f := v.Forges.Of(run.Scope)
 	if f.ID == "" {
 		return
@@ -20,6 +20,9 @@ func linkToForge(v *records.View, run schemas.Run, view *schemas.TaskView) {
 	if p, published := v.Publications.Get(run.ID); published {
 		address = p.Address
 		view.PullRequest = pullRequestView(v, run, p)
+	} else if f.Connected() && view.Base != "" && w.May(v, schemas.OpTaskPublish, run.Scope) {
+		facts := v.Publications.Facts(schemas.Publication{ID: run.ID, Scope: run.Scope})
+		view.Publishable = facts.Publishable() && !facts.Landed && run.LeadID == ""
 	}
 	if run.Issue != nil {
 		view.Issue = &schemas.IssueView{Issue: *run.Issue, URL: address.IssuePage(run.Issue.Number)}
@@ -30,6 +33,7 @@ func pullRequestView(v *records.View, run schemas.Run, p schemas.Publication) *s
 	facts := v.Publications.Facts(p)
 	step, wait := facts.Next()
 	view := &schemas.PullRequestView{
+		ID:      p.ID,
 		Status:  p.Status,
 		Number:  p.Number,
 		Branch:  p.Branch,

@@ -102,7 +102,7 @@ func (w Viewer) TaskView(v *records.View, task schemas.Typed[schemas.Task]) sche
 				view.Run.Question = v.Artifacts.Text(q.TextRef)
 			}
 		}
-		linkToForge(v, run, &view)
+		w.linkToForge(v, run, &view)
 		view.Run.Baseline = run.Baseline
 		view.Run.Unread = w.unread(v, run)
 		view.Run.WaitsFor = facts.WaitsFor

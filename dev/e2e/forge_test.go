@@ -28,6 +28,7 @@ func TestForgeGitea(t *testing.T) {
 		"AKillAtEachPointRepeatsNothing":         killsRepeatNothing,
 		"TroubleLosesNothing":                    troubleLosesNothing,
 		"ACommentOutlastsASpentBudget":           commentOutlastsBudget,
+		"TheConsoleOpensOne":                     consoleOpensOne,
 		"SchedulesBacklogsAndPlansPublish":       othersPublish,
 	} {
 		t.Run(name, func(t *testing.T) {

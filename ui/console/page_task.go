@@ -12,7 +12,8 @@ import (
 // taskPage has the data of one tab only, since each costs requests.
 type taskPage struct {
 	schemas.TaskView
-	Tab string
+	Tab  string
+	Pull *pullRequest
 	// History is the workflow of its run's latest round, and Rounds lists those of all.
 	History, Rounds string
 	// Brief is the whole purpose, where the title is not all of it.
@@ -75,6 +76,7 @@ func showTask(v *visit) page {
 		}
 	}
 	t.InCheckout = v.standingOf(t.TaskView)
+	t.Pull = v.pullRequestOf(t.TaskView)
 	t.Tab = v.r.PathValue("tab")
 	if t.Tab == "" {
 		t.Tab = "conversation"

@@ -21,6 +21,7 @@ var taskActions = map[string]action{
 	"resolve": resolve,
 	"answer":  answer,
 	"allow":   answer,
+	"publish": publish,
 	"steer":   steer,
 }
 

@@ -15,6 +15,9 @@ func printForge(out *output.Printer, view schemas.TaskView) {
 		out.Field("issue", view.Issue.URL)
 	}
 	pull := view.PullRequest
+	if view.Publishable {
+		out.Field("pr", fmt.Sprintf("none; `mosaic task pr %s` opens one", view.ID.Short()))
+	}
 	if pull == nil {
 		return
 	}
