@@ -32,7 +32,7 @@ var groups = map[string]func(bin string) error{
 	"bash":       func(bin string) error { return run(bin, nil, bench.agentTrue) },
 	"build":      build,
 	"commit":     newCommit,
-	"console":    func(bin string) error { return run(bin, nil, bench.homePage) },
+	"console":    func(bin string) error { return run(bin, nil, bench.consolePages) },
 	"crowd":      crowd,
 	"endurance":  func(bin string) error { return run(bin, nil, bench.endurance) },
 	"exec":       func(bin string) error { return run(bin, nil, bench.execTrue) },
