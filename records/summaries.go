@@ -26,6 +26,8 @@ type TaskSummary struct {
 	Workspace schemas.ID `json:"workspace,omitzero"`
 	// Mission is the one that it serves or, if it Plans, proposes.
 	Mission schemas.ID `json:"mission,omitzero"`
+	// ClosedAs is its state, if it is closed.
+	ClosedAs schemas.WorkState `json:"closedAs,omitzero"`
 	// Purpose is the start of the task's.
 	Purpose string `json:"purpose"`
 	// Seq is the task's place in listings.
@@ -79,12 +81,16 @@ func summarize(v *View, ref schemas.RecordRef) {
 	run, _ := v.Runs.OfTask(ref) // the zero one stands for none
 	facts := v.Tasks.Facts(task, run)
 	purpose := []rune(task.Payload.Purpose)
+	var closedAs schemas.WorkState
+	if standing := policy.TaskStanding(policy.TaskFacts{Outline: facts.Outline}); standing.Awaits == schemas.PartyNobody {
+		closedAs = standing.State
+	}
 	found := row{
 		name:      string(taskKey(ref)),
 		id:        task.ID,
 		scope:     task.Scope,
 		parent:    facts.Mission,
-		unsettled: !facts.Closed(),
+		unsettled: closedAs == "",
 	}
 	summaries.mirror(v, heads.seqOf(v, join(task.Kind, task.Scope, task.ID)), found, TaskSummary{
 		Outline:   facts.Outline,
@@ -92,6 +98,7 @@ func summarize(v *View, ref schemas.RecordRef) {
 		Project:   task.Scope.ProjectID,
 		Workspace: task.Scope.WorkspaceID,
 		Mission:   facts.Mission,
+		ClosedAs:  closedAs,
 		Purpose:   string(purpose[:min(len(purpose), searchedCharacters)]),
 	})
 }
@@ -108,12 +115,20 @@ func summarizeWithin(v *View, scope schemas.Scope) {
 	}
 }
 
-// Summaries lists those that a filter picks, whose parent is a mission. With a search, a task must have each of its
-// words in its purpose, in any case, or at the start of its ID. Limit and Next count the rows that were read, so a
-// short page need not be the last.
-func (r Tasks) Summaries(f Filter, search string) (found []TaskSummary) {
+// Search narrows a listing of tasks. The zero one does not.
+type Search struct {
+	// Words must each be in a task's purpose, in any case, or at the start of its ID.
+	Words string
+	// State leaves out the tasks that are closed in another. That of an open one takes more than its summary to tell.
+	State schemas.WorkState
+}
+
+// Summaries lists those that a filter and a search pick. Their parent is a mission. Limit and Next count the rows that
+// were read, so a short page need not be the last.
+func (r Tasks) Summaries(f Filter, search Search) (found []TaskSummary) {
 	w := summaries.where(f)
-	words := strings.Fields(strings.ToLower(search))
+	w.addIf(search.State != "", "(unsettled = 1 OR state LIKE ?)", `%"closedAs":"`+string(search.State)+`"%`)
+	words := strings.Fields(strings.ToLower(search.Words))
 	for _, word := range words {
 		w.add("lower(state) LIKE ?", likePattern(word))
 	}

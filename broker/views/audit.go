@@ -82,7 +82,7 @@ func placesOf(req *access.Request, v *records.View, id schemas.ID) (places []rec
 	if id == "" {
 		return []records.EntryFilter{{Scope: req.Scope}}, nil
 	}
-	tasks := v.Tasks.Summaries(records.Filter{Scope: req.Scope, ID: id}, "")
+	tasks := v.Tasks.Summaries(records.Filter{Scope: req.Scope, ID: id}, records.Search{})
 	if len(tasks) == 0 || !req.May(v, req.Operation, tasks[0].Ref().Scope) {
 		return nil, refuse.Missing("there is no task %s in %s", id, req.Scope)
 	}

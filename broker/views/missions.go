@@ -52,7 +52,7 @@ func (w Viewer) missionView(
 }
 
 func (w Viewer) countTasks(v *records.View, mission schemas.RecordRef, facts *policy.MissionFacts) {
-	for _, task := range v.Tasks.Summaries(records.Filter{Scope: mission.Scope, Parent: mission.ID}, "") {
+	for _, task := range v.Tasks.Summaries(records.Filter{Scope: mission.Scope, Parent: mission.ID}, records.Search{}) {
 		visible := w.May(v, w.Operation, task.Ref().Scope)
 		switch {
 		case task.Plans && visible:

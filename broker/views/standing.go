@@ -51,7 +51,7 @@ func (w Viewer) factsOfSummary(v *records.View, summary records.TaskSummary) pol
 
 // roughStanding has a task's state and whom it awaits, and reads no more than it must for those.
 func (w Viewer) roughStanding(v *records.View, summary records.TaskSummary) schemas.WorkStanding {
-	if summary.Idle() || summary.Closed() {
+	if summary.Idle() || summary.ClosedAs != "" {
 		return policy.TaskStanding(policy.TaskFacts{Outline: summary.Outline})
 	}
 	return policy.TaskStanding(w.factsOfSummary(v, summary))
@@ -121,7 +121,7 @@ func (w Viewer) findTasks(v *records.View, f records.Filter, p schemas.ReadWork)
 	}
 	// Each reading may have to look through all tasks, so they grow quickly.
 	for f.Limit = 2 * size; ; f.Limit *= 32 {
-		for _, summary := range v.Tasks.Summaries(f, string(p.Search)) {
+		for _, summary := range v.Tasks.Summaries(f, records.Search{Words: string(p.Search), State: p.State}) {
 			if !w.picks(v, p, summary) {
 				continue
 			}

@@ -19,7 +19,7 @@ func (w Viewer) Status(v *records.View, p schemas.ReadStatus) (any, error) {
 	w.surveyEffects(v, &overview)
 	w.surveyForges(v, &overview)
 	w.surveyRuns(v, &overview)
-	open := v.Tasks.Summaries(records.Filter{Scope: w.Scope, Unsettled: true, Latest: true}, "")
+	open := v.Tasks.Summaries(records.Filter{Scope: w.Scope, Unsettled: true, Latest: true}, records.Search{})
 	w.surveyTasks(v, &overview, open, cmp.Or(p.Each, shown))
 	w.surveyMissions(v, &overview, open)
 	for _, t := range v.Triggers.List(records.Filter{Scope: w.Scope, Unsettled: true}) {

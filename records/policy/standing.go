@@ -31,11 +31,6 @@ type Outline struct {
 // Idle reports whether a task has had a run, and that has ended. The outline alone then decides its state.
 func (o Outline) Idle() bool { return o.Run.Ended() }
 
-// Closed reports whether nobody has anything left to do about a task.
-func (o Outline) Closed() bool {
-	return TaskStanding(TaskFacts{Outline: o}).Awaits == schemas.PartyNobody
-}
-
 // IsOpen reports whether a task in this state is never closed. The empty state stands for any.
 func IsOpen(state schemas.WorkState) bool {
 	return !slices.Contains([]schemas.WorkState{
