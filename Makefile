@@ -95,7 +95,7 @@ test-providers: test-bin
 # Issues and pull requests, on a real Gitea and on stand-ins for GitHub and GitLab.
 test-forge: test-bin
 	@dev/tools/install-gitea
-	MOSAIC_TEST_RIGS=$(RIGS) MOSAIC_TEST_GITEA=$(CURDIR)/.tools/gitea/bin/gitea $(TEST) -tags forge -run '^TestForge' ./dev/e2e
+	MOSAIC_TEST_RIGS=$(RIGS) MOSAIC_TEST_GITEA=$(CURDIR)/.tools/gitea/bin/gitea $(TEST) -tags forge -run '^TestForge' ./dev/e2e ./activities/publisher
 
 # The console, in the chromium on the PATH.
 test-browser: test-bin

@@ -82,7 +82,7 @@ func commitsAreKept(t *testing.T, g *testforge.Gitea) {
 	rewritten := r.elsewhere(branch, "git merge -q origin/main; git reset -q --soft origin/main; git rm -qf mine; "+
 		"git commit -qm Squashed; git push -qf; git rev-parse HEAD")
 	g.CommentOnPull(testforge.Writer, 1, "@mosaic RUN{touch last}")
-	_, task = r.replied(task, 4)
+	r.replied(task, 4)
 	equal(t, "after a rewrite", r.elsewhere(branch, "git rev-parse HEAD^@; git diff --name-only HEAD^"), rewritten+"last\n")
 
 	r.ok("task reject --reason Unwanted")
