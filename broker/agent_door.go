@@ -45,7 +45,8 @@ func (d agentDoor) nameDelegation(ctx context.Context, request *schemas.Request)
 	return d.broker.Journal.Read(ctx, func(v *records.View) error {
 		binding := policy.BindingOf(v.Executions.Known(d.caller.ExecutionID))
 		given := v.Records.DelegatedTo(d.caller.Actor, binding.Workspace)
-		if slices.ContainsFunc(request.ExpectedRefs, func(ref schemas.RecordRef) bool { return slices.Contains(given, ref) }) {
+		isGiven := func(ref schemas.RecordRef) bool { return slices.Contains(given, ref) }
+		if slices.ContainsFunc(request.ExpectedRefs, isGiven) {
 			return nil
 		}
 		_, delegation := access.AgentRights(v, binding, request.Scope, request.Operation)
@@ -62,7 +63,8 @@ func (d agentDoor) cutShort(ctx context.Context, admitted bool) error {
 		return v.Executions.CutAfter(e, v.Entries.OrZero(e.TurnID).Seq), nil
 	})
 	if admitted {
-		return fmt.Errorf("the call was %s before it had its answer; look at what it did before you repeat it", cut.Ending())
+		const text = "the call was %s before it had its answer; look at what it did before you repeat it"
+		return fmt.Errorf(text, cut.Ending())
 	}
 	return fmt.Errorf("the call was %s before it began", cut.Ending())
 }

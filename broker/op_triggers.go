@@ -29,7 +29,8 @@ func changeTrigger(c *call, tx *records.Tx, p schemas.ChangeTrigger) (any, error
 		return nil, refuse.Invalid("%s has not ended; pause it, or remove it", p.Name)
 	case p.Order == nil && p.Status == schemas.TriggerActive && views.Lapsed(tx.View, before) != nil:
 		const text = "%s has ended, since %s; `mosaic %s add` gives it a new version"
-		return nil, schemas.Refuse(schemas.ReasonExpired, text, p.Name, views.AsItStands(tx.View, before).EndedBecause, t.Kind())
+		why := views.AsItStands(tx.View, before).EndedBecause
+		return nil, schemas.Refuse(schemas.ReasonExpired, text, p.Name, why, t.Kind())
 	case p.Order == nil && p.Status == schemas.TriggerActive && tx.Hosts.WrittenOff(before.Host):
 		const text = "the repository of %s was lost with host %s; " +
 			"`mosaic %s add` in a checkout on another makes it anew"

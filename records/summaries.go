@@ -82,7 +82,8 @@ func summarize(v *View, ref schemas.RecordRef) {
 	facts := v.Tasks.Facts(task, run)
 	purpose := []rune(task.Payload.Purpose)
 	var closedAs schemas.WorkState
-	if standing := policy.TaskStanding(policy.TaskFacts{Outline: facts.Outline}); standing.Awaits == schemas.PartyNobody {
+	standing := policy.TaskStanding(policy.TaskFacts{Outline: facts.Outline})
+	if standing.Awaits == schemas.PartyNobody {
 		closedAs = standing.State
 	}
 	found := row{

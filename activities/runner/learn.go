@@ -38,7 +38,8 @@ func learn(tx *records.Tx, run schemas.Run, task schemas.Task) {
 	if classified && byCommand {
 		report := tx.Commands.Report(command)
 		failed = " What failed was " + whatFailed(report) + "."
-		sections = append(sections, knowledge.Section(knowledge.CommandSection, "$ "+inert.Clip(report.Spec.Line(), 400)))
+		line := inert.Clip(report.Spec.Line(), 400)
+		sections = append(sections, knowledge.Section(knowledge.CommandSection, "$ "+line))
 		entry.Sources = append(entry.Sources, knowledge.FailureSource(run.Scope.String(), string(command.ID)))
 	}
 	givenUp := run.Status == schemas.RunDeadLetter || run.Status == schemas.RunFailed && failure.CommandID == ""
@@ -53,7 +54,8 @@ func learn(tx *records.Tx, run schemas.Run, task schemas.Task) {
 		entry.Description += failed
 		if files, known := changesSince(tx.View, command, result); known {
 			entry.Description += " " + whatFixedIt(files)
-			sections = append(sections, knowledge.Section(knowledge.RepairSection, cmp.Or(strings.Join(files, "\n"), "No file.")))
+			listed := cmp.Or(strings.Join(files, "\n"), "No file.")
+			sections = append(sections, knowledge.Section(knowledge.RepairSection, listed))
 		}
 	case delivered:
 		entry.Type = "Pattern"
@@ -62,7 +64,8 @@ func learn(tx *records.Tx, run schemas.Run, task schemas.Task) {
 	case classified && givenUp:
 		entry.Type = "Lesson"
 		const text = "It was given up on attempt %d, after a %s failure.%s Nothing that was tried fixed it. %s"
-		entry.Description = fmt.Sprintf(text, run.Attempts, failure.Class, failed, knowledge.Class(failure.Class).Advice())
+		advice := knowledge.Class(failure.Class).Advice()
+		entry.Description = fmt.Sprintf(text, run.Attempts, failure.Class, failed, advice)
 	default:
 		return
 	}

@@ -27,8 +27,8 @@ func whatFailed(report schemas.CommandReport) string {
 func changesSince(v *records.View, failed schemas.Command, result schemas.Result) (files []string, known bool) {
 	tree := v.Executions.OrZero(failed.ExecutionID).CopyOf
 	for _, round := range v.Tasks.Rounds(result.TaskRef) {
-		unread := max(round.PatchRef.Bytes, result.PatchRef.Bytes) > maxComparedBytes || v.Artifacts.IsPruned(round.PatchRef)
-		if round.Tree != tree || unread {
+		tooLarge := max(round.PatchRef.Bytes, result.PatchRef.Bytes) > maxComparedBytes
+		if round.Tree != tree || tooLarge || v.Artifacts.IsPruned(round.PatchRef) {
 			continue
 		}
 		between, err := patchfile.Between(v.Artifacts.Content(round.PatchRef), v.Artifacts.Content(result.PatchRef))

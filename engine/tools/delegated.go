@@ -15,9 +15,11 @@ func lentTerms(a Agent, operation schemas.Operation) (terms string) {
 		if !slices.Contains(basis.Operations, operation) {
 			continue
 		}
-		terms += fmt.Sprintf(" This was delegated to you until %s, for at most %d uses.", basis.ExpiresAt, basis.MaxUses)
+		const text = " This was delegated to you until %s, for at most %d uses."
+		terms += fmt.Sprintf(text, basis.ExpiresAt, basis.MaxUses)
 		if len(basis.TargetIDs) > 0 {
-			terms += " A new record must have one of these IDs: " + strings.Join(values.Strings(basis.TargetIDs), ", ") + "."
+			ids := strings.Join(values.Strings(basis.TargetIDs), ", ")
+			terms += " A new record must have one of these IDs: " + ids + "."
 		}
 		if len(basis.Roles) > 0 {
 			terms += " It covers these roles: " + strings.Join(values.Strings(basis.Roles), ", ") + "."

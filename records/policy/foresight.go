@@ -49,7 +49,8 @@ func opening(name, source string, endpoints []schemas.Endpoint) Layer {
 func Unassigned(w World, task schemas.Typed[schemas.Task], over bool) (stack Stack) {
 	for ref, depth := task.Payload.MissionRef, 0; ref != nil && depth < 2; depth++ {
 		mission := FindOrZero[schemas.Mission](w, ref.Scope, ref.ID).Payload
-		stack = slices.Insert(stack, 0, narrowing(string(ref.Scope.Kind)+" mission", ref.ID.Short(), mission.Restrictions))
+		layer := narrowing(string(ref.Scope.Kind)+" mission", ref.ID.Short(), mission.Restrictions)
+		stack = slices.Insert(stack, 0, layer)
 		ref = mission.ParentRef
 	}
 	stack = append(stack, narrowing("task", task.ID.Short(), task.Payload.Restrictions))

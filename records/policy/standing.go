@@ -161,7 +161,7 @@ func (f TaskFacts) underWay() schemas.WorkStanding {
 	case f.Run == retrying:
 		return f.moving(schemas.StateRetrying, because("it is about to make another attempt", f.Note))
 	case f.Interrupted:
-		return f.moving(schemas.StateInterrupted, "it was cut short, and goes on from its checkpoint once it has a slot")
+		return f.moving(schemas.StateInterrupted, "it was cut short, and goes on once it has a slot")
 	case f.Run == running || f.Run == claimed:
 		return f.moving(schemas.StateRunning, cmp.Or(stepsUnderWay[f.Step], "its agent is working"))
 	case f.AwaitsCandidates:

@@ -45,7 +45,8 @@ func (c Calls) changeSince(ctx context.Context, call schemas.Call) string {
 	ctx, cancel := context.WithTimeout(ctx, helperTimeout)
 	defer cancel()
 	action, err := c.Helper.Resolve(ctx, AsCall(call))
-	if refusal, refused := errors.AsType[*privilege.Refusal](err); refused && slices.Contains(finalRefusals, refusal.Code) {
+	refusal, refused := errors.AsType[*privilege.Refusal](err)
+	if refused && slices.Contains(finalRefusals, refusal.Code) {
 		return inert.Printable(refusal.Error())
 	}
 	if err == nil && schemas.Digest(action.Digest()) != call.Digest {

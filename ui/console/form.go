@@ -96,7 +96,8 @@ func checkLines(criteria []schemas.Criterion) string {
 	var lines []string
 	for _, criterion := range criteria {
 		if criterion.Check != "" {
-			lines = append(lines, strings.ReplaceAll(strings.TrimSpace(string(criterion.Check)), "\n", "\n"+checkIndent))
+			script := strings.TrimSpace(string(criterion.Check))
+			lines = append(lines, strings.ReplaceAll(script, "\n", "\n"+checkIndent))
 		}
 	}
 	return strings.Join(lines, "\n")

@@ -85,7 +85,8 @@ func showCommand(v *visit) page {
 		return p
 	}
 	v.takeFault() // what is no ID names nothing
-	report := named(v, "command", v.commandsIn(schemas.System()), func(r schemas.CommandReport) schemas.ID { return r.ID })
+	idOf := func(report schemas.CommandReport) schemas.ID { return report.ID }
+	report := named(v, "command", v.commandsIn(schemas.System()), idOf)
 	p := page{
 		Template: "command",
 		Title:    "Command " + report.ID.Short(),

@@ -81,7 +81,10 @@ func linkOf(n schemas.Need) string {
 var homeActions = map[string]action{"resend": resend, "discard": resend}
 
 func resend(ctx context.Context, v *visit) (string, error) {
-	p := schemas.ResendNotices{Channel: schemas.Label(v.form.field("channel")), Discard: v.form.field("do") == "discard"}
+	p := schemas.ResendNotices{
+		Channel: schemas.Label(v.form.field("channel")),
+		Discard: v.form.field("do") == "discard",
+	}
 	_, err := v.submit.ResendNotice(ctx, client.In(schemas.System()), p)
 	return "", err
 }

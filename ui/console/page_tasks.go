@@ -22,9 +22,10 @@ type taskList struct {
 
 func showTasks(v *visit) page {
 	scope := v.form.project()
+	isAdHoc := func(state schemas.WorkState) bool { return state == schemas.StateAdHoc }
 	list := taskList{
 		Projects: v.read.projects(),
-		States:   slices.DeleteFunc(schemas.WorkStates(), func(s schemas.WorkState) bool { return s == schemas.StateAdHoc }),
+		States:   slices.DeleteFunc(schemas.WorkStates(), isAdHoc),
 	}
 	p := v.form.listing()
 	p.Search = schemas.Label(inert.Line(v.form.field("q"), 0))

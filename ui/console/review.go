@@ -59,7 +59,8 @@ type news struct {
 // newsOf returns nil if there is no earlier round to compare with.
 func (v *visit) newsOf(task schemas.TaskView) *news {
 	round, read := flows.RoundOf(task, v.session.reading.note(task.ID, task.Result.Tree))
-	if decidedOn, earlier := flows.RoundOf(task, schemas.Digest(v.r.PostForm.Get("tree"))); earlier && v.problem != nil {
+	decidedOn, earlier := flows.RoundOf(task, schemas.Digest(v.r.PostForm.Get("tree")))
+	if earlier && v.problem != nil {
 		round, read = decidedOn, true
 	}
 	if !read && task.Rounds != nil {

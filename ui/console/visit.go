@@ -20,7 +20,8 @@ func (f *failure) fail(err error) { f.err = cmp.Or(f.err, err) }
 
 // takeFault clears a failure that is due to what was typed, and returns its message for the page to show beside that.
 func (f *failure) takeFault() (message string) {
-	if reason := schemas.ReasonOf(f.err); reason == schemas.ReasonInvalidRequest || reason == schemas.ReasonMissingState {
+	reason := schemas.ReasonOf(f.err)
+	if reason == schemas.ReasonInvalidRequest || reason == schemas.ReasonMissingState {
 		message = inPageWords(f.err)
 		f.err = nil
 	}

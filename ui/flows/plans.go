@@ -13,7 +13,11 @@ import (
 
 // RejectPlan gives up a mission with its tasks and its planner, each at the revision that it has here.
 func RejectPlan(
-	ctx context.Context, api client.Operations, ref schemas.RecordRef, mission schemas.Mission, tasks []schemas.TaskView,
+	ctx context.Context,
+	api client.Operations,
+	ref schemas.RecordRef,
+	mission schemas.Mission,
+	tasks []schemas.TaskView,
 ) (batch client.Batch, err error) {
 	for _, task := range tasks {
 		if task.Status == schemas.WorkAccepted || task.Status == schemas.WorkCanceled {
@@ -35,7 +39,8 @@ func AcceptMission(
 	if mission.Status == schemas.WorkActive || mission.Status == schemas.WorkBlocked {
 		ref = MoveMission(&batch, ref, mission, schemas.WorkReadyForReview)
 	}
-	batch.AcceptMission(client.In(ref.Scope), schemas.AcceptMission{MissionRef: ref, Verdict: schemas.Accept, Reason: reason})
+	p := schemas.AcceptMission{MissionRef: ref, Verdict: schemas.Accept, Reason: reason}
+	batch.AcceptMission(client.In(ref.Scope), p)
 	return batch.Send(ctx, api)
 }
 

@@ -22,7 +22,8 @@ func probeHelper(ctx context.Context, s settings.Settings) (string, error) {
 	defer cancel()
 	registry, err := privilege.Client{Socket: s.PrivilegeSocket}.List(ctx)
 	if _, refused := errors.AsType[*privilege.Refusal](err); refused {
-		return "", fmt.Errorf("the helper at %s refuses every call: %s", s.PrivilegeSocket, inert.Printable(err.Error()))
+		const text = "the helper at %s refuses every call: %s"
+		return "", fmt.Errorf(text, s.PrivilegeSocket, inert.Printable(err.Error()))
 	} else if err != nil {
 		return "", fmt.Errorf("%w; `systemctl start mosaic-priv.socket` starts it", err)
 	}

@@ -228,5 +228,6 @@ func (o *resendOptions) run(ctx context.Context, args []string) error {
 	if err != nil {
 		return err
 	}
-	return o.io.Say(resent, "%s: %s.", output.Choose(o.discard, "Discarded", "Queued again"), output.Count(resent.Count, "notice"))
+	done := output.Choose(o.discard, "Discarded", "Queued again")
+	return o.io.Say(resent, "%s: %s.", done, output.Count(resent.Count, "notice"))
 }
