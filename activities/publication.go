@@ -16,7 +16,9 @@ func (a *Activities) ReadPublication(ctx context.Context, id schemas.ID) (publis
 	})
 }
 
-func (a *Activities) publish(ctx context.Context, id schemas.ID, step policy.PublishingStep) (publisher.Standing, error) {
+func (a *Activities) publish(
+	ctx context.Context, id schemas.ID, step policy.PublishingStep,
+) (publisher.Standing, error) {
 	p := publisher.Publisher{Broker: a.Runner.Broker}
 	return perform(ctx, a, id, func() (publisher.Standing, error) { return p.Take(ctx, id, step) })
 }

@@ -36,8 +36,11 @@ func (b *Broker) FireLabelled(ctx context.Context, t schemas.Trigger, issue Labe
 
 // sourceOfIssue is the same for every label, so that no issue is queued twice. Another repository's is another.
 func sourceOfIssue(address schemas.ForgeAddress, number int64) schemas.RunSource {
-	name := fmt.Sprintf("%.256s", address.Page())
-	return schemas.RunSource{Kind: schemas.FromForge, Name: schemas.Label(name), Key: schemas.Label(strconv.FormatInt(number, 10))}
+	return schemas.RunSource{
+		Kind: schemas.FromForge,
+		Name: schemas.Label(fmt.Sprintf("%.256s", address.Page())),
+		Key:  schemas.Label(strconv.FormatInt(number, 10)),
+	}
 }
 
 // IssueTaken reports whether a watch has ever queued an issue, or a person's task for it is on its way to the forge.

@@ -41,7 +41,8 @@ func ForgeActor(kind schemas.ForgeKind, login schemas.Label) schemas.Actor {
 }
 
 func (r *Relay) caller() Caller {
-	return Caller{Actor: ForgeActor(r.Publication.Address.Kind, r.Login), OnBehalfOf: &r.Publication.Requester, relay: r}
+	actor := ForgeActor(r.Publication.Address.Kind, r.Login)
+	return Caller{Actor: actor, OnBehalfOf: &r.Publication.Requester, relay: r}
 }
 
 // Relaying returns the typed operations for a relay.
@@ -62,7 +63,13 @@ func (b *Broker) Conclude(ctx context.Context, r Relay) error {
 	conclude := cancelClosed
 	if p.Ending.Commit != "" {
 		request.Operation = schemas.OpTaskLand
-		parameters = schemas.LandTask{TaskRef: task, Tree: p.Pushed.Tree, Branch: p.Base, Commit: p.Ending.Commit, Done: true}
+		parameters = schemas.LandTask{
+			TaskRef: task,
+			Tree:    p.Pushed.Tree,
+			Branch:  p.Base,
+			Commit:  p.Ending.Commit,
+			Done:    true,
+		}
 		conclude = acceptMerged
 	}
 	c, err := b.partOf(nil, r.caller(), request, parameters)

@@ -63,7 +63,8 @@ func changeForge(ctx context.Context, c *call, p schemas.ChangeForge) (any, erro
 func removeWatches(c *call, tx *records.Tx) error {
 	m := c.compose(tx)
 	for _, watch := range tx.Forges.Watches(c.Scope) {
-		m.part(in(c.Scope, schemas.OpTriggerChange), schemas.ChangeTrigger{Name: watch.Name, Status: schemas.TriggerRemoved})
+		removal := schemas.ChangeTrigger{Name: watch.Name, Status: schemas.TriggerRemoved}
+		m.part(in(c.Scope, schemas.OpTriggerChange), removal)
 	}
 	return m.err
 }
@@ -84,7 +85,8 @@ func localForge(v *records.View, scope schemas.Scope) (schemas.Forge, error) {
 func refusalOfForge(err error) error {
 	cause := forge.Cause(err)
 	if cause.Trouble == forge.Limited {
-		return refuse.Missing("the forge's rate limit is reached; try again after %s", cause.Until.Format("15:04:05 MST"))
+		const text = "the forge's rate limit is reached; try again after %s"
+		return refuse.Missing(text, cause.Until.Format("15:04:05 MST"))
 	}
 	if cause.Trouble == forge.Outage {
 		return refuse.Missing("%s; check its address, or try again later", cause)
@@ -120,7 +122,9 @@ func readIssue(ctx context.Context, c *call, p schemas.ReadIssue) (any, error) {
 	} else if c.Actor.Kind != schemas.Human {
 		return nil, refuse.Forbidden("an issue is read by a person, since that uses the forge's token")
 	}
-	f, err := records.Get(ctx, c.Journal, func(v *records.View) (schemas.Forge, error) { return localForge(v, c.Scope) })
+	f, err := records.Get(ctx, c.Journal, func(v *records.View) (schemas.Forge, error) {
+		return localForge(v, c.Scope)
+	})
 	if err != nil {
 		return nil, err
 	}

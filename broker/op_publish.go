@@ -35,8 +35,8 @@ func publishTask(req *access.Request, tx *records.Tx, p schemas.PublishTask) (an
 		if req.Principal() != policy.Owner {
 			return nil, refuse.Forbidden("only the owner publishes a result that is held")
 		} else if publication.Hold.NeedsCheckout() != (p.Commit != "") {
-			const text = "a result with uncommitted work or a filtered path, and no other, is committed by its checkout; " +
-				"run `mosaic task pr %s` there"
+			const text = "a result with uncommitted work or a filtered path, and no other, " +
+				"is committed by its checkout; run `mosaic task pr %s` there"
 			return nil, refuse.Invalid(text, p.TaskID.Short())
 		}
 		publication.Hold.Lifted = true
@@ -51,7 +51,8 @@ func publishable(v *records.View, facts policy.Publishing, p schemas.PublishTask
 	id := p.TaskID.Short()
 	switch {
 	case facts.Status.Ended():
-		return refuse.Invalid("the pull request of task %s is %s; further work needs a task of its own", id, facts.Status)
+		const text = "the pull request of task %s is %s; further work needs a task of its own"
+		return refuse.Invalid(text, id, facts.Status)
 	case !facts.Connected:
 		const text = "task %s is published to %s; `mosaic forge add` connects that again"
 		return refuse.Missing(text, id, facts.Address.Page())
@@ -83,7 +84,8 @@ func newPublication(req *access.Request, tx *records.Tx, run schemas.Run) (schem
 	case !f.Connected():
 		return publication, schemas.NoForge(run.Scope)
 	case tx.Workspaces.Known(run.Scope).Payload.Source == nil:
-		return publication, refuse.Invalid("workspace %s did not start from a commit, so it has no pull request", run.Scope)
+		const text = "workspace %s did not start from a commit, so it has no pull request"
+		return publication, refuse.Invalid(text, run.Scope)
 	case !req.May(tx.View, schemas.OpTaskPublish, run.Scope):
 		return publication, refuse.Forbidden("%s needs task.publish for a pull request", req.Principal().ID)
 	}
@@ -102,7 +104,11 @@ func publishWhenDone(c *call, tx *records.Tx, id schemas.ID) error {
 		return err
 	}
 	if labelled := c.Caller.labelled; labelled != nil {
-		publication.Cause = &schemas.ForgeCause{Kind: schemas.CausedByLabel, Login: labelled.By, Round: run.AuthorizationRef}
+		publication.Cause = &schemas.ForgeCause{
+			Kind:  schemas.CausedByLabel,
+			Login: labelled.By,
+			Round: run.AuthorizationRef,
+		}
 	}
 	// Merging a person's commits in takes both the mirror and the workspace.
 	if c.Journal.Shared() && tx.Forges.IsHere(tx.Forges.Of(run.Scope)) {

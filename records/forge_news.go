@@ -23,7 +23,8 @@ func forgeNews(v *View, entry schemas.Entry) (news schemas.Notice) {
 		news = about(v, p.Scope, p.ID, "task.published", "A task has a pull request", "task show")
 		news.Facts = append(news.Facts, schemas.Fact{Name: "pull request", Value: p.Address.PullPage(p.Number)})
 	case p.Hold != nil && !p.Hold.Lifted:
-		news = about(v, p.Scope, p.ID, "forge.stalled", "A result waits for your word before it is published", "task show")
+		const title = "A result waits for your word before it is published"
+		news = about(v, p.Scope, p.ID, "forge.stalled", title, "task show")
 		news.ID = schemas.ID(join("hold", p.ID, p.Hold.Tree))
 	case p.Problem != "":
 		news = about(v, p.Scope, p.ID, "forge.stalled", "A task's pull request is held up", "task show")

@@ -3,7 +3,6 @@ package publisher
 import (
 	"context"
 	"net/http"
-	"slices"
 
 	"github.com/mosaic-agents/mosaic/internal/basics/crashpoint"
 	"github.com/mosaic-agents/mosaic/internal/formats/forgetext"
@@ -30,7 +29,7 @@ func postComment(ctx context.Context, s *step) error {
 	thread := threadOf(s.Publication, s.Run, comment)
 	marker := forgetext.Marker(s.ID, comment.Key)
 	posts, err := s.forge.API.Posts(ctx, thread)
-	if err == nil && !slices.ContainsFunc(posts, func(post forge.Post) bool { return s.forge.MarkerOf(post) == marker }) {
+	if err == nil && s.forge.IndexOfMarker(posts, marker) < 0 {
 		err = s.forge.API.Comment(ctx, thread, text+"\n\n"+marker)
 		crashpoint.At("publish.comment.made")
 	}

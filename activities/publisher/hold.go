@@ -16,8 +16,8 @@ var ciFile = lazy.Regexp(`(?i)` +
 	`^\.(github|gitea|forgejo)($|/(workflows|actions)($|/))` +
 	`|^\.(gitlab($|/ci($|/)|/.*\.ya?ml$)|(ci|circleci|buildkite|woodpecker|semaphore|teamcity|tekton|builds)($|/))` +
 	`|(^|/)(action\.ya?ml|Jenkinsfile[^/]*|[^/]*\.gitlab-ci\.ya?ml)$` +
-	`|^\.?(travis|drone|woodpecker|cirrus|appveyor|build|azure-pipelines[^/]*|bitbucket-pipelines|cloudbuild|buildspec)` +
-	`\.(ya?ml|star|jsonnet)$`)
+	`|^\.?(travis|drone|woodpecker|cirrus|appveyor|build|cloudbuild|buildspec` +
+	`|azure-pipelines[^/]*|bitbucket-pipelines)\.(ya?ml|star|jsonnet)$`)
 
 // maxHeldPaths bounds the files that a hold names.
 const maxHeldPaths = 20

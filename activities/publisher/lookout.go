@@ -130,7 +130,9 @@ func followedIn(v *records.View, record schemas.Forge) (open []followed) {
 }
 
 // look goes on after a refusal about one pull request or one issue, and returns the first.
-func (l *Lookout) look(ctx context.Context, record schemas.Forge, open []followed, watches []schemas.TriggerView) (err error) {
+func (l *Lookout) look(
+	ctx context.Context, record schemas.Forge, open []followed, watches []schemas.TriggerView,
+) (err error) {
 	if len(open)+len(watches) == 0 {
 		return nil
 	}

@@ -21,8 +21,8 @@ const (
 	quietPerLook = 50
 )
 
-// readCI is needed because no forge counts a job's end as a change of the pull request. It takes the quiet ones in turn,
-// and stops at the first that the rate limit counts. So those cost at most one reading a look, however many they are.
+// readCI is needed because no forge counts a job's end as a change of the pull request. It takes the quiet ones in
+// turn, and stops at the first that the rate limit counts. So those cost one reading a look, however many they are.
 func (l *Lookout) readCI(ctx context.Context, open []followed, branches checkout.Branches, failures *trials) {
 	var quiet []followed
 	for _, f := range open {

@@ -37,7 +37,8 @@ func (l *Lookout) lookAtLabel(ctx context.Context, watch schemas.TriggerView, fa
 			continue
 		}
 		// An issue may change again within the second, so it is looked at until that is well past.
-		if failures.try(func() error { return l.queue(ctx, watch, issue) }) && l.now().Sub(issue.UpdatedAt) > rereadFor {
+		settled := l.now().Sub(issue.UpdatedAt) > rereadFor
+		if failures.try(func() error { return l.queue(ctx, watch, issue) }) && settled {
 			l.passedOver[key] = issue.UpdatedAt
 		}
 	}

@@ -19,7 +19,7 @@ func (l *Lookout) hear(ctx context.Context, f followed, thread forge.Thread) err
 		return err
 	}
 	answers := l.answersIn(f, posts)
-	byPeople := slices.DeleteFunc(slices.Clone(posts), func(post forge.Post) bool { return l.forge.MarkerOf(post) != "" })
+	byPeople := l.forge.ByPeople(posts)
 	meant := answers
 	if thread.IsPull { // what an issue said before the question is in the task already
 		meant = slices.Concat(answers, meantForAgent(byPeople))
@@ -42,7 +42,11 @@ func (l *Lookout) hear(ctx context.Context, f followed, thread forge.Thread) err
 	slices.SortStableFunc(unheard, func(a, b forge.Post) int { return a.At.Compare(b.At) })
 	return l.write(ctx, len(unheard) > 0, func(tx *records.Tx) {
 		for _, post := range unheard {
-			heard := schemas.Feedback{PublicationID: f.ID, Key: schemas.Label(post.Key), Login: schemas.Label(post.Author.Login)}
+			heard := schemas.Feedback{
+				PublicationID: f.ID,
+				Key:           schemas.Label(post.Key),
+				Login:         schemas.Label(post.Author.Login),
+			}
 			if slices.Contains(answers, post) {
 				heard.Answers = f.question.ID
 			}
@@ -76,14 +80,14 @@ func (l *Lookout) answersIn(f followed, posts []forge.Post) (answers []forge.Pos
 		return nil
 	}
 	marker := forgetext.Marker(f.ID, f.asking.Key)
-	asked := slices.IndexFunc(posts, func(post forge.Post) bool { return l.forge.MarkerOf(post) == marker })
+	asked := l.forge.IndexOfMarker(posts, marker)
 	if asked < 0 {
 		return nil
 	}
-	for _, post := range posts[asked+1:] {
+	for _, post := range l.forge.ByPeople(posts[asked+1:]) {
 		body := strings.TrimSpace(post.Body)
 		plain := body != "" && body[0] != '@' && post.Path == "" && len(f.question.Endpoints) == 0
-		if !post.At.Before(posts[asked].At) && l.forge.MarkerOf(post) == "" && (plain || forgetext.Addressed(body)) {
+		if !post.At.Before(posts[asked].At) && (plain || forgetext.Addressed(body)) {
 			answers = append(answers, post)
 		}
 	}

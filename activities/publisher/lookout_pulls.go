@@ -68,10 +68,8 @@ func (l *Lookout) lookAtPulls(ctx context.Context, all []followed, failures *tri
 // list notes which pull requests have changed. The first listing reaches back to the one that was read longest ago.
 func (l *Lookout) list(ctx context.Context, open []followed) error {
 	since := l.listedUpTo
-	for _, f := range open {
-		if read := f.ReadUpTo.Time(); l.listedUpTo.IsZero() && f.ReadUpTo != "" && (since.IsZero() || read.Before(since)) {
-			since = read
-		}
+	if since.IsZero() {
+		since = readLongestAgo(open)
 	}
 	recent, err := l.forge.API.Recent(ctx, since)
 	if forge.Answered(err, 0) { // too much has changed to list it all, so each is asked for
@@ -94,6 +92,15 @@ func (l *Lookout) list(ctx context.Context, open []followed) error {
 	return nil
 }
 
+func readLongestAgo(open []followed) (earliest time.Time) {
+	for _, f := range open {
+		if read := f.ReadUpTo.Time(); f.ReadUpTo != "" && (earliest.IsZero() || read.Before(earliest)) {
+			earliest = read
+		}
+	}
+	return earliest
+}
+
 // lost stands for the number of a pull request whose changes a listing may have missed.
 const lost = -1
 
@@ -107,7 +114,8 @@ func (m *memory) see(pull forge.Pull, now time.Time) {
 
 func (l *Lookout) readChanges(ctx context.Context, f followed) error {
 	known := l.pulls[f.ID]
-	if unseen := known.listed.Number == 0 && f.ReadUpTo == ""; unseen || known.listed.Number == lost || known.listed.Closed {
+	unseen := known.listed.Number == 0 && f.ReadUpTo == ""
+	if unseen || known.listed.Number == lost || known.listed.Closed {
 		pull, err := l.forge.API.Pull(ctx, f.Number)
 		if err != nil {
 			return err
@@ -128,9 +136,9 @@ func (l *Lookout) readChanges(ctx context.Context, f followed) error {
 	}
 	return l.change(ctx, f.ID, func(p *schemas.Publication) {
 		p.ReadUpTo = changed
-		if base := schemas.Label(pull.Base); p.Base == f.Base && p.Base == p.Target { // a person may have chosen another
-			p.Base = base
-			p.Target = base
+		if p.Base == f.Base && p.Base == p.Target { // a person may have chosen another
+			p.Base = schemas.Label(pull.Base)
+			p.Target = p.Base
 		}
 	})
 }

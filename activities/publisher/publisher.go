@@ -181,7 +181,8 @@ func (s *step) noteProblem(ctx context.Context, problem string) error {
 func (s *step) withoutLocalPaths(text string) string {
 	user, _ := os.UserHomeDir() // with none, there is none to hide
 	home := s.broker.Home
-	for _, known := range [][2]string{{string(s.record.Checkout), "."}, {home.Data, "…"}, {home.Config, "…"}, {user, "~"}} {
+	places := [][2]string{{string(s.record.Checkout), "."}, {home.Data, "…"}, {home.Config, "…"}, {user, "~"}}
+	for _, known := range places {
 		if len(known[0]) > 1 {
 			text = regexp.MustCompile(`\B`+regexp.QuoteMeta(known[0])+`\b`).ReplaceAllLiteralString(text, known[1])
 		}

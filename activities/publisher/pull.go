@@ -30,7 +30,12 @@ func openPullRequest(ctx context.Context, s *step) error {
 		if err != nil {
 			return err
 		}
-		draft := forge.Draft{Title: forgetext.Plain(s.subject()), Body: body, Branch: string(s.Branch), Base: string(s.Base)}
+		draft := forge.Draft{
+			Title:  forgetext.Plain(s.subject()),
+			Body:   body,
+			Branch: string(s.Branch),
+			Base:   string(s.Base),
+		}
 		if pull, err = s.forge.API.Open(ctx, draft); err != nil {
 			return err
 		}
@@ -144,7 +149,7 @@ func concludeTask(ctx context.Context, s *step) error {
 			return err
 		}
 	}
-	return s.broker.Conclude(ctx, broker.Relay{Publication: s.Publication, Login: s.Ending.By, Record: func(tx *records.Tx) {
+	record := func(tx *records.Tx) {
 		tx.Publications.Change(s.ID, func(p *schemas.Publication) {
 			p.Status = status
 			p.Problem = ""
@@ -155,5 +160,6 @@ func concludeTask(ctx context.Context, s *step) error {
 				tx.Publications.Save(dependant)
 			}
 		}
-	}})
+	}
+	return s.broker.Conclude(ctx, broker.Relay{Publication: s.Publication, Login: s.Ending.By, Record: record})
 }

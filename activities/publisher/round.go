@@ -27,7 +27,9 @@ func passAnswer(ctx context.Context, s *step) error {
 }
 
 // gather joins as much feedback as fits one prompt, and returns the part that it took. The rest gets the next round.
-func (s *step) gather(ctx context.Context, all []schemas.Feedback) (taken []schemas.Feedback, text schemas.Text, err error) {
+func (s *step) gather(
+	ctx context.Context, all []schemas.Feedback,
+) (taken []schemas.Feedback, text schemas.Text, err error) {
 	err = s.broker.Journal.Read(ctx, func(v *records.View) error {
 		for _, heard := range all {
 			if taken != nil && len(text)+int(heard.TextRef.Bytes) > forgetext.MaxPrompt {
@@ -99,7 +101,9 @@ func startRound(ctx context.Context, s *step) error {
 	err = u.start(ctx, relay, schemas.RetryRun{TaskID: s.task.ID, Text: text, Recheck: text == ""})
 	if schemas.ReasonOf(err) != "" && troubleOf(err).Trouble == forge.Refused && s.Asked() {
 		key := schemas.Label("refused-" + s.Run.AuthorizationRef)
-		unsaid := s.write(ctx, func(tx *records.Tx) { tx.Publications.Intend(s.ID, key, forgetext.NotStarted(s.task.ID)) })
+		unsaid := s.write(ctx, func(tx *records.Tx) {
+			tx.Publications.Intend(s.ID, key, forgetext.NotStarted(s.task.ID))
+		})
 		return cmp.Or(unsaid, err)
 	}
 	return err

@@ -32,7 +32,8 @@ func (u *update) plan(ctx context.Context) error {
 	}
 	conflicts, err := u.forge.Mirror.Conflicts(ctx, u.head, u.target)
 	u.needsBase = len(conflicts) > 0 || slices.ContainsFunc(u.under, func(under prerequisite) bool {
-		return under.Status == schemas.PublicationMerged && !u.forge.Mirror.Contains(ctx, u.target, string(under.Pushed.Commit))
+		merged := under.Status == schemas.PublicationMerged
+		return merged && !u.forge.Mirror.Contains(ctx, u.target, string(under.Pushed.Commit))
 	})
 	return err
 }

@@ -37,7 +37,9 @@ func AcceptMerge(req *access.Request, tx *records.Tx, ref schemas.RecordRef, mer
 	landing := tx.Tasks.LandingOrNew(task)
 	recordVerdictOf(req.Actor, req.Scope, tx, schemas.Accept, basis)
 	status := task.Payload.Status
-	way := []schemas.WorkStatus{schemas.WorkBlocked, schemas.WorkActive, schemas.WorkReadyForReview, schemas.WorkAccepted}
+	way := []schemas.WorkStatus{
+		schemas.WorkBlocked, schemas.WorkActive, schemas.WorkReadyForReview, schemas.WorkAccepted,
+	}
 	if result.Tree != merge.Tree || !slices.Contains(way, status) {
 		return nil
 	}

@@ -127,6 +127,7 @@ func labelQueuesOnce(t *testing.T, forge testforge.Forge) {
 	r.elsewhere("main", "touch later; git add later; git commit -qm Later; git push -q")
 	forge.OpenIssue(testforge.Writer, "Not labelled", mendIt)
 	r.ok("forge watch --label mosaic --max-firings 2 --check", "test -e later")
+	mentions(t, r.ok("forge list"), "mosaic")
 	if _, standIn := forge.(*testforge.StandIn); standIn { // Gitea lets nobody label who cannot write
 		forge.Label(testforge.Reader, forge.OpenIssue(testforge.Reader, "Labelled by an outsider", mendIt), "mosaic")
 	}
@@ -154,7 +155,6 @@ func labelQueuesOnce(t *testing.T, forge testforge.Forge) {
 	r.eventually("it says so", func() bool { return len(ours(forge.IssueComments(all[1].Issue.Number))) == 1 })
 	mentions(t, ours(forge.IssueComments(all[1].Issue.Number))[0], "changed nothing")
 
-	mentions(t, r.ok("forge list"), "mosaic")
 	r.ok("forge remove --label mosaic")
 	r.exits(3, words("forge remove --label mosaic"), "is not watched")
 	r.ok("forge remove")

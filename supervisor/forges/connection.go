@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"slices"
 	"sync"
 	"time"
 
@@ -41,7 +42,8 @@ const outsiderMemory = 5 * time.Minute
 
 // Trusts reports whether a person may start or steer work, which takes write access. A yes is never remembered.
 func (c *Connection) Trusts(ctx context.Context, who forge.Person) (bool, error) {
-	if since, known := c.outsiders.Load(who); who.Login == "" || known && time.Since(since.(time.Time)) < outsiderMemory {
+	since, known := c.outsiders.Load(who)
+	if who.Login == "" || known && time.Since(since.(time.Time)) < outsiderMemory {
 		return false, nil
 	}
 	writes, err := c.API.Writes(ctx, who)
@@ -67,8 +69,18 @@ func (c *Connection) Trusted(ctx context.Context, posts []forge.Post) (kept []fo
 	return kept, nil
 }
 
-// MarkerOf gives the marker of a post that Mosaic made, or "". The token's account may be a person's own too.
-func (c *Connection) MarkerOf(post forge.Post) string {
+// IndexOfMarker finds Mosaic's comment with a marker, or returns -1.
+func (c *Connection) IndexOfMarker(posts []forge.Post, marker string) int {
+	return slices.IndexFunc(posts, func(post forge.Post) bool { return c.markerOf(post) == marker })
+}
+
+// ByPeople leaves out Mosaic's own comments.
+func (c *Connection) ByPeople(posts []forge.Post) []forge.Post {
+	return slices.DeleteFunc(slices.Clone(posts), func(post forge.Post) bool { return c.markerOf(post) != "" })
+}
+
+// markerOf gives the marker of a post that Mosaic made, or "". The token's account may be a person's own too.
+func (c *Connection) markerOf(post forge.Post) string {
 	if post.Author.Login != string(c.Login) {
 		return ""
 	}
@@ -96,12 +108,7 @@ func (c *Connection) TaskOf(ctx context.Context, issue forge.Issue) (schemas.Iss
 	if err != nil {
 		return schemas.IssueTask{}, nil, err
 	}
-	var byPeople []forge.Post
-	for _, post := range posts {
-		if c.MarkerOf(post) == "" {
-			byPeople = append(byPeople, post)
-		}
-	}
+	byPeople := c.ByPeople(posts)
 	trusted, err := c.Trusted(ctx, byPeople)
 	return schemas.IssueTask{
 		Issue:   schemas.Issue{Number: issue.Number, Title: forgetext.TitleOf(issue)},

@@ -115,7 +115,8 @@ func (f *Forges) Check(ctx context.Context, record schemas.Forge) (_ schemas.For
 	record.Login = schemas.Label(access.Login)
 	record.DefaultBranch = schemas.Label(access.DefaultBranch)
 	// This is the first request of a push, and changes nothing.
-	_, err = forge.Get(ctx, c.transport.Client(), c.remote.URL+"/info/refs?service=git-receive-pack", c.remote.Authorization)
+	push := c.remote.URL + "/info/refs?service=git-receive-pack"
+	_, err = forge.Get(ctx, c.transport.Client(), push, c.remote.Authorization)
 	if err != nil && forge.Cause(err).Trouble == forge.BadToken || forge.Answered(err, http.StatusForbidden) {
 		return record, forge.Refusal("the token may not push over HTTP; give it the right to write the repository")
 	}
@@ -140,7 +141,8 @@ func troubleOf(err error) error {
 	}
 	says := func(words string) bool { return strings.Contains(err.Error(), words) }
 	if says("could not read Username") || says("Authentication failed") {
-		return &forge.Error{Trouble: forge.BadToken, Message: "the forge does not take the token for git; " + forge.RenewToken}
+		const message = "the forge does not take the token for git; " + forge.RenewToken
+		return &forge.Error{Trouble: forge.BadToken, Message: message}
 	}
 	if says("unable to access") { // the rest has a count of milliseconds
 		cause, _, _ := strings.Cut(err.Error()[strings.LastIndex(err.Error(), "': ")+1:], " after ")

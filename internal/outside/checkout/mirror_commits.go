@@ -132,10 +132,11 @@ func (m *Mirror) Commit(ctx context.Context, change Change, tree string, parents
 	if same, err := m.TreeOf(ctx, independent[0]); err != nil || len(independent) == 1 && same == tree {
 		return independent[0], err
 	}
+	message := withoutTrailers(change.Message) + "\n\n" + trailersOf(change.Owner, string(change.Tree), tree)
 	identity := config{"user.name": by.Name, "user.email": by.Email}
 	return m.repository.output(ctx, invocation{
 		args:     commitTree(tree, independent),
-		stdin:    strings.NewReader(withoutTrailers(change.Message) + "\n\n" + trailersOf(change.Owner, string(change.Tree), tree)),
+		stdin:    strings.NewReader(message),
 		env:      identity.committing(strconv.FormatInt(change.At.Unix(), 10)),
 		settings: []string{"core.fsync=all"},
 	})

@@ -25,9 +25,9 @@ type Client interface {
 	Labellings(ctx context.Context, issue int64) ([]Labelling, error)
 
 	Pull(ctx context.Context, number int64) (Pull, error)
-	// PullFrom finds the pull request, in any state, from a branch of the repository itself. With none, it has no number.
+	// PullFrom finds the pull request, in any state, from a branch that is no fork's. With none, it has no number.
 	PullFrom(ctx context.Context, branch, base string) (Pull, error)
-	// Recent lists pull requests, the latest to change first. It has at least one page, and all that changed after since.
+	// Recent lists pull requests, the latest to change first. It has one page, and all that changed after since.
 	Recent(ctx context.Context, since time.Time) ([]Pull, error)
 	// Open opens a draft.
 	Open(ctx context.Context, draft Draft) (Pull, error)

@@ -34,7 +34,8 @@ func New(address schemas.ForgeAddress, token string, transport *forge.Transport)
 	c := &client{http: transport.Client(), root: forge.APIOf(address), token: token}
 	c.owner, c.name, _ = strings.Cut(string(address.Repository), "/")
 	// Forgejo numbers its versions in its own way, so the library is told not to go by them.
-	api, err := sdk.NewClient(string(address.URL), sdk.SetHTTPClient(c.http), sdk.SetToken(token), sdk.SetGiteaVersion(""))
+	api, err := sdk.NewClient(string(address.URL),
+		sdk.SetHTTPClient(c.http), sdk.SetToken(token), sdk.SetGiteaVersion(""))
 	c.api = api
 	return c, err
 }

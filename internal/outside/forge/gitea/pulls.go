@@ -62,11 +62,12 @@ func (c *client) PullFrom(ctx context.Context, branch, base string) (forge.Pull,
 
 func (c *client) Recent(ctx context.Context, since time.Time) ([]forge.Pull, error) {
 	return forge.Pages(func(number int) (page []forge.Pull, more bool, err error) {
-		pulls, response, err := c.api.PullRequests.ListRepoPullRequests(ctx, c.owner, c.name, sdk.ListPullRequestsOptions{
+		options := sdk.ListPullRequestsOptions{
 			ListOptions: sdk.ListOptions{Page: number, PageSize: recentPerPage},
 			State:       sdk.StateAll,
 			Sort:        "recentupdate",
-		})
+		}
+		pulls, response, err := c.api.PullRequests.ListRepoPullRequests(ctx, c.owner, c.name, options)
 		for _, pull := range pulls {
 			if pull != nil { // as one is whose repository cannot be read
 				page = append(page, pullOf(pull))
@@ -103,7 +104,8 @@ func (c *client) Close(ctx context.Context, number int64) error {
 }
 
 func (c *client) Comment(ctx context.Context, in forge.Thread, body string) error {
-	_, _, err := c.api.Issues.CreateIssueComment(ctx, c.owner, c.name, in.Number, sdk.CreateIssueCommentOption{Body: body})
+	comment := sdk.CreateIssueCommentOption{Body: body}
+	_, _, err := c.api.Issues.CreateIssueComment(ctx, c.owner, c.name, in.Number, comment)
 	return err
 }
 

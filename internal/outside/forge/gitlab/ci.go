@@ -26,7 +26,12 @@ func (c *client) Jobs(ctx context.Context, pull int64, commit string) (jobs []fo
 			return nil, err
 		}
 	}
-	whole := forge.Job{Name: "pipeline", Summary: pipeline.YamlErrors, URL: pipeline.WebURL, State: stateOf(pipeline.Status)}
+	whole := forge.Job{
+		Name:    "pipeline",
+		Summary: pipeline.YamlErrors,
+		URL:     pipeline.WebURL,
+		State:   stateOf(pipeline.Status),
+	}
 	if whole.State != schemas.CIFailed {
 		return []forge.Job{whole}, nil
 	}

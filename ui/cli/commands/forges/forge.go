@@ -152,7 +152,7 @@ func (o *removeOptions) run(ctx context.Context, project schemas.Scope, _ []stri
 		if err != nil {
 			return err
 		}
-		return o.io.Say(removed, "Disconnected from %s. Revoke the token there if nothing else uses it.", removed.Page())
+		return o.io.Say(removed, "Disconnected from %s. Revoke the token if nothing else uses it.", removed.Page())
 	}
 	p := schemas.ChangeTrigger{Name: watchName(o.label), Status: schemas.TriggerRemoved}
 	t, err := o.api.ChangeTrigger(ctx, client.In(project), p)

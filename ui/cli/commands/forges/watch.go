@@ -52,7 +52,8 @@ func newWatch(f *command.Factory) *cobra.Command {
 const maxLabel = 100
 
 func (o *watchOptions) run(ctx context.Context, project schemas.Scope, args []string) error {
-	if o.label = strings.TrimSpace(o.label); o.label == "" || len(o.label) > maxLabel || strings.Contains(o.label, ",") {
+	o.label = strings.TrimSpace(o.label)
+	if o.label == "" || len(o.label) > maxLabel || strings.Contains(o.label, ",") {
 		return exit.Usage("give --label one label, of at most %d bytes and with no comma", maxLabel)
 	}
 	if o.lasts <= 0 || o.firings < 1 {

@@ -11,7 +11,9 @@ import (
 )
 
 // purposeOf gives a run's purpose: its issue, if it has one, and then its objective, if it has one.
-func (o *runOptions) purposeOf(ctx context.Context, scope schemas.Scope, args []string) (string, *schemas.Issue, error) {
+func (o *runOptions) purposeOf(
+	ctx context.Context, scope schemas.Scope, args []string,
+) (string, *schemas.Issue, error) {
 	objective := ""
 	if len(args) > 0 {
 		var err error

@@ -82,7 +82,7 @@ func (o *prOptions) run(ctx context.Context, view schemas.TaskView) (err error) 
 	return nil
 }
 
-// commit makes the result's commit as `task branch` would, through the user's filters and without their untracked files.
+// commit makes the result's commit as `task branch` would, through the user's filters and without untracked files.
 func (o *prOptions) commit(ctx context.Context, view schemas.TaskView) (schemas.GitObject, error) {
 	c, err := o.checkout.Find(ctx)
 	if err != nil {
