@@ -117,7 +117,7 @@ func launchOf(req *access.Request, v *records.View, p schemas.LaunchExecution) (
 	if run := v.Runs.OrZero(req.RunID); run.AgentID == p.AgentID {
 		launch.Folder = run.Folder
 	}
-	launch.SettingsID, _ = v.Accounts.Route(req.Scope, p.AgentID, launch.Model, time.Now())
+	launch.SettingsID, _ = v.Accounts.Route(routingOf(req, v, p.AgentID), time.Now())
 	given := briefing.Sources(v, schemas.Execution{Scope: req.Scope, Launch: launch}, schemas.Grant{})
 	for _, id := range p.Context {
 		isIt := func(source schemas.Typed[schemas.ContextSource]) bool { return source.ID == id }
@@ -141,6 +141,14 @@ func launchOf(req *access.Request, v *records.View, p schemas.LaunchExecution) (
 		return launch, nil
 	}
 	return launch, policy.Resumable(v.Records, session)
+}
+
+func routingOf(req *access.Request, v *records.View, agent schemas.ID) records.Routing {
+	if req.RunID != "" {
+		return v.Accounts.RoutingOf(v.Runs.Known(req.RunID), agent)
+	}
+	cause := func() string { return v.Causes.OfRequest(req.Principal(), req.ExecutionID) }
+	return records.Routing{Scope: req.Scope, AgentID: agent, Cause: cause}
 }
 
 // vacancy refuses a launch while the agent's one claim is held. Only a proof releases that.

@@ -101,6 +101,9 @@ func resolveModel(c Config, endpoint *url.URL) (model, error) {
 	maps.Copy(m.Compat, provider.Compat(m.API))
 	// With threads the provider keeps the conversation, and the relay could neither inspect nor measure a request.
 	m.Compat["supportsMessageThreads"] = false
+	if c.Account.Plan != nil {
+		m.Compat["supportsMidConvoEffort"] = false // a plan refuses the items that change it
+	}
 	return m, nil
 }
 

@@ -102,14 +102,31 @@ func (r Accounts) OwnSettings(scope schemas.Scope, agent schemas.ID) schemas.ID 
 	return cmp.Or(definition.Settings, projectPolicy.Settings)
 }
 
-// Route picks the settings for a launch: the agent's own, or else the first of their alternatives that
-// need not wait. If all are, it gives the one whose wait ends first, with that wait.
-// A model that is asked for by name is served on the agent's own account, and has no alternatives.
-func (r Accounts) Route(
-	scope schemas.Scope, agent schemas.ID, model schemas.Label, now time.Time,
-) (chosen schemas.ID, shortest schemas.AccountWait) {
-	own := r.OwnSettings(scope, agent)
+// Routing asks for the settings of a launch.
+type Routing struct {
+	Scope   schemas.Scope
+	AgentID schemas.ID
+	// Model is one that is asked for by name. It is served on the agent's own account, and has no alternatives.
+	Model schemas.Label
+	// Cause names who but the owner brought the work about, as [Causes] does. It is called only for a plan.
+	Cause func() string
+}
+
+// RoutingOf asks for the settings of one of a run's agents.
+func (r Accounts) RoutingOf(run schemas.Run, agent schemas.ID) Routing {
+	return Routing{run.Scope, agent, run.ModelOf(agent), func() string { return r.v.Causes.OfRun(run) }}
+}
+
+// Route picks the agent's own settings, or else the first of their alternatives that need not wait. If all must, it
+// gives the one whose wait ends first, with that wait. Another person's work takes the settings that a plan names for it.
+func (r Accounts) Route(q Routing, now time.Time) (chosen schemas.ID, shortest schemas.AccountWait) {
+	scope, model := q.Scope, q.Model
+	own := r.OwnSettings(scope, q.AgentID)
 	first := policy.DefinedOrZero[schemas.Settings](r.v.Records, schemas.ModelSettings, own)
+	if first.ForOthers != "" && q.Cause() != "" {
+		own = first.ForOthers
+		first.Alternatives = nil
+	}
 	if model != "" {
 		first.Alternatives = nil
 	}

@@ -153,6 +153,9 @@ func runNews(v *View, run schemas.Run) (news schemas.Notice) {
 	if run.Status.Ended() {
 		usage := v.Spending.Usage(run.ID)
 		cost := fmt.Sprintf("$%.2f", usage.CostUSD)
+		if usage.OnPlan() {
+			cost = fmt.Sprint(usage.Tokens(), " tokens on your plan")
+		}
 		if usage.Estimated {
 			cost += " (estimated)"
 		}

@@ -29,6 +29,7 @@ type View struct {
 	Knowledge    Knowledge
 	Spending     Spending
 	Accounts     Accounts
+	Causes       Causes
 	Triggers     Triggers
 	Notices      Notices
 	Hosts        Hosts
@@ -66,6 +67,7 @@ func newView(journal *Journal, transaction *sql.Tx) *View {
 	v.Knowledge = Knowledge{v}
 	v.Spending = Spending{v}
 	v.Accounts = Accounts{v}
+	v.Causes = Causes{v}
 	v.Triggers = Triggers{triggers.in(v)}
 	v.Notices = Notices{notices.in(v)}
 	v.Hosts = Hosts{v}

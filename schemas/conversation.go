@@ -21,6 +21,8 @@ type Usage struct {
 	Compactions int64 `json:"compactions,omitzero"`
 	// Estimated means that a provider did not report some of the tokens, or that a model's price is only assumed.
 	Estimated bool `json:"estimated,omitzero"`
+	// PlanTokens counts those of its tokens that a plan paid for. They have no cost.
+	PlanTokens int64 `json:"planTokens,omitzero"`
 }
 
 // Plus returns the sum of both.
@@ -34,8 +36,12 @@ func (u Usage) Plus(more Usage) Usage {
 		Turns:            u.Turns + more.Turns,
 		Compactions:      u.Compactions + more.Compactions,
 		Estimated:        u.Estimated || more.Estimated,
+		PlanTokens:       u.PlanTokens + more.PlanTokens,
 	}
 }
+
+// OnPlan reports whether a plan paid for all of it.
+func (u Usage) OnPlan() bool { return u.PlanTokens > 0 && u.PlanTokens >= u.Tokens() }
 
 // Tokens counts tokens of every kind.
 func (u Usage) Tokens() int64 {
@@ -123,6 +129,8 @@ const (
 	TurnOverTime   TurnEnd = "time-limit"
 	TurnLooping    TurnEnd = "looping"
 	TurnOversized  TurnEnd = "oversized"
+	// TurnNotOwn means that it was on the owner's plan, and that another person had caused it.
+	TurnNotOwn TurnEnd = "not-own"
 )
 
 // The ends of a turn that are failures of the provider or the account.

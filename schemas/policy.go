@@ -52,6 +52,8 @@ type Account struct {
 	BaseURL  string `json:"baseUrl" schema:"pattern=^https?://[^/@?#\\s]+(/[^?#\\s]*)?$"`
 	// Keyless marks a server that wants no key.
 	Keyless bool `json:"keyless,omitzero"`
+	// SignIn marks the owner's plan, which has tokens in place of a key, and serves nobody else's work.
+	SignIn bool `json:"signIn,omitzero"`
 }
 
 // Settings choose a model.
@@ -65,6 +67,8 @@ type Settings struct {
 	Prices *Prices `json:"prices,omitzero"`
 	// Alternatives are other settings, tried in order while this one's account has to wait.
 	Alternatives []ID `json:"alternatives,omitzero" schema:"uniqueItems=true"`
+	// ForOthers names the settings for work that another person caused, if these are on a plan.
+	ForOthers ID `json:"forOthers,omitzero"`
 }
 
 // Prices are in US dollars for a million tokens. Cached tokens with no price of their own cost as much as other input.

@@ -13,6 +13,7 @@ import (
 	"github.com/mosaic-agents/mosaic/engine/harness"
 	"github.com/mosaic-agents/mosaic/internal/config/settings"
 	"github.com/mosaic-agents/mosaic/internal/outside/privilege"
+	"github.com/mosaic-agents/mosaic/internal/outside/signin"
 	"github.com/mosaic-agents/mosaic/records"
 	"github.com/mosaic-agents/mosaic/sandbox"
 	"github.com/mosaic-agents/mosaic/schemas"
@@ -40,6 +41,8 @@ type Config struct {
 	Harness   harness.Choice
 	// Key returns an account's key. Only the relay calls it.
 	Key func(account schemas.ID) (string, error)
+	// SignIn has the tokens of the owner's plan.
+	SignIn signin.Store
 	// Helper carries out privileged calls.
 	Helper   privilege.Client
 	Settings *settings.Live
@@ -131,6 +134,7 @@ func New(config Config) (*Supervisor, error) {
 			Harness:    config.Harness,
 			ConfigDir:  config.ConfigDir,
 			Key:        config.Key,
+			SignIn:     config.SignIn,
 		},
 	}, nil
 }

@@ -47,7 +47,7 @@ func modelObstruction(v *records.View, run schemas.Run, dayBudget schemas.Budget
 	if answered := v.Executions.OrZero(run.ExecutionID).Turn != nil; agent == "" || answered || run.Contest.Undecided() {
 		return obstruction{}
 	}
-	if _, wait := v.Accounts.Route(run.Scope, agent, run.ModelOf(agent), now); wait.Until != "" {
+	if _, wait := v.Accounts.Route(v.Accounts.RoutingOf(run, agent), now); wait.Until != "" {
 		return obstruction{until: wait.Until, note: fmt.Sprintf("%s waits (%s)", wait.Subject(), wait.Cause)}
 	}
 	field, standing := v.Spending.DayBudget(dayBudget).Spent(v.Spending.OnDay(records.Day(now)))

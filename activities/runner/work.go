@@ -127,11 +127,12 @@ func afterBrokenTurn(tx *records.Tx, run schemas.Run, turn schemas.TurnSettled) 
 	}
 	last := tx.Executions.OrZero(run.ExecutionID)
 	settings := policy.DefinedOrZero[schemas.Settings](tx.Records, schemas.ModelSettings, last.SettingsID)
-	_, wait := tx.Accounts.Route(run.Scope, last.AgentID, last.Model, time.Now())
+	next, wait := tx.Accounts.Route(tx.Accounts.RoutingOf(run, last.AgentID), time.Now())
 	return events{policy.TurnBroken{
 		Turn:        turn,
 		Note:        note(tx, why),
 		Account:     settings.Account,
 		ClosedUntil: wait.Until,
+		Rerouted:    next != last.SettingsID,
 	}}
 }

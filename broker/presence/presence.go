@@ -5,7 +5,6 @@ package presence
 import (
 	"context"
 	"fmt"
-	"slices"
 	"sync"
 	"time"
 
@@ -14,7 +13,9 @@ import (
 	"github.com/mosaic-agents/mosaic/internal/basics/values"
 	"github.com/mosaic-agents/mosaic/internal/config/home"
 	"github.com/mosaic-agents/mosaic/internal/config/settings"
+	"github.com/mosaic-agents/mosaic/internal/outside/signin"
 	"github.com/mosaic-agents/mosaic/records"
+	"github.com/mosaic-agents/mosaic/records/policy"
 	"github.com/mosaic-agents/mosaic/schemas"
 	"github.com/mosaic-agents/mosaic/supervisor/files"
 )
@@ -62,11 +63,15 @@ func (h *Host) Now(v *records.View) records.Presence {
 
 func (h *Host) keys(v *records.View) (held []schemas.ID) {
 	for _, account := range v.Records.Definitions(schemas.Accounts) {
-		if _, err := h.Home.Key(account.Ref.ID); err == nil {
+		if h.lackOf(v, account.Ref.ID) == nil {
 			held = append(held, account.Ref.ID)
 		}
 	}
 	return held
+}
+
+func (h *Host) lackOf(v *records.View, id schemas.ID) *signin.Lack {
+	return signin.LackOf(h.Home, id, policy.DefinedOrZero[schemas.Account](v.Records, schemas.Accounts, id))
 }
 
 // Unfit says why runs would fail here and need not elsewhere, or is empty. A new host that lacks something
@@ -77,13 +82,12 @@ func (h *Host) Unfit(v *records.View) string {
 	} else if h.Disk.FreeBytes() < h.Settings.DiskReserve {
 		return "its disk is nearly full; `mosaic prune` frees finished workspaces"
 	}
-	own := h.keys(v)
 	for _, other := range v.Hosts.List() {
 		for _, account := range v.Hosts.Presence(other.ID).Keys {
 			_, defined := v.Records.Definition(schemas.Accounts, account)
 			peer := other.ID != h.Journal.Host() && other.Status != schemas.HostWrittenOff
-			if defined && peer && !slices.Contains(own, account) {
-				return fmt.Sprintf("it has no key for account %[1]s; run `mosaic account set-key %[1]s` there", account)
+			if lack := h.lackOf(v, account); defined && peer && lack != nil {
+				return fmt.Sprintf("it has no %s for account %s; run `%s` there", lack.What, account, lack.Mend)
 			}
 		}
 	}

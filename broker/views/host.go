@@ -10,7 +10,9 @@ import (
 	"github.com/mosaic-agents/mosaic/internal/config/home"
 	"github.com/mosaic-agents/mosaic/internal/config/policyfiles"
 	"github.com/mosaic-agents/mosaic/internal/outside/notify"
+	"github.com/mosaic-agents/mosaic/internal/outside/signin"
 	"github.com/mosaic-agents/mosaic/records"
+	"github.com/mosaic-agents/mosaic/records/policy"
 	"github.com/mosaic-agents/mosaic/schemas"
 )
 
@@ -68,8 +70,16 @@ func (host Host) survey(v *records.View, overview *schemas.Overview, p schemas.R
 		// Between two waits it is being tried, unless no run is left to try it.
 		isTried := wait.Workspace == "" && overview.Counts[string(schemas.RunWaitingQuota)] > 0
 		if wait.Stalled && (closed || isTried) {
-			overview.Needs = append(overview.Needs, needOfAccount(wait))
+			overview.Needs = append(overview.Needs, needOfAccount(v, wait))
 		}
+	}
+	if status, err := signin.Of(here.Home).Status(); err == nil && status.Ended != "" {
+		overview.Needs = append(overview.Needs, schemas.Need{
+			Kind:  schemas.NeedAccount,
+			Scope: schemas.System(),
+			Text:  fmt.Sprintf("the sign-in with ChatGPT has ended (%s), so work on the plan fails", status.Ended),
+			Next:  signin.Login,
+		})
 	}
 	for ago := cmp.Or(p.Days, 1) - 1; ago >= 0; ago-- {
 		day := records.Day(time.Now().UTC().AddDate(0, 0, -ago))
@@ -108,11 +118,15 @@ func surveyPeers(v *records.View, overview *schemas.Overview) {
 	}
 }
 
-func needOfAccount(wait schemas.AccountWait) schemas.Need {
+func needOfAccount(v *records.View, wait schemas.AccountWait) schemas.Need {
 	trouble := "keeps failing, so its runs wait; check its provider and its base URL"
-	if wait.NoCredit {
+	onPlan := policy.DefinedOrZero[schemas.Account](v.Records, schemas.Accounts, wait.Account).SignIn
+	switch {
+	case onPlan && wait.Cause == schemas.TurnQuota:
+		trouble = "has reached its plan's limit, so its runs wait; " + signin.UsagePage + " shows when that ends"
+	case wait.NoCredit:
 		trouble = "is out of credit, so its runs wait; add credit, or raise its spending limit"
-	} else if wait.Cause == schemas.TurnQuota {
+	case wait.Cause == schemas.TurnQuota:
 		trouble = "stays over its quota, so its runs wait; raise the quota, or list alternatives for the model"
 	}
 	return schemas.Need{

@@ -13,6 +13,7 @@ func decodeResponses(body []byte, r *Request) error {
 		Input               []struct {
 			Type, Role      string
 			Content, Output content
+			Tools           []struct{ Name string }
 			function
 		}
 	}
@@ -25,6 +26,9 @@ func decodeResponses(body []byte, r *Request) error {
 		r.Tools = append(r.Tools, tool.Name)
 	}
 	for _, item := range wire.Input {
+		for _, tool := range item.Tools {
+			r.Tools = append(r.Tools, tool.Name)
+		}
 		switch {
 		case item.Role == "system" || item.Role == "developer":
 			r.System += item.Content.text()

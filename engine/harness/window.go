@@ -14,7 +14,7 @@ import (
 func ServedWindow(ctx context.Context, c engine.Config) (int, error) {
 	provider := providers.Named(c.Provider)
 	catalogue, err := provider.Catalogue(c.Installation)
-	if err != nil || !catalogue.CanAsk(c.Account.BaseURL) {
+	if err != nil || !catalogue.CanAsk(c.Account.BaseURL) || c.Account.Plan != nil {
 		return 0, err
 	}
 	server := providers.Server{Provider: provider, BaseURL: c.Account.BaseURL}

@@ -29,6 +29,8 @@ type Account struct {
 	// Key is read for each request, so a replaced key takes effect at once. An
 	// empty key, or a nil func, is an account that needs none.
 	Key func() (string, error)
+	// Plan, if set, takes the place of Key.
+	Plan Plan
 	// KeyHeader, if set, carries the key as well as the API's own header does.
 	KeyHeader string
 	// Guard, if set, is asked before each request.

@@ -58,6 +58,9 @@ func classify(status int, header http.Header, body []byte, key string) *fault {
 	switch {
 	case status == http.StatusUnauthorized:
 		f.Class = ClassAuth
+	case planLimit().MatchString(words):
+		f.Class = ClassQuota
+		f.RetryAt = retryAfter(header, time.Now())
 	case garbledCall().MatchString(words):
 		f.Class = ClassGarbled
 	case isFull:

@@ -25,7 +25,7 @@ func (r *Relay) forward(ctx context.Context, w http.ResponseWriter, header http.
 	if err != nil {
 		return &fault{Failure: Failure{Class: ClassNoKey, Detail: err.Error()}}
 	}
-	header = r.config.Account.headers(header, key)
+	proof := credential{account: r.config.Account, secret: key}
 	pauses := r.config.Backoff
 	for {
 		demand := r.demandOf(req)
@@ -34,15 +34,18 @@ func (r *Relay) forward(ctx context.Context, w http.ResponseWriter, header http.
 			return &fault{Failure: *refusal, status: http.StatusForbidden}
 		}
 		body := r.mended(req.limitedTo(permit.MaxOutput()))
+		f := proof.renew(ctx)
 		try := attempt{
 			relay:     r,
 			permit:    permit,
 			input:     demand.Input,
 			isSummary: req.isSummary,
 			answer:    newAnswer[r.config.Account.API](),
-			engine:    eventWriter{w: w, key: key},
+			engine:    eventWriter{w: w, key: proof.secret},
 		}
-		f := try.make(ctx, header, body)
+		if f == nil {
+			f = try.make(ctx, r.config.Account.headers(header, proof.secret), body)
+		}
 		if f == nil {
 			r.answered(req, try.calls, try.answer.Tokens(demand.Input))
 			permit.Done(nil, true)
@@ -50,7 +53,7 @@ func (r *Relay) forward(ctx context.Context, w http.ResponseWriter, header http.
 			return nil
 		}
 		f.midStream = try.engine.started
-		if r.learn(body, f) {
+		if r.learn(body, f) || proof.worthRenewing(f) {
 			permit.Done(&Failure{Class: ClassRequest, Status: f.Status}, false)
 			continue
 		}
@@ -106,6 +109,9 @@ func (r *Relay) answered(req request, calls []answer.Call, tokens answer.Tokens)
 }
 
 func (r *Relay) mended(body []byte) []byte {
+	if r.config.Account.Plan != nil {
+		return forPlan(body)
+	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	return r.mends.apply(body)

@@ -10,6 +10,7 @@ import (
 
 	"github.com/mosaic-agents/mosaic/internal/config/home"
 	"github.com/mosaic-agents/mosaic/internal/outside/notify"
+	"github.com/mosaic-agents/mosaic/internal/outside/signin"
 	"github.com/mosaic-agents/mosaic/records"
 	"github.com/mosaic-agents/mosaic/records/policy"
 	"github.com/mosaic-agents/mosaic/schemas"
@@ -54,8 +55,8 @@ func missingFromJournal(v *records.View, h home.Home, host schemas.ID) (missing 
 	add := func(what, next string) { missing = append(missing, schemas.NotRestored{What: what, Next: next}) }
 	for _, d := range v.Records.Definitions(schemas.Accounts) {
 		account := policy.DefinedOrZero[schemas.Account](v.Records, schemas.Accounts, d.Ref.ID)
-		if _, err := h.Key(d.Ref.ID); err != nil && !account.Keyless {
-			add(fmt.Sprint("the key of account ", d.Ref.ID), fmt.Sprintf("run `mosaic account set-key %s`", d.Ref.ID))
+		if lack := signin.LackOf(h, d.Ref.ID, account); lack != nil {
+			add(fmt.Sprintf("the %s of account %s", lack.What, d.Ref.ID), "run `"+lack.Mend+"`")
 		}
 	}
 	for _, f := range v.Forges.Connected(schemas.System()) {

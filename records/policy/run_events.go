@@ -197,6 +197,8 @@ type TurnBroken struct {
 	// Account is the one that the turn used, and ClosedUntil is set if the agent has no other that is open.
 	Account     schemas.ID
 	ClosedUntil schemas.Time
+	// Rerouted means that the next launch would have other settings.
+	Rerouted bool
 }
 
 func (e TurnBroken) apply(run *schemas.Run) {
@@ -216,6 +218,8 @@ func (e TurnBroken) apply(run *schemas.Run) {
 		// An alternative is open, or the wait is over already.
 	case providerDown && end != schemas.TurnUnreachable:
 		run.Resumes++ // the answer broke off with no wait to pace the next try, so only this bounds them
+	case end == schemas.TurnNotOwn && e.Rerouted:
+		// It goes on with the settings for other people's work.
 	case end == schemas.TurnCutShort:
 		run.Status = failed
 	case end == schemas.TurnOverBudget:

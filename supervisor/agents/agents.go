@@ -6,6 +6,7 @@ import (
 	"context"
 
 	"github.com/mosaic-agents/mosaic/engine/harness"
+	"github.com/mosaic-agents/mosaic/engine/relay"
 	"github.com/mosaic-agents/mosaic/engine/tools"
 	"github.com/mosaic-agents/mosaic/records"
 	"github.com/mosaic-agents/mosaic/sandbox"
@@ -36,6 +37,8 @@ type Agents struct {
 	ConfigDir string
 	// Key returns an account's key. Only the relay calls it.
 	Key func(account schemas.ID) (string, error)
+	// SignIn has the tokens of the owner's plan. Only the relay reads them.
+	SignIn relay.Plan
 	// Broker must be set before the first launch.
 	Broker Broker
 }

@@ -60,6 +60,7 @@ func modelDigest(settings schemas.Settings) (schemas.Digest, error) {
 	settings.Account = ""
 	settings.Prices = nil
 	settings.Alternatives = nil
+	settings.ForOthers = ""
 	return schemas.Fingerprint(settings)
 }
 
@@ -100,7 +101,7 @@ func skillsOf(agent schemas.AgentDefinition) (all []schemas.Component) {
 func chosen(v *records.View, e schemas.Execution) schemas.ID {
 	own := v.Accounts.OwnSettings(e.Scope, e.AgentID)
 	settings := policy.DefinedOrZero[schemas.Settings](v.Records, schemas.ModelSettings, own)
-	if slices.Contains(settings.Alternatives, e.SettingsID) {
+	if slices.Contains(settings.Alternatives, e.SettingsID) || settings.ForOthers != "" && settings.ForOthers == e.SettingsID {
 		return e.SettingsID
 	}
 	return own

@@ -76,9 +76,12 @@ func (a *Agents) inputsOf(
 		in.untold = briefing.Missed(v, e.Scope, known.Seq)
 	}
 	in.account = budgets.Account{ID: c.settings.Account, BaseURL: c.account.BaseURL, Model: c.settings.Model}
-	if own := c.settings.Prices; own != nil {
-		in.account.Prices = *own
-	} else {
+	switch {
+	case c.account.SignIn:
+		in.account.Plan = true
+	case c.settings.Prices != nil:
+		in.account.Prices = *c.settings.Prices
+	default:
 		in.account.Prices, in.account.Assumed = a.Harness.Prices(c.account, string(c.settings.Model))
 	}
 	in.manifest = schemas.Manifest{
@@ -118,13 +121,13 @@ func (a *Agents) inputsOf(
 }
 
 func (a *Agents) relayAccount(id schemas.ID, account schemas.Account) relay.Account {
-	key := func() (string, error) {
-		if account.Keyless {
-			return "", nil
-		}
-		return a.Key(id)
+	relayed := relay.Account{Name: string(id), API: string(account.API), BaseURL: account.BaseURL}
+	if account.SignIn {
+		relayed.Plan = a.SignIn
+	} else if !account.Keyless {
+		relayed.Key = func() (string, error) { return a.Key(id) }
 	}
-	return relay.Account{Name: string(id), API: string(account.API), BaseURL: account.BaseURL, Key: key}
+	return relayed
 }
 
 // cutShort reports whether the last turn of an execution's conversation never settled.

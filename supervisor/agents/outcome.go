@@ -1,10 +1,12 @@
 package agents
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
 	"github.com/mosaic-agents/mosaic/engine"
+	"github.com/mosaic-agents/mosaic/internal/outside/signin"
 	"github.com/mosaic-agents/mosaic/schemas"
 	"github.com/mosaic-agents/mosaic/supervisor/budgets"
 )
@@ -39,7 +41,19 @@ func judge(turn engine.Turn, account budgets.Account) (settled schemas.TurnSettl
 	if failureTexts[settled.End] == "" { // a limit of our own, which explains itself
 		return settled, text
 	}
-	return settled, fmt.Sprintf(failureTexts[settled.End], account.ID, text, account.Model, account.BaseURL)
+	format := failureTexts[settled.End]
+	if account.Plan {
+		format = cmp.Or(planTexts[settled.End], format)
+	}
+	return settled, fmt.Sprintf(format, account.ID, text, account.Model, account.BaseURL)
+}
+
+// planTexts take the place of those failureTexts that speak of a key or of credit.
+var planTexts = map[schemas.TurnEnd]string{
+	schemas.TurnBadKey: "OpenAI refused the sign-in of account %[1]s (%[2]s); " +
+		"run `mosaic account logout openai` and `" + signin.Login + "`, or use an API key",
+	schemas.TurnNoKey: "account %[1]s cannot be used, since %[2]s; run `" + signin.Login + "`",
+	schemas.TurnQuota: "the plan of account %[1]s has reached a limit (%[2]s); " + signin.UsagePage + " shows its use",
 }
 
 // failureTexts take the account, the provider's words, the model and the base URL.

@@ -45,6 +45,8 @@ type Account struct {
 	Prices  schemas.Prices
 	// Assumed means that the model's real prices are not known.
 	Assumed bool
+	// Plan means that it is the owner's plan, which has no prices.
+	Plan bool
 }
 
 // Guard holds one engine's model requests to the budgets, the time limit and its account's wait. It

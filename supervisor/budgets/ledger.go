@@ -97,6 +97,7 @@ func minus(u, less schemas.Usage) schemas.Usage {
 	u.CacheWriteTokens -= less.CacheWriteTokens
 	u.CostUSD -= less.CostUSD
 	u.Turns -= less.Turns
+	u.PlanTokens -= less.PlanTokens
 	return u
 }
 
@@ -107,5 +108,6 @@ func atLeastZero(u schemas.Usage) schemas.Usage {
 	u.CacheReadTokens = max(u.CacheReadTokens, 0)
 	u.CacheWriteTokens = max(u.CacheWriteTokens, 0)
 	u.CostUSD = max(u.CostUSD, 0)
+	u.PlanTokens = max(u.PlanTokens, 0)
 	return u
 }

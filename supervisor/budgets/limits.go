@@ -23,6 +23,9 @@ func (g *Guard) allow(v *records.View, q quote, ledger extract, now time.Time) (
 			return allowance{}, limit(schemas.TurnLooping, "%s", looping)
 		}
 	}
+	if failure := g.notOwn(v); failure != nil {
+		return allowance{}, failure
+	}
 	settings := g.shared.Settings.Now()
 	run := v.Runs.OrZero(g.execution.RunID)
 	payer := run
@@ -51,6 +54,20 @@ func (g *Guard) allow(v *records.View, q quote, ledger extract, now time.Time) (
 		return own, limit(schemas.TurnOverTime, text, run.Stretch)
 	}
 	return allowance{output: min(own.output, day.output), crowded: own.crowded || day.crowded}, nil
+}
+
+// notOwn refuses the plan a request that another person has caused.
+func (g *Guard) notOwn(v *records.View) *relay.Failure {
+	if !g.account.Plan {
+		return nil
+	}
+	cause := v.Causes.OfExecution(v.Executions.Known(g.execution.ID))
+	if cause == "" {
+		return nil
+	}
+	const text = "this work was caused by %s, and a ChatGPT plan may serve only its owner's own; " +
+		"`forOthers` in the model's settings names other settings, with an API key, for such work"
+	return limit(schemas.TurnNotOwn, text, cause)
 }
 
 // aboutPrices says so if a budget in money was spent at prices that are only assumed.

@@ -44,6 +44,9 @@ func (p *permit) Count(t answer.Tokens) {
 		Estimated:        t.Estimated || g.account.Assumed,
 	}
 	total.CostUSD = g.account.Prices.Of(total)
+	if g.account.Plan {
+		total.PlanTokens = total.Tokens()
+	}
 	more := minus(total, p.spent)
 	p.spent = total
 

@@ -54,6 +54,8 @@ func usageFact(u schemas.Usage) fact {
 	}
 	cost := fmt.Sprintf("$%.2f", u.CostUSD)
 	switch {
+	case u.OnPlan():
+		return fact{faint, []string{tokens + " tokens on your plan", tokens + " tok, plan"}}
 	case u.CostUSD <= 0:
 		return fact{faint, []string{tokens + " tokens", tokens + " tok"}}
 	case u.CostUSD < 0.005:

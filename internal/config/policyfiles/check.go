@@ -133,12 +133,16 @@ var mentions = map[schemas.Registry]map[string]schemas.Registry{
 		"settings": schemas.ModelSettings,
 		"commands": schemas.CommandProfiles,
 	},
-	schemas.ModelSettings:   {"account": schemas.Accounts, "alternatives": schemas.ModelSettings},
+	schemas.ModelSettings: {
+		"account":      schemas.Accounts,
+		"alternatives": schemas.ModelSettings,
+		"forOthers":    schemas.ModelSettings,
+	},
 	schemas.Principals:      {"role": schemas.Roles},
 	schemas.ProjectPolicies: {"sandbox": schemas.SandboxProfiles, "settings": schemas.ModelSettings},
 }
 
-// Check finds names that lead nowhere, and users who are mapped twice.
+// Check finds names that lead nowhere, users who are mapped twice, and uses of a plan that its terms forbid.
 func (s Set) Check() error {
 	var faults []error
 	users := map[string]Name{}
@@ -166,6 +170,9 @@ func (s Set) Check() error {
 					fault(faultAt("/"+field, "there is no %s/%s.yaml", registry, id))
 				}
 			}
+		}
+		if err := s.misusesPlan(name); err != nil {
+			fault(err)
 		}
 		if uid := string(fields["uid"]); name.Registry == schemas.Principals {
 			if other, twice := users[uid]; twice {

@@ -121,6 +121,9 @@ func (d Description) cost() string {
 		digits = 4
 	}
 	cost := fmt.Sprintf("Cost: $%.*f, for %d tokens", digits, d.Usage.CostUSD, d.Usage.Tokens())
+	if d.Usage.OnPlan() {
+		cost = fmt.Sprintf("Cost: %d tokens of a plan", d.Usage.Tokens())
+	}
 	if d.Usage.Estimated {
 		cost += " (estimated)"
 	}

@@ -26,6 +26,11 @@ func Spending(usage schemas.Usage) string {
 	if usage.Tokens() >= 10000 {
 		tokens = fmt.Sprintf("%dk tokens", usage.Tokens()/1000)
 	}
+	if usage.OnPlan() {
+		tokens += " on your plan"
+	} else if usage.PlanTokens > 0 {
+		tokens += fmt.Sprintf(" (%d on your plan)", usage.PlanTokens)
+	}
 	if usage.CostUSD == 0 {
 		return tokens + Estimate(usage)
 	} else if usage.CostUSD < 0.1 {

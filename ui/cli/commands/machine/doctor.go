@@ -12,6 +12,7 @@ import (
 	"github.com/mosaic-agents/mosaic/broker/client"
 	"github.com/mosaic-agents/mosaic/engine/conformance"
 	"github.com/mosaic-agents/mosaic/internal/config/home"
+	"github.com/mosaic-agents/mosaic/internal/outside/signin"
 	"github.com/mosaic-agents/mosaic/schemas"
 	"github.com/mosaic-agents/mosaic/ui/cli/command"
 	"github.com/mosaic-agents/mosaic/ui/cli/connect"
@@ -214,9 +215,12 @@ func (o *doctorOptions) probeKeys(context.Context) (string, error) {
 	var faults []error
 	for _, id := range accounts {
 		var account schemas.Account
-		if _, err := o.home.Key(id); err != nil && o.policy.Read(schemas.Accounts, id, &account) && !account.Keyless {
-			faults = append(faults, fmt.Errorf(
-				"account %[1]s has no usable key (%[2]w); run `mosaic account set-key %[1]s`", id, err))
+		if !o.policy.Read(schemas.Accounts, id, &account) {
+			continue
+		}
+		if lack := signin.LackOf(o.home, id, account); lack != nil {
+			const text = "account %s has no usable %s (%w); run `%s`"
+			faults = append(faults, fmt.Errorf(text, id, lack.What, lack.Why, lack.Mend))
 		}
 	}
 	return "every account has its key (no provider was contacted)", errors.Join(faults...)

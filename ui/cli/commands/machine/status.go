@@ -135,6 +135,9 @@ func printSpending(out *output.Printer, overview schemas.Overview) {
 	for _, day := range overview.Spend {
 		cost := fmt.Sprintf("$%.2f of $%g", day.Usage.CostUSD, budget.USD)
 		tokens := fmt.Sprintf("%s of %s tokens", humanize.Comma(day.Usage.Tokens()), humanize.Comma(budget.Tokens))
+		if day.Usage.PlanTokens > 0 {
+			tokens += fmt.Sprintf(" (%s on your plan)", humanize.Comma(day.Usage.PlanTokens))
+		}
 		turns := fmt.Sprintf("%d of %d turns", day.Usage.Turns, budget.Turns)
 		out.Field("today", cost+", "+tokens+", "+turns+output.Estimate(day.Usage))
 	}

@@ -52,7 +52,7 @@ func Account(f *command.Factory) *cobra.Command {
 		Example: "account resume anthropic",
 		Run:     o.resume,
 	})
-	return command.Group("account", "Keep provider keys", setKey, resume)
+	return command.Group("account", "Keep provider keys and sign-ins", setKey, newLogin(o), newLogout(o), resume)
 }
 
 func (o *accountOptions) resume(ctx context.Context, args []string) error {
@@ -72,6 +72,9 @@ func (o *accountOptions) setKey(ctx context.Context, args []string) error {
 	if strings.ContainsRune(args[0], '/') || !o.policy.Read(schemas.Accounts, id, &account) {
 		return exit.Usage("there is no account %q under %s; `mosaic init` makes one", id, o.policy.Dir)
 	}
+	if account.SignIn {
+		return exit.Usage("account %s is a plan, and takes no key; `mosaic init --api-key-env VAR` makes one that does", id)
+	}
 	key, err := o.newKey(ctx, id)
 	if err != nil {
 		return err
@@ -85,7 +88,7 @@ func (o *accountOptions) setKey(ctx context.Context, args []string) error {
 		}
 	}
 	o.io.Err.Line("The key of %s is stored, and used from the next request on.", id)
-	if err := o.resumeWork(ctx, id); err != nil {
+	if err := o.resumeWork(ctx, id, "key"); err != nil {
 		return err
 	}
 	return o.io.Result(accountResult{args[0]}, nil)
@@ -117,7 +120,7 @@ func (o *accountOptions) requireKey(ctx context.Context, account schemas.ID) err
 
 // resumeWork ends an account's wait, since a new key may have quota of its own, and offers to retry what failed on
 // the old one.
-func (o *accountOptions) resumeWork(ctx context.Context, account schemas.ID) error {
+func (o *accountOptions) resumeWork(ctx context.Context, account schemas.ID, credential string) error {
 	err := o.endWait(ctx, account)
 	if schemas.ReasonOf(err) == schemas.ReasonMissingState {
 		return nil // it has not been applied yet
@@ -132,7 +135,7 @@ func (o *accountOptions) resumeWork(ctx context.Context, account schemas.ID) err
 	if err != nil || len(failed) == 0 {
 		return err
 	}
-	news := output.Count(len(failed), "run") + " failed on the old key."
+	news := output.Count(len(failed), "run") + " failed on the old " + credential + "."
 	if !o.retry && !o.io.Confirm(ctx, news+" Retry?") {
 		o.io.Err.Line("%s To queue that work again, repeat this with --retry, or use `mosaic task retry`.", news)
 		return nil

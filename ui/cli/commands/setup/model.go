@@ -30,7 +30,7 @@ type modelChooser struct {
 	set                                        *pflag.FlagSet
 	contextWindow                              int
 	provider, model, baseURL, api, keyVariable string
-	noSetup                                    bool
+	noSetup, plan                              bool
 }
 
 func (o *modelChooser) declare(cmd *cobra.Command) {
@@ -45,6 +45,7 @@ func (o *modelChooser) declare(cmd *cobra.Command) {
 	set.StringVar(&o.api, "api", "",
 		"anthropic-messages, openai-responses or, for an unknown provider by default, openai-completions")
 	set.StringVar(&o.keyVariable, "api-key-env", "", "the variable that holds the key; it is read now and stored")
+	set.BoolVar(&o.plan, "plan", false, "with openai, use your ChatGPT plan though a key is stored")
 	set.BoolVar(&o.noSetup, "no-setup", false, "do not install the engine; exec does not need it")
 }
 
@@ -67,6 +68,9 @@ func (o *modelChooser) choose(ctx context.Context, project schemas.ID) (modelCho
 		return choice, err
 	}
 	offer := offer{io: o.io, catalogue: catalogue, server: providers.Server{Provider: provider}}
+	if offer.plan, err = o.settlePlan(ctx, &choice); err != nil {
+		return choice, err
+	}
 	if !catalogue.IsHosted() {
 		offer.server, err = o.server(ctx, project, &choice, catalogue)
 		if err != nil {
@@ -75,6 +79,10 @@ func (o *modelChooser) choose(ctx context.Context, project schemas.ID) (modelCho
 	}
 	if err := o.settleModel(ctx, &choice.settings, offer); err != nil {
 		return choice, err
+	}
+	if choice.account.SignIn {
+		choice.settings.Account = planAccount
+		return choice, nil
 	}
 	listed := catalogue.Model(string(choice.settings.Model))
 	if err := o.locate(ctx, &choice.account, listed); err != nil {
@@ -113,6 +121,10 @@ func (o *modelChooser) recall(ctx context.Context, project schemas.ID) (choice m
 	provider := flags.IDOf(name)
 	if providers.Named(string(provider)).Name != providers.Named(had).Name {
 		choice = modelChoice{account: schemas.Account{Provider: provider}}
+	}
+	if o.keyVariable != "" && choice.account.SignIn {
+		choice.account = schemas.Account{Provider: provider}
+		choice.settings.Account = ""
 	}
 	if o.keyVariable != "" {
 		choice.key, err = local.SecretFrom("api-key-env", o.keyVariable)
@@ -217,6 +229,9 @@ func (o *modelChooser) catalogue(ctx context.Context, provider providers.Provide
 
 // accountName picks the provider's name, unless another project reaches a different server under it.
 func (o *modelChooser) accountName(project schemas.ID, choice modelChoice) schemas.ID {
+	if choice.account.SignIn {
+		return planAccount
+	}
 	name := cmp.Or(choice.settings.Account, choice.account.Provider)
 	for n := 2; ; n++ {
 		var existing schemas.Account

@@ -16,9 +16,14 @@ type offer struct {
 	io        *output.Streams
 	catalogue providers.Catalogue
 	server    providers.Server
+	// plan lists the models of the user's plan, if the project is to use that.
+	plan []string
 }
 
 func (o offer) models(ctx context.Context) ([]string, error) {
+	if len(o.plan) > 0 {
+		return o.plan, nil
+	}
 	if o.catalogue.IsHosted() {
 		return o.catalogue.IDs(), nil
 	}
@@ -65,7 +70,7 @@ func (o offer) check(ctx context.Context, model string) error {
 	} else {
 		o.io.Err.Line("`mosaic init --provider %s` lists its models.", name)
 	}
-	if o.catalogue.IsHosted() {
+	if o.catalogue.IsHosted() && len(o.plan) == 0 {
 		o.io.Err.Line("Its cost is estimated at a high price, until you put `prices` in the model's settings.")
 	}
 	return nil
@@ -74,7 +79,7 @@ func (o offer) check(ctx context.Context, model string) error {
 // window asks a local server for a model's context window. If it does not tell, a window that was set before stays.
 func (o offer) window(ctx context.Context, model string, before int) (int, error) {
 	provider := o.server.Provider
-	if !o.catalogue.CanAsk(o.server.BaseURL) {
+	if !o.catalogue.CanAsk(o.server.BaseURL) || len(o.plan) > 0 {
 		return before, nil
 	}
 	window, err := o.server.Window(ctx, model)

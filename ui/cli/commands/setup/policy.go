@@ -16,6 +16,7 @@ import (
 	"github.com/mosaic-agents/mosaic/internal/config/home"
 	"github.com/mosaic-agents/mosaic/internal/config/starter"
 	"github.com/mosaic-agents/mosaic/internal/outside/checkout"
+	"github.com/mosaic-agents/mosaic/internal/outside/signin"
 	"github.com/mosaic-agents/mosaic/sandbox/toolchain"
 	"github.com/mosaic-agents/mosaic/schemas"
 	"github.com/mosaic-agents/mosaic/ui/cli/local"
@@ -82,11 +83,15 @@ func (o *policyWriter) writeModel(project schemas.ID, choice modelChoice) error 
 		}
 	}
 	const aboutAccount = "A way to reach a provider. Its key is kept apart; `mosaic account set-key` replaces it."
-	err := o.policy.Set(schemas.Accounts, id, aboutAccount,
+	about, credential, value := aboutAccount, "keyless", choice.account.Keyless
+	if choice.account.SignIn {
+		about, credential, value = "Your ChatGPT plan. `"+signin.Login+"` signs in.", "signIn", true
+	}
+	err := o.policy.Set(schemas.Accounts, id, about,
 		"provider", choice.account.Provider,
 		"api", choice.account.API,
 		"baseUrl", choice.account.BaseURL,
-		"keyless", choice.account.Keyless)
+		credential, value)
 	if err != nil {
 		return err
 	}
@@ -95,10 +100,11 @@ func (o *policyWriter) writeModel(project schemas.ID, choice modelChoice) error 
 	if choice.settings.ContextWindow > 0 {
 		window = choice.settings.ContextWindow
 	}
-	return o.policy.Set(schemas.ModelSettings, project, aboutModel,
-		"account", id,
-		"model", choice.settings.Model,
-		"contextWindow", window)
+	fields := []any{"account", id, "model", choice.settings.Model, "contextWindow", window}
+	if !choice.account.SignIn {
+		fields = append(fields, "forOthers", nil) // it means something only on a plan
+	}
+	return o.policy.Set(schemas.ModelSettings, project, aboutModel, fields...)
 }
 
 // policyFiles has a function that makes each file, by its path in the policy folder.

@@ -1,0 +1,6 @@
+package home
+
+import "path/filepath"
+
+// SignIn is the file with the tokens of a plan. It lies among the keys, under a name that no account can have.
+func (h Home) SignIn() string { return filepath.Join(h.Config, "keys", "_sign-in.json") }
