@@ -9,12 +9,15 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/mosaic-agents/mosaic/dev/chatgpt"
 	"github.com/mosaic-agents/mosaic/dev/harness"
+	"github.com/mosaic-agents/mosaic/internal/outside/webhook"
+	"github.com/mosaic-agents/mosaic/schemas"
 )
 
 // planRig is a checkout whose project is on a plan.
@@ -184,4 +187,69 @@ func (p planRig) payers() (letters string) {
 		letters += map[bool]string{true: "k", false: "p"}[request.Key == harness.Key]
 	}
 	return letters
+}
+
+func TestAPlanServesNoWebhookAndJoinsNoPool(t *testing.T) {
+	t.Parallel()
+	r := bare(t, notesRepository, following)
+	r.write("config.yaml", "webhook: {listen: '"+freeAddress(t)+"'}\n")
+	p := onPlan(r)
+	hook := decode[struct {
+		URL    string `json:"url"`
+		Secret string `json:"secret"`
+	}](t, r.ok("webhook add triage explain --json"))
+	deliver := func(code int) schemas.TaskView {
+		request, err := http.NewRequestWithContext(t.Context(), http.MethodPost, hook.URL, strings.NewReader("{}"))
+		check(t, err)
+		check(t, webhook.Sign(request.Header, hook.Secret, fmt.Sprint(code), time.Now(), []byte("{}")))
+		response, err := http.DefaultClient.Do(request)
+		check(t, err)
+		check(t, response.Body.Close())
+		tasks := r.tasks()
+		return r.wait(code, string(tasks[len(tasks)-1].ID))
+	}
+	mentions(t, deliver(1).Run.Note, "caused by the webhook triage", "forOthers")
+	equal(t, "who paid", p.payers(), "")
+	p.withKeyForOthers()
+	equal(t, "the plan's part in a webhook's run", deliver(0).Run.Usage.PlanTokens, 0)
+	p.ok("schedule add nightly work --cron", "0 0 29 2 *")
+	p.ok("schedule fire nightly")
+	p.wait(0, string(r.tasks()[2].ID))
+	equal(t, "who paid", p.payers(), "kp")
+
+	for file, fault := range map[string]string{
+		"account: keyed\nalternatives: [repo]":        "never one of several",
+		"account: openai-plan\nalternatives: [keyed]": "never one of several",
+		"account: openai-plan\nforOthers: repo":       "cannot use a plan",
+	} {
+		p.write("policy/settings/pool.yaml", file+"\nmodel: m\n")
+		p.exits(3, words("config apply"), fault)
+	}
+}
+
+func TestInitOffersThePlanWhenThereIsNoKey(t *testing.T) {
+	t.Parallel()
+	p := besideChatGPT(bare(t, notesRepository, following))
+	p.login(false) // which tells this home where the stand-in is
+	p.ok("account logout openai")
+	s := p.terminal("init --provider openai")
+	s.shows("Continue with ChatGPT")
+	s.press("y\r")
+	s.shows("in the background?")
+	s.press("y\r")
+	s.shows("Paste that page")
+	page := regexp.MustCompile(regexp.QuoteMeta(p.service.URL) + `/authorize\S+`).FindString(s.raw())
+	response, err := http.Get(page)
+	check(t, err)
+	check(t, response.Body.Close())
+	s.shows("Model ID")
+	s.press(chatgpt.Model + "\r")
+	s.shows("account openai-plan")
+
+	keyed := p.ok("init --api-key-env SCRIPTED_KEY --base-url", p.model.URL+"/v1")
+	mentions(t, keyed, "on account openai.")
+	p.run(0, "work")
+	p.ok("init --plan")
+	p.run(0, "work")
+	equal(t, "who paid", p.payers(), "kp")
 }

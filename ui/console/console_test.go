@@ -68,9 +68,9 @@ deleted file mode 100644
 		"gone [deleted] +0 -1",
 	})
 	same(t, "lines", d.Files[0].Lines[1:4], []diffLine{
-		{"kept", 7, 9, 0, []span{{"kept", false}}},
-		{"deleted", 8, 0, 0, []span{{"--", true}, {" limit ", false}, {"10", true}}},
-		{"added", 0, 10, 0, []span{{"++", true}, {" limit ", false}, {"20", true}}},
+		{"kept", 7, 9, 0, nil, []span{{"kept", false}}},
+		{"deleted", 8, 0, 0, nil, []span{{"--", true}, {" limit ", false}, {"10", true}}},
+		{"added", 0, 10, 0, nil, []span{{"++", true}, {" limit ", false}, {"20", true}}},
 	})
 	same(t, "a carriage return", d.Files[3].Lines[1].Spans, []span{{"dos␍", false}})
 	same(t, "a missing line end", d.Files[0].Lines[4].Spans, []span{{`\ No newline at end of file`, false}})
@@ -81,7 +81,7 @@ func TestTheWordsThatChangedAreMarkedUnlessTheLineIsRewritten(t *testing.T) {
 		return parseDiff("@@ -1 +1 @@\n-" + before + "\n+" + after + "\n").Files[0].Lines[2]
 	}
 	same(t, "one word", added("naïve = 1;", "naïve = 20;"),
-		diffLine{"added", 0, 1, 0, []span{{"naïve = ", false}, {"20", true}, {";", false}}})
+		diffLine{"added", 0, 1, 0, nil, []span{{"naïve = ", false}, {"20", true}, {";", false}}})
 	same(t, "two words", added("open(path, flags)", "create(path, mode)").Spans,
 		[]span{{"create", true}, {"(path, ", false}, {"mode", true}, {")", false}})
 	same(t, "another line", added("return nothing", "panic(why)").Spans, []span{{"panic(why)", false}})

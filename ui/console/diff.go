@@ -49,7 +49,9 @@ type diffLine struct {
 	Kind     string
 	Old, New int
 	// Hunk is set for the line that begins one, and counts from 1.
-	Hunk  int
+	Hunk int
+	// Steps are those behind the hunk that it begins.
+	Steps []stepLink
 	Spans []span
 }
 

@@ -28,6 +28,10 @@ var formats = template.FuncMap{
 	"money":        money,
 	"cost":         cost,
 	"timeSpent":    flows.TimeSpent,
+	"took":         flows.Took,
+	"did":          flows.Did,
+	"place":        flows.Place,
+	"stepPath":     stepPath,
 	"compact":      compact,
 	"bytes":        bytesOf,
 	"relative":     relative,
@@ -97,6 +101,9 @@ func money(usd float64) string {
 
 // cost is what a usage came to, and says if that is only an estimate.
 func cost(usage schemas.Usage) string {
+	if usage.OnPlan() {
+		return "plan use"
+	}
 	if usage.Estimated && usage.CostUSD > 0 {
 		return "an estimated " + money(usage.CostUSD)
 	}

@@ -40,7 +40,11 @@ type taskPage struct {
 	Conversation conversation
 	Timeline     timeline
 	Executions   []execution
+	Steps        stepsTab
+	Candidates   []candidate
 }
+
+var taskTabs = []string{"result", "conversation", "steps", "candidates", "commands", "history"}
 
 func showTask(v *visit) page {
 	t := taskPage{TaskView: v.task()}
@@ -89,11 +93,16 @@ func showTask(v *visit) page {
 	}
 	path := fmt.Sprintf("tasks/%s/%s", t.ID, t.Tab)
 	switch {
-	case !slices.Contains([]string{"result", "conversation", "commands", "history"}, t.Tab):
+	case !slices.Contains(taskTabs, t.Tab):
 		v.fail(absent("a task has no page %q", t.Tab))
 	case t.Tab == "result":
 		v.readResult(&t)
-	case t.Workspace == "":
+		v.linkToSteps(t.TaskView, t.Diff)
+	case t.Workspace == "" || run == nil && (t.Tab == "steps" || t.Tab == "candidates"):
+	case t.Tab == "steps":
+		t.Steps = v.steps(t.TaskView)
+	case t.Tab == "candidates":
+		t.Candidates = v.candidates(t.TaskView)
 	case t.Tab == "conversation":
 		t.Conversation = v.latestConversation(scope, path)
 	case t.Tab == "commands":
@@ -102,6 +111,9 @@ func showTask(v *visit) page {
 		t.Executions = v.executions(scope)
 	}
 	p.Here = strings.TrimSuffix(path+"?"+v.r.URL.RawQuery, "?")
+	if t.Steps.Step != nil { // a live update must not move the page to another step
+		p.Here = stepPath(t.ID, t.Steps.Step.Step)
+	}
 	p.Data = t
 	return p
 }

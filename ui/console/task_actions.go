@@ -23,6 +23,9 @@ var taskActions = map[string]action{
 	"allow":   answer,
 	"publish": publish,
 	"steer":   steer,
+	"fork":    fork,
+	"rewind":  rewind,
+	"pick":    pick,
 }
 
 // verdictOn names the revision and the tree that the page showed, so nobody accepts what they have not seen.

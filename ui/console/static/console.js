@@ -3,6 +3,7 @@ import * as forms from "./forms.js";
 import * as live from "./live.js";
 import { localize } from "./page.js";
 import * as pointer from "./pointer.js";
+import * as steps from "./steps.js";
 import * as typed from "./typed.js";
 
 // Storage, unlike a cookie, belongs to one port. It holds this browser's latest session path, so that a
@@ -21,3 +22,4 @@ forms.start();
 pointer.start();
 typed.start();
 comments.start();
+steps.start();
