@@ -50,7 +50,7 @@ LONG_TESTS = RacingCommands AKillAt FiftyTasks TemporalFiresASchedule AScheduleC
 	Landing ResultsThatAgreeLand CommentsGoBack ADependantOfAPruned AnAcceptedResultCanStill ADroppedFileOrHunk ADropThatIsInterrupted ABranchTakesAName \
 	FourRunsAtOnce AnAgentThatGivesUpFails AnEditOfTheSettingsOr ARunThatGetsNoRealAnswer OutputLimitStopsContinue \
 	AForkHasTheSteps ARewindCrosses AForkAtEveryStep AForkGoesOnFrom GoingBackRunsNothing BestOfPresents CandidatesShare \
-	TheTerminalShowsChanges \
+	TheTerminalShowsChanges ACandidateThatAsks APlanPaysFor APlansLimit APlanServesNo InitOffersThePlan \
 	AnIdleTasksFilesAreFreed EachWayOfTouchingTests ATasksTestsAreTried WhatTheTestsProveIsSaid \
 	StandingIs StandingOf ARefusedNoticeStays ACallThatTheRegistry AScheduleThatHasHad
 LONG = '^Test($(shell echo $(LONG_TESTS) | tr ' ' '|'))'
