@@ -38,6 +38,11 @@ func TestACommandThatMosaicCutsShortAfterItReachedOutWaitsForItsOwner(t *testing
 	shared := bare(t, greeter, insistent)
 	shared.write("config.yaml", "runs: {drain: 0s}\n")
 	check(t, shared.Init(shared.model.URL).Err())
+	causes := map[string]string{
+		"stopped": "the daemon stopped",
+		"died":    "the agent's engine ended",
+		"overdue": "time limit",
+	}
 	waitsForItsOwner := func(t *testing.T, name string, cut func(*rig)) {
 		r, server := shared.with(t), newCounter(t)
 		task := r.detach("<<"+posting(server, name)+">>", "--allow-net", server.endpoint())
@@ -47,7 +52,11 @@ func TestACommandThatMosaicCutsShortAfterItReachedOutWaitsForItsOwner(t *testing
 		mentions(t, r.ok("recover show", id), "needs your decision", server.endpoint())
 		r.ok("recover resolve --keep --note", "it arrived", id)
 		r.wait(0, task)
-		mentions(t, fmt.Sprint(r.lastRequest().Messages), "It had contacted "+server.endpoint(), "it arrived")
+		mentions(t, fmt.Sprint(r.lastRequest().Messages), "It had contacted "+server.endpoint(), "it arrived", causes[name])
+		mentions(t, r.ok("task log", task), causes[name])
+		if name != "stopped" {
+			omits(t, fmt.Sprint(r.lastRequest().Messages)+r.ok("task log", task), causes["stopped"])
+		}
 		equal(t, "hits", server.hits.Load(), 1)
 	}
 	for name, cut := range map[string]func(r *rig){
@@ -114,12 +123,19 @@ func TestAfterAnEndThatWasAskedForTheAgentIsToldWhatItsCommandHadContacted(t *te
 			r.ok("execution stop")
 		},
 	}
+	endings := map[string]string{
+		"timeout":   "time limit",
+		"cancel":    "cancelled by owner",
+		"stop":      "cancelled by owner",
+		"interrupt": "interrupted by owner",
+	}
 	for name, end := range ends {
 		passed := t.Run(name, func(t *testing.T) {
 			r := shared.with(t)
 			server.hits.Store(0)
 			end(r, "<<"+posting(server, name)+">>")
-			mentions(t, fmt.Sprint(r.lastRequest().Messages), "It had contacted "+server.endpoint())
+			mentions(t, fmt.Sprint(r.lastRequest().Messages), "It had contacted "+server.endpoint(), endings[name])
+			omits(t, fmt.Sprint(r.lastRequest().Messages), "daemon stopped")
 			equal(t, "hits", server.hits.Load(), 1)
 			equal(t, "interrupted commands", r.ok("recover list"), "")
 		})
