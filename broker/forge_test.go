@@ -16,6 +16,8 @@ func (j job) connectForge() {
 	answers := map[string]string{
 		"/api/v1/user":                              `{"login": "bot"}`,
 		"/api/v1/repos/acme/shop":                   `{"default_branch": "main", "has_pull_requests": true, "permissions": {"admin": true, "push": true}}`,
+		"/api/v1/repos/acme/shop/teams":             `[]`,
+		"/api/v1/repos/acme/shop/assignees":         `[{"login": "bot"}]`,
 		"/api/v1/repos/acme/shop/issues/1":          `{"number": 1, "title": "Fix it"}`,
 		"/api/v1/repos/acme/shop/issues/1/comments": `[]`,
 	}
