@@ -133,8 +133,15 @@ func (b *browser) open(address string) {
 	b.do(chromedp.Navigate(address))
 }
 
+// settle waits for the answer to any form that was sent, since a live update may show its effect sooner.
+func (b *browser) settle() {
+	b.t.Helper()
+	b.until("!document.querySelector('main#main[aria-busy]')")
+}
+
 func (b *browser) click(selector string) {
 	b.t.Helper()
+	b.settle()
 	b.until("((e) => e.checkVisibility() && !e.disabled)(document.querySelector(%s))", selector)
 	b.do(chromedp.Click(chromedp.CSS(selector)))
 }

@@ -40,6 +40,7 @@ func TestBrowserTakesControlOfAConversation(t *testing.T) {
 	b.click("[value=interrupt]")
 	b.shows("#talk", "The turn ended: interrupted")
 	b.shows("[value=say]", "Send")
+	b.settle()
 	equal(t, "the prompt after an interrupt", b.value("#say textarea"), "<<touch begun; sleep 600>>")
 	b.click("[value=stop]")
 	b.shows("#standing", "Stopped", "proof:")

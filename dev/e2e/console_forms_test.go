@@ -163,6 +163,7 @@ func TestBrowserActsOnceOnADoubleClickAndFromItsHistory(t *testing.T) {
 	x, y := b.centre("[value=pause]")
 	b.do(chromedp.MouseClickXY(x, y))
 	b.shows("main .badge", "Paused")
+	b.settle()
 	b.do(chromedp.MouseClickXY(x, y, chromedp.ClickCount(2)))
 	x, y = b.centre("[value=resume]")
 	b.do(chromedp.MouseClickXY(x, y, chromedp.ClickCount(2)))

@@ -13,6 +13,7 @@ async function send(event) {
   bind(form, body);
   const here = new URL(main.dataset.here ?? "", document.baseURI).href;
   form.ariaBusy = "true";
+  main.ariaBusy = "true";
   try {
     const response = await fetch(here, { method: "POST", body });
     // A live update may have taken the form off the page by now.
@@ -39,6 +40,7 @@ async function send(event) {
     complain(unreachable);
   } finally {
     form.ariaBusy = null;
+    main.ariaBusy = null;
   }
 }
 
