@@ -28,6 +28,7 @@ import (
 	"github.com/mosaic-agents/mosaic/ui/cli/commands/setup"
 	"github.com/mosaic-agents/mosaic/ui/cli/commands/tasks"
 	"github.com/mosaic-agents/mosaic/ui/cli/commands/teams"
+	"github.com/mosaic-agents/mosaic/ui/cli/commands/tools"
 	"github.com/mosaic-agents/mosaic/ui/cli/commands/triggers"
 	"github.com/mosaic-agents/mosaic/ui/cli/commands/workspaces"
 	"github.com/mosaic-agents/mosaic/ui/cli/connect"
@@ -70,7 +71,7 @@ func sections() []section {
 			setup.Init, tasks.Run, tasks.Task, machine.Status,
 			workspaces.Exec, workspaces.Undo, workspaces.Recover, journal.Audit),
 		of("Unattended work",
-			plans.Plan, triggers.Schedule, tasks.Backlog, triggers.Webhook, forges.Forge,
+			plans.Plan, triggers.Schedule, tasks.Backlog, triggers.Webhook, forges.Forge, tools.MCP,
 			conversations.Knowledge, machine.Notify, privileges.Approval, privileges.Capability),
 		of("Conversations",
 			conversations.Agent, conversations.Execution, conversations.Session,
