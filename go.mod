@@ -57,6 +57,7 @@ require (
 	github.com/modelcontextprotocol/go-sdk v1.9.1
 	github.com/sergi/go-diff v1.4.5
 	gitlab.com/gitlab-org/api/client-go/v3 v3.13.0
+	golang.org/x/image v0.45.0
 )
 
 require (

@@ -45,6 +45,7 @@ func (m *composition) retryCandidates(lead schemas.Run, p schemas.RetryRun) {
 	for _, candidate := range m.tx.Runs.Competing(lead) {
 		if candidate.Status.Ended() && m.tx.Tasks.Known(candidate.TaskRef).Payload.Status != schemas.WorkCanceled {
 			p.TaskID = candidate.TaskRef.ID
+			p.Attach = nil // the task's own retry hands them out
 			m.part(in(candidate.Scope, schemas.OpRunRetry), p)
 		}
 	}

@@ -117,6 +117,9 @@ func launchOf(req *access.Request, v *records.View, p schemas.LaunchExecution) (
 	if run := v.Runs.OrZero(req.RunID); run.AgentID == p.AgentID {
 		launch.Folder = run.Folder
 	}
+	if run, found := v.Runs.Get(req.RunID); found {
+		launch.Attachments = v.Remarks.Attachments(run)
+	}
 	launch.SettingsID, _ = v.Accounts.Route(routingOf(req, v, p.AgentID), time.Now())
 	given := briefing.Sources(v, schemas.Execution{Scope: req.Scope, Launch: launch}, schemas.Grant{})
 	for _, id := range p.Context {

@@ -33,6 +33,9 @@ func orderRun(ctx context.Context, c *call, p schemas.OrderRun) (any, error) {
 				return nil, schemas.Refuse(schemas.ReasonStaleRevision, text, prerequisite.ID.Short())
 			}
 		}
+		if run, queued := tx.Runs.OfTask(task); queued && m.err == nil {
+			m.err = attach(c, tx, run, p.Attach)
+		}
 		return schemas.Published{Ref: task}, m.err
 	})
 	var ordered schemas.Published

@@ -34,7 +34,8 @@ func askOwner(req *access.Request, tx *records.Tx, p schemas.AskOwner) (any, err
 	return struct{}{}, nil
 }
 
-func answerRun(req *access.Request, tx *records.Tx, p schemas.AnswerRun) (any, error) {
+func answerRun(c *call, tx *records.Tx, p schemas.AnswerRun) (any, error) {
+	req := c.Request
 	run, err := req.RunOf(tx.View, p.TaskID)
 	q, open := tx.Questions.Get(run.ID)
 	switch {
@@ -45,6 +46,8 @@ func answerRun(req *access.Request, tx *records.Tx, p schemas.AnswerRun) (any, e
 		return nil, refuse.Conflict(text, p.TaskID.Short(), run.Status)
 	case p.Text == "" && len(p.Endpoints) == 0:
 		return nil, refuse.Invalid("give an answer, or endpoints to allow")
+	case p.Text == "" && len(p.Attach) > 0:
+		return nil, refuse.Invalid("attachments go with an answer in words")
 	case p.Text != "" && (!open || q.AnswerRef != nil):
 		const text = "task %s has no open question; `mosaic task attach %[1]s` writes to its agent"
 		return nil, refuse.Conflict(text, p.TaskID.Short())
@@ -72,5 +75,5 @@ func answerRun(req *access.Request, tx *records.Tx, p schemas.AnswerRun) (any, e
 		tx.Remarks.AddAnswer(run, q)
 	}
 	tx.Questions.Save(req.Scope, q)
-	return struct{}{}, nil
+	return struct{}{}, attach(c, tx, run, p.Attach)
 }

@@ -62,6 +62,9 @@ func retryRun(c *call, tx *records.Tx, p schemas.RetryRun) (any, error) {
 	if err != nil {
 		return nil, err
 	}
+	if len(p.Attach) > 0 && p.Text == "" {
+		return nil, refuse.Invalid("attachments go with a text, which says what the agent is to do with them")
+	}
 	if err := setBudget(c.Request, c.Settings.Live, &run, p.Budget); err != nil {
 		return nil, err
 	}
@@ -81,6 +84,9 @@ func retryRun(c *call, tx *records.Tx, p schemas.RetryRun) (any, error) {
 		}
 	} else if p.Text != "" {
 		tx.Remarks.Add(run, schemas.RemarkRevision, c.Actor, string(p.Text))
+	}
+	if err := attach(c, tx, run, p.Attach); err != nil {
+		return nil, err
 	}
 	retried := policy.Retried{
 		Submitted:   policy.Submitted{Requester: c.Principal(), AuthorizationRef: tx.AuthorizationRef},

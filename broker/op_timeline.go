@@ -64,6 +64,8 @@ func readTimeline(ctx context.Context, c *call, p schemas.ReadTimeline) (any, er
 			return nil
 		case schemas.ViewStepDiff:
 			step, err = past.Step(p.Step)
+		case schemas.ViewVersion:
+			editions, err = editionsAround(past, p)
 		default:
 			editions, err = editionsOf(past)
 		}
@@ -73,6 +75,10 @@ func readTimeline(ctx context.Context, c *call, p schemas.ReadTimeline) (any, er
 		return nil, err
 	}
 	history := c.Supervisor.Disk.History()
+	if p.View == schemas.ViewVersion && len(p.Paths) > 0 {
+		answer.Version, err = history.Version(ctx, editions, p.Paths[0], string(p.Blob))
+		return answer, err
+	}
 	if step != nil {
 		answer.Diff, err = diffOf(ctx, history, step)
 	}
@@ -110,4 +116,19 @@ func editionsOf(past *timeline.Timeline) (editions []files.Edition, err error) {
 		return nil, refuse.Missing("the work has not begun, so it has no files yet")
 	}
 	return editions, nil
+}
+
+// editionsAround lists the states in which a version of a file is to be looked for.
+func editionsAround(past *timeline.Timeline, p schemas.ReadTimeline) ([]files.Edition, error) {
+	if p.Step == 0 {
+		return editionsOf(past)
+	}
+	step, err := past.Step(p.Step)
+	if err != nil || len(step.Changes) == 0 {
+		return nil, err
+	}
+	if p.Before {
+		return []files.Edition{{Snapshot: step.Changes[0].Before}}, nil
+	}
+	return []files.Edition{{Snapshot: step.Changes[len(step.Changes)-1].After}}, nil
 }

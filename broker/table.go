@@ -77,7 +77,7 @@ func init() {
 		schemas.OpConsoleOpen:     {ofSystem, access.GrantOnly, decoded(openConsole)},
 		schemas.OpRunAsk:          {ofWorkspace, access.Performer, writes(askOwner)},
 		schemas.OpRunAbandon:      {ofWorkspace, access.GrantOnly, writes(abandonRun)},
-		schemas.OpRunAnswer:       {ofWorkspace, access.OpenScope, writes(answerRun)},
+		schemas.OpRunAnswer:       {ofWorkspace, access.OpenScope, changes(answerRun)},
 		schemas.OpWorkspaceDiff:   {ofWorkspace, access.GrantOnly, decoded(diffWorkspace)},
 		schemas.OpCapabilityRead:  {anywhere, access.GrantOnly, decoded(readCapabilities)},
 		schemas.OpCapabilityCall:  {ofWorkspace, access.OpenScope, decoded(callCapability)},

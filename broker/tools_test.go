@@ -24,7 +24,7 @@ func (a asker) tools() *tools.Set {
 }
 
 func (a asker) use(tool, arguments string) schemas.ToolResult {
-	return a.tools().Serve(a.rig.t.Context(), engine.Call{ID: "call", Tool: tool, Arguments: []byte(arguments)})
+	return a.tools().Serve(a.rig.t.Context(), engine.Call{ID: "call", Tool: tool, Arguments: []byte(arguments)}).ToolResult
 }
 
 func TestAWorkToolPassesItsArgumentsOn(t *testing.T) {

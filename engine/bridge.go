@@ -152,7 +152,8 @@ func (e *Engine) serveRequests() error {
 			if err != nil {
 				return err
 			}
-			e.bridge.send(map[string]any{"result": map[string]any{"text": result.Text, "isError": result.IsError}})
+			wire := map[string]any{"text": result.Text, "isError": result.IsError, "images": imagesOf(result.Pictures)}
+			e.bridge.send(map[string]any{"result": wire})
 		}
 	}
 }

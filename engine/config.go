@@ -17,6 +17,7 @@ import (
 	"github.com/mosaic-agents/mosaic/engine/install"
 	"github.com/mosaic-agents/mosaic/engine/relay"
 	"github.com/mosaic-agents/mosaic/engine/session"
+	"github.com/mosaic-agents/mosaic/internal/formats/picture"
 	"github.com/mosaic-agents/mosaic/sandbox"
 )
 
@@ -33,7 +34,9 @@ type Config struct {
 	// ContextWindow and MaxTokens are in tokens. Zero means the catalogue's
 	// figure, or a default for a model that the catalogue lacks.
 	ContextWindow, MaxTokens int
-	Account                  relay.Account
+	// Vision means that the model takes images, whatever the catalogue says.
+	Vision  bool
+	Account relay.Account
 	// Backoff replaces the relay's pauses between retries, unless it is nil.
 	Backoff []time.Duration
 	// SystemPrompt is followed by one line that names the working directory.
@@ -70,6 +73,8 @@ type Call struct {
 type Result struct {
 	Text    string
 	IsError bool
+	// Pictures follow the text.
+	Pictures []picture.Picture
 }
 
 // Message is a finished assistant message, or the end of a compaction.

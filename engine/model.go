@@ -31,6 +31,7 @@ type model struct {
 	API            string          `json:"api"`
 	BaseURL        string          `json:"baseUrl"`
 	Reasoning      bool            `json:"reasoning"`
+	Input          []string        `json:"input"`
 	ContextWindow  int             `json:"contextWindow"`
 	MaxTokens      int             `json:"maxTokens"`
 	ThinkingLevels json.RawMessage `json:"thinkingLevelMap,omitempty"`
@@ -79,6 +80,10 @@ func resolveModel(c Config, endpoint *url.URL) (model, error) {
 		window:         cmp.Or(c.ContextWindow, listed.ContextWindow, defaultContextWindow),
 		ThinkingLevels: listed.ThinkingLevels,
 		Compat:         map[string]any{}, provider: c.Provider,
+	}
+	m.Input = []string{"text"}
+	if c.Vision || slices.Contains(listed.Input, "image") {
+		m.Input = append(m.Input, "image")
 	}
 	if slices.Contains(ownLogin, c.Provider) {
 		m.provider += "-relayed"
@@ -131,6 +136,7 @@ func (m model) settingsFile() any {
 			"enabled": false, "provider": map[string]int{"maxRetries": 0, "timeoutMs": aDayInMilliseconds},
 		},
 		"httpIdleTimeoutMs": 0,
+		"images":            map[string]any{"autoResize": false}, // the host has fitted them
 		"transport":         "sse",
 		"cacheWarming":      "off",
 		"compaction": map[string]any{

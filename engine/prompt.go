@@ -9,6 +9,7 @@ import (
 
 	"github.com/mosaic-agents/mosaic/engine/relay"
 	"github.com/mosaic-agents/mosaic/engine/relay/answer"
+	"github.com/mosaic-agents/mosaic/internal/formats/picture"
 )
 
 // promptGuard goes before every prompt, and the bridge takes it off again
@@ -53,7 +54,7 @@ type turn struct {
 // Prompt adds text to the conversation, exactly as it is, and returns when the
 // model has nothing more to do. If ctx ends, the turn is aborted and the engine
 // stays usable. Apart from misuse, an error means that the engine has died.
-func (e *Engine) Prompt(ctx context.Context, text string) (Turn, error) {
+func (e *Engine) Prompt(ctx context.Context, text string, pictures ...picture.Picture) (Turn, error) {
 	switch {
 	case e.life.Err() != nil:
 		return Turn{}, e.death()
@@ -71,7 +72,7 @@ func (e *Engine) Prompt(ctx context.Context, text string) (Turn, error) {
 	}
 	e.relay.Open(work)
 
-	accepted := e.rpc.ask(command{Type: "prompt", Message: promptGuard + text})
+	accepted := e.rpc.ask(command{Type: "prompt", Message: promptGuard + text, Images: imagesOf(pictures)})
 	cancelled := ctx.Done()
 	var overdue <-chan time.Time
 	for {

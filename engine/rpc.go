@@ -16,11 +16,12 @@ const maxRecordBytes = 256 << 20
 
 // command is a line of Pi's standard input.
 type command struct {
-	Type      string `json:"type"`
-	ID        string `json:"id,omitempty"`
-	Message   string `json:"message,omitempty"`
-	Since     string `json:"since,omitempty"`
-	Cancelled bool   `json:"cancelled,omitempty"`
+	Type      string  `json:"type"`
+	ID        string  `json:"id,omitempty"`
+	Message   string  `json:"message,omitempty"`
+	Images    []image `json:"images,omitempty"`
+	Since     string  `json:"since,omitempty"`
+	Cancelled bool    `json:"cancelled,omitempty"`
 }
 
 // response answers the command with the same ID.

@@ -32,6 +32,8 @@ const (
 	ArtifactDecisionBasis   ArtifactKind = "decision-basis"
 	ArtifactDelegationBasis ArtifactKind = "delegation-basis"
 	ArtifactProposal        ArtifactKind = "proposal"
+	ArtifactAttachment      ArtifactKind = "attachment"
+	ArtifactPicture         ArtifactKind = "picture"
 	ArtifactNote            ArtifactKind = "note"
 )
 
@@ -50,7 +52,7 @@ const (
 // Visibility returns the classification of this kind of content.
 func (k ArtifactKind) Visibility() Visibility {
 	switch k {
-	case ArtifactInstruction, ArtifactSkill, ArtifactContext, ArtifactManifest,
+	case ArtifactInstruction, ArtifactSkill, ArtifactContext, ArtifactManifest, ArtifactAttachment, ArtifactPicture,
 		ArtifactPrompt, ArtifactReply, ArtifactToolResult, ArtifactMessage, ArtifactSessionFile, ArtifactTranscript:
 		return VisibleToConversation
 	case ArtifactPrivate, ArtifactLocalFiles:
@@ -71,7 +73,8 @@ func (k ArtifactKind) Seeds() bool {
 // MediaType returns the format of this kind of content.
 func (k ArtifactKind) MediaType() string {
 	switch k {
-	case ArtifactSourceBundle, ArtifactOutput, ArtifactFileContent, ArtifactPatch, ArtifactSessionFile:
+	case ArtifactSourceBundle, ArtifactOutput, ArtifactFileContent, ArtifactPatch, ArtifactSessionFile,
+		ArtifactAttachment, ArtifactPicture:
 		return "application/octet-stream"
 	case ArtifactSupplement, ArtifactLFSObjects:
 		return "application/x-tar"

@@ -108,6 +108,8 @@ type ToolResult struct {
 	// Rejected means that the call was not run: it was malformed, or the agent may not make it.
 	Rejected bool   `json:"rejected,omitzero"`
 	Text     string `json:"text"`
+	// Pictures are those that the model was shown with the text.
+	Pictures []ArtifactRef `json:"pictures,omitzero"`
 	// Diff shows a person what a write or an edit changed. The model is not given it.
 	Diff string `json:"diff,omitzero"`
 }

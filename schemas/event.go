@@ -40,6 +40,8 @@ type Event struct {
 	Subject string `json:"subject,omitzero"`
 	Outcome string `json:"outcome,omitzero"`
 	Failed  bool   `json:"failed,omitzero"`
+	// Pictures are those that a call gave, or that a person attached.
+	Pictures []ArtifactRef `json:"pictures,omitzero"`
 	// Diff is a unified diff of the file that a call wrote or edited.
 	Diff     string    `json:"diff,omitzero"`
 	Standing *Standing `json:"standing,omitzero"`

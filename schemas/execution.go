@@ -76,6 +76,8 @@ type Launch struct {
 	SettingsID ID `json:"settingsId,omitzero"`
 	// Model is the one that its run asked for, in place of the one in those settings.
 	Model Label `json:"model,omitzero"`
+	// Attachments are those of its run, which its commands can read.
+	Attachments []Attachment `json:"attachments,omitzero"`
 	// Folder is where its shell starts and what its tools' paths are relative to, if not the workspace's root.
 	Folder Path `json:"folder,omitzero"`
 	// RunID is the run that launched it.

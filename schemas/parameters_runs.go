@@ -75,6 +75,8 @@ type OrderRun struct {
 	// goes on from the best. Models, if given, are dealt out to them in turn.
 	BestOf int     `json:"bestOf,omitzero" schema:"minimum=2,maximum=8"`
 	Models []Label `json:"models,omitzero" schema:"maxItems=8"`
+	// Attach has files for the agent.
+	Attach []Attach `json:"attach,omitzero" schema:"maxItems=10"`
 }
 
 // BacklogItem identifies one item of one file.
@@ -112,6 +114,8 @@ type RetryRun struct {
 	CheckOnly bool `json:"checkOnly,omitzero"`
 	// Fresh starts a new conversation, on the files as they are.
 	Fresh bool `json:"fresh,omitzero"`
+	// Attach has files for the agent.
+	Attach []Attach `json:"attach,omitzero" schema:"maxItems=10"`
 }
 
 // WatchRun streams a run's progress, and answers with its TaskView.
@@ -175,4 +179,6 @@ type AnswerRun struct {
 	QuestionID ID         `json:"questionId,omitzero"`
 	Text       Text       `json:"text,omitzero"`
 	Endpoints  []Endpoint `json:"endpoints,omitzero" schema:"uniqueItems=true"`
+	// Attach has files for the agent.
+	Attach []Attach `json:"attach,omitzero" schema:"maxItems=10"`
 }

@@ -63,6 +63,8 @@ type Settings struct {
 	Thinking      string `json:"thinking,omitzero" schema:"pattern=^(off|minimal|low|medium|high|xhigh|max)$"`
 	ContextWindow int    `json:"contextWindow,omitzero" schema:"minimum=1024"`
 	MaxTokens     int    `json:"maxTokens,omitzero" schema:"minimum=1"`
+	// Vision says that a model which the catalogue lacks takes images.
+	Vision bool `json:"vision,omitzero"`
 	// Prices stand in for the catalogue's, and for the high ones that are assumed for a hosted model that it lacks.
 	Prices *Prices `json:"prices,omitzero"`
 	// Alternatives are other settings, tried in order while this one's account has to wait.

@@ -5,11 +5,12 @@ type RemarkKind string
 
 // The kinds of remark. A message is kept as a [Message], and has this kind only where it is listed as [Unread].
 const (
-	RemarkRevision  RemarkKind = "revision"
-	RemarkRejection RemarkKind = "rejection"
-	RemarkDrop      RemarkKind = "drop"
-	RemarkAnswer    RemarkKind = "answer"
-	RemarkMessage   RemarkKind = "message"
+	RemarkRevision   RemarkKind = "revision"
+	RemarkRejection  RemarkKind = "rejection"
+	RemarkDrop       RemarkKind = "drop"
+	RemarkAnswer     RemarkKind = "answer"
+	RemarkAttachment RemarkKind = "attachment"
+	RemarkMessage    RemarkKind = "message"
 )
 
 // Remark is what someone told a run's agent about its task. It waits, with no expiry, for the agent's next turn.
@@ -25,6 +26,8 @@ type Remark struct {
 	TextRef ArtifactRef `json:"textRef"`
 	// QuestionRef is what an answer answers.
 	QuestionRef *ArtifactRef `json:"questionRef,omitzero"`
+	// Attachment is set for that kind, whose text is the file's name.
+	Attachment *Attachment `json:"attachment,omitzero"`
 	// Read means that the agent's conversation durably holds it.
 	Read bool `json:"read,omitzero"`
 }

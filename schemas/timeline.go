@@ -11,6 +11,7 @@ const (
 	ViewStepDiff   TimelineView = "diff"
 	ViewCandidates TimelineView = "candidates"
 	ViewBlame      TimelineView = "blame"
+	ViewVersion    TimelineView = "version"
 )
 
 // Thread names an agent's work in the request's workspace, by its task or, for a conversation, by the agent.
@@ -28,6 +29,8 @@ type Thread struct {
 //schema:form ReadStepDiff diff Diff
 //schema:form ReadBlame blame Blame
 //schema:form ReadCandidates candidates Candidates
+//schema:form ReadVersion version Version
+//schema:when view=version set paths
 //schema:when view=diff set step
 //schema:when view=blame set paths
 type ReadTimeline struct {
@@ -35,6 +38,10 @@ type ReadTimeline struct {
 	Thread
 	Step  int    `json:"step,omitzero" schema:"minimum=1"`
 	Paths []Path `json:"paths,omitzero" schema:"uniqueItems=true"`
+	// A version is that of the first path: the one whose ID in git starts with Blob, or else that after Step or, with
+	// Before, before it.
+	Blob   Label `json:"blob,omitzero"`
+	Before bool  `json:"before,omitzero"`
 }
 
 // Timeline answers timeline.read.
@@ -43,6 +50,7 @@ type Timeline struct {
 	Diff       *StepDiff    `json:"diff,omitzero"`
 	Blame      []BlamedFile `json:"blame,omitzero"`
 	Candidates []Candidate  `json:"candidates,omitzero"`
+	Version    []byte       `json:"version,omitzero"`
 }
 
 // AgentStep is one answer of the model, with its calls. All its text is untrusted.
@@ -79,6 +87,8 @@ type StepCall struct {
 	Outcome string `json:"outcome,omitzero"`
 	Output  string `json:"output,omitzero"`
 	Failed  bool   `json:"failed,omitzero"`
+	// Pictures are those that it gave.
+	Pictures []ArtifactRef `json:"pictures,omitzero"`
 }
 
 // StepFile is a file that a step changed.

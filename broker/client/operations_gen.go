@@ -799,6 +799,16 @@ func (o Operations) ReadCandidates(
 	return answer.Candidates, err
 }
 
+// ReadVersion sends timeline.read with [schemas.ViewVersion].
+func (o Operations) ReadVersion(
+	ctx context.Context, request *schemas.Request, p schemas.ReadTimeline,
+) ([]byte, error) {
+	request.Operation = schemas.OpTimelineRead
+	p.View = schemas.ViewVersion
+	answer, err := call[schemas.Timeline](ctx, o.send, request, p, nil)
+	return answer.Version, err
+}
+
 // ForkRun sends run.fork.
 func (o Operations) ForkRun(
 	ctx context.Context, request *schemas.Request, p schemas.ForkRun,

@@ -249,6 +249,7 @@ func (h *oldHome) oldStepsAreKnown() {
 	equal(h.t, "the blame", h.blame(schemas.ID(h.revised), "list"), "1:one 3:two")
 	fork := h.goBack(0, "fork --at 2", h.revised, "<<echo other >> list>>")
 	equal(h.t, "the fork's", h.blame(fork.ID, "list"), "1:one 3:other")
+	h.ok("task reject", string(fork.ID))
 	h.ok("task cancel --give-up", string(fork.ID))
 }
 

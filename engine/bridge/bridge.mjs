@@ -13,9 +13,10 @@ import { Socket } from "node:net";
  * The parts of Pi's extension interface that are used here.
  *
  * @typedef {{ name: string, description: string, parameters: object }} Tool
- * @typedef {{ text: string, isError: boolean }} Result
+ * @typedef {{ type: string, text?: string }} Part
+ * @typedef {{ text: string, isError: boolean, images: Part[] }} Result
  * @typedef {{ getSystemPrompt(): string, sessionManager: { getEntries(): unknown[] } }} Context
- * @typedef {{ role: string, toolCallId?: string, summary?: string }} Message
+ * @typedef {{ role: string, toolCallId?: string, summary?: string, content?: string | Part[] }} Message
  * @typedef {{
  *   session_start: {},
  *   session_compact: {},
@@ -27,7 +28,7 @@ import { Socket } from "node:net";
  * @typedef {Tool & {
  *   label: string,
  *   executionMode: "sequential",
- *   execute(id: string): Promise<{ content: { type: "text", text: string }[], details: {} }>,
+ *   execute(id: string): Promise<{ content: Part[], details: {} }>,
  * }} Registration
  * @typedef {{
  *   on<E extends keyof Events>(event: E, handler: (event: Events[E], context: Context) => unknown): void,
@@ -58,9 +59,9 @@ export default function bridge(pi) {
       label: tool.name,
       executionMode: "sequential",
       async execute(id) {
-        const { text, isError } = await resultOf(id);
+        const { text, isError, images } = await resultOf(id);
         if (isError) throw new Error(text);
-        return { content: [{ type: "text", text }], details: {} };
+        return { content: [{ type: "text", text }, ...images], details: {} };
       },
     });
   }
@@ -89,8 +90,8 @@ export default function bridge(pi) {
     }
     if (message.role !== "toolResult" || answered.has(message.toolCallId)) return undefined;
     // Pi has turned this call down by itself. The host judges and records every call, so its result counts instead.
-    const { text, isError } = await resultOf(message.toolCallId);
-    return { message: { ...message, content: [{ type: "text", text }], isError } };
+    const { text, isError, images } = await resultOf(message.toolCallId);
+    return { message: { ...message, content: [{ type: "text", text }, ...images], isError } };
   });
 
   // A reminder stays the same until the next summary, which keeps the provider's cache of the prompt.
@@ -99,12 +100,30 @@ export default function bridge(pi) {
   pi.on("session_compact", () => {
     reminder = undefined;
   });
-  pi.on("context", async ({ messages }) => {
+  pi.on("context", async ({ messages: all }) => {
+    const messages = withLatestImages(all);
     const compacted = messages.find((message) => message.role === "compactionSummary");
-    if (!compacted) return undefined;
+    if (!compacted) return messages === all ? undefined : { messages };
     reminder ??= (await host.ask({ reminder: true })).text;
     const reminded = { ...compacted, summary: `${compacted.summary}\n\n${reminder}`.trimEnd() };
     return { messages: messages.map((message) => (message === compacted ? reminded : message)) };
+  });
+}
+
+/**
+ * Providers bound the images of one request. The oldest go ten at a time, so that their cache of the prompt lasts.
+ * @param {Message[]} messages
+ */
+function withLatestImages(messages) {
+  const [most, step] = [20, 10];
+  const parts = messages.flatMap(({ content }) => (Array.isArray(content) ? content : []));
+  const images = parts.filter((part) => part.type === "image");
+  if (images.length <= most) return messages;
+  const old = new Set(images.slice(0, Math.ceil((images.length - most) / step) * step));
+  const gone = { type: "text", text: "[This picture is no longer shown. Read it again if you need it.]" };
+  return messages.map((message) => {
+    const { content } = message;
+    return Array.isArray(content) ? { ...message, content: content.map((part) => (old.has(part) ? gone : part)) } : message;
   });
 }
 

@@ -20,6 +20,8 @@ type Model struct {
 	ContextWindow int  `json:"contextWindow"`
 	MaxTokens     int  `json:"maxTokens"`
 	Reasoning     bool `json:"reasoning"`
+	// Input has "image" if it can see.
+	Input []string `json:"input"`
 	// These are in Pi's own format, and are only handed back to it.
 	Cost           json.RawMessage            `json:"cost"`
 	ThinkingLevels json.RawMessage            `json:"thinkingLevelMap"`

@@ -78,7 +78,7 @@ type measured struct{ bytes, tokens int64 }
 func (r *Relay) demandOf(req request) Demand {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	size := int64(len(req.body))
+	size := req.weight
 	demand := Demand{Input: size / answer.BytesPerToken, MinOutput: leastOutput, MaxOutput: req.maxOutput}
 	demand.IsSummary = req.isSummary
 	if last := r.measured; !req.isSummary && size >= last.bytes {
@@ -104,13 +104,13 @@ func (r *Relay) answered(req request, calls []answer.Call, tokens answer.Tokens)
 	}
 	r.calls = calls
 	if !tokens.Estimated {
-		r.measured = measured{int64(len(req.body)), tokens.Input + tokens.CacheRead + tokens.CacheWrite}
+		r.measured = measured{req.weight, tokens.Input + tokens.CacheRead + tokens.CacheWrite}
 	}
 }
 
 func (r *Relay) mended(body []byte) []byte {
 	if r.config.Account.Plan != nil {
-		return forPlan(body)
+		body = forPlan(body)
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()

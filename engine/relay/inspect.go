@@ -31,6 +31,8 @@ const summaryPrompt = "You are a context summarization assistant."
 // request is a model request that may be forwarded.
 type request struct {
 	body []byte
+	// weight is its size in bytes, with each picture counted as the text that costs as much.
+	weight int64
 	// outputField is the field that limits its answer, and maxOutput is that limit, or zero if it has none.
 	outputField string
 	maxOutput   int64
@@ -133,6 +135,7 @@ func (c Config) permitted(body []byte) (request, error) {
 		thinkingBudget: wire.Thinking.Budget,
 		isSummary:      len(declared) == 0 && bytes.Contains(body, []byte(`"`+summaryPrompt)),
 	}
+	req.weight, _ = weightOf(body)
 	if c.Account.API == Responses {
 		req.outputField = "max_output_tokens"
 	} else if wire.MaxCompletionTokens > 0 {

@@ -19,6 +19,8 @@ type mends struct {
 	sign bool
 	// stale has the signatures of reasoning that Anthropic no longer takes, because what came before it has changed.
 	stale []string
+	// blind is what the model is told in place of each picture, once its provider has refused one.
+	blind string
 }
 
 var (
@@ -29,8 +31,13 @@ var (
 
 // learn reports whether a failure has shown a new mend for this request.
 func (m *mends) learn(api string, body []byte, f *fault) bool {
+	_, pictures := weightOf(body)
 	switch {
 	case f.Status == 0 || f.midStream:
+	case pictures > 0 && m.blind == "" && f.Class != ClassQuota && refusesPictures().MatchString(f.Detail):
+		m.blind = "[This picture is left out, since the model's provider refused it: " + f.Detail +
+			" If your work needs it, say that this model cannot see it.]"
+		return true
 	case api == Completions && !m.alternate && wantsAlternation().MatchString(f.Detail):
 		m.alternate = true
 		return true
@@ -53,6 +60,9 @@ func (m *mends) learn(api string, body []byte, f *fault) bool {
 
 // apply returns a body as the provider needs it.
 func (m *mends) apply(body []byte) []byte {
+	if m.blind != "" {
+		body = withoutPictures(body, m.blind)
+	}
 	carries := bytes.Contains(body, []byte(`"`+answer.CarriedExtra+`"`)) ||
 		bytes.Contains(body, []byte(`"`+answer.CarriedThinking+`"`))
 	if !carries && !m.alternate && !m.sign && m.stale == nil {

@@ -11,6 +11,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/mosaic-agents/mosaic/internal/basics/inert"
+	"github.com/mosaic-agents/mosaic/internal/formats/picture"
 	"github.com/mosaic-agents/mosaic/internal/formats/textfile"
 )
 
@@ -19,8 +20,10 @@ type file struct {
 	path, digest string
 	size         int
 	isBinary     bool
-	text         string
-	encoding     textfile.Encoding
+	// image is the content of a file that is one.
+	image    []byte
+	text     string
+	encoding textfile.Encoding
 }
 
 // load returns the function that reads a path into f.
@@ -38,6 +41,9 @@ func (f *file) load(ctx context.Context, backend Backend) func(string) error {
 		f.size = len(content)
 		text, encoding, err := textfile.Decode(content)
 		f.isBinary = err != nil
+		if f.isBinary && picture.TypeOf(content) != "" {
+			f.image = content
+		}
 		if !f.isBinary {
 			f.text = text
 			f.encoding = encoding
@@ -88,6 +94,9 @@ func (a *readArguments) fitTo(room int)  { a.room = room }
 
 func (a *readArguments) serve(ctx context.Context, backend Backend) (Answer, error) {
 	f, err := readText(ctx, backend, a.Path)
+	if f.image != nil {
+		return f.show()
+	}
 	if err != nil {
 		return Answer{}, err
 	}
@@ -122,6 +131,17 @@ func (a *readArguments) serve(ctx context.Context, backend Backend) (Answer, err
 		notes = append(notes, fmt.Sprintf(text, first, last, len(lines), last+1))
 	}
 	return success(annotate(strings.Join(page, ""), notes...), count(len(page), "line", "lines")), nil
+}
+
+// show answers with the picture that a file holds.
+func (f *file) show() (Answer, error) {
+	fitted, err := picture.Fit(f.image)
+	if err != nil {
+		return Answer{}, fmt.Errorf("%s is a picture that cannot be shown: %w", shown(f.path), err)
+	}
+	answer := success(fmt.Sprintf("%s is a picture of %s.", shown(f.path), fitted), fitted.String())
+	answer.Pictures = []picture.Picture{fitted}
+	return answer, nil
 }
 
 type writeArguments struct {

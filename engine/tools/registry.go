@@ -10,6 +10,7 @@ import (
 
 	"github.com/mosaic-agents/mosaic/engine"
 	"github.com/mosaic-agents/mosaic/internal/basics/inert"
+	"github.com/mosaic-agents/mosaic/internal/formats/picture"
 	"github.com/mosaic-agents/mosaic/schemas"
 )
 
@@ -92,18 +93,21 @@ func (s *Set) Definitions() (definitions []engine.Tool) {
 	return definitions
 }
 
-// Serve answers one call. Whatever goes wrong is a result with IsError, for the model to read. All of the
-// result is valid UTF-8.
-func (s *Set) Serve(ctx context.Context, call engine.Call) schemas.ToolResult {
-	result, _ := s.ServeAndLocate(ctx, call)
-	return result
+// Served is the answer to a call, with what is not recorded in it.
+type Served struct {
+	schemas.ToolResult
+	// Paths are those of the workspace that the call named or changed.
+	Paths []string
+	// Shown are for a model that can see.
+	Shown []picture.Picture
 }
 
-// ServeAndLocate is Serve that also lists the paths of the workspace that the call named or changed.
-func (s *Set) ServeAndLocate(ctx context.Context, call engine.Call) (_ schemas.ToolResult, paths []string) {
+// Serve answers one call. Whatever goes wrong is a result with IsError, for the model to read. All of the
+// result is valid UTF-8.
+func (s *Set) Serve(ctx context.Context, call engine.Call) Served {
 	visited := new(visits)
 	answer := s.answer(ctx, call, visited)
-	return schemas.ToolResult{
+	result := schemas.ToolResult{
 		Tool:     inert.Valid(call.Tool),
 		Subject:  inert.Valid(answer.Subject),
 		Outcome:  inert.Valid(answer.Outcome),
@@ -111,7 +115,8 @@ func (s *Set) ServeAndLocate(ctx context.Context, call engine.Call) (_ schemas.T
 		Rejected: answer.Rejected,
 		Text:     inert.Valid(answer.Text),
 		Diff:     inert.Valid(answer.Diff),
-	}, visited.paths
+	}
+	return Served{ToolResult: result, Paths: visited.paths, Shown: answer.Pictures}
 }
 
 func (s *Set) answer(ctx context.Context, call engine.Call, visited *visits) Answer {

@@ -34,7 +34,8 @@ var standard = []tool{
 	},
 	{
 		name: "read",
-		description: "Read a text file. One call returns at most 2000 lines or 50 KiB, " +
+		description: "Read a text file, or look at a PNG, JPEG, GIF or WebP picture. " +
+			"One call returns at most 2000 lines or 50 KiB, " +
 			"and ends with the offset to continue from if there is more. " +
 			"Like ls, find and grep, it also takes an absolute path, as of a dependency's source.",
 		parameters: `{"type": "object", "required": ["path"], "properties": {

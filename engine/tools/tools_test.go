@@ -82,7 +82,7 @@ func (b *backend) call(tool string, args object) schemas.ToolResult {
 	if b.room > 0 {
 		set = set.Within(b.room)
 	}
-	return set.Serve(context.Background(), engine.Call{Tool: tool, Arguments: encoded})
+	return set.Serve(context.Background(), engine.Call{Tool: tool, Arguments: encoded}).ToolResult
 }
 
 func holding(content string) *backend { return &backend{files: map[string]string{"f": content}} }

@@ -61,6 +61,7 @@ func (t *Timeline) callsOf(step *Step) (calls []schemas.StepCall) {
 			described.Subject = result.Subject
 			described.Outcome = result.Outcome
 			described.Output = inert.Clip(result.Text, maxExcerpt)
+			described.Pictures = result.Pictures
 			described.Failed = result.IsError
 		}
 		calls = append(calls, described)

@@ -38,6 +38,9 @@ type conversation struct {
 	// served counts the calls that were run.
 	served atomic.Int64
 
+	// toldBlind means that people have been told that the model cannot see.
+	toldBlind bool
+
 	replyID schemas.ID
 	reply   strings.Builder
 }
@@ -134,13 +137,21 @@ func (c *conversation) bookTheRest() {
 // Call implements [engine.Handler].
 func (c *conversation) Call(ctx context.Context, call engine.Call) engine.Result {
 	call.ID = inert.Valid(call.ID)
-	result, visited := c.tools.Within(c.engine.ResultBytes()).ServeAndLocate(ctx, call)
+	served := c.tools.Within(c.engine.ResultBytes()).Serve(ctx, call)
+	result := served.ToolResult
 	if !result.Rejected {
 		c.served.Add(1)
 	}
 	result.Text = tools.Fit(result.Text, c.engine.ResultBytes())
-	guidance, digests := c.guide.Visit(visited, c.engine.ResultBytes())
+	guidance, digests := c.guide.Visit(served.Paths, c.engine.ResultBytes())
 	err := observe.Record(records.Lazily(ctx), c.journal, func(tx *records.Tx) error {
+		if len(served.Shown) > 0 && !c.engine.Sees() {
+			served.Shown = nil
+			result.Text += " " + c.tellBlind(tx)
+		}
+		for _, shown := range served.Shown {
+			result.Pictures = append(result.Pictures, tx.Artifacts.Put(schemas.ArtifactPicture, shown.Content))
+		}
 		storage := tx.Storages.OrZero(tx.Workspaces.Known(c.execution.Scope).Payload.StorageID)
 		result.Text += c.guard.Note(call, result, storage.Snapshot) + guidance
 		if waiting := tx.Messages.For(c.execution, schemas.MessageOffered); len(waiting) > 0 {
@@ -157,7 +168,7 @@ func (c *conversation) Call(ctx context.Context, call engine.Call) engine.Result
 		c.engine.Kill()
 	}
 	crashpoint.At("tool.answered")
-	return engine.Result{Text: result.Text, IsError: result.IsError}
+	return engine.Result{Text: result.Text, IsError: result.IsError, Pictures: served.Shown}
 }
 
 // Reminder implements [engine.Handler].

@@ -107,6 +107,7 @@ func (a *Agents) inputsOf(
 		Thinking:      c.settings.Thinking,
 		ContextWindow: c.settings.ContextWindow,
 		MaxTokens:     c.settings.MaxTokens,
+		Vision:        c.settings.Vision,
 		Account:       a.relayAccount(c.settings.Account, c.account),
 		SystemPrompt:  system.Prompt,
 		Folder:        e.Folder.Name(),

@@ -35,9 +35,15 @@ var flaws = map[engine.Flaw]struct{ cause, nudge, fix string }{
 
 // prompt gives the engine a prompt, and nudges a model that ends its turn without an answer.
 func (c *conversation) prompt(ctx context.Context, text string) (engine.Turn, error) {
+	pictures, about, err := c.attachedPictures(ctx)
+	if err != nil {
+		return engine.Turn{}, err
+	}
+	text += about
 	for nudges := 0; ; nudges++ {
 		calls := c.served.Load()
-		turn, err := c.engine.Prompt(ctx, text)
+		turn, err := c.engine.Prompt(ctx, text, pictures...)
+		pictures = nil
 		if c.served.Load() > calls {
 			nudges = 0 // the last nudge helped
 		}

@@ -17,6 +17,10 @@ var remarkForms = map[schemas.RemarkKind]string{
 
 // Remark gives a remark as its agent reads it.
 func Remark(v *records.View, remark schemas.Remark) string {
+	if file := remark.Attachment; file != nil {
+		const form = "%s has attached the file %q, of %d bytes. You can read it there, or copy it into your work."
+		return fmt.Sprintf(form, remark.From.ID, file.Path(), file.Ref.Bytes)
+	}
 	text := fmt.Sprintf(remarkForms[remark.Kind], remark.From.ID, v.Artifacts.Text(&remark.TextRef))
 	if remark.QuestionRef != nil {
 		return "You asked: " + v.Artifacts.Text(remark.QuestionRef) + "\n\n" + text

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"os"
@@ -84,8 +85,12 @@ func (b Builder) specOf(ctx context.Context, j *job, working *workspace.Workspac
 	if err != nil {
 		return sandbox.Spec{}, err
 	}
+	attachments, err := b.Skills.attached(ctx, j.execution.Attachments)
+	if err != nil {
+		return sandbox.Spec{}, fmt.Errorf("unpack the attachments: %w", err)
+	}
 	spec := sandbox.Spec{
-		Mounts: skills,
+		Mounts: append(skills, attachments...),
 		Dir:    path.Join(sandbox.WorkspacePath, startFolder(j, working)),
 		System: true, Listen: proxyPort,
 		Limits: sandbox.Limits{

@@ -17,7 +17,7 @@ import (
 	"github.com/mosaic-agents/mosaic/supervisor/background"
 )
 
-// Skills unpacks agents' skills into folders that commands can be shown.
+// Skills unpacks agents' skills and attachments into folders that commands can be shown.
 type Skills struct {
 	Journal *records.Journal
 	Jobs    *background.Group
@@ -36,8 +36,9 @@ func skillsOf(v *records.View, e schemas.Execution) []schemas.Skill {
 // mounts shows a command the skills that its agent was launched with.
 func (s Skills) mounts(ctx context.Context, skills []schemas.Skill) (mounts []sandbox.Mount, err error) {
 	for _, skill := range skills {
-		dir := filepath.Join(s.Dir, skill.ContentRef.Digest.Hex())
-		err := s.Jobs.Do(ctx, "unpack "+dir, func(ctx context.Context) error { return s.unpack(ctx, skill, dir) })
+		dir, err := s.folder(ctx, skill.ContentRef.Digest, func(v *records.View) (map[string]string, error) {
+			return records.Document[map[string]string](v, skill.ContentRef), nil
+		})
 		if err != nil {
 			return nil, fmt.Errorf("unpack the skill %s: %w", skill.ID, err)
 		}
@@ -46,13 +47,39 @@ func (s Skills) mounts(ctx context.Context, skills []schemas.Skill) (mounts []sa
 	return mounts, nil
 }
 
-func (s Skills) unpack(ctx context.Context, skill schemas.Skill, dir string) error {
+// attached shows a command the attachments that its execution was launched with.
+func (s Skills) attached(ctx context.Context, attachments []schemas.Attachment) ([]sandbox.Mount, error) {
+	if len(attachments) == 0 {
+		return nil, nil
+	}
+	name, err := schemas.Fingerprint(attachments)
+	if err != nil {
+		return nil, err
+	}
+	dir, err := s.folder(ctx, name, func(v *records.View) (map[string]string, error) {
+		texts := map[string]string{}
+		for _, attachment := range attachments {
+			texts[string(attachment.Name)] = v.Artifacts.Text(&attachment.Ref)
+		}
+		return texts, nil
+	})
+	return []sandbox.Mount{{Source: dir, Target: schemas.AttachmentsPath}}, err
+}
+
+// contents reads the files of a folder from the journal, by their paths in it.
+type contents func(*records.View) (map[string]string, error)
+
+// folder makes the folder with this name, unless it is there.
+func (s Skills) folder(ctx context.Context, name schemas.Digest, read contents) (string, error) {
+	dir := filepath.Join(s.Dir, name.Hex())
+	return dir, s.Jobs.Do(ctx, "unpack "+dir, func(ctx context.Context) error { return s.unpack(ctx, read, dir) })
+}
+
+func (s Skills) unpack(ctx context.Context, read contents, dir string) error {
 	if _, err := os.Stat(dir); err == nil {
 		return nil
 	}
-	texts, err := records.Get(ctx, s.Journal, func(v *records.View) (map[string]string, error) {
-		return records.Document[map[string]string](v, skill.ContentRef), nil
-	})
+	texts, err := records.Get(ctx, s.Journal, read)
 	staging := dir + ".new"
 	for name, text := range texts {
 		file := filepath.Join(staging, name)

@@ -82,8 +82,11 @@ func eventsOf(v *records.View, entry schemas.Entry) (events []schemas.Event) {
 		})
 	case schemas.EntryRemarkChanged:
 		if remark := records.BodyOf[schemas.Remark](v, entry); !remark.Read {
-			text := briefing.Remark(v, remark)
-			events = append(events, schemas.Event{Kind: schemas.EventMessage, From: &remark.From, Text: text})
+			event := schemas.Event{Kind: schemas.EventMessage, From: &remark.From, Text: briefing.Remark(v, remark)}
+			if file := remark.Attachment; file != nil && file.Picture {
+				event.Pictures = []schemas.ArtifactRef{file.Ref}
+			}
+			events = append(events, event)
 		}
 	case schemas.EntryModelReplied:
 		events = ofReply(records.Document[schemas.Reply](v, records.BodyOf[schemas.ModelReplied](v, entry).ReplyRef))
@@ -126,7 +129,7 @@ func ofReply(reply schemas.Reply) (events []schemas.Event) {
 func ofResult(call string, result schemas.ToolResult) schemas.Event {
 	return schemas.Event{
 		Kind: schemas.EventAnswer, CallID: call, Tool: result.Tool, Subject: result.Subject, Outcome: result.Outcome,
-		Failed: result.IsError, Text: inert.Clip(result.Text, maxShown), Diff: result.Diff,
+		Failed: result.IsError, Text: inert.Clip(result.Text, maxShown), Diff: result.Diff, Pictures: result.Pictures,
 	}
 }
 

@@ -40,6 +40,8 @@ type diffFile struct {
 	// Hunks counts them all, and Editable means that they can be dropped and commented on.
 	Hunks    int
 	Editable bool
+	// Pictures are its sides, where the page can show them.
+	Pictures, sides []side
 	// room is how many lines it may show.
 	room int
 }
@@ -102,6 +104,7 @@ func parseFile(part []byte, room int) *diffFile {
 	}
 	file.Path = cmp.Or(parsed.NewName, parsed.OldName)
 	file.Notes = notesOn(parsed)
+	file.sides = sidesOf(parsed)
 	for _, hunk := range parsed.TextFragments {
 		file.addHunk(hunk)
 	}

@@ -31,6 +31,8 @@ var formats = template.FuncMap{
 	"took":         flows.Took,
 	"did":          flows.Did,
 	"place":        flows.Place,
+	"picturePath":  picturePath,
+	"scopeOf":      flows.ScopeOf,
 	"stepPath":     stepPath,
 	"compact":      compact,
 	"bytes":        bytesOf,

@@ -38,7 +38,11 @@ func guard(next http.Handler) http.Handler {
 		case (site == "cross-site" || site == "same-site") && r.Header.Get("Sec-Fetch-Dest") != "document":
 			http.Error(w, "The console cannot be loaded into another page.", http.StatusForbidden)
 		default:
-			r.Body = http.MaxBytesReader(w, r.Body, maxForm)
+			limit := int64(maxForm)
+			if hasFiles(r) {
+				limit = maxUpload
+			}
+			r.Body = http.MaxBytesReader(w, r.Body, limit)
 			next.ServeHTTP(w, r)
 		}
 	})

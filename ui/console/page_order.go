@@ -54,6 +54,7 @@ func order(ctx context.Context, v *visit) (string, error) {
 		AgentID:  schemas.ID(v.form.field("agent")),
 		Terms:    v.form.terms(),
 	}}
+	p.Attach = v.attachments()
 	var project schemas.Scope
 	project, p.Source, p.SourceOf = v.start(ctx)
 	task, err := v.submit.OrderRun(ctx, client.In(project), p)

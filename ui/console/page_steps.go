@@ -67,6 +67,7 @@ func (v *visit) steps(task schemas.TaskView) (tab stepsTab) {
 		return tab
 	}
 	tab.Diff = parseDiff(string(changed.Patch))
+	tab.Diff.showPictures(task, number)
 	return tab
 }
 
@@ -124,6 +125,7 @@ func (v *visit) candidates(task schemas.TaskView) (columns []candidate) {
 			column.Summary = strings.TrimSpace(own.Summary)
 			if own.Result != nil && own.Result.PatchRef.Bytes <= maxComparedPatch {
 				column.Diff = parseDiff(string(v.read.artifact(own.Result.Scope, own.Result.PatchRef)))
+				column.Diff.showPictures(own, 0)
 			}
 		}
 		columns = append(columns, column)

@@ -98,6 +98,9 @@ func showTask(v *visit) page {
 	case t.Tab == "result":
 		v.readResult(&t)
 		v.linkToSteps(t.TaskView, t.Diff)
+		if run != nil {
+			t.Diff.showPictures(t.TaskView, 0)
+		}
 	case t.Workspace == "" || run == nil && (t.Tab == "steps" || t.Tab == "candidates"):
 	case t.Tab == "steps":
 		t.Steps = v.steps(t.TaskView)

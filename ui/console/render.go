@@ -46,8 +46,8 @@ type action func(context.Context, *visit) (next string, err error)
 
 func (v *visit) act(actions map[string]action, build func(*visit) page) {
 	next := ""
-	if err := v.r.ParseForm(); err != nil {
-		v.fail(invalid("the form cannot be read (%s); send less text", err))
+	if err := readForm(v.r); err != nil {
+		v.fail(invalid("the form cannot be read (%s); send less text, or fewer files", err))
 	} else if do := actions[v.r.PostForm.Get("do")]; do == nil {
 		v.fail(invalid("this page has no such action; reload it"))
 	} else {

@@ -115,7 +115,7 @@ func revise(ctx context.Context, v *visit) (string, error) {
 	if text = strings.TrimSpace(v.form.field("text") + "\n\n" + text); text == "" {
 		return "", invalid("there is nothing to send; click a line's number to comment on it, or say what is to change")
 	}
-	p := schemas.RetryRun{TaskID: task.ID, Text: schemas.Text(text), Budget: v.form.budget()}
+	p := schemas.RetryRun{TaskID: task.ID, Text: schemas.Text(text), Budget: v.form.budget(), Attach: v.attachments()}
 	return conversationPath(task), v.submit.RetryRun(ctx, client.In(flows.ScopeOf(task)), p)
 }
 

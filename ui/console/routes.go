@@ -86,6 +86,8 @@ func (c *Console) inside() http.Handler {
 		handle("POST "+path, func(v *visit) { v.act(p.actions, p.show) })
 	}
 	handle("GET /patches/{id}", sendPatch)
+	handle("GET /pictures/{project}/{workspace}", sendPicture)
+	handle("GET /versions/{id}", sendVersion)
 	handle("GET /live", followAll)
 	handle("GET /live/{project}/{workspace}", followWorkspace)
 	handle("/temporal/", func(v *visit) {

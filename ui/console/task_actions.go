@@ -131,6 +131,7 @@ func answer(ctx context.Context, v *visit) (string, error) {
 		TaskID:     task.ID,
 		QuestionID: schemas.ID(v.form.field("question")),
 		Text:       schemas.Text(v.form.field("text")),
+		Attach:     v.attachments(),
 	}
 	if v.form.field("do") == "allow" {
 		for _, endpoint := range v.r.PostForm["asked"] {

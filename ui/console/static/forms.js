@@ -3,14 +3,30 @@ import { replace } from "./live.js";
 import { complain, main, parse, unreachable } from "./page.js";
 import { bind, note, noteAfresh } from "./seen.js";
 
+/**
+ * @param {HTMLFormElement} form
+ * @param {HTMLElement | null} button
+ */
+function bodyOf(form, button) {
+  const texts = new URLSearchParams();
+  const withFiles = new FormData();
+  for (const [name, value] of new FormData(form, button)) {
+    if (typeof value === "string") texts.append(name, value);
+    else if (value.name) withFiles.append(name, value);
+  }
+  bind(form, texts);
+  if (!withFiles.has("attach")) return texts;
+  for (const [name, value] of texts) withFiles.append(name, value);
+  return withFiles;
+}
+
 /** @param {SubmitEvent} event */
 async function send(event) {
   const { target: form, submitter: button } = event;
   if (!(form instanceof HTMLFormElement) || form.method !== "post" || "plain" in form.dataset) return;
   event.preventDefault();
   if (form.ariaBusy || (button?.dataset.confirm && !confirm(button.dataset.confirm))) return;
-  const body = new URLSearchParams([...new FormData(form, button)].map(([name, value]) => [name, String(value)]));
-  bind(form, body);
+  const body = bodyOf(form, button);
   const here = new URL(main.dataset.here ?? "", document.baseURI).href;
   form.ariaBusy = "true";
   main.ariaBusy = "true";

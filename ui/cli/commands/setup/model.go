@@ -30,7 +30,7 @@ type modelChooser struct {
 	set                                        *pflag.FlagSet
 	contextWindow                              int
 	provider, model, baseURL, api, keyVariable string
-	noSetup, plan                              bool
+	noSetup, plan, vision                      bool
 }
 
 func (o *modelChooser) declare(cmd *cobra.Command) {
@@ -45,6 +45,7 @@ func (o *modelChooser) declare(cmd *cobra.Command) {
 	set.StringVar(&o.api, "api", "",
 		"anthropic-messages, openai-responses or, for an unknown provider by default, openai-completions")
 	set.StringVar(&o.keyVariable, "api-key-env", "", "the variable that holds the key; it is read now and stored")
+	set.BoolVar(&o.vision, "vision", false, "say that a model which the catalogue lacks takes images")
 	set.BoolVar(&o.plan, "plan", false, "with openai, use your ChatGPT plan though a key is stored")
 	set.BoolVar(&o.noSetup, "no-setup", false, "do not install the engine; exec does not need it")
 }
@@ -165,6 +166,10 @@ func (o *modelChooser) settleModel(ctx context.Context, settings *schemas.Settin
 	if settings.Model != schemas.Label(model) {
 		settings.Model = schemas.Label(model)
 		settings.ContextWindow = 0
+		settings.Vision = false
+	}
+	if o.set.Changed("vision") {
+		settings.Vision = o.vision
 	}
 	switch {
 	case o.contextWindow > 0:

@@ -96,11 +96,14 @@ func (o *policyWriter) writeModel(project schemas.ID, choice modelChoice) error 
 		return err
 	}
 	const aboutModel = "The project's model. You may add thinking, contextWindow and maxTokens."
-	var window any
+	var window, vision any
+	if choice.settings.Vision {
+		vision = true
+	}
 	if choice.settings.ContextWindow > 0 {
 		window = choice.settings.ContextWindow
 	}
-	fields := []any{"account", id, "model", choice.settings.Model, "contextWindow", window}
+	fields := []any{"account", id, "model", choice.settings.Model, "contextWindow", window, "vision", vision}
 	if !choice.account.SignIn {
 		fields = append(fields, "forOthers", nil) // it means something only on a plan
 	}

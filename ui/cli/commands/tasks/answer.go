@@ -27,6 +27,7 @@ type answerOptions struct {
 	runs   show.Runs
 
 	question string
+	attach   flags.Attachments
 }
 
 func answering(f *command.Factory) *answerOptions {
@@ -41,6 +42,8 @@ func newAnswer(f *command.Factory) *cobra.Command {
 		Example: `task answer 3f2a "use the v2 API"`,
 		Run:     onText(f.Finder, o.answer),
 	})
+	o.attach.Transfers = f.Transfers
+	o.attach.Declare(cmd)
 	cmd.Flags().StringVar(&o.question, "question", "",
 		"refuse unless this question is the one that waits, in place of the one that you were last shown")
 	return cmd
@@ -48,7 +51,11 @@ func newAnswer(f *command.Factory) *cobra.Command {
 
 func (o *answerOptions) answer(ctx context.Context, view schemas.TaskView, text schemas.Text) error {
 	question := cmp.Or(schemas.ID(o.question), o.questionShown(view))
-	p := schemas.AnswerRun{TaskID: view.ID, QuestionID: question, Text: text}
+	attached, err := o.attach.Upload(ctx)
+	if err != nil {
+		return err
+	}
+	p := schemas.AnswerRun{TaskID: view.ID, QuestionID: question, Text: text, Attach: attached}
 	if err := o.api.AnswerRun(ctx, client.In(flows.ScopeOf(view)), p); err != nil {
 		return err
 	}

@@ -29,7 +29,8 @@ type reviseOptions struct {
 	download flows.Download
 	round    round
 
-	on []string
+	on     []string
+	attach flags.Attachments
 }
 
 func newRevise(f *command.Factory) *cobra.Command {
@@ -50,6 +51,8 @@ func newRevise(f *command.Factory) *cobra.Command {
 		Run: o.run,
 	})
 	o.round.declare(cmd)
+	o.attach.Transfers = f.Transfers
+	o.attach.Declare(cmd)
 	cmd.Flags().StringArrayVar(&o.on, "on", nil,
 		"the line of the result, or the lines as in a.go:7-9, that the text is about (repeatable)")
 	return cmd
@@ -70,8 +73,12 @@ func (o *reviseOptions) run(ctx context.Context, args []string) error {
 				return err
 			}
 		}
+		attached, err := o.attach.Upload(ctx)
+		if err != nil {
+			return err
+		}
 		return o.round.start(ctx, view, func(budget schemas.Budget) error {
-			p := schemas.RetryRun{TaskID: view.ID, Text: text, Budget: budget}
+			p := schemas.RetryRun{TaskID: view.ID, Text: text, Budget: budget, Attach: attached}
 			return o.api.RetryRun(ctx, client.In(flows.ScopeOf(view)), p)
 		})
 	})(ctx, args[:len(args)-count+1])

@@ -26,6 +26,7 @@ type runOptions struct {
 
 	template flags.Template
 	from     source.Flags
+	attach   flags.Attachments
 	after    []string
 	bestOf   int
 	issue    int64
@@ -55,6 +56,8 @@ func Run(f *command.Factory) *cobra.Command {
 	o.template.Declare(cmd)
 	cmd.Flags().Int64Var(&o.issue, "issue", 0, "take the task from this issue on the project's forge")
 	o.from.Declare(cmd)
+	o.attach.Transfers = f.Transfers
+	o.attach.Declare(cmd)
 	cmd.Flags().IntVar(&o.bestOf, "best-of", 1,
 		"have so many candidates do the work under one budget, and go on from the best; --model may then be repeated")
 	cmd.Flags().StringArrayVar(&o.after, "after", nil, "wait for this task, and start from its result (repeatable)")
@@ -76,6 +79,9 @@ func (o *runOptions) run(ctx context.Context, scope schemas.Scope, args []string
 		return err
 	}
 	p.Issue = issue
+	if p.Attach, err = o.attach.Upload(ctx); err != nil {
+		return err
+	}
 	var prerequisites []schemas.TaskView
 	for _, prefix := range o.after {
 		prerequisite, err := o.finder.WholeProject().Task(ctx, prefix) // each lies in a workspace of its own
