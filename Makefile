@@ -51,6 +51,7 @@ LONG_TESTS = RacingCommands AKillAt FiftyTasks TemporalFiresASchedule AScheduleC
 	FourRunsAtOnce AnAgentThatGivesUpFails AnEditOfTheSettingsOr ARunThatGetsNoRealAnswer OutputLimitStopsContinue \
 	AForkHasTheSteps ARewindCrosses AForkAtEveryStep AForkGoesOnFrom GoingBackRunsNothing BestOfPresents CandidatesShare \
 	TheTerminalShowsChanges ACandidateThatAsks APlanPaysFor APlansLimit APlanServesNo InitOffersThePlan \
+	Pictures AttachmentsReach AnEditorQueues \
 	AnIdleTasksFilesAreFreed EachWayOfTouchingTests ATasksTestsAreTried WhatTheTestsProveIsSaid \
 	StandingIs StandingOf ARefusedNoticeStays ACallThatTheRegistry AScheduleThatHasHad
 LONG = '^Test($(shell echo $(LONG_TESTS) | tr ' ' '|'))'

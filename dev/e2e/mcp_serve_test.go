@@ -67,7 +67,7 @@ func TestAnEditorQueuesFollowsAndAnswersOverMCPAndGrantsNothing(t *testing.T) {
 	refused("answer_question", fields{"task": id, "questionId": "ffff", "text": "Yes."}, "answered or withdrawn")
 	ok("answer_question", fields{"task": id, "questionId": asked.Question.QuestionID, "text": "Yes, allow it."})
 	done := ok("wait_for_task", fields{"task": id, "seconds": 100})
-	equal(t, "the end", done.State+", "+done.Summary+" "+done.Checks[0], "ready_for_review, Mended. passed: sh test.sh")
+	equal(t, "the end", done.State+", "+done.Summary+" "+done.Checks[0], "ready-for-review, Mended. passed: sh test.sh")
 
 	part := ok("read_diff", fields{"task": id})
 	patch := part.Patch
@@ -80,7 +80,7 @@ func TestAnEditorQueuesFollowsAndAnswersOverMCPAndGrantsNothing(t *testing.T) {
 	task := decode[schemas.TaskView](t, r.ok("task show --json", id))
 	equal(t, "the endpoints", len(task.Run.Endpoints), 0)
 	equal(t, "the budget", task.Run.Budget.USD, 2)
-	equal(t, "the base", task.Base+"\n", r.sh("git rev-parse HEAD"))
+	equal(t, "the base", string(task.Base)+"\n", r.sh("git rev-parse HEAD"))
 	ok("revise_task", fields{"task": id, "text": "Once more."})
 	r.wait(0, id)
 	mentions(t, r.heard(), "Once more.")

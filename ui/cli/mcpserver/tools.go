@@ -31,7 +31,7 @@ func (d *Desk) queue(ctx context.Context, in queueInput) (report, error) {
 
 type listInput struct {
 	Search string `json:"search,omitempty" jsonschema:"words that each task's objective must have"`
-	State  string `json:"state,omitempty" jsonschema:"a state such as running or ready_for_review"`
+	State  string `json:"state,omitempty" jsonschema:"a state such as running or ready-for-review"`
 }
 
 type listing struct {
