@@ -69,6 +69,11 @@ func (r *rewind) prepare(v *records.View) (err error) {
 	if err != nil {
 		return err
 	}
+	if run, hasRun := v.Runs.Get(r.thread.RunID); hasRun && v.Publications.TookInAfter(run, moment.Seq) {
+		const text = "someone has pushed to the task's pull request since then, and going back would undo their work; " +
+			"`mosaic task fork %s --at N` goes on from there in a new task"
+		return refuse.Conflict(text, run.TaskRef.ID.Short())
+	}
 	r.next, err = continuationAt(c, v, past, moment)
 	return err
 }

@@ -36,6 +36,21 @@ func (r Publications) CauseOf(run schemas.Run) *schemas.ForgeCause {
 	return nil
 }
 
+// TookInAfter reports whether other people's commits on a run's branch came into its workspace after an entry.
+func (r Publications) TookInAfter(run schemas.Run, seq int64) bool {
+	var had schemas.GitObject
+	changes := EntryFilter{Scope: run.Scope, Types: []schemas.EntryType{schemas.EntryPublicationChanged}}
+	for _, entry := range r.v.Entries.List(changes) {
+		p := BodyOf[schemas.Publication](r.v, entry)
+		isOwn := p.Pushed != nil && p.Pushed.Commit == p.TakenIn
+		if entry.Seq > seq && p.TakenIn != had && !isOwn {
+			return true
+		}
+		had = p.TakenIn
+	}
+	return false
+}
+
 // Heard reports whether something on the forge was ever recorded as feedback.
 func (r Publications) Heard(id schemas.ID, key schemas.Label) bool {
 	_, heard := feedback.get(r.v, join(id, key))

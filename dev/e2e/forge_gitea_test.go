@@ -63,6 +63,9 @@ func commitsAreKept(t *testing.T, g *testforge.Gitea) {
 	equal(t, "files in its result", task.Result.FileCount, 3)
 	mentions(t, g.Pulls()[0].Body, "A note.", "Copy their file")
 
+	r.exits(3, words("task rewind --to 2", string(task.ID)), "would undo their work")
+	r.goBack(0, "rewind --to 4", string(task.ID))
+
 	// The owner's own round knows nothing of the forge, so its push finds this commit.
 	second := push(branch, "echo two >> theirs")
 	r.ok("task revise", "RUN{touch mine}")
