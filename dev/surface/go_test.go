@@ -19,7 +19,9 @@ const module = "github.com/mosaic-agents/mosaic/"
 var compiled = sync.OnceValue(func() types.Importer {
 	files := map[string]string{}
 	const format = "{{.ImportPath}} {{.Export}}"
-	listing := must(exec.Command("go", "list", "-export", "-deps", "-f", format, module+"cmd/mosaic").Output())
+	list := exec.Command("go", "list", "-buildvcs=false", "-export", "-deps", "-f", format, module+"cmd/mosaic")
+	list.Stderr = os.Stderr
+	listing := must(list.Output())
 	for line := range strings.Lines(string(listing)) {
 		path, file, _ := strings.Cut(strings.TrimSpace(line), " ") // package unsafe has no file
 		files[path] = file

@@ -214,7 +214,12 @@ func TestTheProgramLinksOnlyWhatCanBeAudited(t *testing.T) {
 		"internal/basics/durable", "internal/basics/inert", "internal/basics/lazy", "internal/config/yamlfile",
 		"cmd/mosaic-priv",
 	}
-	for path := range strings.FieldsSeq(string(must(exec.Command("go", "list", "-deps", "-f", "{{if not .Standard}}{{.ImportPath}}{{end}}", program).Output()))) {
+	const format = "{{if not .Standard}}{{.ImportPath}}{{end}}"
+	list := exec.Command("go", "list", "-buildvcs=false", "-deps", "-f", format, program)
+	list.Stderr = os.Stderr
+	linked, err := list.Output()
+	check(t, err)
+	for path := range strings.FieldsSeq(string(linked)) {
 		path = strings.TrimPrefix(path, "github.com/mosaic-agents/mosaic/")
 		if !slices.ContainsFunc(allowed, func(prefix string) bool { return strings.HasPrefix(path, prefix) }) {
 			t.Errorf("mosaic-priv links %s", path)
