@@ -82,8 +82,15 @@ func Of(path string, before, after Side) (patch string, added, deleted int) {
 		file.OldMode = os.FileMode(before.Mode)
 		file.NewMode = os.FileMode(after.Mode)
 	}
-	file.IsNew = before.Mode == 0
-	file.IsDelete = after.Mode == 0
+	// The side that lacks the file has no name, which the patch spells /dev/null.
+	if before.Mode == 0 {
+		file.IsNew = true
+		file.OldName = ""
+	}
+	if after.Mode == 0 {
+		file.IsDelete = true
+		file.NewName = ""
+	}
 	if !file.IsBinary {
 		file.TextFragments = hunksOf(before.Lines, after.Lines, 1, 1)
 	}
