@@ -85,3 +85,28 @@ func TestAnEditorQueuesFollowsAndAnswersOverMCPAndGrantsNothing(t *testing.T) {
 	r.wait(0, id)
 	mentions(t, r.heard(), "Once more.")
 }
+
+func TestTheMCPServerEndsWithItsClientAndLeavesNoChildWhenKilled(t *testing.T) {
+	t.Parallel()
+	r := ready(t, greeter, nil)
+	connect := func(server mcp.Transport) *mcp.ClientSession {
+		editor, err := mcp.NewClient(&mcp.Implementation{Name: "editor"}, nil).Connect(t.Context(), server, nil)
+		check(t, err)
+		listed, err := editor.CallTool(t.Context(), &mcp.CallToolParams{Name: "list_tasks"})
+		check(t, err)
+		equal(t, "a call with no arguments failed", listed.IsError, false)
+		return editor
+	}
+	check(t, connect(&mcp.CommandTransport{Command: r.CLI("mcp", "serve")}).Close())
+
+	server := r.CLI("mcp", "serve")
+	input, err := server.StdinPipe()
+	check(t, err)
+	output, err := server.StdoutPipe()
+	check(t, err)
+	check(t, server.Start())
+	editor := connect(&mcp.IOTransport{Reader: output, Writer: input})
+	check(t, server.Process.Kill())
+	_ = editor.Wait() // it returns once no process holds the output open
+	_ = server.Wait() // it was killed
+}

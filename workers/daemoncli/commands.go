@@ -24,6 +24,8 @@ import (
 	"github.com/mosaic-agents/mosaic/sandbox"
 	"github.com/mosaic-agents/mosaic/sandbox/egress"
 	"github.com/mosaic-agents/mosaic/supervisor/files"
+	"github.com/mosaic-agents/mosaic/ui/cli/mcpserver"
+	"github.com/mosaic-agents/mosaic/ui/mcpstdio"
 	"github.com/mosaic-agents/mosaic/workers"
 	"github.com/mosaic-agents/mosaic/workers/embedded"
 )
@@ -125,6 +127,12 @@ func Main() {
 		Short: "Check the Temporal server, and change nothing",
 		Args:  cobra.NoArgs,
 		RunE:  configured(workers.ProbeTemporal),
+	}, &cobra.Command{
+		Use:    mcpserver.ChildCommand,
+		Short:  "Speak the Model Context Protocol for `mosaic mcp serve`",
+		Args:   cobra.NoArgs,
+		Hidden: true,
+		RunE:   func(cmd *cobra.Command, _ []string) error { return mcpstdio.Serve(cmd.Context()) },
 	}, &cobra.Command{
 		Use:   "restore DIR",
 		Short: "Bring a backup back as a new epoch, while the daemon is stopped",

@@ -4,7 +4,6 @@ package tools
 import (
 	"context"
 
-	"github.com/modelcontextprotocol/go-sdk/mcp"
 	"github.com/spf13/cobra"
 
 	"github.com/mosaic-agents/mosaic/schemas"
@@ -55,5 +54,5 @@ func (o *serveOptions) run(ctx context.Context, scope schemas.Scope, _ []string)
 		p.Source, err = o.seeder.Seed(ctx, source.Flags{})
 		return p, err
 	}
-	return o.desk.Server().Run(ctx, &mcp.StdioTransport{})
+	return o.desk.Serve(ctx)
 }
