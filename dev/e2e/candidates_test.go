@@ -112,3 +112,53 @@ func TestACandidateThatAsksHoldsUpItsTaskInPlainSight(t *testing.T) {
 	equal(t, "the winner's files", changedPaths(r.wait(0, string(task.ID))), "notes")
 	mentions(t, r.ok("task show", string(task.ID)), "candidate 2 of 2", "task compare")
 }
+
+func TestCandidatesCannotSeeEachOther(t *testing.T) {
+	t.Parallel()
+	const summary = "The answer is 42."
+	var rival schemas.TaskView
+	rivalEnded := make(chan struct{})
+	r := ready(t, notesRepository, func(ctx context.Context, request scripted.Request) scripted.Reply {
+		if request.Model == "quick" {
+			return scripted.Steps(scripted.Bash("echo 42 > solution"), scripted.Say(summary))(ctx, request)
+		}
+		select {
+		case <-rivalEnded:
+		case <-ctx.Done():
+			return scripted.Say("Stopped.")
+		}
+		return scripted.Steps(
+			scripted.Use("work_read", fields{"inProject": true, "view": "tasks", "id": rival.ID}),
+			scripted.Use("work_read", fields{"inProject": true, "view": "execution-status"}),
+			scripted.Use("audit_read", fields{"inProject": true, "view": "entries", "taskId": rival.ID}),
+			scripted.Bash("echo more >> notes"),
+			scripted.Say("Done."),
+		)(ctx, request)
+	})
+	r.write("policy/roles/curious.yaml", "description: Reads all the records.\n"+
+		"operations: [work.read, audit.read, file.read, file.change, command.execute, result.submit]\n"+
+		"paths: [{path: null, access: write}]\nendpoints: []\n")
+	r.hire("scholar", "curious")
+	// answers gives what the latest agent was told by its three reads.
+	answers := func() (tasks, executions, entries string) {
+		messages := r.lastRequest().Messages
+		return messages[2].Text, messages[4].Text, messages[6].Text
+	}
+
+	task := r.detach(words("--agent scholar --best-of 2 --model quick --model curious work")...)
+	rival = r.reaches(string(r.candidates(schemas.ID(task))[0].TaskID), schemas.RunCompleted)
+	workspace := string(rival.Result.Scope.WorkspaceID)
+	close(rivalEnded)
+	r.wait(0, task)
+	tasks, executions, entries := answers()
+	omits(t, tasks, summary, "solution")
+	omits(t, executions, workspace)
+	omits(t, entries, "command.started")
+
+	// The same agent sees all three when it does not compete, so it is not its role that hides them.
+	r.run(0, words("--agent scholar --model curious work")...)
+	tasks, executions, entries = answers()
+	mentions(t, tasks, summary, "solution")
+	mentions(t, executions, workspace)
+	mentions(t, entries, "command.started")
+}
