@@ -53,7 +53,9 @@ LONG_TESTS = RacingCommands AKillAt FiftyTasks TemporalFiresASchedule AScheduleC
 	TheTerminalShowsChanges ACandidateThatAsks APlanPaysFor APlansLimit APlanServesNo InitOffersThePlan \
 	Pictures AttachmentsReach AnEditorQueues \
 	AnIdleTasksFilesAreFreed EachWayOfTouchingTests ATasksTestsAreTried WhatTheTestsProveIsSaid \
-	StandingIs StandingOf ARefusedNoticeStays ACallThatTheRegistry AScheduleThatHasHad
+	StandingIs StandingOf ARefusedNoticeStays ACallThatTheRegistry AScheduleThatHasHad \
+	InitTurnsOnWhatItDetects Exec WorkStartsFromASetUpSnapshot IgnoredFilesAreCopiedIn TheNetworkOpensOnly \
+	ASecondRoundMerges ProviderFailuresName ARestoreVerifiesAll WorkInsideASubmodule CandidatesCannotSee
 LONG = '^Test($(shell echo $(LONG_TESTS) | tr ' ' '|'))'
 # Where `make test` keeps the end-to-end tests' files: in memory if 4 GiB are free there and programs may run.
 RIGS ?= $(shell findmnt -nb -o AVAIL,OPTIONS /dev/shm 2>/dev/null | awk '$$1 > 2^32 && !/noexec/ { print "/dev/shm"; exit }')
