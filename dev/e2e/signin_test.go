@@ -155,7 +155,11 @@ func TestAPlansLimitIsAWaitAndItsEndNeedsYou(t *testing.T) {
 
 func TestAKillAtARefreshKeepsTheSignInOrAsksForAnother(t *testing.T) {
 	t.Parallel()
-	for point, code := range map[string]int{"signin.renewing": 0, "signin.renewed": 1, "signin.stored": 0} {
+	codes := map[string]int{"signin.renewing": 0, "signin.renewed": 1, "signin.stored": 0}
+	points := pointsOf(t, "signin")
+	equal(t, "the crash points", len(points), len(codes))
+	for _, point := range points {
+		code := codes[point]
 		t.Run(point, func(t *testing.T) {
 			t.Parallel()
 			p := onPlan(bare(t, notesRepository, following))
