@@ -10,9 +10,9 @@ TEST_BIN = $(CURDIR)/.tools/test-bin
 # End-to-end tests spend much of their time waiting, so more run at once than a small machine has cores.
 TEST = MOSAIC_TEST_BIN=$(TEST_BIN) go test -count=1 -timeout 30m -parallel 4
 TOOLCHAINS = PATH="$(CURDIR)/.tools/toolchains/bin:$$PATH"
-ALL_TAGS = crashpoints,browser,outside,toolchains,ceilings,systemd,root,fixtures,cluster,dist,upgrade,providers,forge
+ALL_TAGS = crashpoints,browser,outside,toolchains,ceilings,systemd,root,fixtures,cluster,dist,upgrade,providers,forge,mcp
 
-.PHONY: build install uninstall dist demo test test-long test-upgrade test-dist test-race test-outside test-providers test-forge test-browser test-root test-cluster test-vm chaos bench bench-cluster dev lint generate fixtures tools toolchains test-bin
+.PHONY: build install uninstall dist demo test test-long test-upgrade test-dist test-race test-outside test-providers test-forge test-mcp test-browser test-root test-cluster test-vm chaos bench bench-cluster dev lint generate fixtures tools toolchains test-bin
 
 build:
 	go build -o bin/ $(PROGRAMS:%=./cmd/%)
@@ -100,6 +100,11 @@ test-forge: test-bin
 	@dev/tools/install-gitea
 	MOSAIC_TEST_RIGS=$(RIGS) MOSAIC_TEST_GITEA=$(CURDIR)/.tools/gitea/bin/gitea $(TEST) -tags forge -run '^TestForge' ./dev/e2e ./activities/publisher
 
+# Real MCP servers, and the client scenarios of the protocol's conformance suite.
+test-mcp: test-bin
+	@dev/tools/install-mcp
+	MOSAIC_TEST_RIGS=$(RIGS) MOSAIC_TEST_MCP=$(CURDIR)/.tools/mcp $(TEST) -tags mcp -run '^TestMCP' ./internal/outside/toolserver/... ./dev/e2e
+
 # The console, in the chromium on the PATH.
 test-browser: test-bin
 	@dev/tools/install-sshd
@@ -134,6 +139,7 @@ chaos: test-bin tools
 
 bench: build toolchains
 	@dev/tools/install-peers
+	@dev/tools/install-mcp
 	@dev/tools/need-bubblewrap
 	@bin/mosaic setup
 	$(TOOLCHAINS) go run ./dev/bench $(BENCH) bin
@@ -156,7 +162,7 @@ lint: tools
 	tsc -p dev/bench --typeRoots .tools/types/node_modules/@types
 	shellcheck --shell=sh --exclude=SC2154 sandbox/workspace/scripts/*.sh sandbox/provision/*.sh
 	shellcheck .ci/run dev/packaging/dist dev/packaging/keep-daemon dev/vm/run dev/tools/need-bubblewrap dev/tools/install dev/tools/install-toolchains dev/tools/install-peers dev/tools/dev-stack dev/tools/as-ordinary-user
-	shellcheck dev/tools/build-release dev/tools/install-pgbouncer dev/tools/install-providers dev/tools/install-squid dev/tools/install-sshd dev/tools/install-gits dev/tools/install-gitea
+	shellcheck dev/tools/build-release dev/tools/install-pgbouncer dev/tools/install-providers dev/tools/install-squid dev/tools/install-sshd dev/tools/install-gits dev/tools/install-gitea dev/tools/install-mcp
 
 generate:
 	go generate ./schemas

@@ -7,19 +7,21 @@ import (
 	"github.com/mosaic-agents/mosaic/schemas"
 )
 
-// Call is how a privileged call stands.
+// Call is how a call of the privileged helper or of an MCP server stands.
 type Call struct {
 	Status   schemas.CallStatus `json:"status"`
 	ExitCode *int               `json:"exitCode,omitzero"`
-	// Ready means that it is approved, and that the helper would carry it out now.
+	// Answered means that a server's tool has answered, and not with an error.
+	Answered bool `json:"answered,omitzero"`
+	// Ready means that it is approved, and can be carried out now.
 	Ready bool `json:"ready,omitzero"`
-	// Proven means that the helper has shown its processes to be gone.
+	// Proven means that its processes are shown to be gone.
 	Proven bool `json:"proven,omitzero"`
 	// Wait is set if time alone may move it on.
 	Wait schemas.Duration `json:"wait,omitzero"`
 }
 
-// ExamineCall sees to a privileged call's expiry and recovery, and says when it is ready to start.
+// ExamineCall sees to a call's expiry and recovery, and says when it is ready to start.
 func (a *Activities) ExamineCall(ctx context.Context, id schemas.ID) (Call, error) {
 	return perform(ctx, a, id, func() (Call, error) {
 		progress, err := a.Supervisor.Calls.Advance(ctx, id)
@@ -35,7 +37,7 @@ func (a *Activities) ExamineCall(ctx context.Context, id schemas.ID) (Call, erro
 	})
 }
 
-// RunCall carries out a privileged call if it can win its one permit.
+// RunCall carries out a call if it can win its one permit.
 func (a *Activities) RunCall(ctx context.Context, id schemas.ID) (Call, error) {
 	return perform(ctx, a, id, func() (Call, error) {
 		if err := a.Supervisor.Calls.Run(ctx, id); err != nil {
@@ -52,6 +54,7 @@ func (a *Activities) call(ctx context.Context, id schemas.ID) (Call, error) {
 		if call.Host != a.Journal.Host() {
 			return Call{Status: schemas.CallWithdrawn}
 		}
-		return Call{Status: call.Status, ExitCode: call.ExitCode, Proven: call.Proof != ""}
+		answered := call.Status == schemas.CallFinished && call.Tool != nil && !call.Tool.Failed
+		return Call{Status: call.Status, ExitCode: call.ExitCode, Answered: answered, Proven: call.Proof != ""}
 	})
 }

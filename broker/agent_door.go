@@ -19,11 +19,18 @@ type agentDoor struct {
 	caller Caller
 	// lent lists the operations that a delegation gave the agent when it was launched.
 	lent []schemas.Operation
+	// hasServices means that its project had some then.
+	hasServices bool
 }
 
 func (d agentDoor) Send(ctx context.Context, request schemas.Request, parameters, answer any) error {
 	if slices.Contains(d.lent, request.Operation) {
 		if err := d.nameDelegation(ctx, &request); err != nil {
+			return err
+		}
+	}
+	if d.hasServices && request.Operation == schemas.OpCommandExecute {
+		if err := d.holdServices(ctx, request); err != nil {
 			return err
 		}
 	}

@@ -23,13 +23,14 @@ func (b *Broker) Tools(v *records.View, e schemas.Execution) (*tools.Set, error)
 	lent, terms := lend(v, e, agent.Operations)
 	agent.Operations = slices.Concat(agent.Operations, lent)
 	agent.Delegations = terms
+	hasServices := agent.Shell && len(servicesOf(v, e.Scope)) > 0
 	return tools.For(agent, func(callID string) tools.Backend {
 		caller := Caller{
 			Actor:       schemas.Actor{Kind: schemas.Agent, ID: e.AgentID},
 			ExecutionID: e.ID,
 			ToolCallID:  callID,
 		}
-		return tools.Requests{Door: agentDoor{b, caller, lent}, Execution: e}
+		return tools.Requests{Door: agentDoor{b, caller, lent, hasServices}, Execution: e}
 	}), nil
 }
 
@@ -60,6 +61,7 @@ func (b *Broker) describeAgent(v *records.View, e schemas.Execution) (tools.Agen
 		}
 		agent.Profiles = append(agent.Profiles, tools.Profile{ID: id, CommandProfile: profile})
 	}
+	agent.Served = servedTo(v, e)
 	if run := v.Runs.OrZero(e.RunID); run.AgentID == e.AgentID {
 		agent.HasRun = true
 		agent.Planning = run.Planning

@@ -83,6 +83,7 @@ func TestEveryOperationAnswersWithItsDeclaredType(t *testing.T) {
 		"forges":        answerAboutForges,
 		"plans":         answerAboutPlans,
 		"calls":         answerAboutCalls,
+		"servers":       answerAboutServers,
 		"upkeep":        answerAboutUpkeep,
 	} {
 		t.Run(name, func(t *testing.T) {

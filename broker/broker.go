@@ -23,6 +23,7 @@ import (
 	"github.com/mosaic-agents/mosaic/schemas/strict"
 	"github.com/mosaic-agents/mosaic/supervisor"
 	"github.com/mosaic-agents/mosaic/supervisor/background"
+	"github.com/mosaic-agents/mosaic/supervisor/commands"
 	"github.com/mosaic-agents/mosaic/supervisor/courier"
 	"github.com/mosaic-agents/mosaic/supervisor/forges"
 )
@@ -89,6 +90,10 @@ type Caller struct {
 	replacing bool
 	// step is set when the broker asks for a stage of a set-up on this caller's behalf.
 	step *schemas.SetupStep
+	// services is set when the broker asks for the command that holds this agent's services.
+	services bool
+	// server is set when the broker starts an MCP server for a call of this agent's.
+	server *commands.Server
 }
 
 func (c Caller) identity() access.Identity {

@@ -145,9 +145,9 @@ func TestAnAgentIsOfferedToolsForExactlyWhatItHolds(t *testing.T) {
 		return strings.Join(slices.Sorted(slices.Values(names)), " ")
 	}
 	for role, want := range map[schemas.ID]string{
-		"coder":       "bash edit find grep ls message_receive read write",
+		"coder":       "bash edit find grep ls message_receive process read write",
 		"reader":      "find grep ls message_receive read work_propose work_read",
-		"contributor": "bash edit find grep ls message_receive read work_propose work_read write",
+		"contributor": "bash edit find grep ls message_receive process read work_propose work_read write",
 		"reviewer":    "audit_read find grep ls message_receive read task_accept work_read",
 		"coordinator": "assignment_change message_receive task_create work_propose work_read",
 	} {

@@ -96,7 +96,10 @@ func resolveCall(req *access.Request, tx *records.Tx, call schemas.Call, p schem
 	case call.Scope != req.Scope || call.Status != schemas.CallUnknown:
 		return refuse.Missing("there is no interrupted call %s in %s", call.ID, req.Scope)
 	case p.Undo:
-		return refuse.Invalid("a privileged call cannot be undone from here; put right what it did, then use --keep")
+		return refuse.Invalid("a call cannot be undone from here; put right what it did, then use --keep")
+	case call.Proof == "" && call.Tool != nil:
+		const text = "the server of call %s is not proven stopped yet; try again in a moment"
+		return schemas.Refuse(schemas.ReasonUnknownEffects, text, call.ID.Short())
 	case call.Proof == "":
 		const text = "call %s is not proven stopped yet, and no decision can stand in for that; " +
 			"is mosaic-priv running?"

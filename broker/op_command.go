@@ -45,17 +45,18 @@ func executeCommand(ctx context.Context, c *call, p schemas.ExecuteCommand) (any
 
 	// Nothing starts before the permit, whose commit takes the intent to the disk with it.
 	id, err := c.admitted(records.Lazily(ctx), func(tx *records.Tx) (schemas.ID, error) {
-		return id, intendCommand(c.Request, c.Caller.step, c.Supervisor.Agents.Sandbox.Ceilings(), tx, id, p)
+		return id, intendCommand(c.Request, c.Caller, c.Supervisor.Agents.Sandbox.Ceilings(), tx, id, p)
 	})
 	if err != nil {
 		return nil, err
-	} else if !p.Detach && !c.Replayed {
+	} else if !p.Detach && !p.Background && !c.Replayed {
 		c.Supervisor.Commands.BuildAhead(id, requester)
 	}
 	var report schemas.CommandReport
 	err = c.Journal.Await(waiting, c.Scope, func(v *records.View) (bool, error) {
 		command := v.Commands.Known(id)
-		if !p.Detach && command.Phase != schemas.CommandIsSettled && command.Phase != schemas.CommandIsUndecided {
+		runs := p.Background && command.Phase == schemas.CommandIsRunning
+		if !p.Detach && !runs && command.Phase != schemas.CommandIsSettled && command.Phase != schemas.CommandIsUndecided {
 			return false, nil
 		}
 		report = v.Commands.Report(command)
@@ -143,12 +144,13 @@ func controls(req *access.Request, e schemas.Execution) bool {
 
 func intendCommand(
 	req *access.Request,
-	step *schemas.SetupStep,
+	caller Caller,
 	ceilings sandbox.Ceilings,
 	tx *records.Tx,
 	id schemas.ID,
 	p schemas.ExecuteCommand,
 ) error {
+	step := caller.step
 	e, err := ownExecution(req, tx.View, p.ExecutionID, p.Generation)
 	err = cmp.Or(err, tx.Hosts.Local(req.Scope))
 	switch {
@@ -188,6 +190,11 @@ func intendCommand(
 		Setup:         step,
 		Writes:        mayWrite(limits.Paths),
 	}
+	if p.Background {
+		if err := inBackground(tx.View, e, caller.services, &intent); err != nil {
+			return err
+		}
+	}
 	if e.CopyOf == "" && (step == nil || step.Stage != schemas.SetupInstall) {
 		workspace := tx.Workspaces.Known(req.Scope)
 		intent.StorageID = workspace.Payload.StorageID
@@ -195,16 +202,27 @@ func intendCommand(
 	if err := unblocked(tx.View, intent.StorageID, intent.Writes); err != nil {
 		return err
 	}
+	recordIntent(tx, e, id, intent, spec, limits)
+	return nil
+}
+
+func recordIntent(
+	tx *records.Tx,
+	e schemas.Execution,
+	id schemas.ID,
+	intent schemas.CommandIntent,
+	spec schemas.CommandSpec,
+	limits schemas.SandboxLimits,
+) {
 	intent.SpecRef = tx.Artifacts.PutJSON(schemas.ArtifactCommandSpec, spec)
 	intent.LimitsRef = tx.Artifacts.PutJSON(schemas.ArtifactSandboxLimits, limits)
 	tx.Append(records.Event{
 		Type:        schemas.EntryCommandIntent,
-		Scope:       req.Scope,
+		Scope:       e.Scope,
 		ExecutionID: e.ID,
 		CommandID:   id,
 		Body:        intent,
 	})
-	return nil
 }
 
 func mayWrite(paths []schemas.PathGrant) bool {

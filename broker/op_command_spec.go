@@ -107,29 +107,13 @@ func limitsOf(
 	v *records.View,
 	e schemas.Execution,
 	p schemas.ExecuteCommand,
-) (limits schemas.SandboxLimits, err error) {
-	project, policyRef, err := policy.ProjectPolicy(v.Records, req.Scope)
+) (schemas.SandboxLimits, error) {
+	profile, limits, err := projectLimits(v, req.Scope, ceilings, p)
 	if err != nil {
 		return limits, err
 	}
-	profile, ref, err := policy.Defined[schemas.SandboxProfile](v.Records, schemas.SandboxProfiles, project.Sandbox)
-	if err != nil {
-		return limits, err
-	}
-	grant, ceilings, most := req.Stack.Effective(), ceilings, profile.Limits
-	wall := cmp.Or(time.Duration(p.WallTimeMs)*time.Millisecond, most.Time.Duration())
-	limits = schemas.SandboxLimits{
-		ProfileRef:   ref,
-		PolicyRef:    &policyRef,
-		Paths:        grant.Paths,
-		WallTimeMs:   min(wall, most.MaxTime.Duration()).Milliseconds(),
-		ScratchBytes: most.Scratch.Bytes(),
-		OutputBytes:  most.Output.Bytes(),
-		DiskBytes:    most.DiskBytes(),
-		Mechanism:    ceilings.Mechanism,
-		Credentials:  "none",
-		HostControl:  "none",
-	}
+	grant := req.Stack.Effective()
+	limits.Paths = grant.Paths
 	if len(limits.Paths) == 0 {
 		const text = "no path in the workspace is granted, so there is nothing for a command to work on"
 		return limits, refuse.Forbidden(text)
@@ -150,6 +134,45 @@ func limitsOf(
 			limits.Endpoints = append(limits.Endpoints, endpoint)
 		}
 	}
+	return limits, nil
+}
+
+// projectLimits holds a command to its project's sandbox profile. It has no path or endpoint yet.
+func projectLimits(
+	v *records.View, scope schemas.Scope, ceilings sandbox.Ceilings, p schemas.ExecuteCommand,
+) (profile schemas.SandboxProfile, limits schemas.SandboxLimits, err error) {
+	project, policyRef, err := policy.ProjectPolicy(v.Records, scope)
+	if err != nil {
+		return profile, limits, err
+	}
+	profile, ref, err := policy.Defined[schemas.SandboxProfile](v.Records, schemas.SandboxProfiles, project.Sandbox)
+	if err != nil {
+		return profile, limits, err
+	}
+	most := profile.Limits
+	wall := cmp.Or(time.Duration(p.WallTimeMs)*time.Millisecond, most.Time.Duration())
+	if p.Background && p.WallTimeMs == 0 {
+		wall = most.MaxTime.Duration()
+	}
+	limits = schemas.SandboxLimits{
+		ProfileRef:   ref,
+		PolicyRef:    &policyRef,
+		WallTimeMs:   min(wall, most.MaxTime.Duration()).Milliseconds(),
+		ScratchBytes: most.Scratch.Bytes(),
+		OutputBytes:  most.Output.Bytes(),
+		DiskBytes:    most.DiskBytes(),
+		Mechanism:    ceilings.Mechanism,
+		Credentials:  "none",
+		HostControl:  "none",
+	}
+	err = setCeilings(&limits, ceilings, profile, p)
+	return profile, limits, err
+}
+
+func setCeilings(
+	limits *schemas.SandboxLimits, ceilings sandbox.Ceilings, profile schemas.SandboxProfile, p schemas.ExecuteCommand,
+) error {
+	most := profile.Limits
 	// A waiver covers the profile's ceiling. One that the request itself asks for is enforced or refused.
 	ceiling := func(name schemas.Ceiling, enforceable bool, asked, most int64) (*int64, error) {
 		if enforceable {
@@ -159,10 +182,10 @@ func limitsOf(
 		}
 		const text = "this host cannot enforce a ceiling on %s; " +
 			"fix: %s. To go without it, ask for none and list it under waive in policy/sandboxes/%s.yaml."
-		return nil, schemas.Refuse(schemas.ReasonUnsupportedCapability, text, name, ceilings.Fix, ref.ID)
+		return nil, schemas.Refuse(schemas.ReasonUnsupportedCapability, text, name, ceilings.Fix, limits.ProfileRef.ID)
 	}
 	var noMemory, noProcesses error
 	limits.MemoryBytes, noMemory = ceiling(schemas.MemoryCeiling, ceilings.Memory, p.MemoryBytes, most.Memory.Bytes())
 	limits.Processes, noProcesses = ceiling(schemas.ProcessCeiling, ceilings.Processes, p.Processes, most.Processes)
-	return limits, cmp.Or(noMemory, noProcesses)
+	return cmp.Or(noMemory, noProcesses)
 }

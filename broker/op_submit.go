@@ -35,6 +35,9 @@ func submitResult(ctx context.Context, c *call, p schemas.SubmitResult) (any, er
 		case workspace.Payload.StorageID != f.storageID:
 			const text = "the workspace was rebased while it was being frozen; submit again"
 			return nil, schemas.Refuse(schemas.ReasonStaleRevision, text)
+		case len(tx.Commands.Beside(tx.Storages.OrZero(f.storageID))) > 0:
+			const text = "a background process could still change the files; `mosaic execution stop` ends its agent and it"
+			return nil, refuse.Conflict(text)
 		case f.marked != nil:
 			return nil, refuse.Invalid("%s still has conflict markers", f.marked[0])
 		}

@@ -62,6 +62,9 @@ func init() {
 		schemas.OpSessionAdopt:        {ofWorkspace, access.OpenScope, decoded(adoptSession)},
 		schemas.OpContextChange:       {anywhere, access.GrantOnly, changes(changeContext)},
 		schemas.OpMessageReceive:      {ofWorkspace, access.GrantOnly, decoded(receiveMessages)},
+		schemas.OpProcessControl:      {ofWorkspace, access.GrantOnly, decoded(controlProcess)},
+		schemas.OpToolCall:            {ofWorkspace, access.Performer, decoded(callTool)},
+		schemas.OpServerInspect:       {ofProject, access.OpenScope, decoded(inspectServer)},
 		schemas.OpSkillRead:           {ofWorkspace, access.GrantOnly, reads(views.ReadSkill)},
 
 		schemas.OpWorkspaceRebase: {ofWorkspace, access.OpenScope, decoded(rebaseWorkspace)},
@@ -131,6 +134,7 @@ var concerns = map[schemas.Operation][]schemas.RecordKind{
 	schemas.OpResultSubmit:       {schemas.KindAssignment},
 	schemas.OpFileChange:         {schemas.KindAssignment},
 	schemas.OpCommandExecute:     {schemas.KindAssignment},
+	schemas.OpToolCall:           {schemas.KindAssignment},
 	schemas.OpExecutionLaunch:    {schemas.KindAssignment},
 	schemas.OpExecutionControl:   {schemas.KindAssignment},
 	schemas.OpRunSubmit:          {schemas.KindAssignment},

@@ -43,6 +43,7 @@ func samples(r *rig) map[schemas.Operation]any {
 	run, none := schemas.CancelRun{TaskID: "absent"}, struct{}{}
 	return map[schemas.Operation]any{
 		"timeline.read":       schemas.ReadTimeline{View: schemas.ViewTimeline, Thread: schemas.Thread{AgentID: "coder"}},
+		"server.inspect":      schemas.InspectServer{Server: "absent"},
 		"run.fork":            schemas.ForkRun{TaskID: "absent", Step: 1},
 		"workspace.rewind":    schemas.RewindWorkspace{Thread: schemas.Thread{AgentID: "coder"}, Step: 1},
 		"project.create":      project,

@@ -86,6 +86,8 @@ func TestOnlyARunningAgentHoldsWhatComesWithALaunch(t *testing.T) {
 		schemas.OpMessageReceive: schemas.ReceiveMessages{},
 		schemas.OpSkillRead:      schemas.ReadSkill{Name: "absent", File: "SKILL.md"},
 		schemas.OpRunAbandon:     schemas.AbandonRun{Reason: "It cannot be done"},
+		schemas.OpProcessControl: schemas.ControlProcess{CommandID: "absent"},
+		schemas.OpToolCall:       greeting("hello"),
 	}
 	for operation, parameters := range own {
 		r.owner.denied(operation, parameters, "only an agent")

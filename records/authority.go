@@ -61,6 +61,9 @@ func (r Authority) MayRun(c schemas.Command) error {
 	if err != nil {
 		return err
 	}
+	if c.Background == schemas.BackgroundServer {
+		return r.mayServe(e, Document[schemas.CommandSpec](r.v, c.SpecRef).ProfileRef.ID, limits.Paths, stack)
+	}
 	paths := limits.Paths
 	// These write to files of their own, and only read the workspace's.
 	if e.CopyOf != "" || c.Setup != nil && c.Setup.Stage == schemas.SetupInstall {

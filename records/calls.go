@@ -17,7 +17,7 @@ const (
 	interruptedCalls table[schemas.ID] = "interrupted-call"
 )
 
-// Calls reads privileged calls. A filter's parent is a run.
+// Calls reads the calls of the privileged helper and of MCP servers. A filter's parent is a run.
 type Calls struct{ index[schemas.Call] }
 
 // CallWriter is [Calls] in a transaction that writes.

@@ -115,6 +115,9 @@ func (r Commands) ProjectPolicy(limits schemas.SandboxLimits) (projectPolicy sch
 
 // Unrepeatable lists the endpoints that a command may have acted on, and that are not safe to contact twice.
 func (r Commands) Unrepeatable(c schemas.Command) []schemas.Endpoint {
+	if c.Background == schemas.BackgroundServer {
+		return nil // each of its calls answers for itself
+	}
 	limits := Document[schemas.SandboxLimits](r.v, c.LimitsRef)
 	if c.Restored {
 		c.Contacted = limits.Endpoints
@@ -125,7 +128,18 @@ func (r Commands) Unrepeatable(c schemas.Command) []schemas.Endpoint {
 	})
 }
 
-func putCommand(v *View, c schemas.Command) {
+// Beside lists the commands in the background that may have written to a storage since its last snapshot.
+func (r Commands) Beside(storage Storage) (ids []schemas.ID) {
+	for _, c := range r.List(Filter{Scope: storage.Scope, Unsettled: true}) {
+		if c.Background != "" && c.Writes && c.StorageID == storage.ID && c.Accounted == nil {
+			ids = append(ids, c.ID)
+		}
+	}
+	return ids
+}
+
+// putCommand saves a command as an entry has left it.
+func putCommand(v *View, seq int64, c schemas.Command) {
 	unsettled := c.Phase != schemas.CommandIsSettled
 	commands.put(v, c.Seq, row{
 		name:      string(c.ID),
@@ -136,7 +150,11 @@ func putCommand(v *View, c schemas.Command) {
 	}, c)
 	uncertain := c.Phase == schemas.CommandIsUnknown || c.Phase == schemas.CommandIsUndecided
 	holder := Holder{ID: c.ID, Writes: c.Writes, Uncertain: uncertain, Undecided: c.Phase == schemas.CommandIsUndecided}
-	lease(v, c.Seq, c.StorageID, holder, unsettled)
+	if c.Background == "" {
+		lease(v, c.Seq, c.StorageID, holder, unsettled)
+	} else if c.Finished != nil {
+		lease(v, seq, c.StorageID, holder, unsettled)
+	}
 }
 
 func commandIntent(v *View, entry schemas.Entry, intent schemas.CommandIntent) error {
@@ -148,7 +166,7 @@ func commandIntent(v *View, entry schemas.Entry, intent schemas.CommandIntent) e
 		e.AssignmentRef == nil || !e.AssignmentRef.SameObject(intent.AssignmentRef) {
 		return errors.New("it is not bound to a running execution, in its scope, generation and assignment")
 	}
-	putCommand(v, schemas.Command{
+	putCommand(v, entry.Seq, schemas.Command{
 		ID:               entry.CommandID,
 		Seq:              entry.Seq,
 		Scope:            entry.Scope,
@@ -181,14 +199,14 @@ func ofCommand[B any](apply func(*View, schemas.Entry, *schemas.Command, B) erro
 		if err := apply(v, entry, &c, body); err != nil {
 			return err
 		}
-		putCommand(v, c)
+		putCommand(v, entry.Seq, c)
 		return nil
 	}
 }
 
 // commandPermitted and commandFenced both need the waiting phase: that is the one row they compete for.
 func commandPermitted(v *View, _ schemas.Entry, c *schemas.Command, permit schemas.Permit) error {
-	if ahead := v.Storages.Ahead(c.StorageID, c.ID, c.Writes); len(ahead) > 0 {
+	if ahead := v.Storages.Ahead(c.StorageID, c.ID, c.Writes); len(ahead) > 0 && c.Background == "" {
 		return fmt.Errorf("%s is ahead of it for the lease", ahead[0].ID)
 	}
 	c.Cohort = &permit.Cohort

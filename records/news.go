@@ -190,7 +190,7 @@ func accountNews(wait schemas.AccountWait) schemas.Notice {
 func callNews(v *View, call schemas.Call) (news schemas.Notice) {
 	next := "approval show"
 	switch before := v.Calls.OrZero(call.ID); {
-	case before.Status == call.Status:
+	case before.Status == call.Status, call.Tool != nil && call.Status != schemas.CallUnknown:
 		return news
 	case call.Status == schemas.CallWaiting:
 		const title = "A privileged call waits for your approval"
@@ -199,7 +199,7 @@ func callNews(v *View, call schemas.Call) (news schemas.Notice) {
 	case call.Status == schemas.CallFinished:
 		news = about(v, call.Scope, call.RunID, "audit.privileged_called", "A privileged call was made", "")
 	case call.Status == schemas.CallUnknown:
-		const title = "A privileged call was interrupted, and what it did is unknown"
+		const title = "A call was interrupted, and what it did is unknown"
 		news = about(v, call.Scope, call.RunID, "effect.unknown", title, "")
 		next = "recover show"
 	default:

@@ -112,7 +112,7 @@ func workspaceRepaired(v *View, entry schemas.Entry, repaired schemas.WorkspaceR
 	for _, c := range v.Commands.List(Filter{Scope: entry.Scope, Unsettled: true}) {
 		if c.StorageID == repaired.StorageID && c.Writes && c.Phase != schemas.CommandIsWaiting && c.Accounted == nil {
 			c.RolledBack = true
-			putCommand(v, c)
+			putCommand(v, entry.Seq, c)
 			interruptions.put(v, entry.Seq, row{name: string(c.ID), id: c.ID, scope: c.Scope}, c.ID)
 		}
 	}

@@ -128,7 +128,7 @@ func (j *Journal) BeginEpoch(ctx context.Context) (epoch schemas.ID, err error) 
 func journalRestored(v *View, entry schemas.Entry, _ schemas.JournalRestored) error {
 	for _, c := range v.Commands.List(Filter{Unsettled: true}) {
 		c.Restored = true
-		putCommand(v, c)
+		putCommand(v, entry.Seq, c)
 	}
 	for _, e := range v.Executions.List(Filter{Unsettled: true}) {
 		e.Restored = true

@@ -48,7 +48,7 @@ func (r Workspaces) Outstanding(scope schemas.Scope) (pending []string) {
 		pending = append(pending, fmt.Sprintf("file change %s is unfinished", change.ID.Short()))
 	}
 	for _, call := range r.v.Calls.List(open) {
-		pending = append(pending, fmt.Sprintf("privileged call %s is %s", call.ID.Short(), call.Status))
+		pending = append(pending, fmt.Sprintf("call %s is %s", call.ID.Short(), call.Status))
 	}
 	for _, e := range r.v.Executions.List(open) {
 		pending = append(pending, fmt.Sprintf("execution %s is %s", e.ID.Short(), e.Phase))

@@ -33,6 +33,7 @@ func (n Network) Listen(at netip.AddrPort) (net.Listener, error) {
 	}
 	defer socket.Close()
 	fd := int(socket.Fd())
+	_ = unix.SetsockoptInt(fd, unix.SOL_SOCKET, unix.SO_REUSEADDR, 1) // without it, a port only comes free later
 	err = unix.Bind(fd, sockaddr(at))
 	if errors.Is(err, unix.EADDRNOTAVAIL) && at.Addr().Is4() && addAddress(fd, at.Addr()) == nil {
 		err = unix.Bind(fd, sockaddr(at))

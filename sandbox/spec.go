@@ -40,8 +40,8 @@ type Spec struct {
 	// Scratch lists empty writable directories in memory, beyond /tmp and /dev/shm. A directory
 	// that exists only as the parent of a mount or a file need not be writable, even within one.
 	Scratch []string
-	// Tmp, if set, is a host directory to be /tmp, so that what is left there lasts. Only one sandbox may use it
-	// at a time.
+	// Tmp, if set, is a host directory to be /tmp, so that what is left there lasts. Sandboxes may use it at the
+	// same time only if none of them mounts anything in it.
 	Tmp    string
 	Mounts []Mount // applied in order, after Scratch
 	Files  []File  // applied last

@@ -50,7 +50,7 @@ func withoutProgram(spec Spec) Spec {
 // StandBy makes another sandbox like a spec's. It returns nil for a spec whose sandbox is safe to make only while no
 // program runs on its files.
 func (h *Host) StandBy(ctx context.Context, like Spec) (*Standby, error) {
-	if like.Channel != nil || like.mountsInChangeableFolder() {
+	if like.Channel != nil || like.MountsInChangeableFolder() {
 		return nil, nil
 	}
 	standby := &Standby{host: h, shape: shapeOf(like)}
@@ -75,8 +75,8 @@ func (h *Host) StandBy(ctx context.Context, like Spec) (*Standby, error) {
 	return standby, nil
 }
 
-// mountsInChangeableFolder reports whether a running program could put a link in the way of one of a spec's mounts.
-func (s Spec) mountsInChangeableFolder() bool {
+// MountsInChangeableFolder reports whether a running program could put a link in the way of one of a spec's mounts.
+func (s Spec) MountsInChangeableFolder() bool {
 	changeable := []string{WorkspacePath, HomePath}
 	if s.Tmp != "" {
 		changeable = append(changeable, TmpPath)

@@ -42,7 +42,7 @@ type Signature struct {
 	Armored   string `json:"armored" schema:"maxLength=16384"`
 }
 
-// Call is one use of a capability of the privileged helper. Each change records its whole state.
+// Call is one use of a capability of the privileged helper, or of an MCP server's tool. Each change records its whole state.
 //
 //schema:body call.changed
 type Call struct {
@@ -56,6 +56,8 @@ type Call struct {
 	Host             ID                `json:"host"`
 	Capability       ID                `json:"capability"`
 	Arguments        map[string]string `json:"arguments"`
+	// Tool is set for a call that goes to an MCP server, and not to the helper.
+	Tool *ToolUse `json:"tool,omitzero"`
 	// Action is absent if the helper refused to resolve it. An approval binds its digest, and not the rationale.
 	Action       *CallAction  `json:"action,omitzero"`
 	Digest       Digest       `json:"digest,omitzero"`
@@ -83,8 +85,10 @@ type Call struct {
 type CallView struct {
 	Call
 	Rationale string `json:"rationale,omitzero"`
-	Output    string `json:"output,omitzero"`
-	Note      string `json:"note,omitzero"`
+	// Input is the arguments of a tool.
+	Input  string `json:"input,omitzero"`
+	Output string `json:"output,omitzero"`
+	Note   string `json:"note,omitzero"`
 }
 
 // ReadCapabilities asks the helper for its registry.

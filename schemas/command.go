@@ -47,7 +47,20 @@ type CommandIntent struct {
 	SpecRef   ArtifactRef `json:"specRef"`
 	LimitsRef ArtifactRef `json:"limitsRef"`
 	Setup     *SetupStep  `json:"setup,omitzero"`
+	// Background is set for a command that runs beside the others of its execution. It takes the lease only after its
+	// end, to be accounted for.
+	Background BackgroundKind `json:"background,omitzero"`
 }
+
+// BackgroundKind says what a command in the background is for.
+type BackgroundKind string
+
+// The kinds of command in the background: an agent's own, the one that holds its project's services, and an MCP server.
+const (
+	BackgroundProcess  BackgroundKind = "process"
+	BackgroundServices BackgroundKind = "services"
+	BackgroundServer   BackgroundKind = "server"
+)
 
 // CommandFenced takes the place of a permit, so that the command can never start.
 //

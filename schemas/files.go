@@ -11,6 +11,8 @@ type Effects struct {
 	After  Digest `json:"after"`
 	// Changed counts the paths outside .git that differ.
 	Changed int `json:"changed"`
+	// Beside names the other commands that ran in the background meanwhile. Any of the changes may be their doing.
+	Beside []ID `json:"beside,omitzero"`
 	// ListRef holds a FileEffects, when any did.
 	ListRef *ArtifactRef `json:"listRef"`
 }

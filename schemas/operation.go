@@ -1,5 +1,7 @@
 package schemas
 
+import "slices"
+
 // Operation is an exact permission name. Each is denied unless a role or a launch grants it, and none
 // implies another.
 type Operation string
@@ -80,21 +82,24 @@ const (
 
 // Operations on forges.
 const (
-	OpForgeChange Operation = "forge.change"
-	OpForgeRead   Operation = "forge.read"
-	OpIssueRead   Operation = "issue.read"
-	OpTaskPublish Operation = "task.publish"
+	OpForgeChange   Operation = "forge.change"
+	OpForgeRead     Operation = "forge.read"
+	OpIssueRead     Operation = "issue.read"
+	OpTaskPublish   Operation = "task.publish"
+	OpServerInspect Operation = "server.inspect"
 )
 
-// Operations by which a running agent reads what is its own already, or gives up its own run.
+// Operations by which a running agent reads or ends what is its own already, or uses the tools that its roles name.
 const (
 	OpMessageReceive Operation = "message.receive"
 	OpSkillRead      Operation = "skill.read"
 	OpRunAbandon     Operation = "run.abandon"
+	OpProcessControl Operation = "process.control"
+	OpToolCall       Operation = "tool.call"
 )
 
 // ComesWithLaunch reports whether every running agent holds the operation, whatever its role lists.
 // Nobody else can send such an operation.
 func (o Operation) ComesWithLaunch() bool {
-	return o == OpMessageReceive || o == OpSkillRead || o == OpRunAbandon
+	return slices.Contains([]Operation{OpMessageReceive, OpSkillRead, OpRunAbandon, OpProcessControl, OpToolCall}, o)
 }

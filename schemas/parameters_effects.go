@@ -140,6 +140,29 @@ type ExecuteCommand struct {
 	Setup SetupChoice `json:"setup,omitzero"`
 	// Detach answers once the intent is durable, without waiting for the end.
 	Detach bool `json:"detach,omitzero"`
+	// Background answers once it runs, and lets later commands run beside it until its execution stops. It is for an
+	// agent's own commands.
+	Background bool `json:"background,omitzero"`
+}
+
+// ControlProcess gives an agent the new output of one of its background processes, and may stop that.
+//
+//schema:parameters process.control
+//schema:answer Process
+type ControlProcess struct {
+	// CommandID may be cut to its start.
+	CommandID ID   `json:"commandId"`
+	Stop      bool `json:"stop,omitzero"`
+	// WaitMs is how long to wait for new output, or for its end.
+	WaitMs int64 `json:"waitMs,omitzero" schema:"minimum=1,maximum=600000"`
+}
+
+// Process answers process.control.
+type Process struct {
+	Report CommandReport `json:"report"`
+	// Unread is the end of what it has written since it was last asked, and Skipped counts the bytes before that.
+	Unread  []byte `json:"unread,omitzero"`
+	Skipped int64  `json:"skipped,omitzero"`
 }
 
 // CommandReport is a command with its evidence resolved.

@@ -16,6 +16,8 @@ type Definition struct {
 type Role struct {
 	Description string `json:"description,omitzero"`
 	Grant
+	// Tools names those of MCP servers, each as SERVER/TOOL or SERVER/*.
+	Tools []Label `json:"tools,omitzero" schema:"uniqueItems=true"`
 	// Delegable lists the operations that a holder may pass on, by delegation or registration.
 	Delegable []Operation `json:"delegable,omitzero" schema:"uniqueItems=true"`
 }
@@ -124,6 +126,8 @@ type ProjectPolicy struct {
 	Endpoints    []Endpoint    `json:"endpoints,omitzero"`
 	Setup        *Setup        `json:"setup,omitzero"`
 	Restrictions *Restrictions `json:"restrictions,omitzero"`
+	// MCP names the servers whose tools its agents may have, if their roles name those.
+	MCP []ID `json:"mcp,omitzero" schema:"uniqueItems=true"`
 	// Checks are given to a task that is ordered or planned with none.
 	Checks []Text `json:"checks,omitzero"`
 	// Env overrides the sandbox profile's, and Path goes before its.

@@ -79,6 +79,7 @@ const (
 	Agents          Registry = "agents"
 	CommandProfiles Registry = "commands"
 	Harnesses       Registry = "harnesses"
+	ToolServers     Registry = "mcp"
 	ModelSettings   Registry = "settings"
 	Principals      Registry = "principals"
 	ProjectPolicies Registry = "projects"

@@ -72,6 +72,8 @@ type AgentStep struct {
 	// Files lists the first 1,024 of the FileCount files that it changed. Ignored files are left out.
 	Files     []StepFile `json:"files"`
 	FileCount int        `json:"fileCount"`
+	// Beside names the commands that ran in the background meanwhile. Any of those changes may be their doing.
+	Beside []ID `json:"beside,omitzero"`
 	// Outside describes what it did beyond its workspace, which no rewinding takes back.
 	Outside []string `json:"outside,omitzero"`
 	Usage   Usage    `json:"usage"`

@@ -14,6 +14,7 @@ import (
 	"github.com/mosaic-agents/mosaic/internal/config/settings"
 	"github.com/mosaic-agents/mosaic/internal/outside/privilege"
 	"github.com/mosaic-agents/mosaic/internal/outside/signin"
+	"github.com/mosaic-agents/mosaic/internal/outside/toolserver"
 	"github.com/mosaic-agents/mosaic/records"
 	"github.com/mosaic-agents/mosaic/sandbox"
 	"github.com/mosaic-agents/mosaic/schemas"
@@ -43,6 +44,8 @@ type Config struct {
 	Key func(account schemas.ID) (string, error)
 	// SignIn has the tokens of the owner's plan.
 	SignIn signin.Store
+	// ServerSecrets has those of MCP servers.
+	ServerSecrets toolserver.Store
 	// Helper carries out privileged calls.
 	Helper   privilege.Client
 	Settings *settings.Live
@@ -91,15 +94,17 @@ func New(config Config) (*Supervisor, error) {
 	copies := files.NewCopies(workspaces, warm)
 	spending := &budgets.Budgets{Journal: journal, Settings: config.Settings, Log: log}
 	builder := commands.Builder{
-		Journal:    journal,
-		Sandbox:    config.Sandbox,
-		Workspaces: workspaces,
-		Copies:     copies,
-		Setups:     setups,
-		Standbys:   &commands.Standbys{},
-		Skills:     skills,
-		Disk:       disk,
+		Journal:     journal,
+		Sandbox:     config.Sandbox,
+		Workspaces:  workspaces,
+		Copies:      copies,
+		Setups:      setups,
+		Standbys:    &commands.Standbys{},
+		Backgrounds: &commands.Backgrounds{},
+		Skills:      skills,
+		Disk:        disk,
 	}
+	sessions := &calls.Sessions{Journal: journal, Jobs: jobs, Builder: builder, Secrets: config.ServerSecrets}
 	return &Supervisor{
 		journal:    journal,
 		Jobs:       jobs,
@@ -111,7 +116,7 @@ func New(config Config) (*Supervisor, error) {
 		Warm:       warm,
 		Reclaimer:  files.Reclaimer{Workspaces: workspaces, Copies: copies, Setups: setups},
 		Budgets:    spending,
-		Calls:      calls.Calls{Journal: journal, Jobs: jobs, Helper: config.Helper},
+		Calls:      calls.Calls{Journal: journal, Jobs: jobs, Helper: config.Helper, Sessions: sessions},
 		Commands: &commands.Commands{
 			Journal:    journal,
 			Jobs:       jobs,

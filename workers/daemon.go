@@ -26,6 +26,7 @@ import (
 	"github.com/mosaic-agents/mosaic/internal/outside/corporate"
 	"github.com/mosaic-agents/mosaic/internal/outside/privilege"
 	"github.com/mosaic-agents/mosaic/internal/outside/signin"
+	"github.com/mosaic-agents/mosaic/internal/outside/toolserver"
 	"github.com/mosaic-agents/mosaic/records"
 	"github.com/mosaic-agents/mosaic/sandbox"
 	"github.com/mosaic-agents/mosaic/schemas"
@@ -83,9 +84,10 @@ func Serve(ctx context.Context, config Config) (err error) {
 
 	live, err := supervisor.New(supervisor.Config{
 		Journal: journal, Sandbox: host, DataDir: h.Data, Key: h.Key, Log: config.Log, Settings: config.Settings.Live,
-		SignIn:  signin.Of(h),
-		Harness: harness.Choice{CacheDir: h.Cache, Version: config.Settings.EngineVersion},
-		Helper:  privilege.Client{Socket: config.Settings.PrivilegeSocket},
+		SignIn:        signin.Of(h),
+		ServerSecrets: toolserver.Store{Dir: h.ServerSecrets()},
+		Harness:       harness.Choice{CacheDir: h.Cache, Version: config.Settings.EngineVersion},
+		Helper:        privilege.Client{Socket: config.Settings.PrivilegeSocket},
 
 		DiskReserve: config.Settings.DiskReserve,
 		WarmBytes:   config.Settings.WarmBytes,

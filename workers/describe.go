@@ -83,9 +83,15 @@ func describe(v *records.View, kind records.Workflow, subject workflows.Subject,
 		}
 	case records.CapabilityWorkflow:
 		call := v.Calls.OrZero(id)
+		input := workflows.CapabilityInput{Subject: subject, Requester: call.Requester, Action: call.Digest}
+		kind := "Privileged call"
+		if call.Tool != nil {
+			input.Tool = true
+			kind = "MCP call"
+		}
 		return description{
-			input:   workflows.CapabilityInput{Subject: subject, Requester: call.Requester, Action: call.Digest},
-			summary: fmt.Sprintf("Privileged call of %s in %s", call.Requester, call.Scope),
+			input:   input,
+			summary: fmt.Sprintf("%s of %s in %s", kind, call.Requester, call.Scope),
 			settled: call.Status.Settled(),
 			scope:   call.Scope,
 			run:     call.RunID,

@@ -10,19 +10,28 @@ import (
 	"github.com/mosaic-agents/mosaic/schemas"
 )
 
-// CapabilityInput is a privileged call's intent, which is in the journal before this starts.
+// CapabilityInput is a call's intent, which is in the journal before this starts.
 type CapabilityInput struct {
 	Subject
 	Requester schemas.Actor `json:"requester,omitzero"`
 	// Action is the digest that an approval binds.
 	Action schemas.Digest `json:"action,omitzero"`
+	// Tool means that it goes to an MCP server, and so has no approval or helper to wait for.
+	Tool bool `json:"tool,omitzero"`
 }
 
-// Capability is the life of one privileged call: its approval, its one attempt and, if that is lost, its recovery.
+// Capability is the life of one call of the privileged helper or of an MCP server: its approval, its one attempt and,
+// if that is lost, its recovery.
 func Capability(ctx workflow.Context, in CapabilityInput) (activities.Call, error) {
 	l := begin(ctx, in.Subject)
 	defer l.close()
 
+	if in.Tool {
+		call, err := once(l, a.RunCall, "Call the tool, at most once")
+		if err == nil && call.Status.Settled() {
+			return call, endCall(l, call)
+		}
+	}
 	for {
 		// A call that has a permit and no outcome is unknown from here on, and is never ready again.
 		call, err := surely(l, a.ExamineCall, "Read its approval, its expiry and any proof")
@@ -39,7 +48,7 @@ func Capability(ctx workflow.Context, in CapabilityInput) (activities.Call, erro
 			return call, workflow.NewContinueAsNewError(ctx, Capability, in)
 		case call.Ready:
 			// The effect, which starts only with the call's one permit.
-			call, err = once(l, a.RunCall, "Have the helper run it, at most once")
+			call, err = once(l, a.RunCall, "Make the call, at most once")
 			if err == nil && call.Status.Settled() {
 				return call, endCall(l, call)
 			}
@@ -56,7 +65,7 @@ func neededBy(call activities.Call) awaited {
 	case call.Status != schemas.CallUnknown:
 		return awaited{what: "the helper to answer"}
 	case !call.Proven:
-		return awaited{what: "the helper's proof that it is gone"}
+		return awaited{what: "the proof that it is gone"}
 	}
 	return personsDecision
 }
@@ -70,6 +79,8 @@ func endCall(l *life, call activities.Call) error {
 		return l.fail(string(schemas.CallUnknown), "settled by "+string(activities.ByPerson))
 	case call.Status != schemas.CallFinished:
 		return l.fail(string(call.Status))
+	case call.Answered:
+		return l.succeed("finished")
 	case call.ExitCode == nil:
 		return l.fail("failed")
 	case *call.ExitCode != 0:

@@ -67,7 +67,7 @@ func TestACallRunsOnceItIsApprovedAndNeverAgain(t *testing.T) {
 				RunCall once
 				ExamineCall
 				listed as unknown
-				Wait for the helper's proof that it is gone, up to 2s
+				Wait for the proof that it is gone, up to 2s
 				2s: ExamineCall
 				` + waitsForDecision + `1h0m0s
 				1m0s: ExamineCall
@@ -87,6 +87,29 @@ func TestACallRunsOnceItIsApprovedAndNeverAgain(t *testing.T) {
 			answers: []answer{waiting},
 			events:  []event{cancel(time.Minute)},
 			trace:   waits + "1m0s: cancelled",
+		},
+	})
+}
+
+func TestAToolIsCalledAtOnceAndNeverAgain(t *testing.T) {
+	play(t, Capability, CapabilityInput{Subject: subject, Tool: true}, map[string]scenario{
+		"answered": {
+			answers: []answer{gives("RunCall", activities.Call{Status: schemas.CallFinished, Answered: true})},
+			trace:   "RunCall once\n" + `completed {"status":"finished","answered":true}`,
+		},
+		"its activity is lost": {
+			answers: []answer{
+				lost("RunCall"),
+				gives("ExamineCall", activities.Call{Status: schemas.CallUnknown, Proven: true}),
+				gives("ExamineCall", activities.Call{Status: schemas.CallRecovered}),
+			},
+			events: []event{signal(time.Minute, records.SignalRecovery)},
+			trace: `RunCall once
+				ExamineCall
+				listed as unknown
+				Wait for a person to settle an unknown outcome (signal recovery), up to 1h0m0s
+				1m0s: ExamineCall
+				ended as unknown: settled by person`,
 		},
 	})
 }

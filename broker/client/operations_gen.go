@@ -866,6 +866,14 @@ func (o Operations) PublishTask(
 	return err
 }
 
+// InspectServer sends server.inspect.
+func (o Operations) InspectServer(
+	ctx context.Context, request *schemas.Request, p schemas.InspectServer,
+) (schemas.Inspected, error) {
+	request.Operation = schemas.OpServerInspect
+	return call[schemas.Inspected](ctx, o.send, request, p, nil)
+}
+
 // ReceiveMessage sends message.receive.
 func (o Operations) ReceiveMessage(
 	ctx context.Context, request *schemas.Request, p schemas.ReceiveMessages,
@@ -889,6 +897,22 @@ func (o Operations) AbandonRun(
 	request.Operation = schemas.OpRunAbandon
 	_, err := call[struct{}](ctx, o.send, request, p, nil)
 	return err
+}
+
+// ControlProcess sends process.control.
+func (o Operations) ControlProcess(
+	ctx context.Context, request *schemas.Request, p schemas.ControlProcess,
+) (schemas.Process, error) {
+	request.Operation = schemas.OpProcessControl
+	return call[schemas.Process](ctx, o.send, request, p, nil)
+}
+
+// CallTool sends tool.call.
+func (o Operations) CallTool(
+	ctx context.Context, request *schemas.Request, p schemas.CallTool,
+) (schemas.ToolOutcome, error) {
+	request.Operation = schemas.OpToolCall
+	return call[schemas.ToolOutcome](ctx, o.send, request, p, nil)
 }
 
 // CreateWorkspace adds workspace.create to the batch.

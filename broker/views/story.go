@@ -142,6 +142,10 @@ func (s *story) tell(v *records.View, entry schemas.Entry, e schemas.Execution) 
 
 func purposeOf(e schemas.Execution, intent schemas.CommandIntent) string {
 	switch {
+	case intent.Background == schemas.BackgroundProcess:
+		return "background"
+	case intent.Background != "":
+		return string(intent.Background)
 	case intent.Setup != nil:
 		return "setup"
 	case e.Baseline:

@@ -66,7 +66,12 @@ func (w Viewer) Work(v *records.View, p schemas.ReadWork) (any, error) {
 	case schemas.ViewCalls:
 		scope := func(call schemas.Call) schemas.Scope { return call.Scope }
 		view := func(call schemas.Call) schemas.CallView { return w.callView(v, call) }
-		work.Calls = shownAs(page(w.Request, v, f, v.Calls.List, scope), view)
+		list := func(f records.Filter) []schemas.Call {
+			// The calls of MCP servers are many, and need no approval. Each is found by its ID.
+			isTools := func(call schemas.Call) bool { return call.Tool != nil && f.Prefix == "" }
+			return slices.DeleteFunc(v.Calls.List(f), isTools)
+		}
+		work.Calls = shownAs(page(w.Request, v, f, list, scope), view)
 	case schemas.ViewMessages:
 		scope := func(m schemas.Message) schemas.Scope { return m.Scope }
 		view := func(m schemas.Message) schemas.MessageView { return w.messageView(v, m) }
@@ -157,6 +162,9 @@ func (w Viewer) callView(v *records.View, call schemas.Call) schemas.CallView {
 	if w.May(v, schemas.OpApprovalDecide, call.Scope) || w.May(v, schemas.OpConversationRead, call.Scope) {
 		view.Rationale = v.Artifacts.Text(call.RationaleRef)
 		view.Output = v.Artifacts.Text(call.OutputRef)
+		if call.Tool != nil {
+			view.Input = v.Artifacts.Text(&call.Tool.ArgumentsRef)
+		}
 	}
 	return view
 }

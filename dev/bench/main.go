@@ -43,6 +43,7 @@ var groups = map[string]func(bin string) error{
 	"land":       func(bin string) error { return run(bin, oneNamedFile, bench.landAgreeing, bench.landWithCulprit) },
 	"large":      largeFile,
 	"launch":     func(bin string) error { return run(bin, nil, bench.launch) },
+	"mcp":        func(bin string) error { return run(bin, nil, bench.toolCall) },
 	"prune":      pruning,
 	"read":       func(bin string) error { return run(bin, nil, bench.read) },
 	"recovery":   recovery,

@@ -104,9 +104,13 @@ func reads(count int) (calls []scripted.Call) {
 // backToBack has the task's agent run a script count times and once more in one turn. It times from each result to
 // the next, which covers the whole path and Pi's own share.
 func (b bench) backToBack(script string, count int) sampler {
+	return b.callsBackToBack(count, func(count int) []scripted.Call { return commands(script, count) })
+}
+
+func (b bench) callsBackToBack(count int, calls func(count int) []scripted.Call) sampler {
 	var seen int64
 	return func() (times []time.Duration, err error) {
-		if _, err := b.model.turn(commands(script, count+1)); err != nil {
+		if _, err := b.model.turn(calls(count + 1)); err != nil {
 			return nil, err
 		}
 		answers, err := b.entries(schemas.EntryToolAnswered, seen)

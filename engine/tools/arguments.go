@@ -26,6 +26,10 @@ func (t tool) decode(sent []byte) (arguments, error) {
 		}
 		return nil, errors.New("its arguments are cut off, or are not valid JSON")
 	}
+	if t.unjudged {
+		args := t.arguments()
+		return args, json.Unmarshal(sent, args)
+	}
 	rules, err := rulesOf(t.parameters)
 	if err != nil {
 		return nil, err

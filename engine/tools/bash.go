@@ -14,9 +14,10 @@ import (
 )
 
 type bashArguments struct {
-	Command string
-	Timeout float64
-	room    int
+	Command    string
+	Timeout    float64
+	Background bool
+	room       int
 }
 
 func (a *bashArguments) subject() string { return a.Command }
@@ -32,7 +33,11 @@ func (a *bashArguments) serve(ctx context.Context, backend Backend) (Answer, err
 	case a.Timeout < 0:
 		return Answer{}, errors.New("timeout must be a positive number of seconds")
 	}
-	output, err := backend.Run(ctx, a.Command, time.Duration(min(a.Timeout, longest.Seconds())*float64(time.Second)))
+	timeout := time.Duration(min(a.Timeout, longest.Seconds()) * float64(time.Second))
+	if a.Background {
+		return a.start(ctx, backend, timeout)
+	}
+	output, err := backend.Run(ctx, a.Command, timeout)
 	if err != nil {
 		return Answer{}, err
 	}

@@ -84,6 +84,9 @@ func (a *capabilityArguments) serve(ctx context.Context, backend Backend) (Answe
 func CallOutcome(call schemas.CallView) string {
 	arguments := slices.Sorted(maps.Values(call.Arguments))
 	text := fmt.Sprintf("Your call of %s%v: %s.", call.Capability, arguments, call.Outcome)
+	if call.Tool != nil {
+		text = fmt.Sprintf("Your call of %s/%s with %s: %s.", call.Capability, call.Tool.Name, clip(call.Input, 400), call.Outcome)
+	}
 	if output := strings.TrimSpace(call.Output); output != "" {
 		text += "\n<output>\n" + inert.Clip(output, maxCallOutput) + "\n</output>"
 	}

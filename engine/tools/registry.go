@@ -24,6 +24,8 @@ type tool struct {
 	onlyFor func(Agent) bool
 	// arguments makes the value that a call's arguments are decoded into, and that then serves the call.
 	arguments func() arguments
+	// unjudged means that parameters is another program's, which judges the arguments itself.
+	unjudged bool
 	// reshape, if set, puts arguments that say the same in another way into the form of parameters.
 	reshape func(members)
 }
@@ -32,8 +34,10 @@ type tool struct {
 func registry(a Agent) []tool {
 	return slices.Concat(
 		standardIn(a.Execution.Folder),
+		[]tool{processTool},
 		profileTools(a),
 		capabilityTools(a),
+		servedTools(a),
 		planTools(a),
 		[]tool{askTool, giveUpTool, sendTool(a)},
 		recordTools(a),
@@ -55,7 +59,9 @@ type Agent struct {
 	Planning *schemas.Planning
 	// Capabilities are the privileged ones that its task names.
 	Capabilities []schemas.Capability
-	HasSkills    bool
+	// Served are the tools of MCP servers that it may call.
+	Served    []OfServer
+	HasSkills bool
 }
 
 func (a Agent) isOffered(t tool) bool {

@@ -69,14 +69,26 @@ func ask[A any](ctx context.Context, backend Backend, operation schemas.Operatio
 
 // Run implements [Backend].
 func (r Requests) Run(ctx context.Context, script string, timeout time.Duration) (Output, error) {
-	command := schemas.Shell(r.Execution, script)
-	command.Cwd = r.Execution.Folder
-	command.WallTimeMs = timeout.Milliseconds()
-	report, err := ask[schemas.CommandReport](ctx, r, schemas.OpCommandExecute, command)
+	report, err := ask[schemas.CommandReport](ctx, r, schemas.OpCommandExecute, r.shell(script, timeout))
 	if err != nil {
 		return Output{}, err
 	}
 	return outputOf(report), nil
+}
+
+// Start implements [Backend].
+func (r Requests) Start(ctx context.Context, script string, timeout time.Duration) (schemas.ID, error) {
+	command := r.shell(script, timeout)
+	command.Background = true
+	report, err := ask[schemas.CommandReport](ctx, r, schemas.OpCommandExecute, command)
+	return report.ID, err
+}
+
+func (r Requests) shell(script string, timeout time.Duration) schemas.ExecuteCommand {
+	command := schemas.Shell(r.Execution, script)
+	command.Cwd = r.Execution.Folder
+	command.WallTimeMs = timeout.Milliseconds()
+	return command
 }
 
 // notFound keeps a refusal's words, and counts as [fs.ErrNotExist].

@@ -23,11 +23,12 @@ var standard = []tool{
 		name: "bash",
 		description: "Run a bash script in /workspace, and get its stdout and stderr together. " +
 			"Each call starts a new shell with no input, so the working directory and variables do not carry over, " +
-			"and background processes end with the call. Of long output you get the start and the end; " +
+			"and what the script starts ends with the call, unless you set background. Of long output you get the start and the end; " +
 			"to see the middle, filter it or send it to a file.",
 		parameters: `{"type": "object", "required": ["command"], "properties": {
 			"command": {"type": "string", "description": "The script"},
-			"timeout": {"type": "number", "description": "Time limit in seconds, if the default one does not suit"}}}`,
+			"timeout": {"type": "number", "description": "Time limit in seconds, if the default one does not suit"},
+			"background": {"type": "boolean", "description": "Leave it running, as for a dev server, until you end your turn. Later commands reach it on localhost. Use no &"}}}`,
 		needs:     executes,
 		onlyFor:   func(a Agent) bool { return a.Shell },
 		arguments: func() arguments { return new(bashArguments) },

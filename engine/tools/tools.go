@@ -27,6 +27,8 @@ type Backend interface {
 	Ask(ctx context.Context, request schemas.Request, parameters, answer any) error
 	// Run runs a shell script. A zero timeout is the default one.
 	Run(ctx context.Context, script string, timeout time.Duration) (Output, error)
+	// Start runs one in the background.
+	Start(ctx context.Context, script string, timeout time.Duration) (schemas.ID, error)
 	Read(ctx context.Context, path string) (content []byte, digest string, err error)
 	// Write replaces the file whose digest is expected, or with "" creates one
 	// that is absent, along with its folders.

@@ -56,6 +56,7 @@ var unassigned = []schemas.Operation{
 // personal are the operations that no role can give to an agent.
 var personal = []schemas.Operation{
 	schemas.OpHostChange,
+	schemas.OpServerInspect,
 	schemas.OpRunAnswer,
 	schemas.OpApprovalDecide,
 	schemas.OpNoticeTest,
@@ -126,13 +127,15 @@ func ceiling(w World, id schemas.ID) Stack {
 	if err != nil {
 		return broken("agent ceiling", string(id), err)
 	}
-	stack := Stack{granting("agent ceiling", "role "+string(agent.Ceiling), role.Grant)}
+	stack := Stack{ofRole("agent ceiling", "role "+string(agent.Ceiling), role)}
 	open := slices.DeleteFunc(slices.Clone(role.Operations), func(o schemas.Operation) bool {
 		return slices.Contains(personal, o)
 	})
 	if len(open) < len(role.Operations) {
 		limits := &schemas.Restrictions{Operations: open}
-		stack = append(stack, narrowing("agent ceiling", "what is left to people", limits))
+		left := narrowing("agent ceiling", "what is left to people", limits)
+		left.Tools = []schemas.Label{anyTool}
+		stack = append(stack, left)
 	}
 	return stack
 }
@@ -155,7 +158,9 @@ func pinned[T any](w World, name string, ref schemas.RegistryRef, layer func(sou
 			refusal := schemas.Refuse(schemas.ReasonMissingState, "%s was never published", source(ref))
 			return broken(name, source(ref), refusal)
 		}
-		stack = append(stack, layer(source(ref), then))
+		earlier := layer(source(ref), then)
+		earlier.Tools = []schemas.Label{anyTool} // it is the project's list of servers that keeps these from widening
+		stack = append(stack, earlier)
 	}
 	return stack
 }
@@ -230,7 +235,7 @@ func registration(w World, agent schemas.ID, scope schemas.Scope) Stack {
 		return broken(name, scope.String(), err)
 	}
 	stack := pinned(w, name, r.RoleRef, func(source string, role schemas.Role) Layer {
-		return granting(name, source, role.Grant)
+		return ofRole(name, source, role)
 	})
 	if r.Restrictions != nil {
 		stack = append(stack, narrowing(name, "its restrictions", r.Restrictions))

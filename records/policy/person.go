@@ -24,7 +24,7 @@ func ForPerson(w World, person schemas.Actor, target schemas.Scope, delegated bo
 	if err != nil {
 		return broken("principal", string(person.ID), err)
 	}
-	return Stack{granting("principal", "role "+string(principal.Role), role.Grant)}
+	return Stack{ofRole("principal", "role "+string(principal.Role), role)}
 }
 
 // MayPassOn checks that an actor's reviewed role lets it give a grant to someone else.

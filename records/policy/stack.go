@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/mosaic-agents/mosaic/schemas"
 )
@@ -13,6 +14,8 @@ type Layer struct {
 	Name, Source string
 	// Limits narrow what the other layers allow. A nil list leaves its dimension alone.
 	Limits schemas.Restrictions
+	// Tools, unless it is nil, names all the tools of MCP servers that the layer allows.
+	Tools []schemas.Label
 	// Broken is set when the layer is missing, revoked or out of date. It then refuses everything.
 	Broken error
 }
@@ -28,6 +31,8 @@ type Action struct {
 	Path       *schemas.PathGrant
 	Endpoints  []schemas.Endpoint
 	Capability schemas.ID
+	// Tool is one of an MCP server, as SERVER/TOOL.
+	Tool schemas.Label
 }
 
 // OnPath is an operation on one path. The empty path is the workspace root.
@@ -40,12 +45,32 @@ func OnPath(operation schemas.Operation, path schemas.Path, access schemas.Acces
 }
 
 func granting(name, source string, grant schemas.Grant) Layer {
-	return Layer{Name: name, Source: source, Limits: schemas.Restrictions{
+	return Layer{Name: name, Source: source, Tools: []schemas.Label{}, Limits: schemas.Restrictions{
 		Operations:   append([]schemas.Operation{}, grant.Operations...),
 		Paths:        append([]schemas.PathGrant{}, grant.Paths...),
 		Endpoints:    append([]schemas.EndpointCeiling{}, grant.Endpoints...),
 		Capabilities: append([]schemas.ID{}, grant.Capabilities...),
 	}}
+}
+
+func ofRole(name, source string, role schemas.Role) Layer {
+	layer := granting(name, source, role.Grant)
+	layer.Tools = append(layer.Tools, role.Tools...)
+	return layer
+}
+
+// anyTool is for a layer that leaves the choice of tools to the others.
+const anyTool = "*"
+
+// allowsTool has a layer that names no tools, but narrows the operations, go by those.
+func (l Layer) allowsTool(tool schemas.Label) bool {
+	if l.Tools == nil {
+		return l.Limits.Operations == nil || slices.Contains(l.Limits.Operations, schemas.OpToolCall)
+	}
+	server, _, _ := strings.Cut(string(tool), "/") // a server's name has no slash
+	return slices.ContainsFunc(l.Tools, func(named schemas.Label) bool {
+		return named == tool || named == schemas.Label(server+"/*") || named == anyTool
+	})
 }
 
 func narrowing(name, source string, limits *schemas.Restrictions) Layer {
@@ -63,6 +88,9 @@ func (l Layer) objection(a Action) string {
 	}
 	if a.Capability != "" && l.Limits.Capabilities != nil && !slices.Contains(l.Limits.Capabilities, a.Capability) {
 		return fmt.Sprintf("does not name the capability %s", a.Capability)
+	}
+	if a.Tool != "" && !l.allowsTool(a.Tool) {
+		return fmt.Sprintf("does not name the tool %s", a.Tool)
 	}
 	for _, endpoint := range a.Endpoints {
 		if l.Limits.Endpoints != nil && !Reaches(l.Limits.Endpoints, schemas.EndpointCeiling(endpoint)) {

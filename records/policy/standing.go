@@ -157,7 +157,7 @@ func (f TaskFacts) underWay() schemas.WorkStanding {
 	case f.Run == waitingDisk:
 		return f.moving(schemas.StateWaitingDisk, cmp.Or(f.Note, "it waits for room on the disk"))
 	case f.Run == waitingApproval:
-		return f.moving(schemas.StateRunning, "its privileged call is being made")
+		return f.moving(schemas.StateRunning, "its call is being made")
 	case f.Run == retrying:
 		return f.moving(schemas.StateRetrying, because("it is about to make another attempt", f.Note))
 	case f.Interrupted:

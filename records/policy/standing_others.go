@@ -116,6 +116,9 @@ func CallNeed(call schemas.Call) *schemas.Need {
 
 // CallLine gives a call's capability with its arguments, which tell it from other calls.
 func CallLine(call schemas.Call) string {
+	if call.Tool != nil {
+		return fmt.Sprintf("%s/%s", call.Capability, call.Tool.Name)
+	}
 	words := []string{string(call.Capability)}
 	for _, name := range slices.Sorted(maps.Keys(call.Arguments)) {
 		words = append(words, name+"="+call.Arguments[name])

@@ -12,6 +12,7 @@ import (
 	"github.com/mosaic-agents/mosaic/internal/basics/inert"
 	"github.com/mosaic-agents/mosaic/internal/basics/values"
 	"github.com/mosaic-agents/mosaic/records"
+	"github.com/mosaic-agents/mosaic/records/policy"
 	"github.com/mosaic-agents/mosaic/schemas"
 )
 
@@ -43,6 +44,7 @@ func (t *Timeline) Describe() []schemas.AgentStep {
 			Calls:      t.callsOf(step),
 			Files:      files[:min(len(files), schemas.MaxListItems)],
 			FileCount:  len(files),
+			Beside:     besideOf(step),
 			Outside:    t.outsideOf(step),
 			Usage:      step.Usage,
 		})
@@ -95,6 +97,13 @@ func (t *Timeline) filesOf(step *Step) (files []schemas.StepFile) {
 	return files
 }
 
+func besideOf(step *Step) (commands []schemas.ID) {
+	for _, change := range step.Changes {
+		commands = values.Union(commands, change.Beside...)
+	}
+	return commands
+}
+
 func isKeptFile(state *schemas.FileState) bool {
 	return state != nil && state.Stored && (state.Type == "file" || state.Type == "symlink")
 }
@@ -124,7 +133,11 @@ func (t *Timeline) outsideOf(step *Step) (effects []string) {
 		case schemas.EntryCommandConnected:
 			effect = "contacted " + string(records.BodyOf[schemas.CommandConnected](t.v, entry).Endpoint)
 		case schemas.EntryCallChanged:
-			effect = "made the privileged call " + string(records.BodyOf[schemas.Call](t.v, entry).Capability)
+			call := records.BodyOf[schemas.Call](t.v, entry)
+			effect = "made the privileged call " + string(call.Capability)
+			if call.Tool != nil {
+				effect = "called the tool " + policy.CallLine(call)
+			}
 		default:
 			effect = "sent the request " + string(records.BodyOf[schemas.RequestAdmitted](t.v, entry).Operation)
 		}

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 
 	"golang.org/x/sys/unix"
 
@@ -80,7 +81,13 @@ func (s *scanner) directory(dir nofollow.Dir, here position, last *index) (*inde
 			err = errLinked
 		default:
 			known.below = nil
-			err = at(path, s.leaf(dir, &n, stat, here, &known))
+			err = s.leaf(dir, &n, stat, here, &known)
+		}
+		if err != nil && wasReplaced(err, dir, name, stat) {
+			continue
+		}
+		if n.Type != TypeDirectory && !errors.Is(err, errLinked) {
+			err = at(path, err)
 		}
 		if err != nil {
 			return nil, err
@@ -106,6 +113,21 @@ func (s *scanner) directory(dir nofollow.Dir, here position, last *index) (*inde
 		_, err = s.batch.AddBytes(object)
 	}
 	return next, err
+}
+
+// displaced are the errors that come of using a name which has since been given to something else, or to nothing.
+var displaced = []error{
+	unix.ENOENT, unix.ELOOP, unix.EINVAL, unix.EISDIR, unix.EACCES, ErrNotDirectory, nofollow.ErrNotRegular,
+}
+
+// wasReplaced reports whether an error means that a background process has taken away what was listed a moment ago.
+// The scan after that process's end sees what is there then.
+func wasReplaced(err error, dir nofollow.Dir, name string, listed unix.Stat_t) bool {
+	if !slices.ContainsFunc(displaced, func(kind error) bool { return errors.Is(err, kind) }) {
+		return false
+	}
+	now, err := dir.Stat(name)
+	return err != nil || statusOf(now) != statusOf(listed)
 }
 
 func (s *scanner) subdirectory(

@@ -187,3 +187,12 @@ func (s *scanner) survey(root nofollow.Dir, last memory) (*index, *watch.Watcher
 	next, err := s.directory(root, s.root, last.index)
 	return next, s.watcher, err
 }
+
+// Unwatch has the next snapshot walk all the files. A watch overlooks what happens during a scan, so it cannot be
+// trusted once something has run beside one.
+func (w *Workspace) Unwatch() {
+	w.recall(func(m *memory) {
+		m.watcher.GiveUp()
+		m.watcher = nil
+	})
+}

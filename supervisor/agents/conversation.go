@@ -145,6 +145,9 @@ func (c *conversation) Call(ctx context.Context, call engine.Call) engine.Result
 	result.Text = tools.Fit(result.Text, c.engine.ResultBytes())
 	guidance, digests := c.guide.Visit(served.Paths, c.engine.ResultBytes())
 	err := observe.Record(records.Lazily(ctx), c.journal, func(tx *records.Tx) error {
+		if result.IsError {
+			served.Shown = nil // the engine gives a model only the text of an error
+		}
 		if len(served.Shown) > 0 && !c.engine.Sees() {
 			served.Shown = nil
 			result.Text += " " + c.tellBlind(tx)

@@ -72,7 +72,7 @@ func (a *Agents) inputsOf(
 	system := briefing.SystemFor(v, e, c.agent.Payload, grant, given)
 	known := v.Sessions.Checkpoint(e.SessionID)
 	in := inputs{harness: admitted, tools: offered, guide: system.Guide, private: system.Private()}
-	if e.RunID == "" && (cutShort(v, e) || rewoundSince(v, e, known.Seq)) {
+	if e.RunID == "" && (cutShort(v, e) || rewoundSince(v, e, known.Seq) || lostBackground(v, e, known.Seq)) {
 		in.untold = briefing.Missed(v, e.Scope, known.Seq)
 	}
 	in.account = budgets.Account{ID: c.settings.Account, BaseURL: c.account.BaseURL, Model: c.settings.Model}
@@ -139,6 +139,14 @@ func cutShort(v *records.View, e schemas.Execution) bool {
 		}
 	}
 	return false
+}
+
+// lostBackground reports whether something in the background has ended since a conversation last heard of it.
+func lostBackground(v *records.View, e schemas.Execution, heard int64) bool {
+	ends := records.EntryFilter{Scope: e.Scope, After: heard, Types: []schemas.EntryType{schemas.EntryCommandFinished}}
+	return heard > 0 && slices.ContainsFunc(v.Entries.List(ends), func(end schemas.Entry) bool {
+		return v.Commands.Known(end.CommandID).Background != ""
+	})
 }
 
 // rewoundSince reports whether an execution's files were taken back after its conversation last heard of them.

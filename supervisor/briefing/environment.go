@@ -26,8 +26,8 @@ func environment(v *records.View, e schemas.Execution, grant schemas.Grant) stri
 		facts = append(facts, fmt.Sprintf(text, projectPolicy.Copy))
 	}
 	for _, service := range profile.Services {
-		const text = "The service %s answers on localhost:%d. Each command gets a new, empty one, " +
-			"with its log in /tmp/services. There is no Docker."
+		const text = "The service %s answers on localhost:%d. It starts empty, and lasts until you end your turn. " +
+			"Each check gets a new one. Its log is in /tmp/services. There is no Docker."
 		facts = append(facts, fmt.Sprintf(text, service.Name, service.Port))
 	}
 	for _, forward := range profile.Forwards {

@@ -1,6 +1,7 @@
 package briefing
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
@@ -35,11 +36,18 @@ func missed(v *records.View, among records.EntryFilter) (events []string) {
 		switch entry.Type {
 		case schemas.EntryCommandIntent:
 			command := v.Commands.Known(entry.CommandID)
+			if command.Background != "" && command.Finished != nil {
+				continue // its end is told
+			}
 			if command.Requester.Kind == schemas.Service {
 				continue // the set-up and the checks are reported in their own words
 			}
 			report := v.Commands.Report(command)
 			events = append(events, Describe(report)+changedBy(report))
+		case schemas.EntryCommandFinished:
+			if command := v.Commands.Known(entry.CommandID); command.Background != "" {
+				events = append(events, endOfBackground(v.Commands.Report(command)))
+			}
 		case schemas.EntryFileIntent:
 			change := v.FileChanges.Known(entry.ID)
 			outcome := outcomeOf(v, change.Finished)
@@ -53,6 +61,12 @@ func missed(v *records.View, among records.EntryFilter) (events []string) {
 			if call.Told && entry.Actor == records.Supervisor.Actor { // in a tool's answer, and not a prompt
 				events = append(events, Call(v.Artifacts, call))
 			}
+			// A run waits for the end of an interrupted call, and tells of it then.
+			isToolOfNoRun := call.Tool != nil && call.RunID == ""
+			if now := v.Calls.Known(call.ID); isToolOfNoRun && call.Status == schemas.CallApproved && !now.Told {
+				now.Outcome = cmp.Or(now.Outcome, "it was interrupted, and what it did is unknown")
+				events = append(events, Call(v.Artifacts, now))
+			}
 		case schemas.EntryWorkspaceSeeded:
 			if from := records.BodyOf[schemas.WorkspaceSeeded](v, entry).From; from != nil {
 				events = append(events, v.Artifacts.Text(&from.NoteRef))
@@ -63,6 +77,17 @@ func missed(v *records.View, among records.EntryFilter) (events []string) {
 		}
 	}
 	return events
+}
+
+func endOfBackground(report schemas.CommandReport) string {
+	switch report.Background {
+	case schemas.BackgroundServices:
+		return "The project's services were stopped. They start empty at your next command."
+	case schemas.BackgroundServer:
+		return fmt.Sprintf("The MCP server %s was stopped. It starts anew at your next call.", report.Spec.ProfileRef.ID)
+	}
+	const text = "Your background process %s has ended, and was not started again.\n%s"
+	return fmt.Sprintf(text, report.ID.Short(), Describe(report)+changedBy(report))
 }
 
 // Describe gives a command with its outcome and output.
@@ -120,9 +145,11 @@ func unrestored(paths []string) string {
 		inert.Clip(schemas.ListOfPaths(paths).String(), 4000)
 }
 
-// Call gives a privileged call that has ended, with its outcome and output.
+// Call gives a call of the privileged helper or of an MCP server, with its outcome and output.
 func Call(artifacts records.Artifacts, call schemas.Call) string {
-	return tools.CallOutcome(schemas.CallView{
-		Call: call, Output: artifacts.Text(call.OutputRef), Note: artifacts.Text(call.NoteRef),
-	})
+	view := schemas.CallView{Call: call, Output: artifacts.Text(call.OutputRef), Note: artifacts.Text(call.NoteRef)}
+	if call.Tool != nil {
+		view.Input = artifacts.Text(&call.Tool.ArgumentsRef)
+	}
+	return tools.CallOutcome(view)
 }

@@ -1,4 +1,5 @@
-// Package calls supervises privileged calls: their one permit, their expiry and their recovery. It is not API.
+// Package calls supervises the calls of the privileged helper and of MCP servers: their one permit, their expiry and
+// their recovery. It is not API.
 package calls
 
 import (
@@ -15,11 +16,12 @@ import (
 	"github.com/mosaic-agents/mosaic/supervisor/observe"
 )
 
-// Calls has the privileged helper carry out this host's calls. It is safe for concurrent use.
+// Calls carries out this host's calls. It is safe for concurrent use.
 type Calls struct {
-	Journal *records.Journal
-	Jobs    *background.Group
-	Helper  privilege.Client
+	Journal  *records.Journal
+	Jobs     *background.Group
+	Helper   privilege.Client
+	Sessions *Sessions
 }
 
 func key(id schemas.ID) string { return "call " + string(id) }
@@ -54,12 +56,15 @@ func (c Calls) move(ctx context.Context, call schemas.Call, apply change) (moved
 	return moved, err
 }
 
-// Run has the helper carry out an approved call, if it can win its one permit.
+// Run carries out an approved call, if it can win its one permit.
 func (c Calls) Run(ctx context.Context, id schemas.ID) error {
 	return c.Jobs.Do(ctx, key(id), func(ctx context.Context) error {
 		call, err := c.find(ctx, id)
 		if err != nil || call.Status != schemas.CallApproved {
 			return err
+		}
+		if call.Tool != nil {
+			return c.runTool(ctx, call)
 		}
 		call, err = c.permit(ctx, call)
 		if err != nil || call.Status != schemas.CallPermitted {

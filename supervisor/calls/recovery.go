@@ -11,10 +11,10 @@ import (
 	"github.com/mosaic-agents/mosaic/supervisor/background"
 )
 
-// Progress is what a privileged call's workflow should do.
+// Progress is what a call's workflow should do.
 type Progress struct {
 	background.Progress
-	// Ready means that it is approved, and that the helper would carry it out now.
+	// Ready means that it is approved, and can be carried out now.
 	Ready bool `json:"ready,omitzero"`
 }
 
@@ -41,6 +41,9 @@ func (c Calls) Advance(ctx context.Context, id schemas.ID) (Progress, error) {
 
 func (c Calls) advance(ctx context.Context, id schemas.ID) (progress Progress, err error) {
 	call, err := c.find(ctx, id)
+	if err == nil && call.Tool != nil {
+		return c.advanceTool(ctx, call)
+	}
 	if err == nil && call.Status == schemas.CallPermitted {
 		call, err = c.move(ctx, call, func(_ *records.Tx, call *schemas.Call) schemas.CallStatus {
 			call.Outcome = "interrupted; the helper has not yet said what it saw"

@@ -90,6 +90,9 @@ func (s *Commands) run(ctx context.Context, id schemas.ID, requester *Requester)
 	drained := requester.hangUpAfter(j.life, time.Duration(j.Limits.WallTimeMs)*time.Millisecond)
 	proof, started, err := s.supervise(ctx, j)
 	drained()
+	if j.process != nil {
+		close(j.process.gone)
+	}
 	if err != nil || !started || !leavesEffects(j.Command) {
 		return err
 	}
@@ -135,6 +138,9 @@ func (s *Commands) Await(ctx context.Context) {
 		return v.Commands.List(records.Filter{Unsettled: true}), nil
 	})
 	for _, c := range open {
+		if c.Background != "" {
+			continue // it would not end by itself
+		}
 		_ = s.Journal.Await(ctx, c.Scope, func(v *records.View) (bool, error) {
 			phase := s.find(v.Commands, c.ID).Phase
 			return phase == schemas.CommandIsSettled || phase == schemas.CommandIsUndecided, nil

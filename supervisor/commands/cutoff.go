@@ -5,6 +5,7 @@ import (
 
 	"github.com/mosaic-agents/mosaic/records"
 	"github.com/mosaic-agents/mosaic/schemas"
+	"github.com/mosaic-agents/mosaic/supervisor/observe"
 )
 
 // asRecorded returns the end to record for a command. If Mosaic itself ended one that may have acted elsewhere,
@@ -16,6 +17,8 @@ func asRecorded(tx *records.Tx, j *job, finished schemas.CommandFinished, shutti
 	c := tx.Commands.Known(j.ID)
 	switch {
 	case len(tx.Commands.Unrepeatable(c)) == 0:
+		return finished
+	case finished.Cutoff == schemas.CutoffCancelled && j.endedByItsAgent(tx.View):
 		return finished
 	case finished.Cutoff == schemas.CutoffCancelled && endWasAskedFor(tx.View, c, shuttingDown):
 		return finished
@@ -37,18 +40,22 @@ func (j *job) unattendedAtProfileLimit() bool {
 	return ofProfile && j.execution.Engine && j.execution.RunID != ""
 }
 
+// endedByItsAgent reports whether a job is in the background, and its agent has stopped it, or has finished its turn in
+// the knowledge that this ends it.
+func (j *job) endedByItsAgent(v *records.View) bool {
+	if j.process == nil {
+		return false
+	}
+	e := v.Executions.Known(j.ExecutionID)
+	finished := e.Turn != nil && e.Stop != nil && e.Stop.Reason == schemas.StopRequested
+	return finished || j.process.askedToStop.Load()
+}
+
 // endWasAskedFor reports whether a person or an agent interrupted a command, stopped its execution or left it.
 func endWasAskedFor(v *records.View, c schemas.Command, shuttingDown bool) bool {
 	e := v.Executions.Known(c.ExecutionID)
-	if e.Interrupting {
-		return true
-	}
-	stopping := records.EntryFilter{
-		Scope: c.Scope, After: c.Seq, ExecutionID: e.ID, Types: []schemas.EntryType{schemas.EntryExecutionStopping},
-	}
-	for _, stop := range v.Entries.List(stopping) {
-		// Whoever takes a right away has not chosen the command that this ends.
-		return stop.Actor.Kind != schemas.Service && e.Stop.Reason != schemas.StopRevoked
+	if e.Interrupting || e.Stop != nil {
+		return observe.AskedToStop(v, e, c.Seq)
 	}
 	requesterLeft := !e.Engine && e.RunID == "" && !shuttingDown
 	return requesterLeft

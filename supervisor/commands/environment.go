@@ -40,6 +40,9 @@ func (b Builder) equip(spec *sandbox.Spec, j *job) error {
 		spec.Services, ofServices = provision.Services(j.profile.Services)
 	}
 	j.routes, spec.Hosts = routesOf(j, spec.Services)
+	if j.Setup == nil && b.Backgrounds.servicesOf(j.execution.ID) != nil {
+		spec.Services = nil // it reaches those of its execution
+	}
 	spec.Env = environment(j, ofServices)
 	return nil
 }

@@ -19,6 +19,8 @@ type job struct {
 	project   schemas.ProjectPolicy
 	skills    []schemas.Skill
 	requester *Requester
+	// process is set for a command in the background.
+	process *Process
 
 	// life ends when the command is cancelled. Its holder calls release when done with the job.
 	life    context.Context
@@ -53,7 +55,7 @@ func (s *Commands) ready(ctx context.Context, id schemas.ID, requester *Requeste
 	})
 	if err != nil || j.Phase != schemas.CommandIsWaiting {
 		return &job{release: j.release, unready: err}
-	} else if j.Attached && requester == nil {
+	} else if (j.Attached || j.Background != "") && requester == nil {
 		j.unready = &requesterLeft
 		return j
 	}
@@ -65,7 +67,13 @@ func (s *Commands) ready(ctx context.Context, id schemas.ID, requester *Requeste
 		detach = context.AfterFunc(requester.Context, cancel)
 	}
 	j.life = life
+	if j.Background != "" {
+		s.enrol(j, cancel)
+	}
 	j.release = func() {
+		if j.process != nil {
+			close(j.process.ended)
+		}
 		if j.is(schemas.SetupInstall) {
 			_ = s.Setups.RemoveInstall(j.ID) // the next daemon removes what this cannot
 		}

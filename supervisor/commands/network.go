@@ -2,6 +2,7 @@ package commands
 
 import (
 	"context"
+	"log/slog"
 	"net/netip"
 	"slices"
 
@@ -41,6 +42,10 @@ func (s *Commands) serveEgress(ctx context.Context, j *job) *egress.Proxy {
 		}
 		return err
 	}
+	return j.serveEgress(record, s.Log)
+}
+
+func (j *job) serveEgress(record func(endpoint, address string) error, log *slog.Logger) *egress.Proxy {
 	network := j.cohort.Network()
 	proxy := egress.Serve(j.cohort.Listener(), egress.Config{
 		Allowed: values.Strings(j.Limits.Endpoints), Record: record, Upstream: upstream, Inside: network.Dial,
@@ -48,7 +53,7 @@ func (s *Commands) serveEgress(ctx context.Context, j *job) *egress.Proxy {
 	for _, route := range j.routes {
 		listener, err := network.Listen(route.At)
 		if err != nil {
-			s.Log.Info("an endpoint is open through the proxy only", "command", j.ID, "endpoint", route.To, "why", err)
+			log.Info("an endpoint is open through the proxy only", "command", j.ID, "endpoint", route.To, "why", err)
 			continue
 		}
 		proxy.Forward(listener, route.To)

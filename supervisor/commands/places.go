@@ -37,7 +37,7 @@ func startFolder(j *job, working *workspace.Workspace) string {
 }
 
 // keepTmp gives an agent a /tmp that lasts between its calls. Like a home, it is shared only between commands with
-// the same paths. An agent makes one call at a time, so no two sandboxes have it at once.
+// the same paths.
 func keepTmp(spec *sandbox.Spec, j *job, working *workspace.Workspace) error {
 	if !j.execution.Engine || j.Setup != nil {
 		return nil
@@ -46,11 +46,20 @@ func keepTmp(spec *sandbox.Spec, j *job, working *workspace.Workspace) error {
 	if err != nil {
 		return err
 	}
-	if len(spec.Services) > 0 {
-		spec.Scratch = append(spec.Scratch, gate.ServicesPath) // each command's services start empty
+	if spec.Tmp, err = working.Tmp(owner.Hex()); err != nil || len(spec.Services) == 0 {
+		return err
 	}
-	spec.Tmp, err = working.Tmp(owner.Hex())
-	return err
+	// Services start empty.
+	if j.Background != schemas.BackgroundServices {
+		spec.Scratch = append(spec.Scratch, gate.ServicesPath)
+		return nil
+	}
+	tmp, err := os.OpenRoot(spec.Tmp)
+	if err != nil {
+		return err
+	}
+	defer tmp.Close()
+	return tmp.RemoveAll(path.Base(gate.ServicesPath))
 }
 
 // View returns the host's files as the commands of an agent, with these paths granted, would find them.

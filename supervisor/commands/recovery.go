@@ -59,6 +59,11 @@ func (s *Commands) reconcile(ctx context.Context, id schemas.ID) error {
 // account records the file effects of a command that is proven gone, which frees its lease. An unknown
 // command is settled with them, under the authority given at launch, unless it may have acted elsewhere.
 func (s *Commands) account(ctx context.Context, c schemas.Command, proof schemas.Proof) error {
+	if c.Background != "" && leavesEffects(c) {
+		if err := files.AwaitLease(context.WithoutCancel(ctx), s.Journal, c.Scope, c.StorageID, c.ID, true); err != nil {
+			return err
+		}
+	}
 	ctx = context.WithoutCancel(ctx)
 	var found *files.Survey
 	if leavesEffects(c) {
@@ -71,6 +76,7 @@ func (s *Commands) account(ctx context.Context, c schemas.Command, proof schemas
 			return err
 		}
 	}
+	found.Of(c.ID)
 	crashpoint.At("command.surveyed")
 	defer crashpoint.At("command.accounted")
 	return observe.Record(ctx, s.Journal, func(tx *records.Tx) error {

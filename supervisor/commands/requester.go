@@ -16,6 +16,9 @@ type Requester struct {
 	Stdin          io.Reader
 	Stdout, Stderr io.Writer
 
+	// Server is set if the command is one.
+	Server *Server
+
 	// HangUp, if set, frees a write to those streams that is blocked.
 	HangUp func()
 	// Lost is called if the command's course could not be recorded.

@@ -29,14 +29,15 @@ const proxyPort = 61128
 
 // Builder makes the sandboxes of commands.
 type Builder struct {
-	Journal    *records.Journal
-	Sandbox    *sandbox.Host
-	Workspaces *files.Workspaces
-	Copies     *files.Copies
-	Setups     *files.Setups
-	Standbys   *Standbys
-	Skills     Skills
-	Disk       *files.Disk
+	Journal     *records.Journal
+	Sandbox     *sandbox.Host
+	Workspaces  *files.Workspaces
+	Copies      *files.Copies
+	Setups      *files.Setups
+	Standbys    *Standbys
+	Backgrounds *Backgrounds
+	Skills      Skills
+	Disk        *files.Disk
 }
 
 // build waits for the command's lease, then makes its sandbox with the gate shut.
@@ -52,16 +53,30 @@ func (b Builder) build(ctx context.Context, j *job) (*sandbox.Cohort, error) {
 	if err != nil {
 		return nil, err
 	}
-	granted, err := grantedMounts(working, j.Limits.Paths)
+	paths := j.Limits.Paths
+	if j.Background == schemas.BackgroundServices && !j.Writes {
+		paths = policy.ReadOnly(paths)
+	}
+	granted, err := grantedMounts(working, paths)
 	if err != nil {
 		return nil, err
 	}
 	spec.Mounts = append(spec.Mounts, granted...)
+	if err := b.mayMount(ctx, j, spec); err != nil {
+		return nil, err
+	}
 
 	j.stdout = newOutput(j.Limits.OutputBytes, j.ToolCallID != "" || j.execution.RunID != "")
-	spec.Stdout = j.stdout
-	spec.Stderr = j.stdout
-	if r := j.requester; j.Attached && r.Stdout != nil {
+	switch r := j.requester; {
+	case j.Background == schemas.BackgroundServer:
+		spec.Stderr = hiding{io.MultiWriter(j.stdout, j.process), r.Server.Hide}
+	case j.Background != "":
+		spec.Stdout = io.MultiWriter(j.stdout, j.process)
+		spec.Stderr = spec.Stdout
+	case !j.Attached || r.Stdout == nil:
+		spec.Stdout = j.stdout
+		spec.Stderr = j.stdout
+	default:
 		j.stderr = newOutput(j.Limits.OutputBytes, false)
 		spec.Stdin = r.Stdin
 		spec.Stdout = io.MultiWriter(j.stdout, relayed{r, r.Stdout})
@@ -74,8 +89,46 @@ func (b Builder) build(ctx context.Context, j *job) (*sandbox.Cohort, error) {
 	return b.Sandbox.Prepare(ctx, spec)
 }
 
+// mayMount keeps a sandbox that mounts something inside a writable folder apart from any process in the background,
+// which could put a link in that mount's way.
+func (b Builder) mayMount(ctx context.Context, j *job, spec sandbox.Spec) error {
+	if !spec.MountsInChangeableFolder() {
+		return nil
+	}
+	const why = "its sandbox mounts something inside the workspace, the home or /tmp, as for a grant of only some paths"
+	if j.Background != "" {
+		return schemas.Refuse(schemas.ReasonUnsupportedCapability, "it cannot run in the background, since "+why)
+	}
+	return b.Journal.Read(ctx, func(v *records.View) error {
+		for _, other := range v.Commands.List(records.Filter{Scope: j.Scope, Unsettled: true}) {
+			sharesFolder := other.Writes || other.Background != schemas.BackgroundServer
+			if other.Background != "" && other.Finished == nil && other.StorageID == j.StorageID && sharesFolder {
+				const text = "it cannot run beside the background process %s, since " + why
+				return schemas.Refuse(schemas.ReasonControlConflict, text, other.ID.Short())
+			}
+		}
+		return nil
+	})
+}
+
+func limitsOf(limits schemas.SandboxLimits) sandbox.Limits {
+	return sandbox.Limits{
+		Wall:         time.Duration(limits.WallTimeMs) * time.Millisecond,
+		ScratchBytes: limits.ScratchBytes,
+		MemoryBytes:  values.OrZero(limits.MemoryBytes),
+		Processes:    values.OrZero(limits.Processes),
+		DiskBytes:    limits.DiskBytes,
+	}
+}
+
 // specOf describes a job's sandbox, all but its workspace and its streams.
 func (b Builder) specOf(ctx context.Context, j *job, working *workspace.Workspace) (sandbox.Spec, error) {
+	if j.Background == schemas.BackgroundServer {
+		home, err := working.SeparateHome("mcp-" + string(j.requester.Server.Name))
+		spec := serverSpec(j, j.requester.Server, home)
+		spec.Limits.ReserveBytes = b.Disk.Reserve()
+		return spec, err
+	}
 	home, err := homeOf(working, j.Limits.Paths)
 	if err != nil {
 		return sandbox.Spec{}, err
@@ -93,12 +146,9 @@ func (b Builder) specOf(ctx context.Context, j *job, working *workspace.Workspac
 		Mounts: append(skills, attachments...),
 		Dir:    path.Join(sandbox.WorkspacePath, startFolder(j, working)),
 		System: true, Listen: proxyPort,
-		Limits: sandbox.Limits{
-			Wall: time.Duration(j.Limits.WallTimeMs) * time.Millisecond, ScratchBytes: j.Limits.ScratchBytes,
-			MemoryBytes: values.OrZero(j.Limits.MemoryBytes), Processes: values.OrZero(j.Limits.Processes),
-			DiskBytes: j.Limits.DiskBytes, ReserveBytes: b.Disk.Reserve(),
-		},
+		Limits: limitsOf(j.Limits),
 	}
+	spec.Limits.ReserveBytes = b.Disk.Reserve()
 	spec.Argv, spec.Script = program(j.Spec)
 	for _, host := range j.profile.Mounts {
 		spec.Mounts = append(spec.Mounts, sandbox.Mount{Source: string(host), Target: string(host), Optional: true})

@@ -26,7 +26,7 @@ type standby struct {
 
 // readyNext starts to make a sandbox like a job's. Set-ups and checks are few, and differ from what follows them.
 func (s *Commands) readyNext(j *job) {
-	if j.Setup != nil || j.execution.CopyOf != "" {
+	if j.Setup != nil || j.execution.CopyOf != "" || j.Background != "" {
 		return
 	}
 	like, execution := j.sandbox, j.execution

@@ -20,6 +20,7 @@ func (s *Commands) supervise(ctx context.Context, j *job) (proof schemas.Proof, 
 	cohort := j.cohort
 	s.takeInLoan(j)
 	proxy := s.serveEgress(ctx, j)
+	leave := s.join(j)
 	// A kill while the gate opens would leave it unknown whether the program started, so one comes before or after.
 	if j.life.Err() != nil {
 		cohort.Kill()
@@ -38,6 +39,10 @@ func (s *Commands) supervise(ctx context.Context, j *job) (proof schemas.Proof, 
 	crashpoint.At("command.started")
 	exit, gone, unproven := cohort.Wait()
 	refused := proxy.Close()
+	leave()
+	if j.Background == schemas.BackgroundServer {
+		_ = j.requester.Server.Output.Close() // a pipe's end always closes
+	}
 	if unproven != nil || err != nil && !neverRan {
 		return proof, false, errors.Join(err, unproven)
 	}

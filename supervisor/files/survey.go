@@ -2,6 +2,7 @@ package files
 
 import (
 	"context"
+	"slices"
 
 	"github.com/mosaic-agents/mosaic/internal/basics/inert"
 	"github.com/mosaic-agents/mosaic/records"
@@ -17,9 +18,17 @@ type Survey struct {
 
 // Survey takes a snapshot of a storage's files. The caller has its lease, and holds [Disk.Storing].
 func (w *Workspaces) Survey(ctx context.Context, files *workspace.Workspace, id schemas.ID) (*Survey, error) {
-	storage, err := StorageOf(ctx, w.journal, id)
+	var beside []schemas.ID
+	storage, err := records.Get(ctx, w.journal, func(v *records.View) (records.Storage, error) {
+		storage := v.Storages.OrZero(id)
+		beside = v.Commands.Beside(storage)
+		return storage, nil
+	})
 	if err != nil {
 		return nil, err
+	}
+	if beside != nil {
+		files.Unwatch()
 	}
 	after, err := files.Snapshot(ctx)
 	if err != nil {
@@ -31,6 +40,9 @@ func (w *Workspaces) Survey(ctx context.Context, files *workspace.Workspace, id 
 		After:   schemas.Digest(after),
 		Changed: len(changes),
 	}}
+	if len(changes) > 0 {
+		found.effects.Beside = beside
+	}
 	for _, c := range changes {
 		found.list.Files = append(found.list.Files, schemas.FileEffect{
 			Path:    inert.Printable(c.Path),
@@ -41,6 +53,15 @@ func (w *Workspaces) Survey(ctx context.Context, files *workspace.Workspace, id 
 		})
 	}
 	return found, err
+}
+
+// Of says that the survey is for a command, which then did not run beside itself. The survey may be nil.
+func (found *Survey) Of(command schemas.ID) {
+	if found == nil {
+		return
+	}
+	others := slices.DeleteFunc(found.effects.Beside, func(id schemas.ID) bool { return id == command })
+	found.effects.Beside = append([]schemas.ID(nil), others...)
 }
 
 // Record stores the list for the next entry. A nil survey has no effects.

@@ -37,3 +37,18 @@ func Until(
 		<-done
 	}
 }
+
+// AskedToStop reports whether a person or an agent is interrupting an execution, or has stopped it after an entry.
+func AskedToStop(v *records.View, e schemas.Execution, after int64) bool {
+	if e.Interrupting {
+		return true
+	}
+	stopping := records.EntryFilter{
+		Scope: e.Scope, After: after, ExecutionID: e.ID, Types: []schemas.EntryType{schemas.EntryExecutionStopping},
+	}
+	for _, stop := range v.Entries.List(stopping) {
+		// Whoever takes a right away has not chosen what this ends.
+		return stop.Actor.Kind != schemas.Service && e.Stop.Reason != schemas.StopRevoked
+	}
+	return false
+}

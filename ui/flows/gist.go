@@ -60,6 +60,9 @@ func Gist(entry schemas.Entry) string {
 	}
 	if body.Effects != nil {
 		parts = append(parts, output.Count(body.Effects.Changed, "path"), "changed")
+		if body.Effects.Beside != nil {
+			parts = append(parts, "(perhaps by a background process)")
+		}
 	} else if body.Proof != nil {
 		parts = append(parts, "(proof: "+string(body.Proof.Method)+")")
 	}

@@ -138,8 +138,12 @@ var mentions = map[schemas.Registry]map[string]schemas.Registry{
 		"alternatives": schemas.ModelSettings,
 		"forOthers":    schemas.ModelSettings,
 	},
-	schemas.Principals:      {"role": schemas.Roles},
-	schemas.ProjectPolicies: {"sandbox": schemas.SandboxProfiles, "settings": schemas.ModelSettings},
+	schemas.Principals: {"role": schemas.Roles},
+	schemas.ProjectPolicies: {
+		"sandbox":  schemas.SandboxProfiles,
+		"settings": schemas.ModelSettings,
+		"mcp":      schemas.ToolServers,
+	},
 }
 
 // Check finds names that lead nowhere, users who are mapped twice, and uses of a plan that its terms forbid.
@@ -171,7 +175,7 @@ func (s Set) Check() error {
 				}
 			}
 		}
-		if err := s.misusesPlan(name); err != nil {
+		if err := cmp.Or(s.misusesPlan(name), s.namesUnknownTool(name)); err != nil {
 			fault(err)
 		}
 		if uid := string(fields["uid"]); name.Registry == schemas.Principals {

@@ -97,6 +97,7 @@ var readers = map[schemas.Registry]reader{
 	schemas.ProjectPolicies: as(checkProject),
 	schemas.Roles:           as(unchecked[schemas.Role]),
 	schemas.SandboxProfiles: as(checkSandbox),
+	schemas.ToolServers:     as(checkServer),
 }
 
 func unchecked[T any](Loader, schemas.ID, T) error { return nil }

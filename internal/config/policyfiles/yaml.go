@@ -7,6 +7,7 @@ import (
 	"math"
 	"os"
 	"path"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strconv"
@@ -118,7 +119,7 @@ func (l Loader) convert(d *document, node *yaml.Node, at jsontext.Pointer) (valu
 				return nil, err
 			}
 			grant, named := item.(string)
-			if !named || grant == schemas.AnyEndpoint || !slices.Contains(endpointLists, at) {
+			if !named || grant == schemas.AnyEndpoint || !d.listsEndpoints(at) {
 				items = append(items, item)
 				continue
 			}
@@ -158,7 +159,8 @@ func (l Loader) convert(d *document, node *yaml.Node, at jsontext.Pointer) (valu
 // isText picks the values that are text even when they look like something else, as in CGO_ENABLED: 0,
 // model: 4.5 or projects: [2048].
 func isText(at jsontext.Pointer) bool {
-	return slices.Contains([]string{"/env", "/argv", "/projects", "/commands", "/skills"}, path.Dir(string(at))) ||
+	lists := []string{"/env", "/argv", "/projects", "/commands", "/skills", "/command", "/mcp"}
+	return slices.Contains(lists, path.Dir(string(at))) ||
 		slices.Contains([]jsontext.Pointer{
 			"/model", "/displayName", "/description", "/ceiling", "/role", "/settings", "/sandbox", "/account",
 		}, at) ||
@@ -176,6 +178,12 @@ func isGrantedPath(at jsontext.Pointer) bool {
 }
 
 var octal = regexp.MustCompile(`^0\d+$`)
+
+// listsEndpoints knows that what an MCP server's file calls repeatable are tools.
+func (d *document) listsEndpoints(at jsontext.Pointer) bool {
+	ofServer := filepath.Base(filepath.Dir(d.path)) == string(schemas.ToolServers)
+	return slices.Contains(endpointLists, at) && (!ofServer || at != "/repeatable")
+}
 
 // endpointLists may hold hosts and named sets.
 var endpointLists = []jsontext.Pointer{"/endpoints", "/repeatable", "/setup/endpoints", "/restrictions/endpoints"}

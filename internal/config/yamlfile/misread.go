@@ -19,8 +19,7 @@ type source struct {
 // lineBreaks are the characters that end a line for the parser.
 const lineBreaks = "\n\r\u0085\u2028\u2029"
 
-// misread finds the first value that YAML reads as something other than what it looks like.
-func misread(text string, root *yaml.Node) *Fault {
+func newSource(text string) *source {
 	s := &source{text: text, lines: []int{0}, aliased: map[*yaml.Node]bool{}}
 	for offset, character := range text {
 		s.offsets = append(s.offsets, offset)
@@ -28,6 +27,12 @@ func misread(text string, root *yaml.Node) *Fault {
 			s.lines = append(s.lines, len(s.offsets))
 		}
 	}
+	return s
+}
+
+// misread finds the first value that YAML reads as something other than what it looks like.
+func misread(text string, root *yaml.Node) *Fault {
+	s := newSource(text)
 	s.findAliases(root)
 	return s.check(root, other)
 }

@@ -1,8 +1,6 @@
 package local
 
 import (
-	"bytes"
-	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -14,6 +12,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"go.yaml.in/yaml/v3"
 
+	"github.com/mosaic-agents/mosaic/internal/config/yamlfile"
 	"github.com/mosaic-agents/mosaic/schemas"
 )
 
@@ -84,11 +83,9 @@ func (p Policy) Set(registry schemas.Registry, id schemas.ID, comment string, pa
 			fields.Content[at+1] = &value
 		}
 	}
-	var out bytes.Buffer
-	encoder := yaml.NewEncoder(&out)
-	encoder.SetIndent(2)
-	if err := cmp.Or(encoder.Encode(&document), encoder.Close()); err != nil {
+	encoded, err := yamlfile.Encode(&document)
+	if err != nil {
 		return err
 	}
-	return WritePrivate(path, out.Bytes())
+	return WritePrivate(path, encoded)
 }

@@ -76,6 +76,9 @@ func (p Patches) Print(
 // Call prints exactly what a privileged call would run, and what became of it.
 func Call(out *output.Printer, call schemas.CallView) {
 	out.Styled(output.Bold, "Call %s of %s is %s", call.ID, call.Capability, call.Status)
+	if call.Tool != nil {
+		out.Field("tool", string(call.Tool.Name))
+	}
 	if action := call.Action; action != nil {
 		out.Field("argv", fmt.Sprintf("%q", action.Argv))
 		out.Field("as", fmt.Sprintf("%s (%d:%d) on %s, in %s, for at most %d s",
@@ -101,6 +104,7 @@ func Call(out *output.Printer, call schemas.CallView) {
 	out.Field("proof", call.Proof)
 	out.Field("note", call.Note)
 	out.Quoted("Its rationale (untrusted: it is the requester's word, and no part of what you sign)", call.Rationale)
+	out.Quoted("Its arguments", call.Input)
 	out.Quoted("Its output", call.Output)
 }
 

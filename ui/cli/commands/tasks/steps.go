@@ -66,6 +66,9 @@ func filesOf(step schemas.AgentStep) string {
 	if more := step.FileCount - len(names); more > 0 {
 		names = append(names, fmt.Sprintf("%d more", more))
 	}
+	if step.Beside != nil && names != nil {
+		names = append(names, "perhaps by a background process")
+	}
 	return cmp.Or(strings.Join(names, ", "), "-")
 }
 

@@ -82,6 +82,9 @@ func interruptionRow(i lookup.Interruption) []string {
 	}
 	started := call.RequestedAt.Time().Local().Format(layout)
 	line := "privileged: " + string(call.Capability)
+	if call.Tool != nil {
+		line = inert.Line(fmt.Sprintf("mcp: %s/%s", call.Capability, call.Tool.Name), 60)
+	}
 	return []string{call.ID.Short(), started, state, line, call.Scope.String(), call.Outcome}
 }
 
