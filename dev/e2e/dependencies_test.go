@@ -248,6 +248,19 @@ def test_total():
 	r.exits(1, shell("", "psql -c 'table pgbench_branches'"), "does not exist")
 }
 
+func TestToolchainPostgreSQLKeepsAnAgentsRowsBetweenItsCalls(t *testing.T) {
+	t.Parallel()
+	r := ready(t, greeter, playing(
+		runs("psql -c 'create table orders as select 7 as price'"),
+		runs("psql -c 'insert into orders values (35)'"),
+		runs("psql -Atc 'select sum(price) from orders' > total"),
+	))
+	r.appendTo("policy/sandboxes/repo.yaml", "services: [{name: postgres, port: 5432}]\n")
+	r.ok("config apply")
+	r.run(0, "add up", "--check", "grep -x 42 total", "--check", "psql -c 'table orders' 2>&1 | grep 'does not exist'")
+	r.sound()
+}
+
 func TestToolchainRedisAnswersInsideTheSandbox(t *testing.T) {
 	t.Parallel()
 	r := ready(t, greeter, nil)
