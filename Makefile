@@ -51,7 +51,7 @@ LONG_TESTS = RacingCommands AKillAt FiftyTasks TemporalFiresASchedule AScheduleC
 	FourRunsAtOnce AnAgentThatGivesUpFails AnEditOfTheSettingsOr ARunThatGetsNoRealAnswer OutputLimitStopsContinue \
 	AForkHasTheSteps ARewindCrosses AForkAtEveryStep AForkGoesOnFrom GoingBackRunsNothing BestOfPresents CandidatesShare \
 	TheTerminalShowsChanges ACandidateThatAsks APlanPaysFor APlansLimit APlanServesNo InitOffersThePlan \
-	Pictures AttachmentsReach AnEditorQueues \
+	Pictures AttachmentsReach AnEditorQueues AServerThatMisbehaves AServerHasOnly AServerReaches AnInterruptedToolCall \
 	AnIdleTasksFilesAreFreed EachWayOfTouchingTests ATasksTestsAreTried WhatTheTestsProveIsSaid \
 	StandingIs StandingOf ARefusedNoticeStays ACallThatTheRegistry AScheduleThatHasHad \
 	InitTurnsOnWhatItDetects Exec WorkStartsFromASetUpSnapshot IgnoredFilesAreCopiedIn TheNetworkOpensOnly \
