@@ -12,7 +12,7 @@ TEST = MOSAIC_TEST_BIN=$(TEST_BIN) go test -count=1 -timeout 30m -parallel 4
 TOOLCHAINS = PATH="$(CURDIR)/.tools/toolchains/bin:$$PATH"
 ALL_TAGS = crashpoints,browser,outside,toolchains,ceilings,systemd,root,fixtures,cluster,dist,upgrade,providers,forge,mcp
 
-.PHONY: build install uninstall dist demo test test-long test-upgrade test-dist test-race test-outside test-providers test-forge test-mcp test-browser test-root test-cluster test-vm chaos bench bench-cluster dev lint generate fixtures tools toolchains test-bin
+.PHONY: build install uninstall dist demo test test-long test-upgrade test-dist test-race test-outside test-providers test-forge test-mcp test-browser test-root test-cluster test-vm chaos chaos-plants bench bench-cluster dev lint generate fixtures tools toolchains test-bin
 
 build:
 	go build -o bin/ $(PROGRAMS:%=./cmd/%)
@@ -117,7 +117,7 @@ test-root: test-bin tools
 	@dev/tools/install-gits
 	$(TEST) -tags ceilings ./sandbox
 	$(TEST) -tags root -run Root ./dev/e2e ./internal/outside/privilege/helper
-	go run ./dev/chaos -bin $(TEST_BIN) -seed 1 -kills 12 -cuts 3
+	go run ./dev/chaos -bin $(TEST_BIN) -seed 1 -faults 20 -cuts 3
 	dev/tools/as-ordinary-user $(TEST_BIN) '$(AS_USER)' ./sandbox ./sandbox/workspace ./sandbox/egress ./broker ./dev/e2e
 
 # Needs root: the journal's suites on PostgreSQL, then three hosts in network namespaces, with faults.
@@ -126,16 +126,20 @@ test-cluster: test-bin tools toolchains
 	@dev/tools/install-pgbouncer
 	$(TOOLCHAINS) $(TEST) -tags cluster ./records ./broker
 	$(TOOLCHAINS) $(TEST) -tags cluster -exec 'unshare --net' -parallel 2 -run Cluster ./dev/e2e
-	$(TOOLCHAINS) go run -exec 'unshare --net' ./dev/chaos -bin $(TEST_BIN) -kills 0 -cuts 0 -cluster $(CLUSTER_FAULTS)
+	$(TOOLCHAINS) go run -exec 'unshare --net' ./dev/chaos -bin $(TEST_BIN) -cluster $(CLUSTER_FAULTS)
 
 test-vm:
 	dev/vm/run
 
 SEED ?= $(shell date +%s)
-KILLS ?= 500
-CUTS ?= 50
+FAULTS ?= 400
+CUTS ?= 25
 chaos: test-bin tools
-	go run ./dev/chaos -bin $(TEST_BIN) -seed $(SEED) -kills $(KILLS) -cuts $(CUTS)
+	go run ./dev/chaos -bin $(TEST_BIN) -seed $(SEED) -faults $(FAULTS) -cuts $(CUTS)
+
+# Builds the programs with one bug after another, and requires that the chaos run catches each.
+chaos-plants: test-bin
+	go run ./dev/chaos -plant all
 
 bench: build toolchains
 	@dev/tools/install-peers

@@ -57,7 +57,7 @@ func (r *round) inflictOnCluster(f fault) error {
 		return err
 	case f == killPostgres:
 		r.cluster.Postgres.Crash()
-		time.Sleep(time.Duration(r.random.Int64N(int64(6 * time.Second)))) // sometimes longer than the hosts' patience
+		time.Sleep(r.upTo(6 * time.Second)) // sometimes longer than the hosts' patience
 		return r.cluster.Postgres.Start()
 	case f == killHost && !rig.Kill():
 		return errors.New("the daemon had died by itself")
@@ -89,7 +89,7 @@ func (r *round) spread(entries []schemas.Entry) error {
 			hostOf[entry.Scope] = entry.Host
 		}
 	}
-	delete(hostOf, r.standing.Scope)
+	delete(hostOf, r.client.standing.Scope)
 	if used := slices.Compact(slices.Sorted(maps.Values(hostOf))); len(used) != len(r.hosts) {
 		return fmt.Errorf("runs went to only %d of %d hosts", len(used), len(r.hosts))
 	}

@@ -2,168 +2,168 @@ package main
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"os"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
-	"github.com/go-json-experiment/json"
-
-	"github.com/mosaic-agents/mosaic/broker/client"
 	"github.com/mosaic-agents/mosaic/dev/harness"
 	"github.com/mosaic-agents/mosaic/schemas"
 )
 
-// story is what the journal says of one command.
-type story struct {
-	number           string
-	scope            schemas.Scope
-	permits          int
-	succeeded, known bool
-	changed, settled bool
-}
-
-var effectNumber = regexp.MustCompile(`effect-\d+-`)
-
-func bodyOf[T any](entry schemas.Entry) (body T) {
-	_ = json.Unmarshal(entry.Body, &body) // audit verify holds every body to its type
-	return body
-}
-
 // judge checks the promises, once all work has ended.
 func (r *round) judge() error {
-	var faults []error
-	fail := func(format string, args ...any) { faults = append(faults, fmt.Errorf(format, args...)) }
-	entries, err := harness.Lines[schemas.Entry](r.ask("audit", "export"))
-	if err := errors.Join(err, r.ask("audit", "verify").Err()); err != nil {
-		return err
-	}
-	stories, cohorts, err := r.read(entries)
+	j, err := readJournal(r.ask("audit", "export", "--artifacts"))
 	if err != nil {
 		return err
 	}
-
-	permits := map[string]int{}
-	for id, s := range stories {
-		permits[s.number] += s.permits
-		if !s.settled {
-			fail("command %s is not settled", id)
-		} else if s.succeeded && s.number != "" && r.witness.hits[s.number] != 1 {
-			fail("command %s succeeded, and the witness saw it %d times", id, r.witness.hits[s.number])
-		}
+	broken := []error{
+		r.ask("audit", "verify").Err(),
+		r.judgeEffects(j),
+		r.judgeReceipts(j),
+		r.judgeLedger(j),
+		r.judgeTasks(),
+		r.spread(j.entries),
+		r.keeper.verdict(),
 	}
-	for number, hits := range r.witness.hits {
-		if hits != 1 || permits[number] != 1 {
-			fail("%s took effect %d times, with %d permits", number, hits, permits[number])
-		}
+	if r.forge != nil {
+		broken = append(broken, r.forge.verdict())
 	}
-	for _, receipt := range r.receipts {
-		if receipt.Seq > int64(len(entries)) || entries[receipt.Seq-1].Hash != receipt.Hash {
-			fail("the acknowledged entry %d is lost", receipt.Seq)
-		}
-	}
-
-	tasks, err := harness.Lines[schemas.TaskView](r.ask("task", "list"))
-	faults = append(faults, err, r.spread(entries), inspect(r.rig, r.standing.Scope, stories))
-	for _, id := range r.tasks {
-		if !slices.ContainsFunc(tasks, func(t schemas.TaskView) bool { return t.ID == id && t.Run != nil }) {
-			fail("the acknowledged task %s is lost", id)
-		}
-	}
-	for _, task := range tasks {
-		if task.Run == nil {
-			continue // its CLI was cut off before it was queued
-		}
-		if task.Run.Status != schemas.RunCompleted || task.Run.Attempts != 1 {
-			fail("task %s is %s on attempt %d: %s", task.ID, task.Run.Status, task.Run.Attempts, task.Run.Note)
-		}
-		host := cmp.Or(r.hosts[task.Run.Host], r.rig)
-		faults = append(faults, inspect(host, schemas.InWorkspace(task.Project, task.Workspace), stories))
-		r.counts["runs"]++
-	}
-
 	for _, rig := range r.hosts {
-		faults = append(faults, rig.Mosaic("daemon", "stop").Err())
+		broken = append(broken, rig.Mosaic("daemon", "stop").Err())
 	}
-	if i := slices.IndexFunc(cohorts, alive); i >= 0 {
-		fail("process %d has survived", cohorts[i].PID)
+	if i := slices.IndexFunc(j.cohorts, alive); i >= 0 {
+		broken = append(broken, fmt.Errorf("process %d has survived", j.cohorts[i].PID))
 	}
-	if len(r.witness.hits) == 0 || len(r.tasks) == 0 {
-		fail("no work was done, so nothing was shown")
-	}
-	r.counts["effects"] += len(r.witness.hits)
-	return errors.Join(faults...)
+	counts := r.witness.Counts()
+	r.work.add("checks", counts.Checks)
+	r.work.add("warm checks", counts.WarmChecks)
+	return errors.Join(broken...)
 }
 
-func (r *round) read(entries []schemas.Entry) (stories map[schemas.ID]*story, cohorts []schemas.Cohort, err error) {
-	daemon := client.New(r.rig.Paths().Socket())
-	defer daemon.Close()
-	stories = map[schemas.ID]*story{}
-	for _, entry := range entries {
-		switch s := stories[entry.CommandID]; entry.Type {
-		case schemas.EntryCommandIntent:
-			spec, err := client.Do[schemas.Audit](context.Background(), daemon, &schemas.Request{
-				Operation: schemas.OpAuditRead,
-				Scope:     entry.Scope,
-			},
-				schemas.ReadAudit{
-					View:     schemas.ViewArtifact,
-					Artifact: new(bodyOf[schemas.CommandIntent](entry).SpecRef),
-				})
-			if err != nil {
-				return nil, nil, err
-			}
-			stories[entry.CommandID] = &story{number: string(effectNumber.Find(spec.Content)), scope: entry.Scope}
-		case schemas.EntryCommandPermit:
-			s.permits++
-			fallthrough
-		case schemas.EntryExecutionPermit:
-			cohorts = append(cohorts, bodyOf[schemas.Permit](entry).Cohort)
-		case schemas.EntryCommandFinished:
-			outcome := bodyOf[schemas.CommandFinished](entry).Outcome
-			s.succeeded = outcome == schemas.CommandSucceeded
-			s.settled = outcome == schemas.CommandNotStarted
-			s.known = outcome != schemas.CommandUnknown
-			if outcome == schemas.CommandUnknown {
-				r.counts["unknown outcomes"]++
-			}
-		case schemas.EntryCommandAccounted:
-			effects := bodyOf[schemas.CommandAccounted](entry).Effects
-			s.changed = effects != nil && effects.Changed > 0
-			s.settled = s.known
-		case schemas.EntryCommandRecovered:
-			s.settled = true
+func (r *round) judgeEffects(j *journal) error {
+	var broken []error
+	hits := r.witness.Hits()
+	permits := map[string]int{}
+	for id, a := range j.actions {
+		permits[a.key] += a.permits
+		if !a.settled {
+			broken = append(broken, fmt.Errorf("%s is not settled", id))
+		} else if a.succeeded && a.key != "" && hits[a.key] == 0 {
+			broken = append(broken, fmt.Errorf("%s succeeded, and the witness never saw %s", id, a.key))
+		}
+		if a.unknown {
+			r.work.add("unknown outcomes", 1)
 		}
 	}
-	return stories, cohorts, nil
+	for key, n := range hits {
+		if n != 1 || permits[key] != 1 {
+			broken = append(broken, fmt.Errorf("%s took effect %d times, with %d permits", key, n, permits[key]))
+		}
+	}
+	if len(hits) == 0 || len(r.client.receipts) == 0 {
+		broken = append(broken, errors.New("no work was done, so nothing was shown"))
+	}
+	r.work.add("effects", len(hits))
+	return errors.Join(broken...)
 }
 
-// inspect checks a workspace's files: git is sound, they equal the last snapshot, and the ledger has
-// each recorded line once.
-func inspect(rig *harness.Rig, scope schemas.Scope, stories map[schemas.ID]*story) error {
-	result := ask(rig, "exec", "--workspace", string(scope.WorkspaceID), "--", "bash", "-c",
-		"git fsck --full --no-dangling && cat ledger")
-	reports, err := harness.Lines[schemas.CommandReport](result)
-	if err := errors.Join(result.Err(), err); err != nil {
-		return err
-	}
-	if effects := reports[0].Accounted.Effects; effects.Changed > 0 {
-		return fmt.Errorf("the files of %s differ from their snapshot: %v", scope, reports[0].Files)
-	}
-	for id, s := range stories {
-		if s.scope != scope || s.number == "" {
-			continue
-		}
-		lines := strings.Count(result.Stderr, s.number+"\n")
-		if lines > 1 || s.succeeded && s.changed && lines != 1 {
-			return fmt.Errorf("the ledger of %s has the line of command %s %d times", scope, id, lines)
+func (r *round) judgeReceipts(j *journal) error {
+	for _, receipt := range r.client.receipts {
+		if receipt.Seq > int64(len(j.entries)) || j.entries[receipt.Seq-1].Hash != receipt.Hash {
+			return fmt.Errorf("the acknowledged entry %d is lost", receipt.Seq)
 		}
 	}
 	return nil
+}
+
+// judgeLedger requires the line of each of the client's commands that was recorded, and no line twice.
+func (r *round) judgeLedger(j *journal) error {
+	scope := r.client.standing.Scope
+	ledger, err := inspect(r.rig, scope.WorkspaceID)
+	if err != nil {
+		return err
+	}
+	for id, a := range j.actions {
+		if a.scope != scope || a.key == "" {
+			continue
+		}
+		lines := strings.Count(ledger, a.key+"\n")
+		if lines > 1 || a.succeeded && a.changed && lines != 1 {
+			return fmt.Errorf("the ledger has the line of command %s %d times", id, lines)
+		}
+	}
+	return nil
+}
+
+func (r *round) judgeTasks() error {
+	tasks, err := list[schemas.TaskView](r.ask("task", "list"))
+	broken := []error{err, noDuplicates(tasks)}
+	for id := range r.ordered.Range {
+		if !slices.ContainsFunc(tasks, func(t schemas.TaskView) bool { return t.ID == id }) {
+			broken = append(broken, fmt.Errorf("the acknowledged task %s is lost", id))
+		}
+	}
+	for _, task := range tasks {
+		if task.AdHoc {
+			continue
+		}
+		broken = append(broken, completedAtOnce(task))
+		if task.Run != nil && !task.Landing.Done() {
+			_, err := inspect(cmp.Or(r.hosts[task.Run.Host], r.rig), task.Workspace)
+			broken = append(broken, err)
+		}
+		r.work.add("tasks", 1)
+	}
+	return errors.Join(broken...)
+}
+
+// noDuplicates knows that every order has a purpose of its own, and that no task is forked twice.
+func noDuplicates(tasks []schemas.TaskView) error {
+	seen := map[string]bool{}
+	for _, task := range tasks {
+		order := string(task.Purpose) + string(forkOf(task))
+		if seen[order] && !task.AdHoc {
+			return fmt.Errorf("one order made two tasks: %q", task.Purpose)
+		}
+		seen[order] = true
+	}
+	return nil
+}
+
+func forkOf(task schemas.TaskView) schemas.ID {
+	if task.Run == nil || task.Run.Origin == nil {
+		return ""
+	}
+	return task.Run.Origin.ForkOf
+}
+
+// completedAtOnce requires that no fault has cost a run an attempt.
+func completedAtOnce(task schemas.TaskView) error {
+	run := task.Run
+	if run == nil {
+		return fmt.Errorf("task %s was left with no run", task.ID)
+	}
+	if run.Status != schemas.RunCompleted || run.Attempts > 1 {
+		return fmt.Errorf("task %s is %s on attempt %d: %s %v", task.ID, run.Status, run.Attempts, run.Note, run.Events)
+	}
+	return nil
+}
+
+// inspect requires that git is sound in a workspace, and that the files equal their last snapshot.
+func inspect(rig *harness.Rig, workspace schemas.ID) (ledger string, err error) {
+	const script = "git fsck --full --no-dangling && cat ledger"
+	result := ask(rig, "exec", "--workspace", string(workspace), "--", "bash", "-c", script)
+	reports, err := list[schemas.CommandReport](result)
+	if err != nil {
+		return "", err
+	}
+	if reports[0].Accounted.Effects.Changed > 0 {
+		return "", fmt.Errorf("the files of %s differ from their snapshot: %v", workspace, reports[0].Files)
+	}
+	return result.Stderr, nil
 }
 
 // alive reports whether a cohort's first process runs: the same pid, started at the same time, and no zombie.

@@ -7,6 +7,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"time"
 
 	"golang.org/x/sys/unix"
 )
@@ -27,6 +28,10 @@ func (r *Rig) OnDisk(size string, options ...string) (*Disk, error) {
 	if err := system("mkfs.ext4", args...); err != nil {
 		return nil, err
 	}
+	// A daemon that starts while the disk is away must find no place to begin a new journal.
+	if err := unix.Mount("tmpfs", r.Paths().Data, "tmpfs", unix.MS_RDONLY, ""); err != nil {
+		return nil, fmt.Errorf("mount on %s: %w", r.Paths().Data, err)
+	}
 	return d, d.mount()
 }
 
@@ -34,10 +39,18 @@ func system(name string, args ...string) error { return Start(exec.Command(name,
 
 func (d *Disk) mount() error { return system("mount", "-o", "loop", d.image, d.rig.Paths().Data) }
 
-// Unmount kills the daemon, and waits until no sandbox holds the file system any longer.
-func (d *Disk) Unmount() (err error) {
-	d.rig.Kill()
+// Unmount kills the daemon, and takes the disk away for good.
+func (d *Disk) Unmount() error {
+	if err := d.release(); err != nil {
+		return err
+	}
+	return unix.Unmount(d.rig.Paths().Data, unix.MNT_DETACH)
+}
+
+// release kills the daemon, and waits until no sandbox holds the file system any longer.
+func (d *Disk) release() (err error) {
 	released := Eventually(func() bool {
+		d.rig.Kill()
 		err = unix.Unmount(d.rig.Paths().Data, 0)
 		return err == nil
 	}) && Eventually(func() bool {
@@ -70,8 +83,23 @@ func (d *Disk) Cut() error {
 	if pid != 0 {
 		_ = unix.Kill(pid, unix.SIGKILL) // it may have died of the cut already
 	}
-	if err := errors.Join(d.Unmount(), d.rig.Reboot()); err != nil {
+	if err := errors.Join(d.release(), d.rig.Reboot()); err != nil {
 		return err
 	}
 	return d.mount()
+}
+
+// Fill takes all the free space for a while, and whatever is freed meanwhile.
+func (d *Disk) Fill(lasting time.Duration) error {
+	filler, err := os.Create(filepath.Join(d.rig.Paths().Data, "filler"))
+	if err != nil {
+		return err
+	}
+	for end := time.Now().Add(lasting); err == nil && time.Now().Before(end); time.Sleep(50 * time.Millisecond) {
+		// It keeps the blocks that it got before it ran out.
+		if err = unix.Fallocate(int(filler.Fd()), 0, 0, 1<<40); errors.Is(err, unix.ENOSPC) {
+			err = nil
+		}
+	}
+	return errors.Join(err, os.Remove(filler.Name()), filler.Close())
 }

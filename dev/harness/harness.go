@@ -176,6 +176,9 @@ func (r *Rig) Armed(point string) bool {
 	return err == nil
 }
 
+// Disarm reports whether the point had yet to be passed.
+func (r *Rig) Disarm(point string) bool { return os.Remove(filepath.Join(r.crashDir(), point)) == nil }
+
 // Reboot makes the next daemon that was built with crash points take the machine to have restarted.
 func (r *Rig) Reboot() error {
 	return os.WriteFile(filepath.Join(r.crashDir(), "boot"), []byte("+"+rand.Text()), 0o644)

@@ -7,13 +7,12 @@ import (
 	"net/http"
 	"strconv"
 	"strings"
-	"testing"
 
 	"github.com/mosaic-agents/mosaic/schemas"
 )
 
 // GitHub makes a stand-in for a server of GitHub Enterprise, with an empty repository.
-func GitHub(t testing.TB) *StandIn { return newStandIn(t, schemas.GitHub, "acme/shop", githubRoutes) }
+func GitHub(t Host) *StandIn { return newStandIn(t, schemas.GitHub, "acme/shop", githubRoutes) }
 
 func githubUser(login string) Object { return Object{"login": login} }
 
@@ -156,7 +155,7 @@ func githubPulls(s *StandIn, on router) {
 func githubCI(s *StandIn, on router) {
 	s.storage = newFront(s.t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if r.Header.Get("Authorization") != "" {
-			s.t.Error("the token was sent to the storage of logs")
+			s.t.Errorf("the token was sent to the storage of logs")
 		}
 		job, _ := strconv.Atoi(r.FormValue("job")) // it is the stand-in's own link
 		s.locked(func() { _, _ = io.WriteString(w, "2026-03-01T09:30:00.1234567Z "+s.failures[job-1].log+"\n") })

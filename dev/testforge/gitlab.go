@@ -7,13 +7,12 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"testing"
 
 	"github.com/mosaic-agents/mosaic/schemas"
 )
 
 // GitLab makes a stand-in for a server of GitLab, with an empty project in a subgroup.
-func GitLab(t testing.TB) *StandIn {
+func GitLab(t Host) *StandIn {
 	return newStandIn(t, schemas.GitLab, "acme/web/shop", gitlabRoutes)
 }
 

@@ -9,7 +9,6 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"testing"
 	"time"
 
 	"github.com/mosaic-agents/mosaic/schemas"
@@ -17,7 +16,7 @@ import (
 
 // StandIn is a repository on something that answers as GitHub or GitLab does. Its git is real.
 type StandIn struct {
-	t     testing.TB
+	t     Host
 	kind  schemas.ForgeKind
 	path  string
 	dir   string
@@ -65,7 +64,7 @@ type note struct {
 
 var accounts = []string{Owner, Bot, Writer, Reader}
 
-func newStandIn(t testing.TB, kind schemas.ForgeKind, path string, routes func(*StandIn, *http.ServeMux)) *StandIn {
+func newStandIn(t Host, kind schemas.ForgeKind, path string, routes func(*StandIn, *http.ServeMux)) *StandIn {
 	s := &StandIn{t: t, kind: kind, path: path, dir: t.TempDir(), Now: time.Now}
 	must(t, os.MkdirAll(s.gitDir(), 0o700))
 	s.Git("init", "--quiet", "--bare", "--initial-branch=main")

@@ -50,7 +50,7 @@ func (s *StandIn) serve(handle func(request) any) http.HandlerFunc {
 		}
 		encoded, err := json.Marshal(answer)
 		if err != nil {
-			s.t.Error(err)
+			s.t.Errorf("encode an answer: %v", err)
 		}
 		if tag := fmt.Sprintf(`W/"%x"`, sha256.Sum256(encoded)); status == http.StatusOK {
 			w.Header().Set("ETag", tag)

@@ -9,7 +9,6 @@ import (
 	"net/http/httptest"
 	"net/url"
 	"sync"
-	"testing"
 
 	"github.com/mosaic-agents/mosaic/schemas"
 )
@@ -21,6 +20,15 @@ const (
 	Writer = "writer"
 	Reader = "reader"
 )
+
+// Host is what a stand-in needs of the test, or the chaos run, that it serves.
+type Host interface {
+	Helper()
+	Cleanup(func())
+	TempDir() string
+	Errorf(format string, args ...any)
+	Fatalf(format string, args ...any)
+}
 
 // Forge is what people do on a forge, and see there. A failure fails the test.
 type Forge interface {
@@ -70,7 +78,7 @@ type Front struct {
 	fault Fault
 }
 
-func newFront(t testing.TB, forge http.Handler) *Front {
+func newFront(t Host, forge http.Handler) *Front {
 	front := &Front{}
 	front.Server = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		// CGI takes no chunked body, and a proxy would cut one off when the answer begins.
@@ -96,9 +104,9 @@ func (f *Front) Inject(fault Fault) {
 	f.fault = fault
 }
 
-func must(t testing.TB, err error) {
+func must(t Host, err error) {
 	t.Helper()
 	if err != nil {
-		t.Fatal(err)
+		t.Fatalf("%v", err)
 	}
 }
