@@ -12,6 +12,7 @@ import (
 
 	"github.com/mosaic-agents/mosaic/internal/basics/inert"
 	"github.com/mosaic-agents/mosaic/internal/formats/picture"
+	"github.com/mosaic-agents/mosaic/internal/formats/picture/scale"
 	"github.com/mosaic-agents/mosaic/internal/formats/textfile"
 )
 
@@ -135,7 +136,7 @@ func (a *readArguments) serve(ctx context.Context, backend Backend) (Answer, err
 
 // show answers with the picture that a file holds.
 func (f *file) show() (Answer, error) {
-	fitted, err := picture.Fit(f.image)
+	fitted, err := scale.Fit(f.image)
 	if err != nil {
 		return Answer{}, fmt.Errorf("%s is a picture that cannot be shown: %w", shown(f.path), err)
 	}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/mosaic-agents/mosaic/internal/formats/picture"
+	"github.com/mosaic-agents/mosaic/internal/formats/picture/scale"
 	"github.com/mosaic-agents/mosaic/records"
 	"github.com/mosaic-agents/mosaic/supervisor/observe"
 )
@@ -46,7 +47,7 @@ func (c *conversation) attachedPictures(ctx context.Context) (pictures []picture
 		if err != nil {
 			return nil, "", err
 		}
-		fitted, unfit := picture.Fit(content)
+		fitted, unfit := scale.Fit(content)
 		if unfit != nil {
 			lines += fmt.Sprintf("You are not shown it, since %s.", unfit)
 			continue

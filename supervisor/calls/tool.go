@@ -8,7 +8,7 @@ import (
 
 	"github.com/mosaic-agents/mosaic/internal/basics/crashpoint"
 	"github.com/mosaic-agents/mosaic/internal/basics/inert"
-	"github.com/mosaic-agents/mosaic/internal/formats/picture"
+	"github.com/mosaic-agents/mosaic/internal/formats/picture/scale"
 	"github.com/mosaic-agents/mosaic/internal/outside/toolserver"
 	"github.com/mosaic-agents/mosaic/records"
 	"github.com/mosaic-agents/mosaic/schemas"
@@ -119,7 +119,7 @@ func answerOf(result toolserver.Result) answer {
 			got.Text += fmt.Sprintf("\n[%d more pictures are not shown]", len(result.Pictures)-i)
 			break
 		}
-		fitted, err := picture.Fit(content)
+		fitted, err := scale.Fit(content)
 		if err != nil {
 			got.Text += fmt.Sprintf("\n[A picture is not shown: %s]", err)
 			continue

@@ -1,4 +1,4 @@
-package picture
+package scale
 
 import (
 	"bytes"
@@ -10,6 +10,8 @@ import (
 	"math/rand/v2"
 	"strings"
 	"testing"
+
+	"github.com/mosaic-agents/mosaic/internal/formats/picture"
 )
 
 func encoded(t *testing.T, width, height int, noisy bool) []byte {
@@ -45,7 +47,7 @@ func TestWhateverFitsIsWithinTheLimits(t *testing.T) {
 			t.Fatal(err)
 		}
 		config, _, err := image.DecodeConfig(bytes.NewReader(p.Content))
-		fits := len(p.Content) <= MaxBytes && image.Pt(config.Width, config.Height) == p.Size && TypeOf(p.Content) == p.Type
+		fits := len(p.Content) <= maxBytes && image.Pt(config.Width, config.Height) == p.Size && picture.TypeOf(p.Content) == p.Type
 		if got := p.Type + " " + p.String(); err != nil || !fits || !strings.HasPrefix(got, want) {
 			t.Errorf("want %s, got %s of %d bytes (%v)", want, got, len(p.Content), err)
 		}
@@ -63,7 +65,7 @@ func TestWhatAProviderWouldRefuseIsRefusedHere(t *testing.T) {
 			t.Errorf("want %q, got %v", want, err)
 		}
 	}
-	if found := TypeOf([]byte(`<svg xmlns="http://www.w3.org/2000/svg"/>`)); found != "" {
+	if found := picture.TypeOf([]byte(`<svg xmlns="http://www.w3.org/2000/svg"/>`)); found != "" {
 		t.Errorf("a drawing that may hold a script counts as %s", found)
 	}
 }
