@@ -4,9 +4,10 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"net/netip"
 	"net/url"
 	"strings"
+
+	"github.com/mosaic-agents/mosaic/internal/basics/localhost"
 )
 
 // The APIs that the relay speaks, by Pi's names for them.
@@ -88,8 +89,7 @@ func parseBase(base string) (*url.URL, error) {
 		return nil, errors.New(
 			"the base URL holds a user name or password: give the secret as the account's key instead")
 	}
-	address, _ := netip.ParseAddr(u.Hostname()) // a name gives the zero address, which is not loopback
-	if bare && (u.Hostname() == "localhost" || address.IsLoopback()) {
+	if bare && localhost.Is(u.Hostname()) {
 		u.Scheme = "http"
 	}
 	return u, nil

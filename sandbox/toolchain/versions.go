@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/mosaic-agents/mosaic/internal/basics/lazy"
+	"github.com/mosaic-agents/mosaic/internal/basics/smallfile"
 )
 
 // A version manager goes by a file of the current folder, and probes do not run in the checkout. So the version that
@@ -43,7 +44,7 @@ func toolVersion(tool string) func() *regexp.Regexp {
 // askedVersions returns the variables for the versions that a checkout names. The user's own variables go first.
 func askedVersions(checkout string) (env []string) {
 	for _, each := range versionFiles {
-		content, err := os.ReadFile(filepath.Join(checkout, each.file))
+		content, err := smallfile.Read(filepath.Join(checkout, each.file), smallfile.Usual)
 		match := each.version().FindStringSubmatch(strings.TrimPrefix(string(content), "\ufeff") + "\n")
 		if checkout == "" || err != nil || match == nil {
 			continue

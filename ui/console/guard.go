@@ -2,8 +2,9 @@ package console
 
 import (
 	"net/http"
-	"net/netip"
 	"net/url"
+
+	"github.com/mosaic-agents/mosaic/internal/basics/localhost"
 )
 
 const contentPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
@@ -51,7 +52,5 @@ func guard(next http.Handler) http.Handler {
 // Local reports whether a request is addressed to this machine by a name that DNS cannot rebind. Any port
 // will do, since a tunnel may have its own.
 func Local(r *http.Request) bool {
-	name := (&url.URL{Host: r.Host}).Hostname()
-	address, err := netip.ParseAddr(name)
-	return name == "localhost" || err == nil && address.IsLoopback()
+	return localhost.Is((&url.URL{Host: r.Host}).Hostname())
 }

@@ -2,13 +2,13 @@ package home
 
 import (
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
 
 	"github.com/mosaic-agents/mosaic/internal/basics/durable"
+	"github.com/mosaic-agents/mosaic/internal/basics/smallfile"
 	"github.com/mosaic-agents/mosaic/schemas"
 )
 
@@ -24,17 +24,10 @@ func (h Home) Key(account schemas.ID) (string, error) { return ReadKey(h.keyFile
 
 // ReadKey reads a key from a file that only its owner can.
 func ReadKey(path string) (string, error) {
-	info, err := os.Stat(path)
+	content, err := smallfile.ReadSecret(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return "", errors.New("none is stored")
 	}
-	if err != nil {
-		return "", err
-	}
-	if info.Mode().Perm()&0o077 != 0 {
-		return "", fmt.Errorf("other users can read %[1]s; run `chmod 600 %[1]s`", path)
-	}
-	content, err := os.ReadFile(path)
 	if err != nil {
 		return "", err
 	}

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/mosaic-agents/mosaic/internal/basics/smallfile"
 	"github.com/mosaic-agents/mosaic/schemas"
 	"github.com/mosaic-agents/mosaic/schemas/strict"
 )
@@ -30,7 +31,7 @@ type Skill struct {
 
 // readText reads Markdown so that a byte order mark and CRLF make no difference.
 func readText(path string) (string, error) {
-	content, err := readBounded(path)
+	content, err := smallfile.Read(path, smallfile.Usual)
 	if err != nil {
 		return "", err
 	}

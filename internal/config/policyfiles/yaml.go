@@ -3,9 +3,7 @@ package policyfiles
 import (
 	"errors"
 	"fmt"
-	"io"
 	"math"
-	"os"
 	"path"
 	"path/filepath"
 	"regexp"
@@ -17,6 +15,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"go.yaml.in/yaml/v3"
 
+	"github.com/mosaic-agents/mosaic/internal/basics/smallfile"
 	"github.com/mosaic-agents/mosaic/internal/config/yamlfile"
 	"github.com/mosaic-agents/mosaic/schemas"
 	"github.com/mosaic-agents/mosaic/schemas/strict"
@@ -42,21 +41,8 @@ func (d *document) locate(err error) error {
 	return fmt.Errorf("%s:%d: %w", d.path, max(1, d.lines[string(pointer)]), err)
 }
 
-func readBounded(path string) ([]byte, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	content, err := io.ReadAll(io.LimitReader(file, schemas.MaxFrameBytes+1))
-	if len(content) > schemas.MaxFrameBytes {
-		return nil, fmt.Errorf("%s is over 1 MiB", path)
-	}
-	return content, err
-}
-
 func (l Loader) parse(path string) (*document, error) {
-	content, err := readBounded(path)
+	content, err := smallfile.Read(path, smallfile.Usual)
 	if err != nil {
 		return nil, err
 	}

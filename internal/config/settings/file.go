@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/mosaic-agents/mosaic/internal/basics/lazy"
+	"github.com/mosaic-agents/mosaic/internal/basics/smallfile"
 )
 
 // file is the settings file as it was read. The zero value stands for none.
@@ -42,7 +43,7 @@ func readFile(usual string) (file, error) {
 		}
 	}
 	if found != "" {
-		content, err := os.ReadFile(found)
+		content, err := smallfile.Read(found, smallfile.Usual)
 		return file{found, string(content)}, err
 	}
 	for _, path := range others {
@@ -64,7 +65,7 @@ func isProgram(path string) bool {
 }
 
 func holdsSettings(path string) bool {
-	content, _ := os.ReadFile(path) // one that cannot be read holds none
+	content, _ := smallfile.Read(path, smallfile.Usual) // one that cannot be read holds none
 	typed, err := file{path, string(content)}.entries()
 	return err == nil && len(typed.values) > 0
 }

@@ -12,6 +12,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
+
+	"github.com/mosaic-agents/mosaic/internal/basics/smallfile"
 )
 
 // authorityFiles each name a file of certificates, and authorityDirs a list of folders of such files.
@@ -21,6 +23,9 @@ var authorityFiles = []string{
 }
 
 const authorityDirs = "SSL_CERT_DIR"
+
+// maxAuthorityBytes is many times the size of a distribution's whole bundle.
+const maxAuthorityBytes = 16 << 20
 
 // systemBundles are where distributions keep their authorities.
 var systemBundles = []string{
@@ -39,7 +44,7 @@ type certificates struct {
 
 // add reads a file in PEM, or one certificate in DER as Windows exports it.
 func (c *certificates) add(path string) error {
-	content, err := os.ReadFile(path)
+	content, err := smallfile.Read(path, maxAuthorityBytes)
 	if err != nil {
 		return err
 	}

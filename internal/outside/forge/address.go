@@ -6,12 +6,12 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"net/netip"
 	"net/url"
 	"slices"
 	"strings"
 
 	"github.com/mosaic-agents/mosaic/internal/basics/lazy"
+	"github.com/mosaic-agents/mosaic/internal/basics/localhost"
 	"github.com/mosaic-agents/mosaic/schemas"
 )
 
@@ -96,9 +96,7 @@ func Valid(a schemas.ForgeAddress) error {
 	if err != nil || parsed.Host == "" || parsed.User != nil || strings.ContainsAny(string(a.URL), "?# ") {
 		return errors.New("the forge's URL is not valid; give one like https://git.example.com in --url")
 	}
-	ip, _ := netip.ParseAddr(parsed.Hostname()) // a name gives the zero address, which is no loopback
-	local := ip.IsLoopback() || parsed.Hostname() == "localhost"
-	if parsed.Scheme != "https" && (parsed.Scheme != "http" || !local) {
+	if !localhost.OrEncrypted(parsed) {
 		return fmt.Errorf("the token would go to %s unencrypted; "+
 			"give its https:// address in --url, or that of a tunnel on 127.0.0.1", parsed.Host)
 	}

@@ -7,13 +7,13 @@ import (
 	"errors"
 	"fmt"
 	"net/mail"
-	"net/netip"
 	"net/url"
 	"path"
 	"slices"
 	"strings"
 
 	"github.com/mosaic-agents/mosaic/internal/basics/lazy"
+	"github.com/mosaic-agents/mosaic/internal/basics/localhost"
 	"github.com/mosaic-agents/mosaic/internal/outside/webhook"
 )
 
@@ -154,13 +154,8 @@ func (c Channel) checkURL() error {
 		return errors.New("url must be the service's base, with no ? or #")
 	}
 	sendsSecret := u.User != nil || c.Kind != Webhook && c.Secret != ""
-	private := u.Scheme == "https" || loopback(u.Hostname())
+	private := u.Scheme == "https" || localhost.Is(u.Hostname())
 	return require(private || !sendsSecret, "http:// would show the secret to the network; use https://")
 }
 
 func (c Channel) base() string { return strings.TrimRight(cmp.Or(c.URL, publicBase[c.Kind]), "/") }
-
-func loopback(host string) bool {
-	address, _ := netip.ParseAddr(host) // a name gives the zero address, which is not loopback
-	return host == "localhost" || address.IsLoopback()
-}

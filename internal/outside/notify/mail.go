@@ -13,13 +13,15 @@ import (
 	"strings"
 
 	"github.com/wneessen/go-mail"
+
+	"github.com/mosaic-agents/mosaic/internal/basics/localhost"
 )
 
 const mailLimit = 64 << 10
 
 func sendMail(ctx context.Context, c Channel, n Notice) *Failure {
 	server, _ := url.Parse(c.URL) // Validate has parsed it.
-	return submit(ctx, c, n, server, !loopback(server.Hostname()))
+	return submit(ctx, c, n, server, !localhost.Is(server.Hostname()))
 }
 
 func submit(ctx context.Context, c Channel, n Notice, server *url.URL, needsTLS bool) *Failure {

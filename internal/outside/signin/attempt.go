@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"net/netip"
 	"net/url"
 	"slices"
 	"strings"
@@ -18,6 +17,8 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/google/uuid"
 	"golang.org/x/oauth2"
+
+	"github.com/mosaic-agents/mosaic/internal/basics/localhost"
 )
 
 const (
@@ -100,8 +101,7 @@ func private(address string) error {
 	if err != nil {
 		return err
 	}
-	ip, _ := netip.ParseAddr(u.Hostname()) // a name gives the zero address, which is not loopback
-	if u.Scheme != "https" && (u.Scheme != "http" || !ip.IsLoopback()) {
+	if !localhost.OrEncrypted(u) {
 		return fmt.Errorf("%q is not an https URL, so no token goes there", address)
 	}
 	return nil

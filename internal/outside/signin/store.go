@@ -15,6 +15,7 @@ import (
 
 	"github.com/mosaic-agents/mosaic/internal/basics/durable"
 	"github.com/mosaic-agents/mosaic/internal/basics/filelock"
+	"github.com/mosaic-agents/mosaic/internal/basics/smallfile"
 )
 
 // The addresses of the real service.
@@ -89,17 +90,10 @@ func (now stored) lacking() error {
 }
 
 func (s Store) read() (now stored, err error) {
-	info, err := os.Stat(s.Path)
+	content, err := smallfile.ReadSecret(s.Path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return now, nil
 	}
-	if err != nil {
-		return now, err
-	}
-	if info.Mode().Perm()&0o077 != 0 {
-		return now, fmt.Errorf("other users can read %[1]s; run `chmod 600 %[1]s`", s.Path)
-	}
-	content, err := os.ReadFile(s.Path)
 	if err != nil {
 		return now, err
 	}

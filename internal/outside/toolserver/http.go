@@ -9,7 +9,6 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptrace"
-	"net/netip"
 	"net/url"
 	"strings"
 	"sync/atomic"
@@ -18,6 +17,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"github.com/mosaic-agents/mosaic/internal/basics/localhost"
 	"github.com/mosaic-agents/mosaic/internal/outside/corporate"
 	"github.com/mosaic-agents/mosaic/schemas"
 )
@@ -67,15 +67,10 @@ func CheckPrivate(address string) error {
 	if err != nil {
 		return err
 	}
-	if u.Scheme == "https" || u.Scheme == "http" && isLoopback(u) {
+	if localhost.OrEncrypted(u) {
 		return nil
 	}
 	return faultf("credentials go only over https, or to this machine, and %s is neither; use https", origin(u))
-}
-
-func isLoopback(u *url.URL) bool {
-	ip, err := netip.ParseAddr(u.Hostname())
-	return err == nil && ip.IsLoopback() || strings.EqualFold(u.Hostname(), "localhost")
 }
 
 func origin(u *url.URL) string { return strings.ToLower(u.Scheme + "://" + u.Host) }

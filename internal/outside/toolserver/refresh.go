@@ -12,6 +12,7 @@ import (
 	"golang.org/x/oauth2"
 	"golang.org/x/oauth2/clientcredentials"
 
+	"github.com/mosaic-agents/mosaic/internal/basics/localhost"
 	"github.com/mosaic-agents/mosaic/internal/outside/corporate"
 	"github.com/mosaic-agents/mosaic/schemas"
 )
@@ -131,7 +132,9 @@ func (t toAuthority) RoundTrip(request *http.Request) (*http.Response, error) {
 }
 
 func (t toAuthority) check(to *url.URL) error {
-	if server, err := url.Parse(t.server); isLoopback(to) && (err != nil || !isLoopback(server)) {
+	server, err := url.Parse(t.server)
+	serverIsHere := err == nil && localhost.Is(server.Hostname())
+	if localhost.Is(to.Hostname()) && !serverIsHere {
 		return errors.New("a server elsewhere cannot have its sign-in on this machine")
 	}
 	return CheckPrivate(to.String())

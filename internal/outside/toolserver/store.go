@@ -20,6 +20,7 @@ import (
 
 	"github.com/mosaic-agents/mosaic/internal/basics/durable"
 	"github.com/mosaic-agents/mosaic/internal/basics/filelock"
+	"github.com/mosaic-agents/mosaic/internal/basics/smallfile"
 	"github.com/mosaic-agents/mosaic/schemas"
 	"github.com/mosaic-agents/mosaic/schemas/strict"
 )
@@ -61,17 +62,10 @@ func (s Store) Load(name schemas.ID) (Secrets, error) {
 		return Secrets{}, fmt.Errorf("the name %q %w", name, err)
 	}
 	path := s.path(name)
-	info, err := os.Stat(path)
+	content, err := smallfile.ReadSecret(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return Secrets{}, nil
 	}
-	if err != nil {
-		return Secrets{}, err
-	}
-	if info.Mode().Perm()&0o077 != 0 {
-		return Secrets{}, fmt.Errorf("other users can read %[1]s; run `chmod 600 %[1]s`", path)
-	}
-	content, err := os.ReadFile(path)
 	if err != nil {
 		return Secrets{}, err
 	}
@@ -112,6 +106,9 @@ func (s Store) write(name schemas.ID, secrets Secrets) error {
 	content, err := json.Marshal(secrets, json.Deterministic(true))
 	if err != nil {
 		return errors.New("a secret is not UTF-8 text; encode it, as with base64")
+	}
+	if len(content) > smallfile.Usual {
+		return errors.New("a server's secrets may have 1 MiB in all; give it a large file with --mount")
 	}
 	return durable.WriteFile(s.path(name), content, 0o600)
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/net/http/httpguts"
 
+	"github.com/mosaic-agents/mosaic/internal/basics/values"
 	"github.com/mosaic-agents/mosaic/internal/outside/toolserver"
 	"github.com/mosaic-agents/mosaic/schemas"
 	"github.com/mosaic-agents/mosaic/schemas/strict"
@@ -120,13 +121,7 @@ func merged(old, given map[string]string) map[string]string {
 
 // union keeps the order in which the items first come.
 func union[T comparable](lists ...[]T) []T {
-	var all []T
-	for _, item := range slices.Concat(lists...) {
-		if !slices.Contains(all, item) {
-			all = append(all, item)
-		}
-	}
-	return all
+	return values.Union(nil, slices.Concat(lists...)...)
 }
 
 // reachFlags say what a server may reach, and for how long.
