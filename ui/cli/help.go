@@ -1,11 +1,32 @@
 package cli
 
 import (
+	"fmt"
 	"strings"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 )
+
+// daily lists the commands that most days need, in the order of a task's life.
+var daily = []string{
+	"init", "run", "status", "task list", "task log", "task answer",
+	"task show", "task diff", "task revise", "task land", "task cancel", "console",
+}
+
+const conventions = "An ID may be cut to any unique start. Results go to stdout, and all else to stderr.\n" +
+	"Exit codes: 0 done, 1 the work failed, 2 usage, 3 refused, 4 a person must act or the wait timed out."
+
+// overview is what the program's own help begins with.
+func overview(root *cobra.Command) string {
+	var text strings.Builder
+	fmt.Fprintf(&text, "%s.\n\nEvery day:\n", root.Short)
+	for _, name := range daily {
+		cmd, _, _ := root.Find(strings.Fields(name)) // a test shows that each exists
+		fmt.Fprintf(&text, "  %-12s %s\n", name, cmd.Short)
+	}
+	return text.String() + "\n" + conventions
+}
 
 // valueNames says what each flag takes, in the words that usage lines have for arguments. A key is a
 // flag, or "COMMAND --flag" where one command's differs. Help shows the word, and completion goes by it.

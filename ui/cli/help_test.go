@@ -65,6 +65,27 @@ func TestHelpShowsTheExampleAndWhatFlagsTake(t *testing.T) {
 	}
 }
 
+func TestTheProgramsHelpLeadsWithTheCommandsOfDailyUse(t *testing.T) {
+	var out strings.Builder
+	root := commandTree()
+	root.SetOut(&out)
+	root.SetArgs([]string{"--help"})
+	if err := root.Execute(); err != nil {
+		t.Fatal(err)
+	}
+	lead, _, _ := strings.Cut(out.String(), "Usage:")
+	rows := regexp.MustCompile(`(?m)^  (\S+(?: \S+)?)  +(.+)$`).FindAllStringSubmatch(lead, -1)
+	if len(rows) != 12 {
+		t.Errorf("it leads with %d commands:\n%s", len(rows), lead)
+	}
+	for _, row := range rows {
+		cmd, rest, err := root.Find(strings.Fields(row[1]))
+		if err != nil || len(rest) > 0 || isGroup(cmd) || cmd.Short != row[2] {
+			t.Errorf("%q is not a command with its summary", row[0])
+		}
+	}
+}
+
 func TestNamesFollowOnePattern(t *testing.T) {
 	kebab := regexp.MustCompile(`^[a-z]+(-[a-z]+)*$`)
 	names := valueNames()

@@ -91,17 +91,18 @@ func sections() []section {
 func newRoot(f *command.Factory, noHome error) *cobra.Command {
 	cobra.EnableCommandSorting = false // help lists the usual commands first
 	root := command.Group("mosaic", "Run coding agents that you can walk away from")
-	root.Long = root.Short + ".\n\n" +
-		"An ID may be cut to any unique start. Results go to stdout, and all else to stderr.\n" +
-		"Exit codes: 0 done, 1 the work failed, 2 usage, 3 refused, 4 a person must act or the wait timed out."
+	root.Long = root.Short + ".\n\n" + conventions
 	root.Example = "  mosaic init --provider anthropic --model claude-sonnet-5-6 --api-key-env ANTHROPIC_API_KEY\n" +
-		"  mosaic run \"make the failing test pass\" --check \"go test ./...\"\n  mosaic task diff"
+		"  mosaic run \"make the failing test pass\" --check \"go test ./...\"\n" +
+		"  mosaic task diff\n" +
+		"  mosaic task land"
 	root.Version = buildinfo.Version()
 	root.SilenceErrors = true
 	root.SilenceUsage = true
 	help := root.HelpFunc()
 	root.SetHelpFunc(func(cmd *cobra.Command, args []string) {
 		prepareHelp(root)
+		root.Long = overview(root)
 		help(cmd, args)
 	})
 	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {

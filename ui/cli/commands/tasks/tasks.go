@@ -89,7 +89,8 @@ func newList(f *command.Factory) *cobra.Command {
 	o := &listOptions{io: f.IO, api: f.API, lander: landing.New(f)}
 	cmd := command.New(command.Spec{
 		Use:     "list [WORD...]",
-		Short:   "List tasks, oldest first; with words, those that have each in their purpose or at the start of their ID",
+		Short:   "List tasks, oldest first, or search them",
+		More:    "With words, it lists the tasks that have each in their purpose or at the start of their ID.",
 		Example: "task list\n  mosaic task list --state needs-you\n  mosaic task list flaky test --state landed",
 		Run:     command.In(f.Scopes.Widest, o.run),
 	})
