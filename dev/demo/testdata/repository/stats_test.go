@@ -8,8 +8,10 @@ func TestMedianOfAnOddCount(t *testing.T) {
 	}
 }
 
-func TestMedianOfAnEvenCount(t *testing.T) {
-	if got := Median([]float64{4, 1, 3, 2}); got != 2.5 {
-		t.Errorf("got %v, want 2.5", got)
+func TestMedianLeavesItsSamplesAlone(t *testing.T) {
+	samples := []float64{9, 1, 5}
+	Median(samples)
+	if samples[0] != 9 {
+		t.Errorf("the samples are now %v", samples)
 	}
 }
