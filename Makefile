@@ -69,9 +69,11 @@ test-long: test-bin
 RELEASE = 777b2b4
 RELEASE_BIN = $(CURDIR)/.tools/release-$(RELEASE)
 test-upgrade: test-bin tools
+	@dev/tools/install-postgres
 	@dev/tools/build-release $(RELEASE) $(RELEASE_BIN)
 	MOSAIC_HOME=$(RELEASE_BIN) $(RELEASE_BIN)/mosaic setup
-	MOSAIC_RELEASE_BIN=$(RELEASE_BIN) $(TEST) -tags upgrade -run '^TestUpgrade' ./dev/e2e
+	PATH="$$PATH:$(CURDIR)/.tools/postgres/bin" MOSAIC_RELEASE=$(RELEASE) MOSAIC_RELEASE_BIN=$(RELEASE_BIN) \
+		$(TEST) -tags upgrade -run '^TestUpgrade' ./dev/e2e
 
 # The package, the archive and `go install`, each used as the docs say by someone with an empty home.
 test-dist:
@@ -166,7 +168,7 @@ lint: tools
 	tsc -p dev/bench --typeRoots .tools/types/node_modules/@types
 	shellcheck --shell=sh --exclude=SC2154 sandbox/workspace/scripts/*.sh sandbox/provision/*.sh
 	shellcheck .ci/run dev/packaging/dist dev/packaging/keep-daemon dev/vm/run dev/tools/need-bubblewrap dev/tools/install dev/tools/install-toolchains dev/tools/install-peers dev/tools/dev-stack dev/tools/as-ordinary-user
-	shellcheck dev/tools/build-release dev/tools/install-pgbouncer dev/tools/install-providers dev/tools/install-squid dev/tools/install-sshd dev/tools/install-gits dev/tools/install-gitea dev/tools/install-mcp
+	shellcheck dev/tools/build-release dev/tools/install-pgbouncer dev/tools/install-postgres dev/tools/install-providers dev/tools/install-squid dev/tools/install-sshd dev/tools/install-gits dev/tools/install-gitea dev/tools/install-mcp
 
 generate:
 	go generate ./schemas

@@ -112,6 +112,7 @@ func (b *Broker) Serve(ctx context.Context, caller Caller, frame []byte) schemas
 		b.makeRoom()
 	}
 	c := b.newCall(caller, request)
+	c.frame = frame
 	if caller.Emit != nil {
 		c.Caller.Emit = func(frame schemas.Frame) error {
 			if frame.Event != nil || frame.Progress != nil {
@@ -123,6 +124,9 @@ func (b *Broker) Serve(ctx context.Context, caller Caller, frame []byte) schemas
 		}
 	}
 	data, err := c.serve(ctx)
+	if answer, ok := data.(answeredElsewhere); ok {
+		return answer.Response
+	}
 	// Nobody but an engine hears of an entry that a power cut could still take.
 	if c.Actor.Kind != schemas.Agent && c.receipt != nil {
 		if unflushed := b.Journal.Flush(ctx); unflushed != nil {

@@ -21,6 +21,8 @@ type call struct {
 	*access.Request
 	Caller  Caller
 	handler handler
+	// frame is the request as it was sent.
+	frame []byte
 	// within is set for a request that is part of another, and is admitted in that one's transaction.
 	within  *records.Tx
 	receipt *schemas.Receipt
@@ -47,6 +49,13 @@ func (c *call) serve(ctx context.Context) (data any, err error) {
 	}
 	if c.Digest, err = schemas.Fingerprint(c.Request.Request); err != nil {
 		return nil, schemas.Refuse(schemas.ReasonInvalidRequest, "the request has no canonical form: %s", err)
+	}
+	holder, err := c.otherHolder(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if holder != "" {
+		return c.sendErrand(ctx, holder)
 	}
 	return c.handler(ctx, c)
 }

@@ -8,6 +8,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/mosaic-agents/mosaic/internal/basics/crashpoint"
+	"github.com/mosaic-agents/mosaic/records/internal/postgres"
 	"github.com/mosaic-agents/mosaic/schemas"
 )
 
@@ -54,6 +56,11 @@ func (j *Journal) migrate(ctx context.Context, files fs.FS) (epoch schemas.ID, e
 	} else if format == len(steps) {
 		return epoch, nil
 	}
+	if format > 0 && j.Shared() {
+		if err := othersStopped(v, epoch); err != nil {
+			return "", err
+		}
+	}
 	for _, step := range steps[format:] {
 		script, err := fs.ReadFile(files, step)
 		if err == nil {
@@ -73,5 +80,30 @@ func (j *Journal) migrate(ctx context.Context, files fs.FS) (epoch schemas.ID, e
 	if _, err := tx.Exec(stamp, strconv.Itoa(len(steps)), epoch); err != nil {
 		return "", err
 	}
-	return epoch, tx.Commit()
+	crashpoint.At("migration.written")
+	if err := tx.Commit(); err != nil {
+		return "", err
+	}
+	crashpoint.At("migration.committed")
+	return epoch, nil
+}
+
+// othersStopped refuses to migrate under another host's daemon. That one checked the format only when it started, and
+// would go on writing in the old one.
+func othersStopped(v *View, epoch schemas.ID) error {
+	for _, host := range v.Hosts.List() {
+		if host.ID == v.journal.host {
+			continue
+		}
+		running, err := postgres.Listening(v.sql, channelOf(epoch), string(host.ID))
+		if err != nil {
+			return err
+		}
+		if running {
+			const text = "it needs a new format, and host %s still runs the earlier version; " +
+				"run `mosaic daemon stop` there first (nothing was changed)"
+			return fmt.Errorf(text, host)
+		}
+	}
+	return v.err
 }

@@ -1,7 +1,6 @@
 package records
 
 import (
-	"cmp"
 	"context"
 	"time"
 
@@ -16,6 +15,10 @@ type Presence struct {
 	DayBudget schemas.Budget `json:"dayBudget"`
 	// Keys lists the accounts whose keys it holds.
 	Keys []schemas.ID `json:"keys"`
+	// Secrets lists the MCP servers whose secrets it holds.
+	Secrets []schemas.ID `json:"secrets,omitzero"`
+	// SignIn is when its sign-in was made, to the nanosecond. Only a copy has the same.
+	SignIn time.Time `json:"signIn,omitzero"`
 	// Heartbeats are by run, and Connections by execution.
 	Heartbeats  map[schemas.ID]schemas.Time         `json:"heartbeats"`
 	Connections map[schemas.ID][]schemas.Connection `json:"connections"`
@@ -26,22 +29,19 @@ const serverNow = `(extract(epoch FROM clock_timestamp()) * 1000)::bigint`
 // Report publishes this host's presence, which counts for as long as lasting, and wakes the watchers of some
 // scopes on every host. It takes no part in the write lock.
 func (j *Journal) Report(ctx context.Context, p Presence, lasting time.Duration, changed ...schemas.Scope) error {
-	defer j.announce(wakeups{Scopes: changed})
 	if !j.Shared() {
+		j.announce(wakeups{Scopes: changed})
 		return nil
 	}
-	tx, err := j.reader.BeginTx(ctx, nil)
+	state, err := json.Marshal(p)
 	if err != nil {
 		return err
 	}
-	defer tx.Rollback() //nolint:errcheck // a no-op after the commit
-	v := newView(j, tx)
-	state, err := json.Marshal(p)
-	v.exec(`INSERT INTO presences VALUES ($1, `+serverNow+`, $2, $3)
-		ON CONFLICT (host) DO UPDATE SET seen = excluded.seen, lasting = excluded.lasting, state = excluded.state`,
-		j.host, lasting.Milliseconds(), string(state))
-	j.broadcast(v, wakeups{Scopes: changed})
-	return cmp.Or(err, v.err, tx.Commit())
+	return j.writeAside(ctx, changed, func(v *View) {
+		v.exec(`INSERT INTO presences VALUES ($1, `+serverNow+`, $2, $3)
+			ON CONFLICT (host) DO UPDATE SET seen = excluded.seen, lasting = excluded.lasting, state = excluded.state`,
+			j.host, lasting.Milliseconds(), string(state))
+	})
 }
 
 // Presence gives what another host last said, and whether it is away. The time before the server's own
@@ -78,12 +78,17 @@ func (r Hosts) Away(host schemas.ID) bool {
 	return host != "" && host != r.v.journal.host && !r.WrittenOff(host) && r.Presence(host).Away
 }
 
+// AtWork reports whether another host is heard from, and has neither stopped nor been written off.
+func (r Hosts) AtWork(host schemas.ID) bool {
+	p := r.Presence(host)
+	return p.Status != schemas.HostWrittenOff && !p.Away && !p.Stopped
+}
+
 // Peers lists the other hosts that are at work.
 func (r Hosts) Peers() (peers []Presence) {
 	for _, h := range r.List() {
-		p := r.Presence(h.ID)
-		if h.ID != r.v.journal.host && h.Status != schemas.HostWrittenOff && !p.Away && !p.Stopped {
-			peers = append(peers, p)
+		if h.ID != r.v.journal.host && r.AtWork(h.ID) {
+			peers = append(peers, r.Presence(h.ID))
 		}
 	}
 	return peers

@@ -47,7 +47,7 @@ func OpenShared(ctx context.Context, at Server, dir string, host schemas.ID) (*J
 	if err != nil {
 		return nil, err
 	}
-	if j.hangUp, err = j.server.Listen(ctx, j.channel(), string(host), j.hear); errors.Is(err, postgres.ErrTaken) {
+	if j.hangUp, err = j.server.Listen(ctx, channelOf(j.epoch), string(host), j.hear); errors.Is(err, postgres.ErrTaken) {
 		const text = "another daemon has this journal open as host %s, so %s is a copy of its data root; " +
 			"give this machine an empty one"
 		err = fmt.Errorf(text, host.Short(), dir)
@@ -93,7 +93,25 @@ func (j *Journal) commit(ctx context.Context, tx *Tx) error {
 	return fmt.Errorf("%w: %w", ErrUnconfirmed, failure)
 }
 
-func (j *Journal) channel() string { return "mosaic-" + string(j.epoch) }
+// writeAside changes tables that are outside the chain, so it takes no part in the write lock. It then wakes the
+// watchers of some scopes on every host.
+func (j *Journal) writeAside(ctx context.Context, changed []schemas.Scope, write func(*View)) error {
+	defer j.announce(wakeups{Scopes: changed})
+	tx, err := j.reader.BeginTx(ctx, nil)
+	v := newView(j, tx)
+	if !v.check(err) {
+		return v.err
+	}
+	defer tx.Rollback() //nolint:errcheck // a no-op after the commit
+	write(v)
+	j.broadcast(v, wakeups{Scopes: changed})
+	if v.err == nil {
+		v.check(tx.Commit())
+	}
+	return v.err
+}
+
+func channelOf(epoch schemas.ID) string { return "mosaic-" + string(epoch) }
 
 // maxPayload is less than PostgreSQL takes in a notification.
 const maxPayload = 7000
@@ -108,7 +126,7 @@ func (j *Journal) broadcast(v *View, s wakeups) {
 	if len(payload) > maxPayload {
 		payload = nil
 	}
-	v.exec(`SELECT pg_notify($1, $2)`, j.channel(), string(payload))
+	v.exec(`SELECT pg_notify($1, $2)`, channelOf(j.epoch), string(payload))
 }
 
 // hear takes in another host's wakeups. With none, anything may have changed.

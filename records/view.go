@@ -36,6 +36,7 @@ type View struct {
 	Forges       Forges
 	Publications Publications
 	Outbox       Outbox
+	Errands      Errands
 
 	journal    *Journal
 	sql        *sql.Tx
@@ -74,6 +75,7 @@ func newView(journal *Journal, transaction *sql.Tx) *View {
 	v.Forges = Forges{v}
 	v.Publications = Publications{publications.in(v)}
 	v.Outbox = Outbox{v}
+	v.Errands = Errands{v}
 	return v
 }
 

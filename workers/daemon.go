@@ -191,6 +191,7 @@ func Serve(ctx context.Context, config Config) (err error) {
 	background.Go(func() { watch.run(requests) })
 	if journal.Shared() {
 		background.Go(func() { failed <- dispatch.watchHosts(requests, b) })
+		background.Go(func() { b.ServeErrands(requests) })
 	}
 	background.Go(func() { dispatch.followBudget(requests, config.Settings.Live) })
 	background.Go(func() { publisher.Follow(requests, b, config.Settings.ForgeInterval) })

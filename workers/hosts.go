@@ -22,6 +22,9 @@ func join(ctx context.Context, b *broker.Broker) error {
 	if !journal.Shared() {
 		return nil
 	}
+	if err := journal.RemoveOwnErrands(ctx); err != nil {
+		return err
+	}
 	if err := b.Presence.Report(ctx); err != nil {
 		return err
 	}

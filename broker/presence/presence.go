@@ -13,9 +13,7 @@ import (
 	"github.com/mosaic-agents/mosaic/internal/basics/values"
 	"github.com/mosaic-agents/mosaic/internal/config/home"
 	"github.com/mosaic-agents/mosaic/internal/config/settings"
-	"github.com/mosaic-agents/mosaic/internal/outside/signin"
 	"github.com/mosaic-agents/mosaic/records"
-	"github.com/mosaic-agents/mosaic/records/policy"
 	"github.com/mosaic-agents/mosaic/schemas"
 	"github.com/mosaic-agents/mosaic/supervisor/files"
 )
@@ -56,42 +54,11 @@ func (h *Host) Now(v *records.View) records.Presence {
 	p.Busy = len(p.Heartbeats)
 	if h.Journal.Shared() {
 		p.Keys = h.keys(v)
+		p.Secrets = h.serverSecrets(v)
+		p.SignIn = h.signIn()
 		p.Unfit = h.Unfit(v)
 	}
 	return p
-}
-
-func (h *Host) keys(v *records.View) (held []schemas.ID) {
-	for _, account := range v.Records.Definitions(schemas.Accounts) {
-		if h.lackOf(v, account.Ref.ID) == nil {
-			held = append(held, account.Ref.ID)
-		}
-	}
-	return held
-}
-
-func (h *Host) lackOf(v *records.View, id schemas.ID) *signin.Lack {
-	return signin.LackOf(h.Home, id, policy.DefinedOrZero[schemas.Account](v.Records, schemas.Accounts, id))
-}
-
-// Unfit says why runs would fail here and need not elsewhere, or is empty. A new host that lacks something
-// must not work its way through the queue.
-func (h *Host) Unfit(v *records.View) string {
-	if err := h.Harness.Installed(); err != nil {
-		return err.Error()
-	} else if h.Disk.FreeBytes() < h.Settings.DiskReserve {
-		return "its disk is nearly full; `mosaic prune` frees finished workspaces"
-	}
-	for _, other := range v.Hosts.List() {
-		for _, account := range v.Hosts.Presence(other.ID).Keys {
-			_, defined := v.Records.Definition(schemas.Accounts, account)
-			peer := other.ID != h.Journal.Host() && other.Status != schemas.HostWrittenOff
-			if lack := h.lackOf(v, account); defined && peer && lack != nil {
-				return fmt.Sprintf("it has no %s for account %s; run `%s` there", lack.What, account, lack.Mend)
-			}
-		}
-	}
-	return ""
 }
 
 // silences is how many times the journal's patience a host is waited for before it counts as away. By then,
@@ -107,7 +74,7 @@ func (h *Host) Report(ctx context.Context, changed ...schemas.Scope) error {
 func (h *Host) Leave() {
 	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
 	defer cancel()
-	_ = h.report(ctx, true, nil) // or else it has just gone silent
+	_ = h.report(ctx, true, []schemas.Scope{records.ErrandChanges}) // or else it has just gone silent
 }
 
 func (h *Host) report(ctx context.Context, stopped bool, changed []schemas.Scope) (err error) {

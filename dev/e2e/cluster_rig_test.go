@@ -3,12 +3,10 @@
 package e2e
 
 import (
-	"os"
 	"testing"
 
 	"github.com/mosaic-agents/mosaic/dev/harness"
 	"github.com/mosaic-agents/mosaic/dev/scripted"
-	"github.com/mosaic-agents/mosaic/schemas"
 )
 
 type cluster struct {
@@ -42,12 +40,31 @@ func (c cluster) add() *rig {
 	t := c.first.t
 	added, err := c.Add()
 	check(t, err)
-	t.Cleanup(func() {
-		if text, _ := os.ReadFile(added.Paths().Log()); t.Failed() {
-			t.Logf("the log of %s ends:\n%s", added.Dir, text[max(0, len(text)-4000):])
-		}
-	})
+	t.Cleanup(func() { logIfFailed(t, added) })
 	return &rig{added, t, c.first.model}
 }
 
-func (r *rig) hostID() schemas.ID { return lines[schemas.Status](r, "daemon start")[0].Host }
+// onServers is bare, for a host that stays in this process's network. So it reaches the stand-ins on loopback.
+func onServers(t *testing.T, content files, script scripted.Script) *rig {
+	c, err := harness.NewCluster(t.TempDir())
+	check(t, err)
+	t.Cleanup(c.Close)
+	r := bare(t, content, script)
+	check(t, r.Configure(c.Settings()))
+	return r
+}
+
+// withWorker drains a host that is set up, and adds another that takes all the runs.
+func (r *rig) withWorker() *rig {
+	worker := r.another()
+	worker.ok("init --project repo")
+	r.ok("host drain")
+	return worker
+}
+
+// deskAndWorker makes one host to give the commands on, and one that has the tasks' files.
+func deskAndWorker(t *testing.T, content files, script scripted.Script) (desk, worker *rig) {
+	desk = onServers(t, content, script)
+	check(t, desk.Init(desk.model.URL).Err())
+	return desk, desk.withWorker()
+}

@@ -70,7 +70,7 @@ func namedPoints(t *testing.T) (points []string) {
 // them.
 var testedApart = []string{
 	"prune", "transfer", "delivery", "retirement", "call", "rebase", "backup", "upload", "proof",
-	"land", "drop", "publish", "signin", "mcp",
+	"land", "drop", "publish", "signin", "mcp", "migration",
 }
 
 func pointsOf(t *testing.T, family string, composed ...string) []string {

@@ -1,4 +1,4 @@
-//go:build forge || fixtures || browser
+//go:build forge || fixtures || browser || cluster
 
 package e2e
 

@@ -9,6 +9,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/mosaic-agents/mosaic/dev/harness"
+	"github.com/mosaic-agents/mosaic/dev/postgres"
 	"github.com/mosaic-agents/mosaic/dev/scripted"
 )
 
@@ -25,12 +27,57 @@ func released(t *testing.T, content files, script scripted.Script) *rig {
 	return r
 }
 
+// onEachJournal runs a test on the released programs with SQLite, and again with PostgreSQL and an outside Temporal.
+func onEachJournal(t *testing.T, content files, script scripted.Script, test func(*rig)) {
+	t.Run("SQLite", func(t *testing.T) {
+		t.Parallel()
+		test(released(t, content, script))
+	})
+	t.Run("PostgreSQL", func(t *testing.T) {
+		t.Parallel()
+		r := released(t, content, script)
+		r.shareOnLoopback()
+		test(r)
+	})
+}
+
+// shareOnLoopback has a rig that is not set up use outside servers. Its daemon stops before they do.
+func (r *rig) shareOnLoopback() {
+	database, err := postgres.New(r.Dir, "127.0.0.1")
+	check(r.t, err)
+	r.t.Cleanup(database.Crash)
+	check(r.t, database.Start())
+	temporal, err := harness.NewDevServer(r.Dir, "127.0.0.1")
+	check(r.t, err)
+	r.t.Cleanup(temporal.Kill)
+	check(r.t, temporal.Start())
+	const settings = "temporal: {address: '%s'}\njournal: {url: '%s'}\n"
+	r.write("config.yaml", fmt.Sprintf(settings, temporal.Address, database.URL()))
+	r.t.Cleanup(func() { r.Mosaic("daemon", "stop") })
+}
+
+// install replaces the rig's programs, and leaves any daemon running.
+func (r *rig) install(programs string) {
+	r.t.Helper()
+	check(r.t, os.Remove(r.Bin))
+	check(r.t, os.Symlink(programs, r.Bin))
+}
+
+// killedAt runs a daemon, which must die at a crash point before it is ready.
+func (r *rig) killedAt(point string) {
+	r.t.Helper()
+	check(r.t, r.Arm(point))
+	ended := harness.Start(r.Command(filepath.Join(r.Bin, "mosaicd")))()
+	if ended.Code != -1 || r.Armed(point) {
+		r.t.Fatalf("want a kill at %s: %s", point, ended)
+	}
+}
+
 // upgrade installs today's programs in place of the released ones, and starts the daemon.
 func (r *rig) upgrade() {
 	r.t.Helper()
 	r.daemonIs("", "before the upgrade")
-	check(r.t, os.Remove(r.Bin))
-	check(r.t, os.Symlink(bin, r.Bin))
+	r.install(bin)
 	r.ok("setup")
 	r.ok("daemon start")
 	r.daemonIs(filepath.Join(bin, "mosaicd"), "after the upgrade")

@@ -55,7 +55,12 @@ const logo = "\x00\xff\r\nlogo"
 func TestUpgradeKeepsAReleasedHomeWholeAndFinishesItsWork(t *testing.T) {
 	t.Parallel()
 	content := files{"greet.sh": "echo Helo\n", "old-name": "moved\n", "obsolete": "gone\n", ".gitignore": "*.log\n"}
-	h := &oldHome{privileged: startHelper(released(t, content, upgradeModel), capabilities)}
+	onEachJournal(t, content, upgradeModel, keepsHomeWhole)
+}
+
+func keepsHomeWhole(r *rig) {
+	t := r.t
+	h := &oldHome{privileged: startHelper(r, capabilities)}
 	check(t, h.Init(h.model.URL).Err())
 	h.sh(grantNotes)
 	h.finishWork()
@@ -63,6 +68,10 @@ func TestUpgradeKeepsAReleasedHomeWholeAndFinishesItsWork(t *testing.T) {
 	h.leaveWorkUnfinished()
 	h.killRelease()
 
+	h.install(bin)
+	for _, point := range pointsOf(t, "migration") {
+		h.killedAt(point)
+	}
 	h.upgrade()
 	h.helper.Restart()
 	// Each step builds on those before it.

@@ -101,22 +101,27 @@ func (c *Cluster) Settings() string {
 		"temporal:\n  address: %s\njournal:\n  url: %s\n  patience: 4s\n", c.Temporal.Address, c.Postgres.URL())
 }
 
-// Add makes another host as the manual says: with a copy of the first one's settings, policy and keys, and a clone
-// of its repository. It does not start its daemon.
+// Add makes another host like the first, on the bridge.
 func (c *Cluster) Add() (*Rig, error) {
-	first := c.Hosts[0]
-	dir := filepath.Join(first.Dir, fmt.Sprint("host", len(c.Hosts)))
-	r := &Rig{
-		Bin:      first.Bin,
+	r, err := c.Hosts[0].Another(fmt.Sprint("host", len(c.Hosts)))
+	return r, errors.Join(err, c.Plug(r))
+}
+
+// Another makes a further host as the manual says: with a copy of this one's settings, policy and keys, and a clone
+// of its repository. It does not start its daemon.
+func (r *Rig) Another(name string) (*Rig, error) {
+	dir := filepath.Join(r.Dir, name)
+	other := &Rig{
+		Bin:      r.Bin,
 		Dir:      dir,
 		Home:     filepath.Join(dir, "home"),
 		Checkout: filepath.Join(dir, "repo"),
-		Env:      slices.Clone(first.Env),
+		Env:      slices.Clone(r.Env),
 	}
-	copied := first.Shell(fmt.Sprintf(
+	copied := r.Shell(fmt.Sprintf(
 		`mkdir -p %[1]s/crash %[1]s/home; git clone -q . %[1]s/repo; cp -a "$MOSAIC_HOME"/{config.yaml,policy,keys} %[1]s/home`,
 		dir))
-	return r, errors.Join(copied.Err(), c.Plug(r))
+	return other, copied.Err()
 }
 
 // Cut drops all that a host sends or is sent, without a word to either side.

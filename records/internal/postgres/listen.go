@@ -2,6 +2,7 @@ package postgres
 
 import (
 	"context"
+	"database/sql"
 	"errors"
 	"time"
 
@@ -50,6 +51,15 @@ func (s *Server) Listen(
 	return func() { end(); <-done }, nil
 }
 
+// Listening reports whether some session listens under a name. If none does, none can until tx ends.
+func Listening(tx *sql.Tx, channel, name string) (bool, error) {
+	var free bool
+	err := tx.QueryRow(`SELECT pg_try_advisory_xact_lock(hashtextextended($1, 0))`, lockOf(channel, name)).Scan(&free)
+	return !free, err
+}
+
+func lockOf(channel, name string) string { return channel + " " + name }
+
 // subscribe tries until ctx ends.
 func (s *Server) subscribe(ctx context.Context, channel, name string) (*pgx.Conn, error) {
 	for failure := error(nil); ; {
@@ -57,7 +67,7 @@ func (s *Server) subscribe(ctx context.Context, channel, name string) (*pgx.Conn
 		if err == nil {
 			var held bool
 			lock := `SELECT pg_try_advisory_lock(hashtextextended($1, 0))`
-			err = conn.QueryRow(ctx, lock, channel+" "+name).Scan(&held)
+			err = conn.QueryRow(ctx, lock, lockOf(channel, name)).Scan(&held)
 			if err == nil && !held {
 				err = ErrTaken
 			} else if err == nil {
