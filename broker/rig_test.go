@@ -152,6 +152,8 @@ func (r *rig) deliver(ctx context.Context, letter records.Letter) {
 	case letter.Signal != "":
 	case letter.Workflow == records.CommandWorkflow:
 		_, err = r.Supervisor.Commands.Run(ctx, letter.Subject)
+	case letter.Workflow == records.CapabilityWorkflow && r.callsATool(letter.Subject):
+		err = r.Supervisor.Calls.Run(ctx, letter.Subject)
 	case letter.Workflow == records.LaunchWorkflow:
 		err = r.Journal.Write(ctx, records.Supervisor, func(tx *records.Tx) error {
 			e, _ := tx.Executions.Get(letter.Subject)

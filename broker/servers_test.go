@@ -10,6 +10,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"github.com/mosaic-agents/mosaic/records"
 	"github.com/mosaic-agents/mosaic/schemas"
 )
 
@@ -44,6 +45,10 @@ func (r *rig) serveGreeter() *atomic.Int64 {
 	r.role("greeting", schemas.Role{Grant: grant(Operations()...), Tools: []schemas.Label{"greeter/hello"}})
 	r.apply()
 	return &calls
+}
+
+func (r *rig) callsATool(call schemas.ID) bool {
+	return look(r, func(v *records.View) bool { return v.Calls.OrZero(call).Tool != nil })
 }
 
 func answerAboutServers(r *rig) {

@@ -24,6 +24,15 @@ func NewID() ID {
 	return ID(fmt.Sprintf("%x-%x-%x-%x-%x", b[:4], b[4:6], b[6:8], b[8:10], b[10:]))
 }
 
+// Valid reports whether id has the schema's form. It spares the CLI the time that a validator takes to load.
+func (id ID) Valid() bool {
+	const lettersAndDigits = "abcdefghijklmnopqrstuvwxyz0123456789"
+	if id == "" || len(id) > 64 || !strings.Contains(lettersAndDigits, string(id[:1])) {
+		return false
+	}
+	return strings.Trim(string(id), lettersAndDigits+"._-") == ""
+}
+
 // Short abbreviates a UUID for display and leaves a chosen name whole.
 func (id ID) Short() string {
 	if len(id) == 36 && id[8] == '-' && id[13] == '-' {

@@ -31,7 +31,7 @@ func TestAnAgentIsHeldToItsPathsAndExplainSaysWhy(t *testing.T) {
 	last := r.model.Requests()[3]
 	mentions(t, last.System, "You write documentation.", "Use short sentences.", "docs (write)")
 	equal(t, "tools", fmt.Sprint(slices.Sorted(slices.Values(last.Tools))),
-		"[bash edit find give_up grep ls message_receive read work_propose work_read write]")
+		"[bash edit find give_up grep ls message_receive process read work_propose work_read write]")
 	mentions(t, last.Messages[2].Text, "project registration", "main.go")
 	mentions(t, last.Messages[4].Text, "Read-only file system")
 	equal(t, "changed", fmt.Sprint(view.Result.FileCount, view.Result.Files[0].Path), "1docs/b.md")

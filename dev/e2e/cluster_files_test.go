@@ -79,7 +79,7 @@ func TestClusterInterruptedCommandIsUndoneFromAnotherHost(t *testing.T) {
 	worker.appears("called")
 	worker.Kill()
 	worker.ok("daemon start")
-	desk.ok("recover resolve --undo --note seen", string(desk.reaches(task, schemas.RunWaitingRecovery).Run.BlockedBy))
+	desk.ok("recover resolve --undo --note seen", string(desk.wait(4, task).Run.BlockedBy))
 	equal(t, "the result is empty", desk.wait(0, task).Unchanged, true)
 	equal(t, "hits", server.hits.Load(), 1)
 }

@@ -68,7 +68,7 @@ func TestTheMainJobOnEachAPI(t *testing.T) {
 			equal(t, "API", first.API, api)
 			equal(t, "key", first.Key, harness.Key)
 			equal(t, "tools", fmt.Sprint(slices.Sorted(slices.Values(first.Tools))),
-				"[ask_owner bash edit find give_up grep ls message_receive read write]")
+				"[ask_owner bash edit find give_up grep ls message_receive process read write]")
 			mentions(t, first.System, "software engineer", "Greetings end without a full stop.")
 			mentions(t, r.ok("record list context-source"), "agents.md")
 			order := r.ok("audit log")

@@ -5,7 +5,6 @@ import (
 	_ "embed"
 	"fmt"
 	"net/http"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -94,16 +93,15 @@ func TestAServerHasOnlyWhatPolicyGivesItAndAloneHasItsSecret(t *testing.T) {
 func TestRolesGrantAServersToolsByName(t *testing.T) {
 	t.Parallel()
 	r := ready(t, greeter, playing(
-		unruly("look"), unruly("echo"), runs("touch held; until [ -e go ]; do sleep 0.05; done"), unruly("echo")))
+		unruly("look"), unruly("echo"), runs("touch held; sleep 600"), unruly("echo")))
 	r.addUnruly("--tool echo")
 	task := r.detach("use them")
-	held := r.appears("held")
+	r.appears("held")
 	offered := slices.DeleteFunc(r.lastRequest().Tools, func(name string) bool { return !strings.HasPrefix(name, "mcp") })
 	equal(t, "the tools offered", fmt.Sprint(offered), "[mcp__unruly__echo]")
 	r.ok("mcp remove unruly")
-	_ = os.WriteFile(filepath.Join(filepath.Dir(held), "go"), nil, 0o644) // its files may have been taken away
-	r.Mosaic("task", "wait", task)
-	r.eventually("it has tried again", func() bool { return len(r.answers()) == 4 })
+	r.exits(1, words("task wait", task), "does not list the MCP server unruly")
+	r.ok("task retry", task)
 	mentions(t, r.answers()[1], "got")
 	omits(t, r.answers()[3], "got")
 	equal(t, "the calls made", strings.Count(r.ok("audit log --json --type call.changed"), `"status":"permitted"`), 1)

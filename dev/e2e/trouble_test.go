@@ -182,7 +182,8 @@ func TestOnlyTheDaemonLinksTemporalAndSQL(t *testing.T) {
 		return modules.String()
 	}
 	mentions(t, linked("mosaicd"), "go.temporal.io/server", "modernc.org/sqlite")
-	omits(t, linked("mosaic")+linked("mosaic-init"), "temporal", "sqlite", "pgx", "jsonschema")
+	// Each of these takes milliseconds to load.
+	omits(t, linked("mosaic")+linked("mosaic-init"), "temporal", "sqlite", "pgx", "santhosh-tekuri/jsonschema")
 }
 
 func TestNoCommandActsOnAPlaceThatWasNotMeant(t *testing.T) {

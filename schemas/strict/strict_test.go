@@ -167,3 +167,16 @@ func FuzzDecodeRequest(f *testing.F) {
 		}
 	})
 }
+
+func TestAnIDIsValidExactlyIfTheSchemaSaysSo(t *testing.T) {
+	ids := []schemas.ID{"", "é", schemas.ID(strings.Repeat("a", 64)), schemas.ID(strings.Repeat("a", 65))}
+	for r := range rune(128) {
+		c := schemas.ID(r)
+		ids = append(ids, c, "a"+c, "a"+c+"a")
+	}
+	for _, id := range ids {
+		if err := Check(id); id.Valid() != (err == nil) {
+			t.Errorf("%q: Valid is %t, and the schema says %v", id, id.Valid(), err)
+		}
+	}
+}

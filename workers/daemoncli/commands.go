@@ -134,6 +134,16 @@ func Main() {
 		Hidden: true,
 		RunE:   func(cmd *cobra.Command, _ []string) error { return mcpstdio.Serve(cmd.Context()) },
 	}, &cobra.Command{
+		Use:    "definition NAME",
+		Short:  "Check one definition of the policy folder and print it as JSON, for `mosaic mcp`",
+		Args:   cobra.ExactArgs(1),
+		Hidden: true,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			content, err := policyLoader(h).JSON(args[0])
+			fmt.Fprintln(cmd.OutOrStdout(), content)
+			return err
+		},
+	}, &cobra.Command{
 		Use:   "restore DIR",
 		Short: "Bring a backup back as a new epoch, while the daemon is stopped",
 		Args:  cobra.ExactArgs(1),
@@ -214,16 +224,16 @@ func ceilings(cmd *cobra.Command) (err error) {
 	return host.Close()
 }
 
+func policyLoader(h home.Home) policyfiles.Loader {
+	return policyfiles.Loader{Dir: h.Policy(), Expand: egress.Expand, Private: []string{h.Config, h.Data}}
+}
+
 func check(cmd *cobra.Command, h home.Home) error {
 	_, badSettings := settings.Load(h.Settings(), cmd.Flags())
 	if _, err := os.Stat(h.Policy()); err != nil {
 		return badSettings
 	}
-	set, badPolicy := policyfiles.Loader{
-		Dir:     h.Policy(),
-		Expand:  egress.Expand,
-		Private: []string{h.Config, h.Data},
-	}.Load(nil)
+	set, badPolicy := policyLoader(h).Load(nil)
 	if badPolicy == nil {
 		badPolicy = set.Check()
 	}

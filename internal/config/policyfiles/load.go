@@ -117,6 +117,13 @@ func as[T any](check func(Loader, schemas.ID, T) error) reader {
 	}
 }
 
+// JSON reads one definition, named like roles/coder. It gives "" if that has no file.
+func (l Loader) JSON(name string) (string, error) {
+	set, err := l.Load([]string{name})
+	registry, id, _ := strings.Cut(name, "/") // a name with no slash finds nothing
+	return string(set[Name{schemas.Registry(registry), schemas.ID(id)}].Content), err
+}
+
 // Load reads the named definitions, or all if only is nil. Its error lists every faulty file, with the line.
 func (l Loader) Load(only []string) (Set, error) {
 	folders, err := os.ReadDir(l.Dir)

@@ -22,7 +22,6 @@ import (
 	"github.com/mosaic-agents/mosaic/internal/basics/filelock"
 	"github.com/mosaic-agents/mosaic/internal/basics/smallfile"
 	"github.com/mosaic-agents/mosaic/schemas"
-	"github.com/mosaic-agents/mosaic/schemas/strict"
 )
 
 // Store is a folder with one owner-only file for each server. Any number of processes may use it at once.
@@ -58,8 +57,8 @@ func (s Store) path(name schemas.ID) string { return filepath.Join(s.Dir, string
 
 // Load gives the zero value for a server that has no secrets.
 func (s Store) Load(name schemas.ID) (Secrets, error) {
-	if err := strict.Check(name); err != nil {
-		return Secrets{}, fmt.Errorf("the name %q %w", name, err)
+	if !name.Valid() {
+		return Secrets{}, fmt.Errorf("%q is no name for a server", name)
 	}
 	path := s.path(name)
 	content, err := smallfile.ReadSecret(path)
@@ -115,8 +114,8 @@ func (s Store) write(name schemas.ID, secrets Secrets) error {
 
 // locked lets nobody else change a server's secrets while change runs.
 func (s Store) locked(ctx context.Context, name schemas.ID, change func() error) error {
-	if err := strict.Check(name); err != nil {
-		return fmt.Errorf("the name %q %w", name, err)
+	if !name.Valid() {
+		return fmt.Errorf("%q is no name for a server", name)
 	}
 	if err := durable.MkdirAll(s.Dir, 0o700); err != nil {
 		return err

@@ -5,12 +5,12 @@ import (
 	"fmt"
 	"slices"
 	"time"
+	"unicode/utf8"
 
 	"github.com/go-json-experiment/json"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/mosaic-agents/mosaic/schemas"
-	"github.com/mosaic-agents/mosaic/schemas/strict"
 )
 
 const (
@@ -86,6 +86,9 @@ func uncached(next mcp.MethodHandler) mcp.MethodHandler {
 	}
 }
 
+// maxName is the length of the longest label.
+const maxName = 256
+
 type ttlKey struct{}
 
 func (l *listing) add(tool schemas.ServedTool) error {
@@ -94,8 +97,8 @@ func (l *listing) add(tool schemas.ServedTool) error {
 		const text = "the server offers more than %d tools or %d KiB of them; start it with fewer"
 		return faultf(text, maxTools, maxListed>>10)
 	}
-	if err := strict.Check(tool.Name); err != nil {
-		return faultf("the server offers a tool whose name %w", err)
+	if length := utf8.RuneCountInString(string(tool.Name)); length == 0 || length > maxName {
+		return faultf("the server offers a tool whose name is empty, or over %d characters", maxName)
 	}
 	if _, twice := Find(l.tools, tool.Name); twice {
 		return faultf("the server offers two tools named %q", tool.Name)

@@ -33,6 +33,7 @@ var decoding sync.Mutex
 // Fit keeps an image that is upright and within the limits as it is. It turns any other, and scales it down. Of an
 // animation it takes the start.
 func Fit(content []byte) (picture.Picture, error) {
+	content = withoutBadOptionalChunks(content)
 	config, _, err := image.DecodeConfig(bytes.NewReader(content))
 	if err != nil {
 		return picture.Picture{}, fmt.Errorf("it is damaged (%w)", err)

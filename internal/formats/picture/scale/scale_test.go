@@ -8,6 +8,7 @@ import (
 	"image/gif"
 	"image/png"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 
@@ -51,6 +52,21 @@ func TestWhateverFitsIsWithinTheLimits(t *testing.T) {
 		if got := p.Type + " " + p.String(); err != nil || !fits || !strings.HasPrefix(got, want) {
 			t.Errorf("want %s, got %s of %d bytes (%v)", want, got, len(p.Content), err)
 		}
+	}
+}
+
+// The picture that MCP's reference server sends is such a one.
+func TestAWrongChecksumSpoilsAPNGOnlyInAChunkThatItNeeds(t *testing.T) {
+	whole := encoded(t, 40, 30, true)
+	const afterHeader = 33
+	with := func(chunk string) []byte {
+		return slices.Concat(whole[:afterHeader], []byte("\x00\x00\x00\x03"+chunk+"abcBAD!"), whole[afterHeader:])
+	}
+	if p, err := Fit(with("iCCP")); err != nil || !bytes.Equal(p.Content, whole) {
+		t.Errorf("with a bad profile: %d bytes for %d, %v", len(p.Content), len(whole), err)
+	}
+	if _, err := Fit(with("PLTE")); err == nil {
+		t.Error("a bad palette was taken")
 	}
 }
 

@@ -11,19 +11,26 @@ import (
 
 	"github.com/mosaic-agents/mosaic/broker/client"
 	"github.com/mosaic-agents/mosaic/internal/basics/filelock"
-	"github.com/mosaic-agents/mosaic/internal/config/policyfiles"
 	"github.com/mosaic-agents/mosaic/schemas"
 	"github.com/mosaic-agents/mosaic/ui/cli/local"
 )
+
+// definition names a file of the folder.
+type definition struct {
+	Registry schemas.Registry
+	ID       schemas.ID
+}
+
+func (d definition) String() string { return string(d.Registry) + "/" + string(d.ID) }
 
 // edit changes several files of the folder, which are then published together or all put back.
 type edit struct {
 	folder
 	ctx context.Context
 	// before has the content that each changed file had, or nil if it is new.
-	before map[policyfiles.Name][]byte
+	before map[definition][]byte
 	// unpublished is a file that was deleted, and of which the daemon knows nothing.
-	unpublished policyfiles.Name
+	unpublished definition
 }
 
 // change takes turns with init, which writes the same files.
@@ -35,7 +42,7 @@ func (f folder) change(ctx context.Context, change func(*edit) error) error {
 		return err
 	}
 	defer lock.Close()
-	e := &edit{folder: f, ctx: ctx, before: map[policyfiles.Name][]byte{}}
+	e := &edit{folder: f, ctx: ctx, before: map[definition][]byte{}}
 	if err = change(e); err == nil {
 		err = e.publish()
 	}
@@ -47,7 +54,7 @@ func (f folder) change(ctx context.Context, change func(*edit) error) error {
 
 // open takes note of a file that is about to change.
 func (e *edit) open(registry schemas.Registry, id schemas.ID) error {
-	name := policyfiles.Name{Registry: registry, ID: id}
+	name := definition{Registry: registry, ID: id}
 	if _, isOpen := e.before[name]; isOpen {
 		return nil
 	}
@@ -98,7 +105,7 @@ func (e *edit) writeServer(id schemas.ID, server schemas.ToolServer) error {
 	if err := e.open(schemas.ToolServers, id); err != nil {
 		return err
 	}
-	old, _ := read[schemas.ToolServer](e.folder, schemas.ToolServers, id) // all of a faulty one is written anew
+	old, _ := read[schemas.ToolServer](e.ctx, e.folder, schemas.ToolServers, id) // a faulty one is written anew
 	had, has := fieldsOf(old), fieldsOf(server)
 	var pairs []any
 	for _, key := range strings.Fields("command url env mounts endpoints workspace timeout repeatable tools") {

@@ -11,9 +11,7 @@ import (
 
 	"github.com/mosaic-agents/mosaic/broker/client"
 	"github.com/mosaic-agents/mosaic/internal/config/home"
-	"github.com/mosaic-agents/mosaic/internal/config/policyfiles"
 	"github.com/mosaic-agents/mosaic/internal/outside/toolserver"
-	"github.com/mosaic-agents/mosaic/sandbox/egress"
 	"github.com/mosaic-agents/mosaic/schemas"
 	"github.com/mosaic-agents/mosaic/ui/cli/command"
 	"github.com/mosaic-agents/mosaic/ui/cli/exit"
@@ -29,26 +27,30 @@ type folder struct {
 	home    home.Home
 	policy  local.Policy
 	secrets toolserver.Store
+	// load gives a definition as JSON, or "" if it has no file.
+	load func(context.Context, definition) (string, error)
 }
 
 func newFolder(f *command.Factory) folder {
 	secrets := toolserver.Store{Dir: f.Home.ServerSecrets()}
-	return folder{stderr: f.IO.Err, api: f.API, home: f.Home, policy: f.Policy, secrets: secrets}
+	return folder{stderr: f.IO.Err, api: f.API, home: f.Home, policy: f.Policy, secrets: secrets, load: loadByDaemon}
 }
 
 // read checks a definition as the daemon would. One that has no file has the zero value.
-func read[T any](f folder, registry schemas.Registry, id schemas.ID) (content T, err error) {
-	private := []string{f.home.Config, f.home.Data}
-	loader := policyfiles.Loader{Dir: f.policy.Dir, Expand: egress.Expand, Private: private}
-	name := policyfiles.Name{Registry: registry, ID: id}
-	set, err := loader.Load([]string{name.String()})
+func read[T any](ctx context.Context, f folder, registry schemas.Registry, id schemas.ID) (content T, err error) {
+	checked, err := f.load(ctx, definition{registry, id})
 	if err != nil {
 		return content, exit.Usage("%s", err)
 	}
-	if file, exists := set[name]; exists {
-		err = json.Unmarshal(file.Content, &content)
+	if checked != "" {
+		err = json.Unmarshal([]byte(checked), &content)
 	}
 	return content, err
+}
+
+// loadByDaemon leaves the checking to mosaicd, since a validator would slow every start of this program.
+func loadByDaemon(ctx context.Context, name definition) (string, error) {
+	return local.Mosaicd(ctx, "definition", name.String())
 }
 
 func (f folder) has(server schemas.ID) bool {
@@ -92,7 +94,7 @@ func (f folder) policyOf(ctx context.Context, project schemas.Scope) (schemas.ID
 
 // rolesOfCoder gives the roles that must all name a tool for the project's coder to have it.
 func (f folder) rolesOfCoder(ctx context.Context, project schemas.Scope) ([]schemas.ID, error) {
-	agent, err := read[schemas.AgentPolicy](f, schemas.Agents, lookup.DefaultAgent)
+	agent, err := read[schemas.AgentPolicy](ctx, f, schemas.Agents, lookup.DefaultAgent)
 	if err != nil {
 		return nil, err
 	}

@@ -33,13 +33,13 @@ func (in installer) prepare(ctx context.Context, project schemas.Scope, w *wish)
 	if err != nil {
 		return err
 	}
-	old, err := read[schemas.ToolServer](in.folder, schemas.ToolServers, w.name)
+	old, err := read[schemas.ToolServer](ctx, in.folder, schemas.ToolServers, w.name)
 	if err != nil {
 		return err
 	}
 	switch {
 	case len(w.server.Command) > 0:
-		profile, err := in.profileOf(policyID)
+		profile, err := in.profileOf(ctx, policyID)
 		if err != nil {
 			return err
 		}
@@ -66,19 +66,19 @@ func (in installer) prepare(ctx context.Context, project schemas.Scope, w *wish)
 	return w.check()
 }
 
-func (in installer) profileOf(policyID schemas.ID) (schemas.SandboxProfile, error) {
-	policy, err := read[schemas.ProjectPolicy](in.folder, schemas.ProjectPolicies, policyID)
+func (in installer) profileOf(ctx context.Context, policyID schemas.ID) (schemas.SandboxProfile, error) {
+	policy, err := read[schemas.ProjectPolicy](ctx, in.folder, schemas.ProjectPolicies, policyID)
 	if err != nil {
 		return schemas.SandboxProfile{}, err
 	}
-	return read[schemas.SandboxProfile](in.folder, schemas.SandboxProfiles, policy.Sandbox)
+	return read[schemas.SandboxProfile](ctx, in.folder, schemas.SandboxProfiles, policy.Sandbox)
 }
 
 // install asks a server for its tools, pins and grants them, and publishes that. If it fails, nothing has changed.
 func (in installer) install(ctx context.Context, project schemas.Scope, w wish) (done added, err error) {
 	restore := func() {}
 	err = in.change(ctx, func(e *edit) error {
-		old, err := read[schemas.ToolServer](in.folder, schemas.ToolServers, w.name)
+		old, err := read[schemas.ToolServer](ctx, in.folder, schemas.ToolServers, w.name)
 		if err != nil {
 			return err
 		}
@@ -107,7 +107,7 @@ func (in installer) stage(e *edit, w wish, old schemas.ToolServer) error {
 	if err := e.writeServer(w.name, w.server); err != nil {
 		return err
 	}
-	_, err := read[schemas.ToolServer](in.folder, schemas.ToolServers, w.name)
+	_, err := read[schemas.ToolServer](e.ctx, in.folder, schemas.ToolServers, w.name)
 	return err
 }
 

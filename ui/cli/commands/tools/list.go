@@ -8,7 +8,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/mosaic-agents/mosaic/schemas"
-	"github.com/mosaic-agents/mosaic/schemas/strict"
 	"github.com/mosaic-agents/mosaic/ui/cli/command"
 	"github.com/mosaic-agents/mosaic/ui/cli/output"
 )
@@ -46,10 +45,10 @@ func (o *listOptions) run(ctx context.Context, scope schemas.Scope, _ []string) 
 	}
 	var servers []listed
 	for _, id := range ids {
-		if strict.Check(id) != nil || !o.has(id) {
+		if !id.Valid() || !o.has(id) {
 			continue // an editor has left it there
 		}
-		server, err := read[schemas.ToolServer](o.folder, schemas.ToolServers, id)
+		server, err := read[schemas.ToolServer](ctx, o.folder, schemas.ToolServers, id)
 		if err != nil {
 			return err
 		}

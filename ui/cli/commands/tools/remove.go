@@ -10,7 +10,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/mosaic-agents/mosaic/broker/client"
-	"github.com/mosaic-agents/mosaic/internal/config/policyfiles"
 	"github.com/mosaic-agents/mosaic/schemas"
 	"github.com/mosaic-agents/mosaic/ui/cli/command"
 	"github.com/mosaic-agents/mosaic/ui/cli/output"
@@ -91,7 +90,7 @@ func (o *removeOptions) withdraw(e *edit, name schemas.ID) error {
 	}
 	isIt := func(ref schemas.RegistryRef) bool { return ref.Registry == schemas.ToolServers && ref.ID == name }
 	if !slices.ContainsFunc(published, isIt) {
-		e.unpublished = policyfiles.Name{Registry: schemas.ToolServers, ID: name}
+		e.unpublished = definition{Registry: schemas.ToolServers, ID: name}
 	}
 	if err := os.Remove(o.policy.File(schemas.ToolServers, name)); !errors.Is(err, fs.ErrNotExist) {
 		return err

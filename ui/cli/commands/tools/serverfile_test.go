@@ -1,6 +1,7 @@
 package tools
 
 import (
+	"context"
 	"os/exec"
 	"reflect"
 	"strings"
@@ -30,14 +31,16 @@ func TestWhateverAServerSaysReadsBackFromItsFile(t *testing.T) {
 		server.Tools = append(server.Tools, tool)
 	}
 
-	e := &edit{folder: folder{policy: local.Policy{Dir: t.TempDir()}}, before: map[policyfiles.Name][]byte{}}
-	e.home.Config, e.home.Data = t.TempDir(), t.TempDir()
+	e := &edit{folder: folder{policy: local.Policy{Dir: t.TempDir()}}, before: map[definition][]byte{}}
+	e.load = func(_ context.Context, name definition) (string, error) {
+		return policyfiles.Loader{Dir: e.policy.Dir}.JSON(name.String())
+	}
 	for _, timeout := range []schemas.Duration{"1m", ""} { // the second time, it edits the file
 		server.Timeout = timeout
 		if err := e.writeServer("odd", server); err != nil {
 			t.Fatal(err)
 		}
-		got, err := read[schemas.ToolServer](e.folder, schemas.ToolServers, "odd")
+		got, err := read[schemas.ToolServer](t.Context(), e.folder, schemas.ToolServers, "odd")
 		if err != nil || !reflect.DeepEqual(got, server) {
 			t.Fatalf("%v\n got %q\nwant %q", err, got, server)
 		}

@@ -15,7 +15,6 @@ import (
 	"github.com/mosaic-agents/mosaic/internal/basics/values"
 	"github.com/mosaic-agents/mosaic/internal/outside/toolserver"
 	"github.com/mosaic-agents/mosaic/schemas"
-	"github.com/mosaic-agents/mosaic/schemas/strict"
 	"github.com/mosaic-agents/mosaic/ui/cli/exit"
 	"github.com/mosaic-agents/mosaic/ui/cli/flags"
 )
@@ -40,7 +39,7 @@ type wish struct {
 }
 
 func serverName(typed string) (schemas.ID, error) {
-	if strict.Check(schemas.ID(typed)) != nil {
+	if !schemas.ID(typed).Valid() {
 		const text = "a server's name has lower-case letters, digits, dots, dashes and underscores, such as %s"
 		return "", exit.Usage(text, flags.IDOf(typed))
 	}
@@ -145,7 +144,7 @@ func (r *reachFlags) server() (server schemas.ToolServer, err error) {
 		return server, exit.Usage("--workspace takes read or write")
 	}
 	server.Timeout = schemas.Duration(r.timeout)
-	if r.timeout != "" && strict.Check(server.Timeout) != nil {
+	if r.timeout != "" && server.Timeout.Duration() <= 0 {
 		return server, exit.Usage("--timeout takes a time with its unit, such as 90s or 10m")
 	}
 	for _, typed := range r.mounts {
