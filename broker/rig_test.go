@@ -149,11 +149,11 @@ func (r *rig) deliver(ctx context.Context, letter records.Letter) {
 		_, err = files.FinishRetirement(ctx, r.Journal, letter.Subject)
 	case letter.Signal == records.SignalStop && r.checksALanding(letter.Subject):
 		r.proveStopped(letter.Subject)
+	case letter.Workflow == records.CapabilityWorkflow && r.callsATool(letter.Subject):
+		err = r.Supervisor.Calls.Run(ctx, letter.Subject)
 	case letter.Signal != "":
 	case letter.Workflow == records.CommandWorkflow:
 		_, err = r.Supervisor.Commands.Run(ctx, letter.Subject)
-	case letter.Workflow == records.CapabilityWorkflow && r.callsATool(letter.Subject):
-		err = r.Supervisor.Calls.Run(ctx, letter.Subject)
 	case letter.Workflow == records.LaunchWorkflow:
 		err = r.Journal.Write(ctx, records.Supervisor, func(tx *records.Tx) error {
 			e, _ := tx.Executions.Get(letter.Subject)

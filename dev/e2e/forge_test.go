@@ -40,7 +40,7 @@ func TestForgeGitea(t *testing.T) {
 
 func TestForgeStandIns(t *testing.T) {
 	t.Parallel()
-	for name, standIn := range map[string]func(testing.TB) *testforge.StandIn{
+	for name, standIn := range map[string]func(testforge.Host) *testforge.StandIn{
 		"GitHub": testforge.GitHub,
 		"GitLab": testforge.GitLab,
 	} {

@@ -102,6 +102,7 @@ func TestRolesGrantAServersToolsByName(t *testing.T) {
 	r.ok("mcp remove unruly")
 	r.exits(1, words("task wait", task), "does not list the MCP server unruly")
 	r.ok("task retry", task)
+	r.wait(0, task)
 	mentions(t, r.answers()[1], "got")
 	omits(t, r.answers()[3], "got")
 	equal(t, "the calls made", strings.Count(r.ok("audit log --json --type call.changed"), `"status":"permitted"`), 1)

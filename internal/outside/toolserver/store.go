@@ -58,7 +58,7 @@ func (s Store) path(name schemas.ID) string { return filepath.Join(s.Dir, string
 // Load gives the zero value for a server that has no secrets.
 func (s Store) Load(name schemas.ID) (Secrets, error) {
 	if !name.Valid() {
-		return Secrets{}, fmt.Errorf("%q is no name for a server", name)
+		return Secrets{}, fmt.Errorf("a server cannot have the name %q", name)
 	}
 	path := s.path(name)
 	content, err := smallfile.ReadSecret(path)
@@ -115,7 +115,7 @@ func (s Store) write(name schemas.ID, secrets Secrets) error {
 // locked lets nobody else change a server's secrets while change runs.
 func (s Store) locked(ctx context.Context, name schemas.ID, change func() error) error {
 	if !name.Valid() {
-		return fmt.Errorf("%q is no name for a server", name)
+		return fmt.Errorf("a server cannot have the name %q", name)
 	}
 	if err := durable.MkdirAll(s.Dir, 0o700); err != nil {
 		return err
