@@ -37,11 +37,12 @@ func (w *Witness) agent(_ context.Context, request scripted.Request) scripted.Re
 	return scripted.Say("Finish the job")
 }
 
-// latestPart returns -1 if the conversation has no instruction.
+// latestPart returns -1 if the conversation has no instruction. The system prompt does not count, since it quotes
+// other tasks as knowledge.
 func latestPart(request scripted.Request) int {
 	latest := -1
-	for _, match := range instruction.FindAllSubmatch(request.Body, -1) {
-		number, _ := strconv.Atoi(string(match[1])) // it is digits
+	for _, match := range instruction.FindAllStringSubmatch(fmt.Sprint(request.Messages), -1) {
+		number, _ := strconv.Atoi(match[1]) // it is digits
 		latest = max(latest, number)
 	}
 	return latest
