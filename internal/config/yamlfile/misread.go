@@ -126,7 +126,15 @@ const joinsLines = "YAML joins the lines of this value into one; start it with |
 
 const dropsComment = "YAML takes the # for the start of a comment, and drops the rest of the line; " + quoteIt
 
+const noBreakSpace = "there is a no-break space, as in text copied from a web page; type a plain one"
+
+// joinedByNoBreak is a key with its value, or an item, which YAML reads as one word.
+var joinedByNoBreak = regexp.MustCompile(`^(?:-|[^\s#:]+:)\x{a0}`)
+
 func plainProblem(value, typed string, of content) string {
+	if joinedByNoBreak.MatchString(value) {
+		return noBreakSpace
+	}
 	after, oneLine := strings.CutPrefix(typed, value)
 	if !oneLine && of == prose {
 		return ""

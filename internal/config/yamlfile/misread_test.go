@@ -25,6 +25,8 @@ func TestAValueThatYAMLWouldChangeIsRefusedWithItsLine(t *testing.T) {
 		"a: ! |\n  grep x\n":                      "line 1: YAML takes the ! for a tag",
 		"a: ! 'grep x'\n":                         "line 1: YAML takes the ! for a tag",
 		"a: ! [ -e x ]\n":                         "line 1: YAML takes the ! for a tag",
+		"a:\n  b:\u00a0hunter2\n":                 "line 2: there is a no-break space",
+		"a:\n  -\u00a0hunter2\n":                  "line 2: there is a no-break space",
 		"a: !hunter2\n":                           "line 1: YAML takes the ! for a tag",
 		"a: !!binary aGk=\n":                      "line 1: YAML takes the ! for a tag",
 		"a: &x ! grep x\nb: *x\n":                 "line 1: YAML takes the ! for a tag",

@@ -71,10 +71,7 @@ var slips = []struct {
 	advice  string
 }{
 	{regexp.MustCompile("(?m)^\uFEFF?```"), "remove the ``` lines that came with it from Markdown"},
-	{
-		regexp.MustCompile(`(?m)^ *(?:-|[^\s#:]+:)?\x{a0}`),
-		"there is a no-break space, as in text copied from a web page; type a plain one",
-	},
+	{regexp.MustCompile(`(?m)^ *(?:-|[^\s#:]+:)?\x{a0}`), noBreakSpace},
 	{regexp.MustCompile(`(?m)^ *\t[ \t]*[^\s#]`), "indent with spaces, not tabs"},
 	{regexp.MustCompile(`(?m)(?:^ *- |[\[,] ?|: )[*@]`), `write a value that starts with * or @ in quotes, as "*"`},
 	{regexp.MustCompile("(?m)(?:^ *- |: )(?:[!&%`]|[>|] *[^\\s#\\d+-])"),

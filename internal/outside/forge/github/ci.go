@@ -57,7 +57,7 @@ func (c *client) checkRuns(ctx context.Context, commit string) (jobs []forge.Job
 	return jobs, err
 }
 
-// actionsJobs gives each workflow run as one job, and the jobs of a run that failed.
+// actionsJobs gives each workflow run as one job, or else its own jobs if any of them failed.
 func (c *client) actionsJobs(ctx context.Context, commit string) (jobs []forge.Job, err error) {
 	runs, err := all(func(page gh.ListOptions) ([]*gh.WorkflowRun, *gh.Response, error) {
 		options := &gh.ListWorkflowRunsOptions{HeadSHA: commit, ListOptions: page}
@@ -68,29 +68,37 @@ func (c *client) actionsJobs(ctx context.Context, commit string) (jobs []forge.J
 		return nil, forge.Lacking(err, "read checks or Actions; give it the permission to read Actions")
 	}
 	for _, run := range runs {
-		state := stateOf(run.GetConclusion())
-		if state != schemas.CIFailed {
-			jobs = append(jobs, forge.Job{Name: run.GetName(), URL: run.GetHTMLURL(), State: state})
-			continue
+		whole := forge.Job{Name: run.GetName(), URL: run.GetHTMLURL(), State: stateOf(run.GetConclusion())}
+		var parts []forge.Job
+		if whole.State == schemas.CIFailed {
+			parts, err = c.jobsOf(ctx, run.GetID())
 		}
-		parts, err := all(func(page gh.ListOptions) ([]*gh.WorkflowJob, *gh.Response, error) {
-			options := &gh.ListWorkflowJobsOptions{ListOptions: page}
-			found, response, err := c.api.Actions.ListWorkflowJobs(ctx, c.owner, c.name, run.GetID(), options)
-			return found.GetJobs(), response, err
-		})
 		if err != nil {
 			return nil, err
 		}
-		for _, part := range parts {
-			jobs = append(jobs, forge.Job{
-				ID:    part.GetID(),
-				Name:  part.GetName(),
-				URL:   part.GetHTMLURL(),
-				State: stateOf(part.GetConclusion()),
-			})
+		if forge.StateOf(parts) != schemas.CIFailed { // a run whose workflow file is invalid fails with no job
+			parts = []forge.Job{whole}
 		}
+		jobs = append(jobs, parts...)
 	}
 	return jobs, nil
+}
+
+func (c *client) jobsOf(ctx context.Context, run int64) (jobs []forge.Job, err error) {
+	listed, err := all(func(page gh.ListOptions) ([]*gh.WorkflowJob, *gh.Response, error) {
+		options := &gh.ListWorkflowJobsOptions{ListOptions: page}
+		found, response, err := c.api.Actions.ListWorkflowJobs(ctx, c.owner, c.name, run, options)
+		return found.GetJobs(), response, err
+	})
+	for _, job := range listed {
+		jobs = append(jobs, forge.Job{
+			ID:    job.GetID(),
+			Name:  job.GetName(),
+			URL:   job.GetHTMLURL(),
+			State: stateOf(job.GetConclusion()),
+		})
+	}
+	return jobs, err
 }
 
 func stateOf(conclusion string) schemas.CIState {
@@ -99,7 +107,7 @@ func stateOf(conclusion string) schemas.CIState {
 		return schemas.CIRunning
 	case "success":
 		return schemas.CIPassed
-	case "failure", "timed_out":
+	case "failure", "timed_out", "startup_failure":
 		return schemas.CIFailed
 	}
 	return schemas.CINone
