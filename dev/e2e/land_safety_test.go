@@ -147,3 +147,14 @@ func TestLandingPutsBackWhatAnInterruptedGitHadWritten(t *testing.T) {
 	r.exits(0, words("task land", task), "had it already")
 	equal(t, "the checkout", r.sh("git status --short; cat m.sh b/new; git rev-list --count HEAD"), " M mine.sh\nm\nmore\nnew\n2\n")
 }
+
+// Git's own trace says what it flushed. By default it flushes neither a new commit nor a ref.
+func TestWhatLandsIsFlushedToTheCheckoutsDisk(t *testing.T) {
+	t.Parallel()
+	r := ready(t, greeter, obedient)
+	task := r.does(0, "touch a")
+	r.sh(`mkdir ../traces; GIT_TRACE2_EVENT=$PWD/../traces mosaic task land ` + task)
+	for _, command := range []string{"commit-tree", "merge"} {
+		mentions(t, r.sh(`cat $(grep -l '"name":"`+command+`"' ../traces/*) /dev/null`), "hardware-flush")
+	}
+}

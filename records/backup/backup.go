@@ -150,7 +150,7 @@ func fill(
 	for _, d := range damaged {
 		done.Damaged = append(done.Damaged, d.what)
 	}
-	return done, errors.Join(err, syncAll(dir))
+	return done, errors.Join(err, durable.SyncFileSystem(dir))
 }
 
 func finish(unfinished *os.File, m manifest) error {

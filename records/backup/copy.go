@@ -76,13 +76,3 @@ func copyFile(from, to string) error {
 	_, err = io.Copy(target, source)
 	return errors.Join(err, target.Close())
 }
-
-// syncAll flushes the file system that holds dir, which is one flush in place of one for each file.
-func syncAll(dir string) error {
-	file, err := os.Open(dir)
-	if err != nil {
-		return err
-	}
-	defer file.Close()
-	return unix.Syncfs(int(file.Fd()))
-}

@@ -44,7 +44,8 @@ func Restore(ctx context.Context, h home.Home, dir string, open OpenVerifier) (d
 		return done, fmt.Errorf("the backup cannot be used, so nothing was changed: %w", err)
 	}
 	kept, err := restoreConfig(ctx, filepath.Join(dir, "config"), h)
-	if err := errors.Join(err, os.MkdirAll(h.Config, 0o700), syncAll(h.Config), syncAll(staged)); err != nil {
+	err = errors.Join(err, os.MkdirAll(h.Config, 0o700), durable.SyncFileSystem(h.Config), durable.SyncFileSystem(staged))
+	if err != nil {
 		return done, err
 	}
 	done.NotRestored = slices.Concat(missingChannels(h, m.Channels), done.NotRestored, kept, missingConfig(h, m.Config))

@@ -9,6 +9,8 @@ import (
 	"path/filepath"
 	"slices"
 	"sync"
+
+	"github.com/mosaic-agents/mosaic/internal/basics/durable"
 )
 
 // fewFiles is the most that are synced one by one. Beyond it, one sync of the whole filesystem is
@@ -125,7 +127,7 @@ func (b *Batch) Commit() error {
 // sync issues the syncs together, so that the filesystem can serve them with one journal commit.
 func (b *Batch) sync(paths []string) error {
 	if len(paths) > fewFiles {
-		return syncFilesystem(b.dir)
+		return durable.SyncFileSystem(b.dir)
 	}
 	errs := make([]error, len(paths))
 	var group sync.WaitGroup

@@ -17,8 +17,6 @@ import (
 	"strings"
 	"sync"
 
-	"golang.org/x/sys/unix"
-
 	"github.com/mosaic-agents/mosaic/internal/basics/durable"
 )
 
@@ -44,7 +42,7 @@ func Open(dir string) (*Store, error) {
 	// The folder is missing in a new store.
 	if interrupted, _ := os.ReadDir(s.staging); len(interrupted) > 0 {
 		// A killed process may have named objects without syncing the names.
-		if err := errors.Join(syncFilesystem(s.objects), os.RemoveAll(s.staging)); err != nil {
+		if err := errors.Join(durable.SyncFileSystem(s.objects), os.RemoveAll(s.staging)); err != nil {
 			return nil, err
 		}
 	}
@@ -75,13 +73,4 @@ func (s *Store) path(digest string) string {
 		return ""
 	}
 	return s.objects + "/" + sum[:2] + "/" + sum[2:]
-}
-
-func syncFilesystem(dir string) error {
-	file, err := os.Open(dir)
-	if err != nil {
-		return err
-	}
-	defer file.Close()
-	return os.NewSyscallError("syncfs", unix.Syncfs(int(file.Fd())))
 }

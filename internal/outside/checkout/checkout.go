@@ -83,6 +83,8 @@ var gitEnv = []string{
 func (c Checkout) command(ctx context.Context, in invocation) *exec.Cmd {
 	// A hook is the repository's own script, and would run on the host with an agent's files at hand.
 	args := []string{"-c", "core.hooksPath=/dev/null"}
+	// By default git flushes neither new objects nor refs, and a power cut would take a commit that the journal names.
+	args = append(args, "-c", "core.fsync=all")
 	for _, setting := range in.settings {
 		args = append(args, "-c", setting)
 	}

@@ -9,6 +9,8 @@ import (
 	"path/filepath"
 	"strings"
 	"time"
+
+	"github.com/mosaic-agents/mosaic/internal/basics/durable"
 )
 
 // Mirror is the daemon's own copy of the branches on a forge. It has no working tree and none of the user's settings,
@@ -45,21 +47,29 @@ func NewMirror(dir string, remote Remote, checkoutRoot string) *Mirror {
 
 func (m *Mirror) path(name string) string { return filepath.Join(m.repository.Root, name) }
 
+// create begins anew unless the mirror is marked as whole, since git does not flush the files of a new repository.
 func (m *Mirror) create(ctx context.Context) error {
-	if _, err := os.Stat(m.path("HEAD")); err == nil {
+	whole := m.path("mosaic-whole")
+	if _, err := os.Stat(whole); err == nil {
 		return nil
 	}
 	format, err := m.users.text(ctx, "rev-parse", "--show-object-format")
 	if err != nil {
 		return m.lostCheckout(err)
 	}
-	if err := os.MkdirAll(m.repository.Root, 0o700); err != nil {
+	if err := errors.Join(os.RemoveAll(m.repository.Root), os.MkdirAll(m.repository.Root, 0o700)); err != nil {
 		return err
 	}
 	// HEAD names no branch that is fetched, since Git LFS would read settings from that.
 	_, err = m.repository.text(ctx,
 		"init", "--quiet", "--bare", "--template=", "--initial-branch=mosaic-unborn", "--object-format="+format)
-	return err
+	if err != nil {
+		return err
+	}
+	if err := durable.SyncFileSystem(m.repository.Root); err != nil {
+		return err
+	}
+	return durable.WriteFile(whole, nil, 0o600)
 }
 
 func (m *Mirror) lostCheckout(err error) error {
@@ -91,8 +101,7 @@ func (m *Mirror) online(ctx context.Context, settings []string, args ...string) 
 		env = append(env, "GIT_SSL_CAINFO="+m.path("authorities.pem"))
 	}
 	settings = append(settings,
-		"http.followRedirects=false", "http.lowSpeedLimit=1", "http.lowSpeedTime=120",
-		"core.fsync=all", "gc.autoDetach=false")
+		"http.followRedirects=false", "http.lowSpeedLimit=1", "http.lowSpeedTime=120", "gc.autoDetach=false")
 	return m.repository.output(ctx, invocation{args: args, env: env, settings: settings})
 }
 
@@ -202,7 +211,7 @@ func (m *Mirror) Borrow(ctx context.Context, commit string) error {
 	err := m.repository.run(ctx, invocation{
 		args:     []string{"fetch", "--quiet", "--no-tags", "--no-write-fetch-head", m.users.Root, commit},
 		env:      []string{"GIT_ALLOW_PROTOCOL=file"},
-		settings: []string{"core.fsync=all", "gc.auto=0"},
+		settings: []string{"gc.auto=0"},
 	})
 	if err != nil {
 		return fmt.Errorf("neither the forge nor its checkout has the commit %.12s; push it: %w", commit, err)

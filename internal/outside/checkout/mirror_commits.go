@@ -135,9 +135,8 @@ func (m *Mirror) Commit(ctx context.Context, change Change, tree string, parents
 	message := withoutTrailers(change.Message) + "\n\n" + trailersOf(change.Owner, string(change.Tree), tree)
 	identity := config{"user.name": by.Name, "user.email": by.Email}
 	return m.repository.output(ctx, invocation{
-		args:     commitTree(tree, independent),
-		stdin:    strings.NewReader(message),
-		env:      identity.committing(strconv.FormatInt(change.At.Unix(), 10)),
-		settings: []string{"core.fsync=all"},
+		args:  commitTree(tree, independent),
+		stdin: strings.NewReader(message),
+		env:   identity.committing(strconv.FormatInt(change.At.Unix(), 10)),
 	})
 }

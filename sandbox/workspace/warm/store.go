@@ -17,8 +17,7 @@ import (
 	"sync"
 	"time"
 
-	"golang.org/x/sys/unix"
-
+	"github.com/mosaic-agents/mosaic/internal/basics/durable"
 	"github.com/mosaic-agents/mosaic/sandbox/workspace/internal/nofollow"
 )
 
@@ -180,12 +179,7 @@ func (s *Store) flushLater(l *layer) {
 }
 
 func (s *Store) flush(l *layer) error {
-	dir, err := nofollow.Open(s.config.Dir)
-	if err != nil {
-		return err
-	}
-	defer dir.Close()
-	if err := unix.Syncfs(int(dir)); err != nil {
+	if err := durable.SyncFileSystem(s.config.Dir); err != nil {
 		return err
 	}
 	return s.revise(l, func(r *record) { r.UnflushedIn = "" })
