@@ -107,7 +107,8 @@ func (c *call) record(tx *records.Tx, write func(*records.Tx) (any, error)) (adm
 	if err := c.admitFirst(tx, id); err != nil {
 		return admission, err
 	}
-	if admission, err = c.Authorize(tx.View); err != nil || c.Replayed {
+	admission, err = c.Authorize(tx.View)
+	if err != nil || c.Replayed {
 		return admission, err
 	}
 	body := schemas.RequestAdmitted{

@@ -38,7 +38,8 @@ func callCapability(ctx context.Context, c *call, p schemas.CallCapability) (any
 	var action privilege.Action
 	var refused error
 	if err == nil && !c.Replayed {
-		if registry, err = askHelper(ctx, c.Supervisor.Calls.Helper.List); err == nil {
+		registry, err = askHelper(ctx, c.Supervisor.Calls.Helper.List)
+		if err == nil {
 			action, refused = askHelper(ctx, func(ctx context.Context) (privilege.Action, error) {
 				return c.Supervisor.Calls.Helper.Resolve(ctx, calls.AsCall(call))
 			})

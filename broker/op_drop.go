@@ -62,7 +62,8 @@ func (d *drop) prepare(ctx context.Context, c *call, p schemas.DropResult) error
 	if err != nil {
 		return err
 	}
-	if d.files, err = freeze(ctx, c.Request, c.Journal, c.Supervisor.Workspaces); err != nil || p.Undo {
+	d.files, err = freeze(ctx, c.Request, c.Journal, c.Supervisor.Workspaces)
+	if err != nil || p.Undo {
 		return err
 	}
 	patch, err := c.Journal.Open(ctx, result.PatchRef)

@@ -124,12 +124,14 @@ func (s *settingUp) stages(ctx context.Context, loan *warm.Loan) (failed *schema
 		script = ""
 	}
 	if s.plan.restores() && (loan == nil || !loan.Whole) {
-		if failed, err = s.restore(ctx, loan == nil && script == ""); failed != nil || err != nil {
+		failed, err = s.restore(ctx, loan == nil && script == "")
+		if failed != nil || err != nil {
 			return failed, err
 		}
 	}
 	if loan != nil {
-		if failed, err = s.takeIn(ctx, loan, script == ""); failed != nil || err != nil {
+		failed, err = s.takeIn(ctx, loan, script == "")
+		if failed != nil || err != nil {
 			return failed, err
 		}
 	}

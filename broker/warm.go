@@ -104,7 +104,8 @@ func (b *Broker) borrowFor(
 		Lasting:     e.CopyOf == "" && plan.Setup.Script != "",
 		ForBaseline: e.Baseline,
 	}
-	if request.Files, err = working.Untouched(string(tree)); request.Files == nil || err != nil {
+	request.Files, err = working.Untouched(string(tree))
+	if request.Files == nil || err != nil {
 		return nil, err
 	}
 	if request.Lineage, err = b.lineage(work, plan, working, tree); err != nil {

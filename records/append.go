@@ -102,7 +102,8 @@ func (tx *Tx) Append(event Event) schemas.Entry {
 	}
 	var stored []byte
 	var err error
-	if entry.Body, err = json.Marshal(event.Body); err == nil {
+	entry.Body, err = json.Marshal(event.Body)
+	if err == nil {
 		stored, err = chain.Seal(&entry)
 	}
 	if _, taken := tx.Entries.Get(entry.ID); taken {

@@ -47,7 +47,8 @@ func OpenShared(ctx context.Context, at Server, dir string, host schemas.ID) (*J
 	if err != nil {
 		return nil, err
 	}
-	if j.hangUp, err = j.server.Listen(ctx, channelOf(j.epoch), string(host), j.hear); errors.Is(err, postgres.ErrTaken) {
+	j.hangUp, err = j.server.Listen(ctx, channelOf(j.epoch), string(host), j.hear)
+	if errors.Is(err, postgres.ErrTaken) {
 		const text = "another daemon has this journal open as host %s, so %s is a copy of its data root; " +
 			"give this machine an empty one"
 		err = fmt.Errorf(text, host.Short(), dir)

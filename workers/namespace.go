@@ -123,7 +123,8 @@ func (l *link) prepare(ctx context.Context, log *slog.Logger) error {
 	deadline := time.Now().Add(attributePatience)
 	for pause := 20 * time.Millisecond; !isFinal(refusal) && time.Now().Before(deadline); pause += pause / 2 {
 		time.Sleep(pause)
-		if found, err = l.inspect(ctx); err != nil || len(found.lacking()) == 0 {
+		found, err = l.inspect(ctx)
+		if err != nil || len(found.lacking()) == 0 {
 			return err
 		}
 		refusal = l.addAttributes(ctx, found.lacking())

@@ -114,7 +114,8 @@ func (l *Lookout) startOf(ctx context.Context, watch schemas.TriggerView, labell
 	if err != nil {
 		return err
 	}
-	if labelled.Commit = branches[string(watch.Ref)]; labelled.Commit == "" {
+	labelled.Commit = branches[string(watch.Ref)]
+	if labelled.Commit == "" {
 		const text = "the forge has no branch %s for labelled issues to start from; push it, or watch again with --from"
 		return forge.Refusal(text, watch.Ref)
 	}

@@ -67,7 +67,8 @@ func hold(ctx context.Context, s *runStep, tree schemas.Digest, trial schemas.Tr
 	tried := schemas.Tried{Trial: trial, Checks: outcome.Checks}
 	for _, failure := range outcome.Failures {
 		// One failure that is the tests' own decides the trial.
-		if tried.Excuse = diagnosis.Excuse(failure); tried.Excuse == "" {
+		tried.Excuse = diagnosis.Excuse(failure)
+		if tried.Excuse == "" {
 			break
 		}
 	}

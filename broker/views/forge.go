@@ -63,7 +63,8 @@ func pullRequestView(v *records.View, run schemas.Run, p schemas.Publication) *s
 	case facts.Held():
 		view.Hold = p.Hold
 	case wait == policy.ForPrerequisite && facts.Publishable():
-		if view.Busy = beingPublished(v, facts.Result.BuildsOn); !view.Busy {
+		view.Busy = beingPublished(v, facts.Result.BuildsOn)
+		if !view.Busy {
 			view.Problem = "it waits for the pull request of a task that it builds on; `mosaic status` says why"
 		}
 	default:

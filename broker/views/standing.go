@@ -125,7 +125,8 @@ func (w Viewer) findTasks(v *records.View, f records.Filter, p schemas.ReadWork)
 			if !w.picks(v, p, summary) {
 				continue
 			}
-			if found = append(found, summary); len(found) == size {
+			found = append(found, summary)
+			if len(found) == size {
 				*next = summary.Seq
 				return found
 			}

@@ -104,7 +104,8 @@ func (py pythonProject) managedEnvironment() string {
 	pipenv := cmp.Or(os.Getenv("WORKON_HOME"), filepath.Join(py.home, ".local/share/virtualenvs"))
 	found := slices.Concat(
 		glob(poetry, "*-"+digest(py.onHost("."))+"-py*"), glob(pipenv, "*-"+digest(py.onHost("Pipfile"))))
-	if found = slices.DeleteFunc(found, func(dir string) bool { return !isEnvironment(dir) }); len(found) == 0 {
+	found = slices.DeleteFunc(found, func(dir string) bool { return !isEnvironment(dir) })
+	if len(found) == 0 {
 		return ""
 	}
 	return resolved(slices.MaxFunc(found, func(a, b string) int { return modified(a).Compare(modified(b)) }))

@@ -191,7 +191,8 @@ func (s *scanner) leaf(dir nofollow.Dir, n *node, stat unix.Stat_t, here positio
 		n.Digest = known.digest
 		return nil
 	}
-	if n.Digest = s.vouched[statusOf(stat)]; n.Digest == "" || n.Stored {
+	n.Digest = s.vouched[statusOf(stat)]
+	if n.Digest == "" || n.Stored {
 		if err := s.read(dir, n, stat); err != nil {
 			return err
 		}

@@ -46,7 +46,8 @@ func keepTmp(spec *sandbox.Spec, j *job, working *workspace.Workspace) error {
 	if err != nil {
 		return err
 	}
-	if spec.Tmp, err = working.Tmp(owner.Hex()); err != nil || len(spec.Services) == 0 {
+	spec.Tmp, err = working.Tmp(owner.Hex())
+	if err != nil || len(spec.Services) == 0 {
 		return err
 	}
 	// Services start empty.

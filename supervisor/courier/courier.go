@@ -71,7 +71,8 @@ func (c *Courier) Attempt(ctx context.Context, id schemas.ID) (wait time.Duratio
 	l := stored.(*lane)
 	l.Lock()
 	defer l.Unlock()
-	if n, err = pending(); err != nil || n.Status != schemas.NoticePending {
+	n, err = pending()
+	if err != nil || n.Status != schemas.NoticePending {
 		return 0, err
 	} else if wait := max(time.Until(n.NotBefore.Time()), time.Until(l.notBefore)); wait > 0 {
 		return wait, nil

@@ -112,7 +112,8 @@ func revise(ctx context.Context, v *visit) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	if text = strings.TrimSpace(v.form.field("text") + "\n\n" + text); text == "" {
+	text = strings.TrimSpace(v.form.field("text") + "\n\n" + text)
+	if text == "" {
 		return "", invalid("there is nothing to send; click a line's number to comment on it, or say what is to change")
 	}
 	p := schemas.RetryRun{TaskID: task.ID, Text: schemas.Text(text), Budget: v.form.budget(), Attach: v.attachments()}

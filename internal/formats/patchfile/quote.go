@@ -72,7 +72,8 @@ func Quote(patch []byte, at Place) (code string, found bool) {
 		}
 		at.Removed = at.Removed || file.IsDelete
 		for _, hunk := range file.TextFragments {
-			if code, found = quote(numberedLines(hunk), at); found {
+			code, found = quote(numberedLines(hunk), at)
+			if found {
 				break
 			}
 		}

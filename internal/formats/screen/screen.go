@@ -68,7 +68,8 @@ func scrollingBy(p []byte) (start, end int) {
 	start = bytes.IndexByte(p, '\n') + 1
 	end = len(p)
 	for range height + 1 {
-		if end = bytes.LastIndexByte(p[:end], '\n'); end < start {
+		end = bytes.LastIndexByte(p[:end], '\n')
+		if end < start {
 			return 0, 0
 		}
 	}

@@ -81,7 +81,8 @@ func splitURL(remote string) (root, path string) {
 	} else if match := scpLike().FindStringSubmatch(remote); match != nil && !strings.Contains(remote, "://") {
 		host, path = match[1], match[2]
 	}
-	if host = strings.ToLower(host); host == "" {
+	host = strings.ToLower(host)
+	if host == "" {
 		return "", ""
 	}
 	if name, isAlias := aliases[host]; isAlias {

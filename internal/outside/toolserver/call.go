@@ -19,7 +19,8 @@ const methodCall = "tools/call"
 // Call sends one call, once. Unless its error wraps [ErrNotSent], the tool may have run.
 func (s *Session) Call(ctx context.Context, tool schemas.Label, arguments []byte) (Result, error) {
 	params := &mcp.CallToolParams{Name: string(tool)}
-	if arguments = bytes.TrimSpace(arguments); len(arguments) > 0 && string(arguments) != "null" {
+	arguments = bytes.TrimSpace(arguments)
+	if len(arguments) > 0 && string(arguments) != "null" {
 		params.Arguments = json.RawMessage(arguments)
 	}
 	var call attempt

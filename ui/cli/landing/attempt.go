@@ -184,7 +184,8 @@ func (a *attempt) admit(ctx context.Context, it *item) (err error) {
 	}
 	arrivals := a.stacker.Arrivals
 	it.commit = arrivals.Commit(it.view.ID, it.view.Result.GitTree)
-	if it.there = it.commit != "" || it.view.Unchanged && arrivals.EarlierRound(it.view) < 0; it.there {
+	it.there = it.commit != "" || it.view.Unchanged && arrivals.EarlierRound(it.view) < 0
+	if it.there {
 		return nil
 	}
 	it.taken, err = a.stacker.Take(ctx, it.view)

@@ -39,7 +39,8 @@ func (a *attempt) describe(ctx context.Context, tree string) (p schemas.CheckLan
 		uploaded, err := a.transfers.Upload(ctx, write)
 		return schemas.Body{Staged: uploaded.Staged}, err
 	}
-	if p.Patch, err = upload(combined.Patch); err != nil || combined.Objects == nil {
+	p.Patch, err = upload(combined.Patch)
+	if err != nil || combined.Objects == nil {
 		return p, err
 	}
 	objects, err := upload(combined.Objects)

@@ -17,7 +17,8 @@ func (o *runOptions) purposeOf(
 	objective := ""
 	if len(args) > 0 {
 		var err error
-		if objective, err = objectiveOf(args[0], o.io.In); err != nil || o.issue == 0 {
+		objective, err = objectiveOf(args[0], o.io.In)
+		if err != nil || o.issue == 0 {
 			return objective, nil, err
 		}
 	}

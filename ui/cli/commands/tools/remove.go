@@ -58,7 +58,8 @@ func (o *removeOptions) run(ctx context.Context, project schemas.Scope, args []s
 		if err := e.setList(schemas.ProjectPolicies, policyID, "mcp", servers); err != nil {
 			return err
 		}
-		if done.KeptFor = o.projectsWith(name); len(done.KeptFor) > 0 {
+		done.KeptFor = o.projectsWith(name)
+		if len(done.KeptFor) > 0 {
 			return nil
 		}
 		return o.withdraw(e, name)
