@@ -11,6 +11,8 @@ type Refusal struct {
 	Message string `json:"message"`
 	// ExecutionID names the holder of the claim when the reason is already-active.
 	ExecutionID ID `json:"executionId,omitzero"`
+	// Uncertain means that the outcome was unknown, so the request may have had effects.
+	Uncertain bool `json:"-"`
 }
 
 func (r *Refusal) Error() string { return r.Message }

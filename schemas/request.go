@@ -202,5 +202,5 @@ func (r Response) Decode(answer any) error {
 	case r.Outcome == Accepted:
 		return ErrUnanswered
 	}
-	return &Refusal{Reason: r.Reason, Message: r.Message, ExecutionID: r.ExecutionID}
+	return &Refusal{Reason: r.Reason, Message: r.Message, ExecutionID: r.ExecutionID, Uncertain: r.Outcome == Unknown}
 }

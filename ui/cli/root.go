@@ -136,7 +136,8 @@ func newRoot(f *command.Factory, noHome error) *cobra.Command {
 func explain(ctx context.Context, conn *connect.Connection, cmd *cobra.Command, err error) (code int, message string) {
 	interrupted := ctx.Err() != nil
 	chosen, isChosen := errors.AsType[*exit.Error](err)
-	switch reason := schemas.ReasonOf(err); {
+	refusal, isRefusal := errors.AsType[*schemas.Refusal](err)
+	switch {
 	case isChosen && (chosen.Code != exit.BadUsage || !interrupted): // Ctrl-C at a prompt looks like a missing answer
 		return chosen.Code, err.Error()
 	case !command.Begun(cmd):
@@ -146,9 +147,12 @@ func explain(ctx context.Context, conn *connect.Connection, cmd *cobra.Command, 
 	case errors.Is(err, client.ErrUnresponsive):
 		code = exit.NeedsPerson
 		message = conn.Unresponsive()
-	case reason != "":
+	case isRefusal && refusal.Uncertain:
+		code = exit.NeedsPerson
+		message = fmt.Sprintf("the outcome is unknown (%s): %s", refusal.Reason, err)
+	case isRefusal:
 		code = exit.Refused
-		message = fmt.Sprintf("refused (%s): %s", reason, err)
+		message = fmt.Sprintf("refused (%s): %s", refusal.Reason, err)
 	default:
 		code = exit.Failed
 		message = err.Error()
