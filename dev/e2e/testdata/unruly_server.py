@@ -1,6 +1,8 @@
 """An MCP server on stdio, whose tools each misbehave in one way."""
-import base64, json, os, sys, time, urllib.request
+import base64, json, os, sys, time, urllib.request, uuid
 
+# Each start of the server has the same process ID in its sandbox, so this tells them apart.
+START = uuid.uuid4().hex
 NAMES = "echo count hang die flood change fail spill look fetch shift picture".split()
 descriptions = {name: "The tool " + name for name in NAMES}
 
@@ -40,7 +42,7 @@ def call(name, arguments):
         with open("/workspace/" + arguments["path"], "rb") as file:
             data = base64.b64encode(file.read()).decode()
         return {"content": [{"type": "image", "mimeType": "image/png", "data": data}]}
-    return text(f"{os.getpid()} got {json.dumps(arguments)}", isError=name == "fail")
+    return text(f"{START} got {json.dumps(arguments)}", isError=name == "fail")
 
 
 for line in sys.stdin:
