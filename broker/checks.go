@@ -143,10 +143,14 @@ func (b *Broker) runCheck(
 	return report, CutOff(&report)
 }
 
-// CutOff returns [ErrCutOff] for a command that was ended from outside. The report may be nil.
+// CutOff returns an error for a command whose end says nothing of the files that it ran on. The report may be nil.
 func CutOff(report *schemas.CommandReport) error {
-	if report != nil && report.Finished.Cutoff == schemas.CutoffCancelled {
+	switch {
+	case report == nil:
+	case report.Finished.Cutoff == schemas.CutoffCancelled:
 		return ErrCutOff
+	case report.Finished.Cutoff == schemas.CutoffFullDisk:
+		return schemas.Refuse(schemas.ReasonControlConflict, "a command %s; free some room", report.Describe())
 	}
 	return nil
 }

@@ -38,8 +38,11 @@ func (s Spec) watched() *diskwatch.Config {
 }
 
 func limitOf(cause string) Limit {
-	if cause == diskwatch.Reserve {
+	switch cause {
+	case diskwatch.Reserve:
 		return LimitReserve
+	case diskwatch.Full:
+		return LimitFullDisk
 	}
 	return Limit(cause)
 }

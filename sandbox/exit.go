@@ -19,6 +19,7 @@ const (
 	LimitScratch   Limit = "scratch"
 	LimitDisk      Limit = "disk"
 	LimitReserve   Limit = "disk-reserve"
+	LimitFullDisk  Limit = "disk-full"
 )
 
 // Exit is how a cohort's program ended.

@@ -106,6 +106,7 @@ const (
 	CutoffScratch   Cutoff = "scratch"
 	CutoffDisk      Cutoff = "disk"
 	CutoffReserve   Cutoff = "disk-reserve"
+	CutoffFullDisk  Cutoff = "disk-full"
 	CutoffCancelled Cutoff = "cancelled"
 )
 

@@ -67,6 +67,8 @@ func (r CommandReport) ending() string {
 		return fmt.Sprintf("hit its limit of %d MiB written to disk", r.Limits.DiskBytes>>20)
 	case f.Cutoff == CutoffReserve:
 		return "stopped because the disk is nearly full"
+	case f.Cutoff == CutoffFullDisk:
+		return "hit a disk that something else had filled"
 	case f.Cutoff == CutoffCancelled:
 		return r.Cut.Ending()
 	case f.Cutoff != "":

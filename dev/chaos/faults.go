@@ -62,7 +62,7 @@ func (r *round) inflict(f fault) error {
 	case freezeDaemon:
 		err = r.freezeDaemon()
 	case fillDisk:
-		err = r.disk.Fill(r.upTo(3 * time.Second))
+		err = r.disk.Fill(time.Second/2 + r.upTo(3*time.Second))
 	case failProvider:
 		if !r.eventually(r.witness.FailModel(oneOf(r.random, providerFaults))) {
 			err = r.stuck("no model was asked for minutes")

@@ -108,6 +108,29 @@ func TestRootOnADiskThatSomethingElseFilledTheOwnerCanStillClearUp(t *testing.T)
 	r.sound()
 }
 
+func TestRootACheckThatMeetsAFullDiskIsRunAgainAndCostsNoAttempt(t *testing.T) {
+	t.Parallel()
+	r := bare(t, greeter, obedient)
+	r.onDisk("400M")
+	const writing = "[ -e change ] || exit 0; touch held; until [ -e go ]; do sleep 0.1; done; " +
+		"head -c 100M /dev/zero > large && rm large"
+	task := r.detach("<<touch change>>", "--cold", "--check", writing)
+	const held = `"$MOSAIC_HOME"/data/copies -name held`
+	r.eventually("the check waits", func() bool { return r.Shell("find "+held).Stdout != "" })
+	r.sh(`cd "$MOSAIC_HOME/data"; touch go; cat /dev/zero > filler || sync -f .; cat /dev/zero >> filler || :
+		sleep 0.5; mv go "$(find ` + held + ` -printf %h)"`)
+	r.eventually("the check has met the full disk", func() bool {
+		return strings.Contains(r.Mosaic(words("audit log --json --type command.finished")...).Stdout, `"cutoff":"disk-full"`)
+	})
+
+	check(t, os.Remove(filepath.Join(r.Paths().Data, "filler")))
+	r.eventually("it is checked again", func() bool {
+		r.Shell("find " + held + " -execdir touch go ';'")
+		return r.task(task).Run.Status.Ended()
+	})
+	equal(t, "attempts", r.wait(0, task).Run.Attempts, 1)
+}
+
 // What a user frees there goes to root's share, so only the room that the journal already holds is of use.
 func TestRootAnOrdinaryUserIsAnsweredOnADiskThatRootFilled(t *testing.T) {
 	t.Parallel()

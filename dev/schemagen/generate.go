@@ -116,6 +116,9 @@ func (s source) fields(of *ast.StructType, properties object, required *[]string
 		literal, _ := strconv.Unquote(field.Tag.Value) // the parser has accepted it as a string
 		tag := reflect.StructTag(literal)
 		name, optional := strings.CutSuffix(tag.Get("json"), ",omitzero")
+		if name == "-" {
+			continue
+		}
 		schema := s.shape(field.Type)
 		for pair := range strings.SplitSeq(tag.Get("schema"), ",") {
 			if keyword, value, ok := strings.Cut(pair, "="); keyword == "pattern" {

@@ -25,8 +25,12 @@ type Quota struct {
 	Bytes int64
 }
 
-// Reserve is the cause of a stop that no quota called for.
-const Reserve = "reserve"
+const (
+	// Reserve is the cause of a stop that no quota called for.
+	Reserve = "reserve"
+	// Full is the likely cause of a failure while something else had filled the disk.
+	Full = "full"
+)
 
 const (
 	// fastestWriter, in bytes a second, decides how soon to look again.
@@ -54,6 +58,8 @@ type Watch struct {
 	cause string
 	// last is the room at the last look, and most the most at any. lost adds up every fall between two looks.
 	last, most, lost int64
+	// ranOut means that a look found no room at all.
+	ranOut bool
 	// sample is from the last time that the program's own writing was looked into.
 	sample sample
 	quotas []quota
@@ -85,7 +91,7 @@ func Start(config Config, pid int, kill func()) *Watch {
 	return w
 }
 
-// Finish names the quota that the program passed, or Reserve, or returns "". The program must be gone.
+// Finish names the quota that the program passed, or Reserve or Full, or returns "". The program must be gone.
 // One that came near the reserve and succeeded has done no harm, so only one that failed is told of that.
 func (w *Watch) Finish(failed bool) (cause string) {
 	if w == nil {
@@ -99,11 +105,14 @@ func (w *Watch) Finish(failed bool) (cause string) {
 
 	w.mu.Lock()
 	defer w.mu.Unlock()
+	ctx := context.Background()
+	floor := w.look()
+	if failed && w.ranOut && !w.tookMostOfTheRoom(ctx) {
+		return Full
+	}
 	if w.cause != "" {
 		return w.cause
 	}
-	ctx := context.Background()
-	floor := w.look()
 	for _, q := range w.quotas {
 		if w.lost >= q.due && changedSince(ctx, w.began, q.Dirs) > q.Bytes {
 			return q.Name
@@ -115,6 +124,11 @@ func (w *Watch) Finish(failed bool) (cause string) {
 	return ""
 }
 
+func (w *Watch) tookMostOfTheRoom(ctx context.Context) bool {
+	took := max(w.sample.written, changedSince(ctx, w.began, w.dirs()))
+	return took > max(w.most/2, step)
+}
+
 // look notes the room that there is now, and returns the least that the program may leave.
 func (w *Watch) look() (floor int64) {
 	room, size, known := roomOn(w.config.Dir)
@@ -123,6 +137,7 @@ func (w *Watch) look() (floor int64) {
 	}
 	w.lost += max(w.last-room, 0)
 	w.last = room
+	w.ranOut = w.ranOut || room < step
 	w.most = max(w.most, room)
 	spare := w.most - w.config.Reserve
 	if spare < 2*step {
