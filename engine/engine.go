@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -130,6 +131,7 @@ func (e *Engine) death() error {
 		said = append(e.stderr.Head(), said...)
 	}
 	if text := strings.TrimSpace(strings.ToValidUTF8(string(said), "")); text != "" {
+		cause = cmp.Or(e.diskFault(text), cause)
 		return fmt.Errorf("the engine stopped: %w; its last words were:\n%s", cause, text)
 	}
 	return fmt.Errorf("the engine stopped: %w", cause)

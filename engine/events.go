@@ -61,6 +61,9 @@ func (e *Engine) cancelDialog(id, kind, title string) {
 }
 
 func (e *Engine) compactionEnded(succeeded bool, problem string) error {
+	if err := e.diskFault(problem); err != nil {
+		return err
+	}
 	if succeeded {
 		return e.config.Handler.Message(Message{Stop: StopDone, Compaction: true})
 	}
@@ -78,6 +81,9 @@ func (e *Engine) messageEnded(raw json.RawMessage) error {
 	var wire assistantMessage
 	if err := json.Unmarshal(raw, &wire); err != nil {
 		return fmt.Errorf("it sent a malformed message: %w", err)
+	}
+	if err := e.diskFault(wire.ErrorMessage); err != nil {
+		return err
 	}
 	message := Message{Stop: wire.StopReason}
 	finished := message.Stop != StopError && message.Stop != StopAborted

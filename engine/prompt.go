@@ -78,7 +78,9 @@ func (e *Engine) Prompt(ctx context.Context, text string, pictures ...picture.Pi
 	for {
 		select {
 		case answer := <-accepted:
-			if !answer.Success {
+			if err := e.diskFault(answer.Error); err != nil {
+				e.stop(err)
+			} else if !answer.Success {
 				e.turn.Store(nil)
 				return Turn{Stop: StopError, Error: answer.Error}, nil
 			}

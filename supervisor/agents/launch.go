@@ -6,6 +6,7 @@ import (
 
 	"github.com/mosaic-agents/mosaic/engine"
 	"github.com/mosaic-agents/mosaic/internal/basics/crashpoint"
+	"github.com/mosaic-agents/mosaic/internal/config/home"
 	"github.com/mosaic-agents/mosaic/records"
 	"github.com/mosaic-agents/mosaic/schemas"
 	"github.com/mosaic-agents/mosaic/supervisor/background"
@@ -37,13 +38,15 @@ func (a *Agents) keep(life context.Context, e schemas.Execution) error {
 	open, release := observe.WhileOpen(life, a.Journal, e)
 	defer release()
 	failure := a.live(open, e)
+	// On a full disk an engine can fail in any way.
+	passing := observe.Transient(failure) || a.Disk.FreeBytes() < home.LeastFreeBytes
 	stop := func(tx *records.Tx) error {
 		e := tx.Executions.Known(e.ID)
 		if !e.Open() {
 			return nil
 		}
 		why := schemas.ExecutionStopping{Reason: schemas.StopInterrupted}
-		if observe.Transient(failure) {
+		if passing {
 			why.Code = schemas.ReasonAuditUnavailable
 		} else if life.Err() == nil {
 			refusal := observe.Refusal(failure)
