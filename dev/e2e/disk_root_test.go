@@ -3,12 +3,10 @@
 package e2e
 
 import (
-	"context"
 	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
-	"sync/atomic"
 	"testing"
 
 	"golang.org/x/sys/unix"
@@ -135,21 +133,16 @@ func TestRootACheckThatMeetsAFullDiskIsRunAgainAndCostsNoAttempt(t *testing.T) {
 
 func TestRootAConversationThatCannotBeStoredIsNoFailureOfTheModel(t *testing.T) {
 	t.Parallel()
-	var sessions string
-	var requests atomic.Int64
-	r := ready(t, greeter, func(context.Context, scripted.Request) scripted.Reply {
-		if requests.Add(1) == 2 {
-			check(t, unix.Mount("", sessions, "", unix.MS_REMOUNT, "size=10M"))
-		}
-		return scripted.Say(strings.Repeat("More than there is room for. ", 10_000))
-	})
-	sessions = filepath.Join(r.Paths().Data, "sessions")
+	r := ready(t, greeter, scripted.Steps(scripted.Say(strings.Repeat("More than there is room for. ", 10_000))))
+	sessions := filepath.Join(r.Paths().Data, "sessions")
 	check(t, os.MkdirAll(sessions, 0o700))
 	check(t, unix.Mount("tmpfs", sessions, "tmpfs", 0, "size=128k"))
 	t.Cleanup(func() { check(t, unix.Unmount(sessions, unix.MNT_DETACH)) })
 
-	equal(t, "attempts", r.run(0, "say much").Run.Attempts, 1)
-	equal(t, "requests", requests.Load(), 2)
+	task := r.detach("say much")
+	r.eventually("the engine is stopped", func() bool { return r.ok("audit log --json --type execution.stopping") != "" })
+	check(t, unix.Mount("", sessions, "", unix.MS_REMOUNT, "size=10M"))
+	equal(t, "attempts", r.wait(0, task).Run.Attempts, 1)
 }
 
 // What a user frees there goes to root's share, so only the room that the journal already holds is of use.
