@@ -59,6 +59,13 @@ func (j *Journal) WorkflowID(workflow Workflow, subject schemas.ID) string {
 	return fmt.Sprintf("%s-%s-%s-g%d", strings.ToLower(string(workflow)), subject, j.epoch.Short(), Generation)
 }
 
+// SubjectOf undoes [Journal.WorkflowID]. It reports whether the ID is one that this journal gives.
+func (j *Journal) SubjectOf(workflow Workflow, id string) (subject schemas.ID, ok bool) {
+	before, after, _ := strings.Cut(j.WorkflowID(workflow, "*"), "*") // it has just been put there
+	subject = schemas.ID(strings.TrimSuffix(strings.TrimPrefix(id, before), after))
+	return subject, j.WorkflowID(workflow, subject) == id
+}
+
 // ScheduleID names the Temporal Schedule of a trigger. It has no generation, since a Schedule can be rewritten.
 func (j *Journal) ScheduleID(trigger schemas.ID) string {
 	return fmt.Sprintf("schedule-%s-%s", trigger, j.epoch.Short())

@@ -140,6 +140,7 @@ func Serve(ctx context.Context, config Config) (err error) {
 		runner:     &runner.Runner{Broker: b},
 		link:       link,
 		log:        config.Log,
+		began:      time.Now(),
 		forgotten:  make(chan struct{}, 1),
 	}
 	left, err := records.Get(ctx, journal, func(v *records.View) ([]records.Letter, error) {

@@ -26,6 +26,7 @@ type dispatcher struct {
 	link       *link
 	log        *slog.Logger
 	failed     failedLetters
+	began      time.Time
 	// forgotten tells the sweep that Temporal has lost its workflows.
 	forgotten chan struct{}
 	// nothingDue and unwoken belong to the sweep.
@@ -77,7 +78,7 @@ func (d *dispatcher) send(ctx context.Context, letter records.Letter) error {
 	case records.Abandonment:
 		return d.abandon(ctx, letter.Subject)
 	case records.Succession:
-		return d.endOlderGenerations(ctx)
+		return errors.Join(d.endOlderGenerations(ctx), d.wakeLeftovers(ctx))
 	case records.Reclamation:
 		d.supervisor.Reclaimer.ReclaimSoon()
 		return nil

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"go.temporal.io/api/serviceerror"
+	workflowpb "go.temporal.io/api/workflow/v1"
 	"go.temporal.io/api/workflowservice/v1"
 
 	"github.com/mosaic-agents/mosaic/records"
@@ -40,6 +41,39 @@ func generationOf(name string) (generation int) {
 
 // endUnserved ends the running workflows that a query finds on queues which nobody serves.
 func (d *dispatcher) endUnserved(ctx context.Context, query, reason string, unserved func(queue string) bool) error {
+	return d.eachRunning(ctx, query, func(w *workflowpb.WorkflowExecutionInfo) error {
+		if !unserved(w.TaskQueue) {
+			return nil
+		}
+		return d.link.client.TerminateWorkflow(ctx, w.Execution.WorkflowId, w.Execution.RunId, reason)
+	})
+}
+
+// wakeLeftovers tells of this start those workflows whose subjects were settled before it. A power cut can take
+// Temporal back to when they still waited, and the sweep looks only at what is unsettled.
+func (d *dispatcher) wakeLeftovers(ctx context.Context) error {
+	queues := workflows.QueuesOf(d.journal.Epoch())
+	query := fmt.Sprintf("TaskQueue = '%s'", queues.Of(d.journal.Host()))
+	return d.eachRunning(ctx, query, func(w *workflowpb.WorkflowExecutionInfo) error {
+		kind := records.Workflow(w.Type.GetName())
+		subject, ours := d.journal.SubjectOf(kind, w.Execution.WorkflowId)
+		if !ours || w.StartTime.AsTime().After(d.began) {
+			return nil
+		}
+		settled, err := records.Get(ctx, d.journal, func(v *records.View) (bool, error) {
+			return describe(v, kind, workflows.Subject{ID: subject}, queues).settled, nil
+		})
+		if err != nil || !settled {
+			return err
+		}
+		return d.send(ctx, records.Letter{Workflow: kind, Subject: subject, Signal: records.SignalRestart})
+	})
+}
+
+// eachRunning visits the running workflows that a query finds. It passes over one that has ended meanwhile.
+func (d *dispatcher) eachRunning(
+	ctx context.Context, query string, visit func(*workflowpb.WorkflowExecutionInfo) error,
+) error {
 	request := &workflowservice.ListWorkflowExecutionsRequest{Query: query + " AND ExecutionStatus = 'Running'"}
 	for {
 		page, err := d.link.client.ListWorkflow(ctx, request)
@@ -47,10 +81,7 @@ func (d *dispatcher) endUnserved(ctx context.Context, query, reason string, unse
 			return err
 		}
 		for _, w := range page.Executions {
-			if !unserved(w.TaskQueue) {
-				continue
-			}
-			err := d.link.client.TerminateWorkflow(ctx, w.Execution.WorkflowId, w.Execution.RunId, reason)
+			err := visit(w)
 			if _, over := errors.AsType[*serviceerror.NotFound](err); err != nil && !over {
 				return err
 			}

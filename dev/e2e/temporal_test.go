@@ -287,3 +287,21 @@ func TestTheEmbeddedServerGetsNewAttributesAndDropsOtherVersionsFolders(t *testi
 	mentions(t, story(historyOf(t, c, earlier, "")), "completed")
 	equal(t, "folders", r.sh("ls -d "+folder+"/*/ | wc -l"), "1\n")
 }
+
+func TestAWorkflowThatAPowerCutTookBackEndsAtTheNextStart(t *testing.T) {
+	t.Parallel()
+	r := ready(t, greeter, obedient)
+	running := func(count int) {
+		t.Helper()
+		temporal := r.temporal()
+		r.eventually(fmt.Sprint(count, " workflows run"), func() bool { return harness.Running(t.Context(), temporal) == count })
+	}
+	first := lines[schemas.TaskView](r, "task create first")[0]
+	task := r.detach("wait", "--after", string(first.ID))
+	running(1)
+	r.sh(`mosaic daemon stop; cp -a "$MOSAIC_HOME/data/temporal" ../earlier`)
+	r.ok("task cancel", task)
+	running(0)
+	r.sh(`mosaic daemon stop; rm -r "$MOSAIC_HOME/data/temporal"; mv ../earlier "$MOSAIC_HOME/data/temporal"; mosaic daemon start`)
+	running(0)
+}
