@@ -302,6 +302,7 @@ func TestAWorkflowThatAPowerCutTookBackEndsAtTheNextStart(t *testing.T) {
 	r.sh(`mosaic daemon stop; cp -a "$MOSAIC_HOME/data/temporal" ../earlier`)
 	r.ok("task cancel", task)
 	running(0)
+	time.Sleep(time.Second) // until the outbox is emptied, a start would send the signal again
 	r.sh(`mosaic daemon stop; rm -r "$MOSAIC_HOME/data/temporal"; mv ../earlier "$MOSAIC_HOME/data/temporal"; mosaic daemon start`)
 	running(0)
 }

@@ -138,6 +138,6 @@ func (o *serviceOptions) explainStart() {
 	if !o.systemWide() {
 		o.io.Err.Line(
 			"Your units run only while you are logged in. To have this one start at boot and outlive your login:")
-		o.io.Err.Line("  loginctl enable-linger")
+		o.io.Err.Line("  sudo loginctl enable-linger $USER")
 	}
 }
