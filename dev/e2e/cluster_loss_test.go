@@ -93,7 +93,7 @@ func TestClusterWriteOffFencesAHostAndStartsNothingAgain(t *testing.T) {
 	a.eventually("the owner is being told", func() bool {
 		return strings.Contains(a.ok("audit log --system --json --type notice"), "worker.silent")
 	})
-	a.exits(3, words("execution stop", string(s.command.ExecutionID)), "is recorded", "has been silent")
+	a.exits(4, words("execution stop", string(s.command.ExecutionID)), "is recorded", "has been silent")
 	a.exits(2, words("host write-off", string(s.lost)), "--note")
 	a.ok("host write-off --note burned", s.lost.Short())
 	a.exits(0, words("recover show", string(s.command.ID)), "outcome unknown", "the owner attested")
