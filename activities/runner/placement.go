@@ -34,7 +34,7 @@ func (r *Runner) Place(ctx context.Context, id schemas.ID) error {
 		return err
 	}
 	if waits, err := r.postpone(ctx, s); waits || err != nil {
-		return s.conclude(ctx, err)
+		return s.conclude(ctx, err, r.Broker.Supervisor.Disk.Full())
 	}
 	origin := records.Origin{Actor: actor, Producer: schemas.BySupervisor}
 	return r.Broker.Journal.Write(ctx, origin, func(tx *records.Tx) error {

@@ -56,7 +56,7 @@ func (r *Runner) Take(ctx context.Context, id schemas.ID, step Step) (Report, er
 		}
 		err = r.take(ctx, s, step)
 		r.remember(s, step, err)
-		return s.conclude(ctx, err)
+		return s.conclude(ctx, err, r.Broker.Supervisor.Disk.Full())
 	})
 	if err != nil {
 		return Report{}, err

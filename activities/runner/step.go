@@ -68,14 +68,14 @@ func (s *runStep) begin(ctx context.Context) error {
 	return s.record(ctx, policy.Started{})
 }
 
-// conclude fails the run on a refusal that trying again would not change.
-func (s *runStep) conclude(ctx context.Context, failure error) error {
+// conclude fails the run on a refusal that trying again would not change. On a full disk, none is sure to be that.
+func (s *runStep) conclude(ctx context.Context, failure error, diskFull bool) error {
 	reason := schemas.ReasonOf(failure)
 	transient := reason == "" || reason == schemas.ReasonAuditUnavailable || reason == schemas.ReasonUnknownEffects
 	switch {
 	case failure == nil, errors.Is(failure, errSuperseded):
 		return nil
-	case ctx.Err() != nil, transient:
+	case ctx.Err() != nil, transient, diskFull:
 		return failure
 	}
 	if err := s.fail(ctx, reason, failure.Error()); !errors.Is(err, errSuperseded) {

@@ -44,16 +44,17 @@ func TestAStepRecordsNothingOnceItsRunWasCancelledOrQueuedAnew(t *testing.T) {
 
 func TestOnlyARefusalThatWouldComeAgainFailsTheRun(t *testing.T) {
 	for _, test := range []struct {
-		failure error
-		fails   bool
+		failure         error
+		diskFull, fails bool
 	}{
-		{errInterrupted, false},
-		{schemas.Refuse(schemas.ReasonAuditUnavailable, "the disk is full"), false},
-		{schemas.Refuse(schemas.ReasonUnknownEffects, "a command was interrupted"), false},
-		{schemas.Refuse(schemas.ReasonNotAuthorized, "the role was revoked"), true},
+		{errInterrupted, false, false},
+		{schemas.Refuse(schemas.ReasonAuditUnavailable, "the disk is full"), false, false},
+		{schemas.Refuse(schemas.ReasonUnknownEffects, "a command was interrupted"), false, false},
+		{schemas.Refuse(schemas.ReasonNotAuthorized, "the role was revoked"), false, true},
+		{schemas.Refuse(schemas.ReasonMissingState, "unknown write failure on standard output"), true, false},
 	} {
 		l, s := atWork(t)
-		again := s.conclude(t.Context(), test.failure)
+		again := s.conclude(t.Context(), test.failure, test.diskFull)
 		run := stored(l, s)
 		if test.fails != (run.Status == schemas.RunFailed) || test.fails != (again == nil) {
 			t.Errorf("%v: the run is %s, and the step returns %v", test.failure, run.Status, again)

@@ -72,15 +72,23 @@ const gitTime = 30 * time.Minute
 type gitError struct {
 	code   int
 	stderr string
+	// diskFull means that there was no room left when it failed. Git does not always say so.
+	diskFull bool
 }
 
 func (e *gitError) Error() string {
 	return fmt.Sprintf("git ended with status %d: %s", e.code, e.stderr)
 }
 
-// Is lets a caller tell a full disk, which git reports only in words, from a fault in the repository.
+// Is lets a caller tell a full disk from a fault in the repository.
 func (e *gitError) Is(target error) bool {
-	return target == unix.ENOSPC && strings.Contains(strings.ToLower(e.stderr), unix.ENOSPC.Error())
+	return target == unix.ENOSPC && (e.diskFull || strings.Contains(strings.ToLower(e.stderr), unix.ENOSPC.Error()))
+}
+
+func hasNoRoom(dir string) bool {
+	const least = 1 << 20
+	var disk unix.Statfs_t
+	return unix.Statfs(dir, &disk) == nil && disk.Blocks > 0 && int64(disk.Bavail)*disk.Bsize < least
 }
 
 // vars are a script's variables, which are the only way that a value reaches it.
@@ -133,7 +141,7 @@ func (w *Workspace) git(ctx context.Context, run gitRun) (string, error) {
 		return "", unsupported[exit.Code]
 	case exit.Code != 0 || exit.Signal != 0:
 		said := strings.TrimSpace(string(stderr.Head()) + string(stderr.Tail()))
-		return "", &gitError{cmp.Or(exit.Code, 128+exit.Signal), said}
+		return "", &gitError{code: cmp.Or(exit.Code, 128+exit.Signal), stderr: said, diskFull: hasNoRoom(w.Files())}
 	}
 	return stdout.String(), nil
 }

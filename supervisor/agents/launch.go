@@ -6,7 +6,6 @@ import (
 
 	"github.com/mosaic-agents/mosaic/engine"
 	"github.com/mosaic-agents/mosaic/internal/basics/crashpoint"
-	"github.com/mosaic-agents/mosaic/internal/config/home"
 	"github.com/mosaic-agents/mosaic/records"
 	"github.com/mosaic-agents/mosaic/schemas"
 	"github.com/mosaic-agents/mosaic/supervisor/background"
@@ -38,8 +37,7 @@ func (a *Agents) keep(life context.Context, e schemas.Execution) error {
 	open, release := observe.WhileOpen(life, a.Journal, e)
 	defer release()
 	failure := a.live(open, e)
-	// On a full disk an engine can fail in any way.
-	passing := observe.Transient(failure) || a.Disk.FreeBytes() < home.LeastFreeBytes
+	passing := observe.Transient(failure) || a.Disk.Full()
 	stop := func(tx *records.Tx) error {
 		e := tx.Executions.Known(e.ID)
 		if !e.Open() {

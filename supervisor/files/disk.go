@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/mosaic-agents/mosaic/internal/basics/crashpoint"
+	"github.com/mosaic-agents/mosaic/internal/config/home"
 	"github.com/mosaic-agents/mosaic/records/backup"
 	"github.com/mosaic-agents/mosaic/sandbox"
 	"github.com/mosaic-agents/mosaic/sandbox/packages"
@@ -94,6 +95,9 @@ func (d *Disk) FreeBytes() int64 {
 	_ = unix.Statfs(d.root, &disk) // a disk that does not answer has none
 	return int64(disk.Bavail) * disk.Bsize
 }
+
+// Full reports whether so little is free that any work may fail, and in any way.
+func (d *Disk) Full() bool { return d.FreeBytes() < home.LeastFreeBytes }
 
 // UsedBytes measures the data by its top folders, and the files beside them as "journal". It follows no link.
 func (d *Disk) UsedBytes() map[string]int64 {
