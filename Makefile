@@ -40,7 +40,7 @@ test-bin:
 	go build -tags crashpoints -o $(TEST_BIN)/ $(PROGRAMS:%=./cmd/%)
 	MOSAIC_HOME=$(abspath $(TEST_BIN)) $(TEST_BIN)/mosaic setup
 
-# `make test` stays under five minutes on two cores, so `make test-long` has the slowest tests. Each is named by its start.
+# `make test` leaves the slowest tests to `make test-long`. Each is named by its start.
 LONG_TESTS = RacingCommands AKillAt FiftyTasks TemporalFiresASchedule AScheduleCatchesUp ALongOutage \
 	TheResultIsWhatPlainGitCommits ALargeFileIsDeleted EachFaultOfADoctoredPi \
 	TheCommandsOnEachPage EachProviderWorks FiveTasksFromOneCommit ARoundIsKnownByItsChange WorkThatWasRevisedAway \

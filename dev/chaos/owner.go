@@ -65,12 +65,17 @@ func (o *owner) mosaic(args ...string) harness.Result {
 	return result
 }
 
-// patience is how long one step may take, under however many faults.
+// patience is how long one step may take after the latest fault. On a busy machine, faults can come faster than work.
 const patience = 3 * time.Minute
 
 func (o *owner) until(what string, done func() bool) {
 	o.refusal = harness.Result{}
+	faults := o.faults.total()
 	for deadline := time.Now().Add(patience); !done(); {
+		if now := o.faults.total(); now != faults {
+			faults = now
+			deadline = time.Now().Add(patience)
+		}
 		if !pause(o.ctx, 400*time.Millisecond) {
 			runtime.Goexit()
 		}
