@@ -46,7 +46,8 @@ func (w *Workspace) Undo(ctx context.Context, before, after string) (unrestored 
 // Repair makes the working files, .git included, equal to snapshot after a power cut, when neither
 // contents nor timestamps can be believed. An unstored file stays only if it has the recorded
 // digest or, if it is too large to have one and not ignored, the recorded size. So a later snapshot
-// may lack some. Home is emptied. The result lists every path that was put back or dropped.
+// may lack some. A file whose copy had no room was flushed instead, and stays as it is found.
+// Home is emptied. The result lists every path that was put back or dropped.
 func (w *Workspace) Repair(ctx context.Context, snapshot string) (restored []string, err error) {
 	defer w.redact(&err)
 	if snapshot == "" {
@@ -75,7 +76,7 @@ func (w *Workspace) Repair(ctx context.Context, snapshot string) (restored []str
 	if err != nil {
 		return nil, err
 	}
-	r := restorer{w: w, ctx: ctx}
+	r := restorer{w: w, ctx: ctx, repairing: true}
 	err = r.restore(w.Files(), actual, snapshot)
 	return r.touched, err
 }
@@ -83,9 +84,10 @@ func (w *Workspace) Repair(ctx context.Context, snapshot string) (restored []str
 // restorer changes a directory from one snapshot to another. It syncs nothing: the snapshot is
 // what is durable, and Repair brings the files back to it.
 type restorer struct {
-	w       *Workspace
-	ctx     context.Context
-	undoing bool
+	w         *Workspace
+	ctx       context.Context
+	undoing   bool
+	repairing bool
 	// only, if set, accepts the paths to restore and the directories that lead to them.
 	only func(path string) bool
 	// sparing keeps what the snapshots leave out of a directory that is to go.
@@ -130,7 +132,8 @@ func (r *restorer) directory(dir nofollow.Dir, dirPath, have, want string) error
 			return at(path, dir.Chmod(name, want.Mode))
 		}
 		r.unrestored = append(r.unrestored, path)
-		if r.undoing && have != nil && have.Type == want.Type {
+		hadNoRoom := want.Type == TypeFile && want.Digest != "" && !want.ignored
+		if (r.undoing || r.repairing && hadNoRoom) && have != nil && have.Type == want.Type {
 			return nil
 		}
 		return at(path, dir.Remove(name))

@@ -239,6 +239,8 @@ func (s *scanner) read(dir nofollow.Dir, n *node, stat unix.Stat_t) error {
 		n.Stored = s.hasRoomFor(n.Size)
 		if n.Stored {
 			n.Digest, n.Size, err = s.batch.Add(io.NewSectionReader(file, 0, stat.Size))
+		} else {
+			err = file.Sync() // it is the only copy
 		}
 	}
 	return err

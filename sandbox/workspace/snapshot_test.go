@@ -183,6 +183,19 @@ func TestRepairAfterAPowerCut(t *testing.T) {
 	same(t, len(f.freeze().Files), 1)
 }
 
+func TestRepairKeepsAFileWhoseCopyHadNoRoom(t *testing.T) {
+	t.Parallel()
+	f := seed(t, `echo 1 >a`)
+	f.store.Spare = func() int64 { return 0 }
+	f.run(`head -c 2M /dev/urandom >>a`)
+	recorded := f.snapshot()
+	f.run(`echo unrecorded >>a`)
+	f.reopen()
+	_, err := f.Repair(t.Context(), recorded)
+	check(t, err)
+	same(t, f.run(`head -1 a`), "1")
+}
+
 func TestRepairKeepsAHugeFileThatHasNoOtherCopy(t *testing.T) {
 	t.Parallel()
 	f := seed(t, `echo 1 >a`)
