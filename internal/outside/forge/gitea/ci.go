@@ -48,11 +48,11 @@ func (c *client) Log(ctx context.Context, commit string, job forge.Job) (string,
 		return "", err
 	}
 	for _, run := range runs {
-		found, _, err := c.api.Actions.ListRepoJobsByRun(ctx, c.owner, c.name, run, sdk.ListRepoActionsJobsOptions{})
+		candidates, err := c.jobsOf(ctx, run)
 		if err != nil {
 			return "", err
 		}
-		for _, candidate := range found.Jobs {
+		for _, candidate := range candidates {
 			if candidate.HeadSha == commit && strings.HasSuffix(candidate.HTMLURL, page[0]) {
 				log, _, err := c.api.Actions.GetRepoRunJobLogs(ctx, c.owner, c.name, candidate.ID)
 				return string(log), err
@@ -65,15 +65,43 @@ func (c *client) Log(ctx context.Context, commit string, job forge.Job) (string,
 // runsOf gives the IDs of a commit's runs. Gitea 1.25 lists them only for the repository's owner. Anyone else has
 // just the number in the link, which is the ID as long as no other repository has had a run.
 func (c *client) runsOf(ctx context.Context, commit, linked string) (ids []int64, err error) {
-	runs, _, err := c.api.Actions.ListRepoRuns(ctx, c.owner, c.name, sdk.ListRepoActionsRunsOptions{HeadSHA: commit})
+	runs, err := counted(func(page sdk.ListOptions) ([]*sdk.ActionsWorkflowRun, int64, error) {
+		options := sdk.ListRepoActionsRunsOptions{ListOptions: page, HeadSHA: commit}
+		found, _, err := c.api.Actions.ListRepoRuns(ctx, c.owner, c.name, options)
+		if err != nil {
+			return nil, 0, err
+		}
+		return found.WorkflowRuns, found.TotalCount, nil
+	})
 	if forge.Answered(err, http.StatusForbidden) {
 		id, err := strconv.ParseInt(linked, 10, 64)
 		return []int64{id}, err
 	} else if err != nil {
 		return nil, err
 	}
-	for _, run := range runs.WorkflowRuns {
+	for _, run := range runs {
 		ids = append(ids, run.ID)
 	}
 	return ids, nil
+}
+
+func (c *client) jobsOf(ctx context.Context, run int64) ([]*sdk.ActionsWorkflowJob, error) {
+	return counted(func(page sdk.ListOptions) ([]*sdk.ActionsWorkflowJob, int64, error) {
+		options := sdk.ListRepoActionsJobsOptions{ListOptions: page}
+		found, _, err := c.api.Actions.ListRepoJobsByRun(ctx, c.owner, c.name, run, options)
+		if err != nil {
+			return nil, 0, err
+		}
+		return found.Jobs, found.TotalCount, nil
+	})
+}
+
+// counted reads every page of a listing that has its total in its body, as those of Actions do.
+func counted[T any](list func(sdk.ListOptions) (items []T, total int64, err error)) ([]T, error) {
+	var read int64
+	return forge.Pages(func(number int) ([]T, bool, error) {
+		items, total, err := list(sdk.ListOptions{Page: number, PageSize: perPage})
+		read += int64(len(items))
+		return items, len(items) > 0 && read < total, err
+	})
 }

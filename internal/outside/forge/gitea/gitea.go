@@ -145,14 +145,16 @@ type event struct {
 	} `json:"label"`
 }
 
-// timeline is read by hand, since the library expects a list of labels where the server sends one. With no page asked
-// for, it comes whole.
-func (c *client) timeline(ctx context.Context, number int64) (events []event, err error) {
-	address := fmt.Sprintf("%s/repos/%s/%s/issues/%d/timeline", c.root, c.owner, c.name, number)
-	body, err := forge.Get(ctx, c.http, address, "token "+c.token)
-	if err != nil {
-		return nil, err
-	}
-	err = json.Unmarshal(body, &events)
-	return events, err
+// timeline is read by hand, since the library expects a list of labels where the server sends one. Only an empty page
+// ends it: the server takes comments on lines out of a page, and gives what is left of that page as the total.
+func (c *client) timeline(ctx context.Context, number int64) ([]event, error) {
+	address := fmt.Sprintf("%s/repos/%s/%s/issues/%d/timeline?limit=%d", c.root, c.owner, c.name, number, perPage)
+	return forge.Pages(func(page int) (events []event, more bool, err error) {
+		body, err := forge.Get(ctx, c.http, fmt.Sprintf("%s&page=%d", address, page), "token "+c.token)
+		if err != nil {
+			return nil, false, err
+		}
+		err = json.Unmarshal(body, &events)
+		return events, len(events) > 0, err
+	})
 }
