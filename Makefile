@@ -40,30 +40,22 @@ test-bin:
 	go build -tags crashpoints -o $(TEST_BIN)/ $(PROGRAMS:%=./cmd/%)
 	MOSAIC_HOME=$(abspath $(TEST_BIN)) $(TEST_BIN)/mosaic setup
 
-# `make test` leaves the slowest tests to `make test-long`. Each is named by its start.
-LONG_TESTS = RacingCommands AKillAt FiftyTasks TemporalFiresASchedule AScheduleCatchesUp ALongOutage \
-	TheResultIsWhatPlainGitCommits ALargeFileIsDeleted EachFaultOfADoctoredPi \
-	TheCommandsOnEachPage EachProviderWorks FiveTasksFromOneCommit ARoundIsKnownByItsChange WorkThatWasRevisedAway \
-	AConflictInAFileThatTheSetUp AResultThatIsRejectedOrGivenUp KnowledgeCarriesNoOutput WhatIsSaidToARunsAgent \
-	EveryCommandEndsWhenTheDaemonIsSuspended AFrozenDaemon ACommandThatMosaicCutsShort AfterAnEndThatWasAskedFor \
-	ABaselineThatReached OnlyWhatChangedIsBuilt ACheckThatCannotRunTwice ALayerReachesOnly ALandingIsCheckedWarm ADamagedLayer \
-	Landing ResultsThatAgreeLand CommentsGoBack ADependantOfAPruned AnAcceptedResultCanStill ADroppedFileOrHunk ADropThatIsInterrupted ABranchTakesAName \
-	FourRunsAtOnce AnAgentThatGivesUpFails AnEditOfTheSettingsOr ARunThatGetsNoRealAnswer OutputLimitStopsContinue \
-	AForkHasTheSteps ARewindCrosses AForkAtEveryStep AForkGoesOnFrom GoingBackRunsNothing BestOfPresents CandidatesShare \
-	TheTerminalShowsChanges ACandidateThatAsks APlanPaysFor APlansLimit APlanServesNo InitOffersThePlan \
-	Pictures AttachmentsReach AnEditorQueues AServerThatMisbehaves AServerHasOnly AServerReaches AnInterruptedToolCall \
-	AnIdleTasksFilesAreFreed EachWayOfTouchingTests ATasksTestsAreTried WhatTheTestsProveIsSaid \
-	StandingIs StandingOf ARefusedNoticeStays ACallThatTheRegistry AScheduleThatHasHad \
-	InitTurnsOnWhatItDetects Exec WorkStartsFromASetUpSnapshot IgnoredFilesAreCopiedIn TheNetworkOpensOnly \
-	ASecondRoundMerges ProviderFailuresName ARestoreVerifiesAll WorkInsideASubmodule CandidatesCannotSee
-LONG = '^Test($(shell echo $(LONG_TESTS) | tr ' ' '|'))'
+# `make test` has the end-to-end tests of the main job and of the promises, which are in these files.
+CORE = authority backlog baseline binding console conversation crash example_models exec flags format mainjob \
+	manual places privileges result shell stop_time terminal time_spent tools tools_truth trouble workplace
+# `make test-long` has those of the other files, and the slow tests whose names start like these.
+SLOW = AKillAt ARoundIsKnownByItsChange Exec TheNetworkOpensOnly ASecondRoundMerges ProviderFailuresName \
+	TheResultIsWhatPlainGitCommits ALargeFileIsDeleted WorkInsideASubmodule EachFaultOfADoctoredPi
+FEATURE_FILES = $(filter-out $(CORE:%=dev/e2e/%_test.go),$(shell grep -L '^//go:build' dev/e2e/*_test.go))
+FEATURE_TESTS = $(shell sed -nE 's/^func Test(\w+).t .*/\1$$/p' $(FEATURE_FILES))
+LONG = '^Test($(shell echo '$(SLOW) $(FEATURE_TESTS)' | tr ' ' '|'))'
 # Where `make test` keeps the end-to-end tests' files: in memory if 4 GiB are free there and programs may run.
 RIGS ?= $(shell findmnt -nb -o AVAIL,OPTIONS /dev/shm 2>/dev/null | awk '$$1 > 2^32 && !/noexec/ { print "/dev/shm"; exit }')
 test: test-bin
-	GOGC=300 MOSAIC_TEST_RIGS=$(RIGS) $(TEST) -skip $(LONG) ./...
+	@GOGC=300 MOSAIC_TEST_RIGS=$(RIGS) $(TEST) -skip $(LONG) ./...
 
 test-long: test-bin
-	$(TEST) -run $(LONG) ./dev/e2e ./engine/conformance ./sandbox/workspace
+	@GOGC=300 $(TEST) -run $(LONG) ./dev/e2e ./engine/conformance ./sandbox/workspace
 
 # The released programs fill a home, and today's finish the work in it. Needs the release in git's history.
 RELEASE = 777b2b4

@@ -80,7 +80,7 @@ func (d agentDoor) Body(content []byte) (schemas.Body, error) {
 	if len(content) <= schemas.MaxFrameBytes/2 {
 		return schemas.Body{Base64: append([]byte{}, content...)}, nil
 	}
-	upload, err := d.broker.Journal.Stage(d.caller.Actor, bytes.NewReader(content))
+	upload, err := d.broker.Journal.Uploads.Stage(d.caller.Actor, bytes.NewReader(content))
 	return schemas.Body{Staged: upload.Staged}, err
 }
 

@@ -29,7 +29,7 @@ func attach(c *call, tx *records.Tx, run schemas.Run, files []schemas.Attach) er
 			return refuse.Invalid("two attachments are called %q; rename one", name)
 		}
 		named[name] = true
-		content, err := c.Journal.ReadBody(c.Actor, file.Content, schemas.MaxAttachmentBytes)
+		content, err := c.Journal.Uploads.ReadBody(c.Actor, file.Content, schemas.MaxAttachmentBytes)
 		if err != nil {
 			return err
 		}

@@ -46,11 +46,11 @@ func (b *Broker) bringFromCheckout(
 	if err := store.Bring(ctx, from, project.Packages, string(seed.Commit)); err != nil {
 		b.Log.Warn("a set-up may need the network", "error", err)
 	}
-	encoded, _, err := from.LocalFiles(ctx, project.Copy)
+	encoded, _, err := from.Sources().LocalFiles(ctx, project.Copy)
 	if err != nil || encoded == nil {
 		return err
 	}
-	upload, err := b.Journal.Stage(actor, bytes.NewReader(encoded))
+	upload, err := b.Journal.Uploads.Stage(actor, bytes.NewReader(encoded))
 	seed.Local = &schemas.Body{Staged: upload.Staged}
 	return err
 }

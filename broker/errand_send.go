@@ -63,12 +63,12 @@ func (c *call) sendErrand(ctx context.Context, holder schemas.ID) (any, error) {
 	}
 	id := schemas.NewID()
 	var answer answeredElsewhere
-	if err = c.Journal.PostErrand(ctx, id, holder, content); err == nil {
+	if err = c.Journal.Errands.Post(ctx, id, holder, content); err == nil {
 		answer.Response, err = c.awaitErrand(ctx, id, holder)
 	}
 	ending, cancel := context.WithTimeout(context.WithoutCancel(ctx), errandPatience)
 	defer cancel()
-	untouched, _ := c.Journal.RemoveErrand(ending, id) // one that stays goes at this host's next start
+	untouched, _ := c.Journal.Errands.Remove(ending, id) // one that stays goes at this host's next start
 	if err != nil {
 		return nil, c.unanswered(holder, !untouched, err)
 	}
@@ -92,7 +92,7 @@ func (c *call) packErrand() ([]byte, error) {
 		return json.Marshal(packed)
 	}
 	for _, digest := range c.uploads() {
-		parcel, err := c.Journal.Pack(c.Actor, digest)
+		parcel, err := c.Journal.Uploads.Pack(c.Actor, digest)
 		if err != nil {
 			return nil, err
 		}

@@ -59,11 +59,11 @@ func (d *errandDesk) look(ctx context.Context) error {
 	for _, e := range errands {
 		switch {
 		case !awaited[e.ID]:
-			_, err = journal.RemoveErrand(ctx, e.ID)
+			_, err = journal.Errands.Remove(ctx, e.ID)
 		case !e.Taken:
 			err = d.take(ctx, e.ID)
 		case !e.Answered && d.serving[e.ID] == nil: // a crash has cut it short, and it is never served twice
-			err = journal.GiveUpErrand(ctx, e.ID)
+			err = journal.Errands.GiveUp(ctx, e.ID)
 		}
 		if err != nil {
 			return err
@@ -73,7 +73,7 @@ func (d *errandDesk) look(ctx context.Context) error {
 }
 
 func (d *errandDesk) take(ctx context.Context, id schemas.ID) error {
-	content, err := d.broker.Journal.TakeErrand(ctx, id)
+	content, err := d.broker.Journal.Errands.Take(ctx, id)
 	if err != nil || content == nil {
 		return err
 	}
@@ -92,7 +92,7 @@ func (d *errandDesk) serve(ctx context.Context, content []byte) schemas.Response
 		return refused(err)
 	}
 	for _, parcel := range e.Uploads {
-		if err := d.broker.Journal.Unpack(ctx, e.Actor, parcel); err != nil {
+		if err := d.broker.Journal.Uploads.Unpack(ctx, e.Actor, parcel); err != nil {
 			return refused(err)
 		}
 	}
@@ -107,5 +107,5 @@ func (d *errandDesk) answer(ctx context.Context, id schemas.ID, response schemas
 	defer cancel()
 	defer context.AfterFunc(ctx, func() { time.AfterFunc(errandPatience, cancel) })()
 	// Without an answer, the sender reports that it does not know.
-	_ = background.Persist(ctx, func() error { return d.broker.Journal.AnswerErrand(writing, id, answer.Bytes()) })
+	_ = background.Persist(ctx, func() error { return d.broker.Journal.Errands.Answer(writing, id, answer.Bytes()) })
 }

@@ -32,7 +32,7 @@ func (u unstored) add(kind schemas.ArtifactKind, body *schemas.Body) (*schemas.A
 	if body == nil {
 		return nil, nil
 	}
-	ref, err := u.journal.RefOf(u.owner, kind, *body)
+	ref, err := u.journal.Uploads.RefOf(u.owner, kind, *body)
 	u.bodies[ref] = *body
 	return &ref, err
 }
@@ -46,7 +46,7 @@ func (u unstored) addContent(kind schemas.ArtifactKind, content workfiles.Conten
 		return nil, err
 	}
 	defer reader.Close()
-	body, err := u.journal.BodyOf(u.owner, reader)
+	body, err := u.journal.Uploads.BodyOf(u.owner, reader)
 	if err != nil {
 		return nil, err
 	}
@@ -63,14 +63,14 @@ func (u unstored) addSeed(seed schemas.Seed, to *schemas.Workspace) error {
 	if err := cmp.Or(noBundle, noExtra, noLocal); err != nil || local == nil {
 		return err
 	}
-	content, err := u.journal.ReadBody(u.owner, *seed.Local, 2*schemas.MaxLocalBytes)
+	content, err := u.journal.Uploads.ReadBody(u.owner, *seed.Local, 2*schemas.MaxLocalBytes)
 	return cmp.Or(err, checkLocalFiles(content))
 }
 
 // open streams one of the bodies, or else an artifact of the journal.
 func (u unstored) open(ctx context.Context, ref schemas.ArtifactRef) (io.ReadCloser, error) {
 	if body, held := u.bodies[ref]; held {
-		return u.journal.OpenBody(u.owner, body)
+		return u.journal.Uploads.OpenBody(u.owner, body)
 	}
 	return u.journal.Open(ctx, ref)
 }
@@ -116,7 +116,7 @@ func freeze(
 	if f.snapshot, err = settledSnapshot(ctx, req, journal, storageID); err != nil {
 		return f, err
 	}
-	submission, failure := working.Freeze(ctx, string(f.snapshot))
+	submission, failure := working.Results.Freeze(ctx, string(f.snapshot))
 	defer submission.Discard()
 	conflicts, err := records.Get(ctx, journal, func(v *records.View) ([]string, error) {
 		return v.Workspaces.Conflicts(req.Scope), f.undisturbed(v)

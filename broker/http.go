@@ -172,7 +172,7 @@ func (s server) serveUpload(w http.ResponseWriter, r *http.Request, caller Calle
 		reply(w, http.StatusForbidden, refused(refusal))
 		return
 	}
-	upload, err := s.broker.Journal.Stage(caller.Actor, http.MaxBytesReader(w, r.Body, maxUploadBytes))
+	upload, err := s.broker.Journal.Uploads.Stage(caller.Actor, http.MaxBytesReader(w, r.Body, maxUploadBytes))
 	crashpoint.At("upload.staged")
 	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
 		reply(w, http.StatusRequestEntityTooLarge, refused(refuse.Invalid("an upload holds at most 16 GiB")))

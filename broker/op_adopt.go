@@ -29,7 +29,7 @@ func adoptSession(ctx context.Context, c *call, p schemas.AdoptSession) (any, er
 	var imported session.Imported
 	var unfit, err error
 	if !c.Replayed {
-		if original, err = c.Journal.ReadBody(c.Actor, p.Snapshot, session.MaxImportBytes); err != nil {
+		if original, err = c.Journal.Uploads.ReadBody(c.Actor, p.Snapshot, session.MaxImportBytes); err != nil {
 			return nil, err
 		}
 		imported, unfit = session.Import(original)

@@ -28,7 +28,7 @@ func resolvePath(
 		return "", err
 	}
 	whole := req.Stack.Check(policy.OnPath(req.Operation, "", schemas.ReadAccess)) == nil
-	resolved, err := working.Resolve(name.Name())
+	resolved, err := working.Paths.Resolve(name.Name())
 	if err != nil && whole {
 		return "", err
 	}
@@ -91,7 +91,7 @@ func lookAt(
 		return answer, err
 	}
 	return lookIn(ctx, p, looking{
-		files:    working,
+		files:    working.Paths,
 		path:     real.Name(),
 		readable: readable,
 		listable: func(name string) bool { return readable(name) || leadsOn(schemas.PathOf(name)) },

@@ -137,12 +137,12 @@ func (b *Broker) SeedFrom(
 ) (*schemas.Seed, error) {
 	ctx, cancel := context.WithTimeout(ctx, 15*time.Minute)
 	defer cancel()
-	source, err := from.Source(ctx, ref)
+	source, err := from.Sources().Of(ctx, ref)
 	if err != nil {
 		return nil, fmt.Errorf("read %s of %s: %w", ref, from.Root, err)
 	}
 	seed, err := source.Seed(ctx, checkout.Staging(func(content io.Reader) (schemas.Upload, error) {
-		return b.Journal.Stage(actor, content)
+		return b.Journal.Uploads.Stage(actor, content)
 	}))
 	if err != nil {
 		return nil, err

@@ -26,7 +26,7 @@ func (o *ownCommits) read(ctx context.Context, c *call) error {
 	if err != nil {
 		return err
 	}
-	return files.Refusal(working.Commits(ctx, string(snapshot), o.add))
+	return files.Refusal(working.Results.Commits(ctx, string(snapshot), o.add))
 }
 
 func (o *ownCommits) add(message string, result workfiles.Result) error {

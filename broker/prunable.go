@@ -90,7 +90,7 @@ func isHeld(
 	if err != nil {
 		return "", false
 	}
-	tree, changed, err := working.GitTree(ctx, string(snapshot))
+	tree, changed, err := working.Results.GitTree(ctx, string(snapshot))
 	return snapshot, err == nil && (!changed && !h.carried || slices.Contains(h.results, schemas.GitObject(tree)))
 }
 

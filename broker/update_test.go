@@ -44,10 +44,10 @@ func (j job) commit(script string) *schemas.Seed {
 		script+"; git add -A; git -c user.name=A -c user.email=a@example.com commit -q --allow-empty -m Change")
 	cmd.Dir, cmd.Env = j.checkout, append(cmd.Environ(), "GIT_CONFIG_GLOBAL=/dev/null")
 	check(t, cmd.Run())
-	source, err := checkout.Checkout{Root: j.checkout}.Source(t.Context(), "HEAD")
+	source, err := checkout.Checkout{Root: j.checkout}.Sources().Of(t.Context(), "HEAD")
 	check(t, err)
 	seed, err := source.Seed(t.Context(), checkout.Staging(func(content io.Reader) (schemas.Upload, error) {
-		return j.rig.Journal.Stage(policy.Owner, content)
+		return j.rig.Journal.Uploads.Stage(policy.Owner, content)
 	}))
 	check(t, err)
 	return seed

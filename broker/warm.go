@@ -64,7 +64,7 @@ func (b *Broker) lineage(
 	if err != nil {
 		return lineage, err
 	}
-	_, local, err := working.Local()
+	_, local, err := working.Start.Local()
 	if err != nil {
 		return lineage, err
 	}
@@ -99,12 +99,12 @@ func (b *Broker) borrowFor(
 		working, tree = made.Workspace, schemas.Digest(made.Clean)
 	}
 	request := warm.Request{
-		History:     func() ([]string, error) { return working.History(ctx) },
+		History:     func() ([]string, error) { return working.Start.History(ctx) },
 		IsBuildFile: policy.IsBuildFile,
 		Lasting:     e.CopyOf == "" && plan.Setup.Script != "",
 		ForBaseline: e.Baseline,
 	}
-	request.Files, err = working.Untouched(string(tree))
+	request.Files, err = working.Start.Untouched(string(tree))
 	if request.Files == nil || err != nil {
 		return nil, err
 	}
@@ -154,7 +154,7 @@ func (b *Broker) FreshStartOf(
 	if work == nil || err != nil || len(work.workspace.Layers) > 0 {
 		return nil, err
 	}
-	if untouched, err := working.IsUntouched(string(work.storage.Snapshot)); !untouched || err != nil {
+	if untouched, err := working.Start.IsUntouched(string(work.storage.Snapshot)); !untouched || err != nil {
 		return nil, err
 	}
 	start := &FreshStart{}
@@ -162,7 +162,7 @@ func (b *Broker) FreshStartOf(
 		return nil, err
 	}
 	// One commit can give other files, as when the owner has fetched its LFS objects or its submodules.
-	files, err := working.StartDigest()
+	files, err := working.Start.Digest()
 	if err != nil {
 		return nil, err
 	}

@@ -30,12 +30,12 @@ type ArtifactWriter struct {
 	tx *Tx
 }
 
-func (j *Journal) prepareFolders() (err error) {
-	j.chunks, err = objects.Open(filepath.Join(j.dir, "artifacts"))
+func (s *fileStore) prepare() (err error) {
+	s.chunks, err = objects.Open(filepath.Join(s.dir, "artifacts"))
 	if err != nil {
 		return err
 	}
-	return errors.Join(j.prepareStaging(), durable.SyncDir(j.dir))
+	return errors.Join(s.prepareStaging(), durable.SyncDir(s.dir))
 }
 
 func inline(ref schemas.ArtifactRef) bool {
@@ -90,7 +90,7 @@ func (r Artifacts) Content(ref schemas.ArtifactRef) []byte {
 // copyOut writes whatever is stored for an artifact.
 func (r Artifacts) copyOut(w io.Writer, ref schemas.ArtifactRef) (err error) {
 	if !inline(ref) && !r.v.journal.Shared() {
-		return r.v.journal.copyFile(w, r.v.journal.artifactPath(ref.Digest), ref.Digest)
+		return r.v.journal.files.copy(w, r.v.journal.files.artifactPath(ref.Digest), ref.Digest)
 	}
 	query := `SELECT content FROM chunks WHERE digest = $1 ORDER BY n`
 	if inline(ref) {

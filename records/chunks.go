@@ -7,20 +7,27 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 
 	"github.com/mosaic-agents/mosaic/internal/basics/objects"
 	"github.com/mosaic-agents/mosaic/schemas"
 )
 
-// The file of an artifact or an upload holds its content or, if that is large, the list of its chunks. So the
-// sources of two commits share most of their room.
+// fileStore has the files of large artifacts and of uploads. Each holds its content or, if that is large, the list of
+// its chunks. So the sources of two commits share most of their room.
+type fileStore struct {
+	dir string
+	// Whoever adds chunks holds chunking for reading, until a file lists them.
+	chunks   *objects.Store
+	chunking sync.RWMutex
+}
 
 // settle flushes a temporary file that has size bytes, and gives it its name.
-func (j *Journal) settle(file *os.File, size int64, path string) error {
-	j.chunking.RLock()
-	defer j.chunking.RUnlock()
+func (s *fileStore) settle(file *os.File, size int64, path string) error {
+	s.chunking.RLock()
+	defer s.chunking.RUnlock()
 	if size > objects.WholeBytes {
-		if err := j.replaceWithList(file, size); err != nil {
+		if err := s.replaceWithList(file, size); err != nil {
 			return err
 		}
 	}
@@ -30,8 +37,8 @@ func (j *Journal) settle(file *os.File, size int64, path string) error {
 	return os.Rename(file.Name(), path)
 }
 
-func (j *Journal) replaceWithList(file *os.File, size int64) error {
-	batch := j.chunks.Begin()
+func (s *fileStore) replaceWithList(file *os.File, size int64) error {
+	batch := s.chunks.Begin()
 	defer batch.Discard()
 	list, _, _, err := batch.Split(io.NewSectionReader(file, 0, size))
 	if err != nil {
@@ -47,12 +54,12 @@ func (j *Journal) replaceWithList(file *os.File, size int64) error {
 	return batch.Commit()
 }
 
-func (j *Journal) openFile(path string, digest schemas.Digest) (content io.ReadCloser, size int64, err error) {
-	return j.chunks.OpenFile(path, string(digest))
+func (s *fileStore) open(path string, digest schemas.Digest) (content io.ReadCloser, size int64, err error) {
+	return s.chunks.OpenFile(path, string(digest))
 }
 
-func (j *Journal) copyFile(w io.Writer, path string, digest schemas.Digest) error {
-	content, _, err := j.openFile(path, digest)
+func (s *fileStore) copy(w io.Writer, path string, digest schemas.Digest) error {
+	content, _, err := s.open(path, digest)
 	if err != nil {
 		return err
 	}
@@ -61,24 +68,24 @@ func (j *Journal) copyFile(w io.Writer, path string, digest schemas.Digest) erro
 	return err
 }
 
-func (j *Journal) readFile(path string, digest schemas.Digest) ([]byte, error) {
+func (s *fileStore) read(path string, digest schemas.Digest) ([]byte, error) {
 	var content bytes.Buffer
-	err := j.copyFile(&content, path, digest)
+	err := s.copy(&content, path, digest)
 	return content.Bytes(), err
 }
 
 // sweepChunks removes the chunks that no file lists. If a file cannot be read, it removes none.
-func (j *Journal) sweepChunks() error {
-	j.chunking.Lock()
-	defer j.chunking.Unlock()
-	sweeper := j.chunks.Sweeper()
+func (s *fileStore) sweepChunks() error {
+	s.chunking.Lock()
+	defer s.chunking.Unlock()
+	sweeper := s.chunks.Sweeper()
 	// An upload becomes an artifact before it is dropped, so in this order it is found as one or the other.
 	for _, folder := range []string{"staging", "artifacts"} {
-		entries, err := os.ReadDir(filepath.Join(j.dir, folder))
+		entries, err := os.ReadDir(filepath.Join(s.dir, folder))
 		for _, entry := range entries {
 			if name := entry.Name(); entry.Type().IsRegular() {
 				hex := name[strings.LastIndex(name, ".")+1:]
-				err = errors.Join(err, sweeper.KeepChunks(filepath.Join(j.dir, folder, name), "sha256:"+hex))
+				err = errors.Join(err, sweeper.KeepChunks(filepath.Join(s.dir, folder, name), "sha256:"+hex))
 			}
 		}
 		if err != nil {

@@ -114,8 +114,8 @@ func copyTable(from, to *View, name string, columns int) {
 // copyLarge goes between a file and chunks, in either direction.
 func copyLarge(from, to *View, ref schemas.ArtifactRef) {
 	if from.journal.Shared() {
-		to.check(to.journal.keep(ref, func(w io.Writer) error { return from.Artifacts.copyOut(w, ref) }))
-	} else if file, _, err := from.journal.openFile(from.journal.artifactPath(ref.Digest), ref.Digest); from.check(err) {
+		to.check(to.journal.files.keep(ref, func(w io.Writer) error { return from.Artifacts.copyOut(w, ref) }))
+	} else if file, _, err := from.journal.files.open(from.journal.files.artifactPath(ref.Digest), ref.Digest); from.check(err) {
 		defer file.Close()
 		to.Artifacts.putLarge(ref, file)
 	}

@@ -36,43 +36,46 @@ func (r Errands) Answer(id schemas.ID) (answer []byte, exists bool) {
 	return answer, exists
 }
 
-// PostErrand leaves a request for another host.
-func (j *Journal) PostErrand(ctx context.Context, id, holder schemas.ID, request []byte) error {
-	return j.changeErrands(ctx, `INSERT INTO errands VALUES ($1, $2, $3, 0, $4, NULL)`, id, j.host, holder, request)
+// ErrandWriter changes the errands, each time in a transaction of its own.
+type ErrandWriter struct{ journal *Journal }
+
+// Post leaves a request for another host.
+func (w ErrandWriter) Post(ctx context.Context, id, holder schemas.ID, request []byte) error {
+	return w.change(ctx, `INSERT INTO errands VALUES ($1, $2, $3, 0, $4, NULL)`, id, w.journal.host, holder, request)
 }
 
-// TakeErrand gives an errand's request, or nil if it was taken before or withdrawn.
-func (j *Journal) TakeErrand(ctx context.Context, id schemas.ID) (request []byte, err error) {
-	err = j.writeAside(ctx, nil, func(v *View) {
+// Take gives an errand's request, or nil if it was taken before or withdrawn.
+func (w ErrandWriter) Take(ctx context.Context, id schemas.ID) (request []byte, err error) {
+	err = w.journal.writeAside(ctx, nil, func(v *View) {
 		const take = `UPDATE errands SET taken = 1 WHERE id = $1 AND taken = 0 RETURNING request`
 		v.each(take, []any{id}, []any{&request}, func() {})
 	})
 	return request, err
 }
 
-// AnswerErrand leaves the answer for the sender, if that still waits.
-func (j *Journal) AnswerErrand(ctx context.Context, id schemas.ID, answer []byte) error {
-	return j.changeErrands(ctx, `UPDATE errands SET answer = $2 WHERE id = $1`, id, answer)
+// Answer leaves the answer for the sender, if that still waits.
+func (w ErrandWriter) Answer(ctx context.Context, id schemas.ID, answer []byte) error {
+	return w.change(ctx, `UPDATE errands SET answer = $2 WHERE id = $1`, id, answer)
 }
 
-// GiveUpErrand removes an errand unless it has an answer, which tells its sender that none will come.
-func (j *Journal) GiveUpErrand(ctx context.Context, id schemas.ID) error {
-	return j.changeErrands(ctx, `DELETE FROM errands WHERE id = $1 AND answer IS NULL`, id)
+// GiveUp removes an errand unless it has an answer, which tells its sender that none will come.
+func (w ErrandWriter) GiveUp(ctx context.Context, id schemas.ID) error {
+	return w.change(ctx, `DELETE FROM errands WHERE id = $1 AND answer IS NULL`, id)
 }
 
-// RemoveErrand reports whether the errand was there and not yet taken, so that it is certain to have no effect.
-func (j *Journal) RemoveErrand(ctx context.Context, id schemas.ID) (untouched bool, err error) {
-	err = j.writeAside(ctx, []schemas.Scope{ErrandChanges}, func(v *View) {
+// Remove reports whether the errand was there and not yet taken, so that it is certain to have no effect.
+func (w ErrandWriter) Remove(ctx context.Context, id schemas.ID) (untouched bool, err error) {
+	err = w.journal.writeAside(ctx, []schemas.Scope{ErrandChanges}, func(v *View) {
 		v.each(`DELETE FROM errands WHERE id = $1 RETURNING taken = 0`, []any{id}, []any{&untouched}, func() {})
 	})
 	return untouched && err == nil, err
 }
 
-// RemoveOwnErrands removes those that an earlier daemon of this host sent, since nobody waits for them.
-func (j *Journal) RemoveOwnErrands(ctx context.Context) error {
-	return j.changeErrands(ctx, `DELETE FROM errands WHERE sender = $1`, j.host)
+// RemoveOwn removes those that an earlier daemon of this host sent, since nobody waits for them.
+func (w ErrandWriter) RemoveOwn(ctx context.Context) error {
+	return w.change(ctx, `DELETE FROM errands WHERE sender = $1`, w.journal.host)
 }
 
-func (j *Journal) changeErrands(ctx context.Context, statement string, args ...any) error {
-	return j.writeAside(ctx, []schemas.Scope{ErrandChanges}, func(v *View) { v.exec(statement, args...) })
+func (w ErrandWriter) change(ctx context.Context, statement string, args ...any) error {
+	return w.journal.writeAside(ctx, []schemas.Scope{ErrandChanges}, func(v *View) { v.exec(statement, args...) })
 }

@@ -15,7 +15,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/mosaic-agents/mosaic/internal/basics/objects"
 	"github.com/mosaic-agents/mosaic/records/internal/postgres"
 	"github.com/mosaic-agents/mosaic/records/internal/sqlite"
 	"github.com/mosaic-agents/mosaic/schemas"
@@ -43,10 +42,9 @@ type Journal struct {
 	// Audience names the channels that want an event. Set it before the first write, or no notice is made.
 	Audience func(event string) []string
 
-	// chunks has those of the large artifacts and uploads. Whoever adds some holds chunking for reading, until a file
-	// lists them.
-	chunks   *objects.Store
-	chunking sync.RWMutex
+	Uploads Uploads
+	Errands ErrandWriter
+	files   *fileStore
 
 	mu       sync.Mutex
 	watchers map[schemas.Scope]map[chan struct{}]struct{}
@@ -54,12 +52,16 @@ type Journal struct {
 }
 
 func newJournal(dir string, host schemas.ID) *Journal {
-	return &Journal{
+	j := &Journal{
+		files:    &fileStore{dir: dir},
 		dir:      dir,
 		host:     host,
 		watchers: map[schemas.Scope]map[chan struct{}]struct{}{},
 		mail:     make(chan struct{}, 1),
 	}
+	j.Uploads = Uploads{j}
+	j.Errands = ErrandWriter{j}
+	return j
 }
 
 // prepare brings a database that has just been connected to the current format.
@@ -73,7 +75,7 @@ func (j *Journal) prepare(ctx context.Context) (err error) {
 	if j.epoch, err = j.migrate(ctx, migrations); err != nil {
 		return err
 	}
-	return j.prepareFolders()
+	return j.files.prepare()
 }
 
 // Close releases the database.

@@ -21,15 +21,15 @@ import (
 // cache.
 const chunkBytes = 1 << 20
 
-func (j *Journal) artifactPath(digest schemas.Digest) string {
-	return filepath.Join(j.dir, "artifacts", digest.Hex())
+func (s *fileStore) artifactPath(digest schemas.Digest) string {
+	return filepath.Join(s.dir, "artifacts", digest.Hex())
 }
 
 func (r Artifacts) putLarge(ref schemas.ArtifactRef, content io.Reader) {
 	if r.v.err == nil && r.v.journal.Shared() {
 		r.v.check(share(r.v.sql, ref, content))
 	} else if r.v.err == nil {
-		r.v.check(r.v.journal.keep(ref, func(w io.Writer) error { _, err := io.Copy(w, content); return err }))
+		r.v.check(r.v.journal.files.keep(ref, func(w io.Writer) error { _, err := io.Copy(w, content); return err }))
 	}
 }
 
@@ -54,20 +54,20 @@ func share(db session, ref schemas.ArtifactRef, content io.Reader) error {
 }
 
 // keep makes an artifact's file from what write gives, if that is its content.
-func (j *Journal) keep(ref schemas.ArtifactRef, write func(io.Writer) error) error {
-	file, err := os.CreateTemp(filepath.Join(j.dir, "staging"), "artifact")
+func (s *fileStore) keep(ref schemas.ArtifactRef, write func(io.Writer) error) error {
+	file, err := os.CreateTemp(filepath.Join(s.dir, "staging"), "artifact")
 	if err != nil {
 		return err
 	}
 	defer os.Remove(file.Name())
 	defer file.Close()
-	hash, path := sha256.New(), j.artifactPath(ref.Digest)
+	hash, path := sha256.New(), s.artifactPath(ref.Digest)
 	if err := write(io.MultiWriter(file, hash)); err != nil {
 		return err
 	} else if schemas.DigestFromSum(hash.Sum(nil)) != ref.Digest {
 		return damaged(ref)
 	}
-	return errors.Join(j.settle(file, ref.Bytes, path), durable.SyncDir(filepath.Dir(path)))
+	return errors.Join(s.settle(file, ref.Bytes, path), durable.SyncDir(filepath.Dir(path)))
 }
 
 func damaged(ref schemas.ArtifactRef) error {
@@ -85,7 +85,7 @@ func (j *Journal) Open(ctx context.Context, ref schemas.ArtifactRef) (io.ReadClo
 	if err != nil {
 		return nil, err
 	}
-	file, _, err := j.openFile(path, ref.Digest)
+	file, _, err := j.files.open(path, ref.Digest)
 	if err != nil {
 		return nil, fmt.Errorf("open the %s %s: %w", ref.Kind, ref.Digest, errors.Unwrap(err))
 	}
@@ -94,9 +94,9 @@ func (j *Journal) Open(ctx context.Context, ref schemas.ArtifactRef) (io.ReadClo
 
 // file returns the file of a large artifact, which is fetched first if another host published it.
 func (r Artifacts) file(ref schemas.ArtifactRef) (path string) {
-	path = r.v.journal.artifactPath(ref.Digest)
+	path = r.v.journal.files.artifactPath(ref.Digest)
 	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) && r.v.journal.Shared() && !r.IsPruned(ref) {
-		r.v.check(r.v.journal.keep(ref, func(w io.Writer) error { return r.copyOut(w, ref) }))
+		r.v.check(r.v.journal.files.keep(ref, func(w io.Writer) error { return r.copyOut(w, ref) }))
 	}
 	return path
 }
@@ -105,7 +105,7 @@ func (r Artifacts) file(ref schemas.ArtifactRef) (path string) {
 // It holds the write lock, so none is published anew meanwhile.
 func (j *Journal) RemovePruned(ctx context.Context) error {
 	err := j.Write(ctx, Supervisor, func(tx *Tx) error {
-		j.dropStaged(func(info fs.FileInfo) bool {
+		j.files.dropStaged(func(info fs.FileInfo) bool {
 			_, hex, _ := strings.Cut(filepath.Ext(info.Name()), ".")
 			return tx.Artifacts.IsPruned(schemas.ArtifactRef{Digest: schemas.Digest("sha256:" + hex)})
 		})
@@ -113,11 +113,11 @@ func (j *Journal) RemovePruned(ctx context.Context) error {
 			OR NOT EXISTS (SELECT 1 FROM projections WHERE kind = $2 AND parent <> '' AND parent = digest)`,
 			string(tombstones), string(artifacts))
 		for _, ref := range tombstones.list(tx.View, Filter{}) {
-			if err := os.Remove(j.artifactPath(ref.Digest)); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			if err := os.Remove(j.files.artifactPath(ref.Digest)); err != nil && !errors.Is(err, fs.ErrNotExist) {
 				return err
 			}
 		}
 		return nil
 	})
-	return errors.Join(err, j.sweepChunks())
+	return errors.Join(err, j.files.sweepChunks())
 }

@@ -31,7 +31,7 @@ func joinAs(t *testing.T, at Server, host schemas.ID) ledger {
 }
 
 func (l ledger) publishBundle(content []byte) (ref schemas.ArtifactRef) {
-	upload, err := l.Stage(policy.Owner, bytes.NewReader(content))
+	upload, err := l.Uploads.Stage(policy.Owner, bytes.NewReader(content))
 	check(l.t, err)
 	check(l.t, l.admit(func(tx *Tx) {
 		ref, err = tx.Artifacts.PutBody(schemas.ArtifactSourceBundle, schemas.Body{Staged: upload.Staged}, 1<<30)
@@ -55,11 +55,11 @@ func TestACommitWakesAnotherHostWhichFetchesItsBundle(t *testing.T) {
 		<-changed
 		stop()
 		path := read(there, func(v *View) string { return v.Artifacts.file(ref) })
-		if fetched, err := there.readFile(path, ref.Digest); !bytes.Equal(fetched, content) {
+		if fetched, err := there.files.read(path, ref.Digest); !bytes.Equal(fetched, content) {
 			t.Errorf("of %d bytes, got %d (%v)", size, len(fetched), err)
 		}
 	}
-	_, err := here.Stage(policy.Owner, bytes.NewReader(random(chunkBytes)))
+	_, err := here.Uploads.Stage(policy.Owner, bytes.NewReader(random(chunkBytes)))
 	check(t, errors.Join(err, there.RemovePruned(t.Context())))
 	var chunks int
 	check(t, postgres.Query(t, t.Name(), `SELECT count(*) FROM chunks`, &chunks))

@@ -16,8 +16,11 @@ import (
 	"github.com/mosaic-agents/mosaic/schemas"
 )
 
-func (j *Journal) stagedPath(owner schemas.Actor, digest schemas.Digest) string {
-	return filepath.Join(j.dir, "staging", owner.String()+"."+digest.Hex())
+// Uploads keeps what callers send ahead of the requests that name it.
+type Uploads struct{ journal *Journal }
+
+func (s *fileStore) stagedPath(owner schemas.Actor, digest schemas.Digest) string {
+	return filepath.Join(s.dir, "staging", owner.String()+"."+digest.Hex())
 }
 
 // uploadLife is how long an upload waits for the request that names it.
@@ -27,8 +30,8 @@ func expired(upload fs.FileInfo) bool { return time.Since(upload.ModTime()) > up
 
 // prepareStaging clears away all that an earlier process left half made. A whole upload stays until it expires,
 // so the request that names it can be sent again after a crash.
-func (j *Journal) prepareStaging() error {
-	staging := filepath.Join(j.dir, "staging")
+func (s *fileStore) prepareStaging() error {
+	staging := filepath.Join(s.dir, "staging")
 	if err := os.MkdirAll(staging, 0o700); err != nil {
 		return err
 	}
@@ -39,37 +42,37 @@ func (j *Journal) prepareStaging() error {
 			err = errors.Join(err, os.RemoveAll(filepath.Join(staging, entry.Name())))
 		}
 	}
-	j.dropExpired()
+	s.dropExpired()
 	return err
 }
 
 // dropExpired also frees the chunks of any upload that never became an artifact.
-func (j *Journal) dropExpired() {
+func (s *fileStore) dropExpired() {
 	unused := false
-	j.dropStaged(func(upload fs.FileInfo) bool {
+	s.dropStaged(func(upload fs.FileInfo) bool {
 		old := expired(upload)
 		unused = unused || old && upload.Sys().(*syscall.Stat_t).Nlink == 1
 		return old
 	})
 	if unused {
-		_ = j.sweepChunks() // the next prune tries again, and reports it
+		_ = s.sweepChunks() // the next prune tries again, and reports it
 	}
 }
 
 // dropStaged is best effort: whatever stays is tried again at the next upload or start.
-func (j *Journal) dropStaged(unwanted func(fs.FileInfo) bool) {
-	entries, _ := os.ReadDir(filepath.Join(j.dir, "staging"))
+func (s *fileStore) dropStaged(unwanted func(fs.FileInfo) bool) {
+	entries, _ := os.ReadDir(filepath.Join(s.dir, "staging"))
 	for _, entry := range entries {
 		if info, err := entry.Info(); err == nil && info.Mode().IsRegular() && unwanted(info) {
-			_ = os.Remove(filepath.Join(j.dir, "staging", entry.Name()))
+			_ = os.Remove(filepath.Join(s.dir, "staging", entry.Name()))
 		}
 	}
 }
 
 // Stage keeps an upload for its owner for an hour at least, even if the daemon restarts. It grants nothing.
-func (j *Journal) Stage(owner schemas.Actor, content io.Reader) (upload schemas.Upload, err error) {
-	j.dropExpired()
-	file, err := os.CreateTemp(filepath.Join(j.dir, "staging"), "upload")
+func (u Uploads) Stage(owner schemas.Actor, content io.Reader) (upload schemas.Upload, err error) {
+	u.journal.files.dropExpired()
+	file, err := os.CreateTemp(filepath.Join(u.journal.dir, "staging"), "upload")
 	if err != nil {
 		return upload, err
 	}
@@ -81,18 +84,18 @@ func (j *Journal) Stage(owner schemas.Actor, content io.Reader) (upload schemas.
 	}
 	upload.Staged = schemas.DigestFromSum(hash.Sum(nil))
 	// It is shared now, so that the request that names it holds the write lock only briefly.
-	if j.Shared() && upload.Bytes > inlineBytes {
+	if u.journal.Shared() && upload.Bytes > inlineBytes {
 		ref := schemas.ArtifactRef{Digest: upload.Staged, Bytes: upload.Bytes}
-		if err := share(j.reader, ref, io.NewSectionReader(file, 0, upload.Bytes)); err != nil {
+		if err := share(u.journal.reader, ref, io.NewSectionReader(file, 0, upload.Bytes)); err != nil {
 			return upload, err
 		}
 	}
-	return upload, j.settle(file, upload.Bytes, j.stagedPath(owner, upload.Staged))
+	return upload, u.journal.files.settle(file, upload.Bytes, u.journal.files.stagedPath(owner, upload.Staged))
 }
 
-func (j *Journal) staged(owner schemas.Actor, digest schemas.Digest, limit int64) (path string, size int64, err error) {
-	path = j.stagedPath(owner, digest)
-	content, size, err := j.openFile(path, digest)
+func (u Uploads) staged(owner schemas.Actor, digest schemas.Digest, limit int64) (path string, size int64, err error) {
+	path = u.journal.files.stagedPath(owner, digest)
+	content, size, err := u.journal.files.open(path, digest)
 	if err != nil {
 		const text = "you have no upload with the digest %s; upload it again"
 		return "", 0, schemas.Refuse(schemas.ReasonMissingState, text, digest)
@@ -106,17 +109,17 @@ func (j *Journal) staged(owner schemas.Actor, digest schemas.Digest, limit int64
 }
 
 // ReadBody returns the content that a request carries or names, without storing it.
-func (j *Journal) ReadBody(owner schemas.Actor, body schemas.Body, limit int64) ([]byte, error) {
+func (u Uploads) ReadBody(owner schemas.Actor, body schemas.Body, limit int64) ([]byte, error) {
 	if body.Text != nil {
 		return []byte(*body.Text), nil
 	} else if body.Staged == "" {
 		return body.Base64, nil
 	}
-	path, _, err := j.staged(owner, body.Staged, limit)
+	path, _, err := u.staged(owner, body.Staged, limit)
 	if err != nil {
 		return nil, err
 	}
-	return j.readFile(path, body.Staged)
+	return u.journal.files.read(path, body.Staged)
 }
 
 // PutBody stores the content that a request carries or names, for the next entry to publish.
@@ -128,24 +131,24 @@ func (w ArtifactWriter) PutBody(
 	} else if body.Staged == "" {
 		return w.Put(kind, body.Base64), nil
 	}
-	staged, size, err := w.tx.journal.staged(w.tx.Actor, body.Staged, limit)
+	staged, size, err := w.tx.journal.Uploads.staged(w.tx.Actor, body.Staged, limit)
 	ref := schemas.ArtifactRef{Kind: kind, Digest: body.Staged, Bytes: size}
 	if err != nil {
 		return ref, err
 	}
 	if inline(ref) {
-		content, err := w.tx.journal.readFile(staged, ref.Digest)
+		content, err := w.tx.journal.files.read(staged, ref.Digest)
 		w.tx.check(err)
 		return w.Put(kind, content), nil
 	}
 	if w.tx.journal.Shared() {
-		if file, _, err := w.tx.journal.openFile(staged, ref.Digest); w.tx.check(err) {
+		if file, _, err := w.tx.journal.files.open(staged, ref.Digest); w.tx.check(err) {
 			defer file.Close()
 			w.putLarge(ref, file)
 		}
 	}
 	// A link leaves the upload in place for a retry, or for a second request that names it.
-	path := w.tx.journal.artifactPath(ref.Digest)
+	path := w.tx.journal.files.artifactPath(ref.Digest)
 	if err := os.Link(staged, path); !errors.Is(err, fs.ErrExist) {
 		w.tx.check(err)
 	}
@@ -154,37 +157,37 @@ func (w ArtifactWriter) PutBody(
 }
 
 // OpenBody streams the content that a request carries or names, without storing it.
-func (j *Journal) OpenBody(owner schemas.Actor, body schemas.Body) (io.ReadCloser, error) {
+func (u Uploads) OpenBody(owner schemas.Actor, body schemas.Body) (io.ReadCloser, error) {
 	if body.Staged == "" {
-		content, err := j.ReadBody(owner, body, 0)
+		content, err := u.ReadBody(owner, body, 0)
 		return io.NopCloser(bytes.NewReader(content)), err
 	}
-	path, _, err := j.staged(owner, body.Staged, math.MaxInt64)
+	path, _, err := u.staged(owner, body.Staged, math.MaxInt64)
 	if err != nil {
 		return nil, err
 	}
-	content, _, err := j.openFile(path, body.Staged)
+	content, _, err := u.journal.files.open(path, body.Staged)
 	return content, err
 }
 
 // RefOf returns the reference that [ArtifactWriter.PutBody] will give a body.
-func (j *Journal) RefOf(
+func (u Uploads) RefOf(
 	owner schemas.Actor, kind schemas.ArtifactKind, body schemas.Body,
 ) (schemas.ArtifactRef, error) {
 	if body.Staged == "" {
-		content, err := j.ReadBody(owner, body, 0)
+		content, err := u.ReadBody(owner, body, 0)
 		return schemas.ArtifactRef{Kind: kind, Digest: schemas.DigestOf(content), Bytes: int64(len(content))}, err
 	}
-	_, size, err := j.staged(owner, body.Staged, math.MaxInt64)
+	_, size, err := u.staged(owner, body.Staged, math.MaxInt64)
 	return schemas.ArtifactRef{Kind: kind, Digest: body.Staged, Bytes: size}, err
 }
 
 // BodyOf makes a body of any content, as if its owner had sent it.
-func (j *Journal) BodyOf(owner schemas.Actor, content io.Reader) (schemas.Body, error) {
+func (u Uploads) BodyOf(owner schemas.Actor, content io.Reader) (schemas.Body, error) {
 	start, err := io.ReadAll(io.LimitReader(content, inlineBytes+1))
 	if err != nil || len(start) <= inlineBytes {
 		return schemas.Body{Base64: start}, err
 	}
-	upload, err := j.Stage(owner, io.MultiReader(bytes.NewReader(start), content))
+	upload, err := u.Stage(owner, io.MultiReader(bytes.NewReader(start), content))
 	return schemas.Body{Staged: upload.Staged}, err
 }

@@ -16,17 +16,17 @@ func TestAWholeUploadOutlastsARestartUntilItExpires(t *testing.T) {
 	dir, owner := t.TempDir(), schemas.Actor{Kind: schemas.Human, ID: "owner"}
 	before, err := open(t, dir, "here")
 	check(t, err)
-	fresh, err := before.Stage(owner, strings.NewReader("fresh"))
+	fresh, err := before.Uploads.Stage(owner, strings.NewReader("fresh"))
 	check(t, err)
-	old, err := before.Stage(owner, strings.NewReader("old"))
+	old, err := before.Uploads.Stage(owner, strings.NewReader("old"))
 	check(t, err)
-	check(t, os.Chtimes(before.stagedPath(owner, old.Staged), time.Time{}, time.Now().Add(-uploadLife-time.Minute)))
+	check(t, os.Chtimes(before.files.stagedPath(owner, old.Staged), time.Time{}, time.Now().Add(-uploadLife-time.Minute)))
 	check(t, os.WriteFile(filepath.Join(dir, "staging", "upload123"), []byte("half"), 0o600))
 	check(t, os.MkdirAll(filepath.Join(dir, "staging", "verify123", "inner"), 0o700))
 	check(t, before.Close())
 
 	after := openLedger(t, dir, "here")
-	content, err := after.ReadBody(owner, schemas.Body{Staged: fresh.Staged}, 100)
+	content, err := after.Uploads.ReadBody(owner, schemas.Body{Staged: fresh.Staged}, 100)
 	if err != nil || string(content) != "fresh" {
 		t.Errorf("got %q, %v", content, err)
 	}
@@ -46,20 +46,20 @@ func TestLargeUploadsShareChunksWhichGoWithTheLastThatListsThem(t *testing.T) {
 		return len(found)
 	}
 	expire := func(upload schemas.Upload) {
-		check(t, os.Chtimes(j.stagedPath(owner, upload.Staged), time.Time{}, time.Now().Add(-2*uploadLife)))
-		j.dropExpired()
+		check(t, os.Chtimes(j.files.stagedPath(owner, upload.Staged), time.Time{}, time.Now().Add(-2*uploadLife)))
+		j.files.dropExpired()
 	}
-	first, err := j.Stage(owner, bytes.NewReader(content))
+	first, err := j.Uploads.Stage(owner, bytes.NewReader(content))
 	check(t, err)
 	before := chunks()
-	second, err := j.Stage(owner, bytes.NewReader(content[100:]))
+	second, err := j.Uploads.Stage(owner, bytes.NewReader(content[100:]))
 	check(t, err)
 	if before < 8 || chunks() != before+1 {
 		t.Errorf("%d chunks became %d", before, chunks())
 	}
 
 	expire(first)
-	read, err := j.ReadBody(owner, schemas.Body{Staged: second.Staged}, 2<<20)
+	read, err := j.Uploads.ReadBody(owner, schemas.Body{Staged: second.Staged}, 2<<20)
 	if err != nil || !bytes.Equal(read, content[100:]) || chunks() != before {
 		t.Errorf("the other upload has %d bytes in %d chunks: %v", len(read), chunks(), err)
 	}

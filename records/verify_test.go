@@ -56,7 +56,7 @@ func TestVerifyNamesTheFirstBadEntry(t *testing.T) {
 			if l.Shared() {
 				tamper(query)(l)
 			} else {
-				check(l.t, change(l.artifactPath(schemas.DigestOf(large))))
+				check(l.t, change(l.files.artifactPath(schemas.DigestOf(large))))
 			}
 		}
 	}

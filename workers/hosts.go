@@ -22,7 +22,7 @@ func join(ctx context.Context, b *broker.Broker) error {
 	if !journal.Shared() {
 		return nil
 	}
-	if err := journal.RemoveOwnErrands(ctx); err != nil {
+	if err := journal.Errands.RemoveOwn(ctx); err != nil {
 		return err
 	}
 	if err := b.Presence.Report(ctx); err != nil {

@@ -120,7 +120,9 @@ type uploader struct {
 }
 
 func (up uploader) upload(write func(io.Writer) error) (schemas.Upload, error) {
-	stage := func(content io.Reader) (schemas.Upload, error) { return up.broker.Journal.Stage(up.as, content) }
+	stage := func(content io.Reader) (schemas.Upload, error) {
+		return up.broker.Journal.Uploads.Stage(up.as, content)
+	}
 	return checkout.Staging(stage)(write)
 }
 

@@ -57,6 +57,10 @@ func takeBaseline(ctx context.Context, s *runStep, merged bool) error {
 		}
 		round.After = func(e schemas.Execution, outcome broker.Checked) { keepLayer(ctx, s, start, e, outcome) }
 	}
+	// A cold baseline takes so long that an engine would only stand idle.
+	if start != nil && s.broker.Supervisor.Warm.Has(string(s.Scope.ProjectID)) {
+		defer s.launchAhead(ctx)()
+	}
 	outcome, err := s.broker.Check(ctx, round)
 	if err != nil {
 		return err

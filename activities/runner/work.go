@@ -19,15 +19,23 @@ func baselineStep(ctx context.Context, s *runStep) error {
 	return takeBaseline(ctx, s, past.merged)
 }
 
-// setUpStep has the engine for a run's first turn start meanwhile, since that takes about as long as a warm set-up.
-// If it does not come up, the next step launches another, and reports what is wrong.
 func setUpStep(ctx context.Context, s *runStep) error {
 	past, err := s.history(ctx)
 	if err != nil {
 		return err
 	}
+	if !past.worked {
+		defer s.launchAhead(ctx)()
+	}
+	s.prepared.failedSetup, err = prepare(ctx, s, past)
+	return err
+}
+
+// launchAhead has the engine for a run's first turn start beside the step, since that takes about as long as a warm
+// baseline or set-up. If it does not come up, a later step launches another, and reports what is wrong.
+func (s *runStep) launchAhead(ctx context.Context) (wait func()) {
 	var launching sync.WaitGroup
-	if !past.worked && s.ExecutionID == "" {
+	if s.ExecutionID == "" && s.prepared.engine.ID == "" {
 		ahead := *s
 		launching.Go(func() {
 			if engine, err := ahead.requestLaunch(ctx, ahead.engineLaunch()); err == nil {
@@ -35,9 +43,7 @@ func setUpStep(ctx context.Context, s *runStep) error {
 			}
 		})
 	}
-	defer launching.Wait()
-	s.prepared.failedSetup, err = prepare(ctx, s, past)
-	return err
+	return launching.Wait
 }
 
 func (s *runStep) engineLaunch() schemas.LaunchExecution {

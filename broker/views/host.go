@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/mosaic-agents/mosaic/broker/presence"
-	"github.com/mosaic-agents/mosaic/internal/config/home"
+	"github.com/mosaic-agents/mosaic/internal/basics/diskroom"
 	"github.com/mosaic-agents/mosaic/internal/config/policyfiles"
 	"github.com/mosaic-agents/mosaic/internal/outside/notify"
 	"github.com/mosaic-agents/mosaic/internal/outside/signin"
@@ -25,7 +25,7 @@ type Host struct {
 func (host Host) survey(v *records.View, overview *schemas.Overview, p schemas.ReadStatus) {
 	here := host.Presence
 	worker := here.Now(v).Worker
-	if worker.FreeBytes < max(here.Settings.DiskReserve, home.LeastFreeBytes) {
+	if worker.FreeBytes < max(here.Settings.DiskReserve, diskroom.Least) {
 		overview.Needs = append(overview.Needs, schemas.Need{
 			Kind:  schemas.NeedDisk,
 			Scope: schemas.System(),

@@ -67,8 +67,8 @@ var plants = []plant{
 		name: "wrong-checked-tree",
 		edits: []edit{{
 			"supervisor/files/copies.go",
-			"files.CheckOut(ctx, whole, dir, local)",
-			"files.CheckOutPart(ctx, whole, func(path string) bool { return path[len(path)-1] != '-' }, dir, local)",
+			"files.Results.CheckOut(ctx, whole, dir, local)",
+			"files.Results.CheckOutPart(ctx, whole, func(path string) bool { return path[len(path)-1] != '-' }, dir, local)",
 		}},
 		plan:   plan{stories: []story{revising}},
 		caught: "the checked tree of",

@@ -131,8 +131,8 @@ func (s Store) Bring(ctx context.Context, c checkout.Checkout, entries []schemas
 	defer root.Close()
 	from := &source{
 		root:    root,
-		tracked: sync.OnceValues(func() ([]string, error) { return c.Tracked(ctx) }),
-		ignored: sync.OnceValues(func() ([]string, error) { return c.Ignored(ctx) }),
+		tracked: sync.OnceValues(func() ([]string, error) { return c.Files().Tracked(ctx) }),
+		ignored: sync.OnceValues(func() ([]string, error) { return c.Files().Ignored(ctx) }),
 	}
 	var faults []error
 	for _, entry := range entries {

@@ -51,18 +51,18 @@ func (b base) root() position {
 	return position{rules: ignore.Rules{}.With("", rules), rulesID: objects.Digest(rules)}
 }
 
-func (w *Workspace) basePath() string { return filepath.Join(w.dir, "base.json") }
+func (f folder) basePath() string { return filepath.Join(f.dir, "base.json") }
 
-func (w *Workspace) saveBase(b base) error {
+func (f folder) saveBase(b base) error {
 	data, err := json.Marshal(b)
 	if err != nil {
 		return err
 	}
-	return durable.WriteFile(w.basePath(), data, 0o600)
+	return durable.WriteFile(f.basePath(), data, 0o600)
 }
 
-func (w *Workspace) loadBase() (b base, err error) {
-	data, err := os.ReadFile(w.basePath())
+func (f folder) loadBase() (b base, err error) {
+	data, err := os.ReadFile(f.basePath())
 	if errors.Is(err, fs.ErrNotExist) {
 		return b, errors.New("the workspace has not been seeded, or has been removed")
 	}
@@ -76,17 +76,17 @@ func (w *Workspace) loadBase() (b base, err error) {
 }
 
 // extractMetadata makes dest the runtime's own git folder, or the paths of that which only accepts.
-func (w *Workspace) extractMetadata(ctx context.Context, dest string, b base, only func(string) bool) error {
-	metadata, err := w.store.lookup(b.Snapshot, gitDir)
+func (f folder) extractMetadata(ctx context.Context, dest string, b base, only func(string) bool) error {
+	metadata, err := f.store.lookup(b.Snapshot, gitDir)
 	if err != nil {
 		return err
 	}
 	if !metadata.listed() {
 		return fmt.Errorf("%w: the base snapshot has no .git", ErrCorrupt)
 	}
-	if err := w.makeShared(dest); err != nil {
+	if err := f.makeShared(dest); err != nil {
 		return err
 	}
-	r := restorer{w: w, ctx: ctx, only: only}
+	r := restorer{w: f, ctx: ctx, only: only}
 	return r.restore(dest, "", metadata.Digest)
 }

@@ -19,7 +19,7 @@ const builderPath = "/builder"
 // builder has git work out a result. Its folder holds a copy of the runtime's own git folder, and the
 // workspace's files are shown beside it, read-only.
 type builder struct {
-	w    *Workspace
+	w    folder
 	base base
 	dir  string
 	// snapshot is the state of the files, and changes is how that differs from the base.
@@ -28,23 +28,23 @@ type builder struct {
 	handover *handover
 }
 
-func (w *Workspace) newBuilder(ctx context.Context, snapshot string) (*builder, error) {
+func (rs Results) newBuilder(ctx context.Context, snapshot string) (*builder, error) {
 	if snapshot == "" {
 		return nil, errNoSnapshot
 	}
-	b := &builder{w: w, dir: w.tempPath(), snapshot: snapshot}
+	b := &builder{w: rs.folder, dir: rs.tempPath(), snapshot: snapshot}
 	var err error
-	b.base, err = w.loadBase()
+	b.base, err = rs.loadBase()
 	if err != nil {
 		return nil, err
 	}
-	b.changes, err = w.store.differences(b.base.Snapshot, snapshot)
+	b.changes, err = rs.store.differences(b.base.Snapshot, snapshot)
 	if err != nil {
 		return nil, err
 	}
-	err = w.makeShared(b.dir)
+	err = rs.makeShared(b.dir)
 	if err == nil {
-		err = w.extractMetadata(ctx, filepath.Join(b.dir, "git"), b.base, b.needs)
+		err = rs.extractMetadata(ctx, filepath.Join(b.dir, "git"), b.base, b.needs)
 	}
 	if err != nil {
 		b.remove()

@@ -9,7 +9,7 @@ import (
 // Collect removes every object that none of the snapshots needs. If one of them cannot be read, nothing
 // is removed. What the wanted ones need stays too, as far as it is still there.
 // The caller excludes all that writes to the store, and then has each open workspace
-// [Workspace.Forget] what it believed to be stored.
+// [Snapshots.Forget] what it believed to be stored.
 func (s *Store) Collect(ctx context.Context, snapshots []string, wanted ...string) error {
 	// A file can have the bytes of a directory object, so being kept does not mean having been read.
 	sweeper := s.objects.Sweeper()

@@ -17,9 +17,9 @@ const maxCommits = 100
 // Commits gives visit each commit that was made in the workspace, oldest first, as a result on the base commit.
 // Each has only the files that the work changes in the end. So a file that nobody will review, such as one that was
 // dropped or copied in, leaves in none of them. A result's content can be read only during the call.
-func (w *Workspace) Commits(ctx context.Context, snapshot string, visit func(string, Result) error) (err error) {
-	defer w.redact(&err)
-	b, err := w.newBuilder(ctx, snapshot)
+func (rs Results) Commits(ctx context.Context, snapshot string, visit func(string, Result) error) (err error) {
+	defer rs.redact(&err)
+	b, err := rs.newBuilder(ctx, snapshot)
 	if err != nil {
 		return err
 	}

@@ -17,13 +17,13 @@ type Copy struct {
 	Clean, mark string
 }
 
-// Snapshots lists what the store must keep for as long as the copy is in use.
-func (c *Copy) Snapshots() []string { return []string{c.Clean, c.mark} }
+// InUse lists the snapshots that the store must keep for as long as the copy is in use.
+func (c *Copy) InUse() []string { return []string{c.Clean, c.mark} }
 
 // CheckOut replaces whatever is in dir with a checkout of a result, as one commit on the base commit.
-func (w *Workspace) CheckOut(ctx context.Context, result Result, dir string, local []LocalFile) (*Copy, error) {
-	return w.copy(ctx, dir, local, func(c *Copy, b base) (string, error) {
-		return c.apply(ctx, result, gitRun{
+func (rs Results) CheckOut(ctx context.Context, result Result, dir string, local []LocalFile) (*Copy, error) {
+	return rs.copy(ctx, dir, local, func(c *Copy, b base) (string, error) {
+		return c.intake.apply(ctx, result, gitRun{
 			script: thenCheckOut(script("rebuild")),
 			vars:   vars{"base": b.Commit, "after": "", "message": "The result"},
 		})
@@ -31,29 +31,29 @@ func (w *Workspace) CheckOut(ctx context.Context, result Result, dir string, loc
 }
 
 // CheckOutFiles does the same for what git would commit of the files, which must be as in snapshot.
-func (w *Workspace) CheckOutFiles(ctx context.Context, snapshot, dir string, local []LocalFile) (_ *Copy, err error) {
-	defer w.redact(&err)
-	b, err := w.loadBase()
+func (rs Results) CheckOutFiles(ctx context.Context, snapshot, dir string, local []LocalFile) (_ *Copy, err error) {
+	defer rs.redact(&err)
+	b, err := rs.loadBase()
 	if err != nil {
 		return nil, err
 	}
-	changes, err := w.store.differences(b.Snapshot, snapshot)
+	changes, err := rs.store.differences(b.Snapshot, snapshot)
 	if err != nil {
 		return nil, err
 	}
 	changed := func(change difference) bool { return b.Local[change.path] == "" && !change.after.listed() }
 	if !slices.ContainsFunc(changes, changed) {
-		return w.copy(ctx, dir, local, func(c *Copy, b base) (string, error) {
-			populated, err := c.checkOut(ctx, b.start())
+		return rs.copy(ctx, dir, local, func(c *Copy, b base) (string, error) {
+			populated, err := c.intake.checkOut(ctx, b.start())
 			return b.start() + "\n" + populated, err
 		})
 	}
-	submission, err := w.Freeze(ctx, snapshot)
+	submission, err := rs.Freeze(ctx, snapshot)
 	if err != nil {
 		return nil, err
 	}
 	defer submission.Discard()
-	return w.CheckOut(ctx, submission.Result, dir, local)
+	return rs.CheckOut(ctx, submission.Result, dir, local)
 }
 
 // checkingOutCopy makes the files of a copy that has only .git. It returns their commit on a line, and then what the
@@ -65,11 +65,11 @@ func thenCheckOut(text string) string {
 	return "start=$(\n" + text + ")\necho \"$start\"\n" + script("checkout")
 }
 
-func (w *Workspace) copy(ctx context.Context, dir string, local []LocalFile, checkOut checkingOutCopy) (_ *Copy, err error) {
-	c := &Copy{Workspace: Open(dir, w.store, w.host)}
+func (rs Results) copy(ctx context.Context, dir string, local []LocalFile, checkOut checkingOutCopy) (_ *Copy, err error) {
+	c := &Copy{Workspace: Open(dir, rs.store, rs.host)}
 	defer c.redact(&err)
-	defer w.redact(&err)
-	b, err := w.loadBase()
+	defer rs.redact(&err)
+	b, err := rs.loadBase()
 	if err != nil {
 		return nil, err
 	}
@@ -109,11 +109,11 @@ func (c *Copy) Mark(ctx context.Context) (err error) {
 }
 
 func (c *Copy) scanUnignored(ctx context.Context) (string, error) {
-	known, err := c.known()
+	known, err := c.Snapshots.known()
 	if err != nil {
 		return "", err
 	}
-	return c.scan(ctx, &scanner{root: known.root, tracked: known.tracks, skipIgnored: true})
+	return c.Snapshots.scan(ctx, &scanner{root: known.root, tracked: known.tracks, skipIgnored: true})
 }
 
 // Changed lists the files that differ from the mark. With putBack, it also returns them and .git to that state.
@@ -160,7 +160,7 @@ func (c *Copy) changedSinceMark(
 }
 
 func (c *Copy) restoreMark(ctx context.Context, now string, only func(string) bool) error {
-	r := restorer{w: c.Workspace, ctx: ctx, only: only, sparing: true}
+	r := restorer{w: c.folder, ctx: ctx, only: only, sparing: true}
 	return r.restore(c.Files(), now, c.mark)
 }
 

@@ -36,7 +36,7 @@ func TestACopyOfUntouchedFilesIsAtTheBaseCommit(t *testing.T) {
 	check(t, f.Furnish(local))
 	for script, want := range map[string]string{`echo 1 >a`: "1\nmine\n1", `echo 2 >a`: "2\nmine\n2"} {
 		f.run(script)
-		fresh, err := f.CheckOutFiles(t.Context(), f.snapshot(), filepath.Join(f.root, "check"), local)
+		fresh, err := f.Results.CheckOutFiles(t.Context(), f.snapshot(), filepath.Join(f.root, "check"), local)
 		check(t, err)
 		same(t, f.runIn(fresh.Workspace, `git status --porcelain; cat a .env; git rev-list --count HEAD`), want)
 		check(t, fresh.Remove())

@@ -18,9 +18,9 @@ type Drop struct {
 }
 
 // Drop takes changes out of the files, which must be as in snapshot. Git writes them as it would check them out.
-func (w *Workspace) Drop(ctx context.Context, snapshot string, drop Drop) (err error) {
-	defer w.redact(&err)
-	b, err := w.newBuilder(ctx, snapshot)
+func (rs Results) Drop(ctx context.Context, snapshot string, drop Drop) (err error) {
+	defer rs.redact(&err)
+	b, err := rs.newBuilder(ctx, snapshot)
 	if err != nil {
 		return err
 	}
@@ -32,7 +32,7 @@ func (w *Workspace) Drop(ctx context.Context, snapshot string, drop Drop) (err e
 	if err := b.putLists(map[string][]string{"whole": drop.Whole, "partial": drop.Partial}); err != nil {
 		return err
 	}
-	err = w.writeTemp(filepath.Join(b.dir, "hunks"), 0o644, func(file *os.File) error {
+	err = rs.writeTemp(filepath.Join(b.dir, "hunks"), 0o644, func(file *os.File) error {
 		_, err := file.Write(drop.Patch)
 		return err
 	})
@@ -40,7 +40,7 @@ func (w *Workspace) Drop(ctx context.Context, snapshot string, drop Drop) (err e
 		return err
 	}
 	// It writes to the agent's files, but under the runtime's git folder, so none of the agent's settings apply.
-	_, err = w.git(ctx, gitRun{script: script("drop"), writes: true, builderDir: b.dir, vars: vars{
+	_, err = rs.git(ctx, gitRun{script: script("drop"), writes: true, builderDir: b.dir, vars: vars{
 		"GIT_DIR":       path.Join(builderPath, "git"),
 		"GIT_WORK_TREE": sandbox.WorkspacePath,
 		"base":          b.base.Commit,

@@ -50,10 +50,10 @@ func (r *redacted) Error() string { return r.text }
 func (r *redacted) Unwrap() error { return r.cause }
 
 // redact is deferred by every exported method that touches the workspace's or the store's own files.
-func (w *Workspace) redact(err *error) {
+func (f folder) redact(err *error) {
 	if *err != nil {
 		*err = &redacted{
-			strings.NewReplacer(w.store.dir, "<store>", w.dir, "<workspace>").Replace((*err).Error()),
+			strings.NewReplacer(f.store.dir, "<store>", f.dir, "<workspace>").Replace((*err).Error()),
 			*err,
 		}
 	}

@@ -37,7 +37,7 @@ func TestResolveSeesWhatACommandWould(t *testing.T) {
 		"": "", ".": "", "d//./f": "d/f", "rel/../f": "d/f", "abs/e/new/x": "d/e/new/x", "dangling": "new/file",
 		"/workspace": "", "/workspace/rel": "d/e", "new/../rel": "d/e",
 	} {
-		if got, err := f.Resolve(path); err != nil || got != want {
+		if got, err := f.Paths.Resolve(path); err != nil || got != want {
 			t.Errorf("Resolve(%q) = %q, %v; want %q", path, got, err, want)
 		}
 	}
@@ -53,7 +53,7 @@ func TestResolveSeesWhatACommandWould(t *testing.T) {
 		"d/f/x":             workspace.ErrNotDirectory,
 		"a\x00b":            unix.EINVAL,
 	} {
-		_, err := f.Resolve(path)
+		_, err := f.Paths.Resolve(path)
 		f.refuses(err, want)
 	}
 }
@@ -61,29 +61,29 @@ func TestResolveSeesWhatACommandWould(t *testing.T) {
 func TestPutAndDeleteNeedTheExpectedDigest(t *testing.T) {
 	t.Parallel()
 	f := seed(t, `echo old >run; chmod +x run`)
-	f.refuses(f.Put("run", nil, ""), workspace.ErrConflict)
-	f.refuses(f.Put("run", nil, digest("other")), workspace.ErrConflict)
-	f.refuses(f.Put("no/such", nil, digest("old\n")), workspace.ErrConflict)
-	f.refuses(f.Delete("run", digest("other")), workspace.ErrConflict)
-	f.refuses(f.Delete("run", ""), workspace.ErrConflict)
-	f.refuses(f.Delete("absent", digest("")), fs.ErrNotExist)
+	f.refuses(f.Paths.Put("run", nil, ""), workspace.ErrConflict)
+	f.refuses(f.Paths.Put("run", nil, digest("other")), workspace.ErrConflict)
+	f.refuses(f.Paths.Put("no/such", nil, digest("old\n")), workspace.ErrConflict)
+	f.refuses(f.Paths.Delete("run", digest("other")), workspace.ErrConflict)
+	f.refuses(f.Paths.Delete("run", ""), workspace.ErrConflict)
+	f.refuses(f.Paths.Delete("absent", digest("")), fs.ErrNotExist)
 	same(t, f.snapshot(), f.seeded)
 
-	check(t, f.Put("run", []byte("new\n"), digest("old\n")))
-	check(t, f.Put("x/y/z", []byte("z"), ""))
+	check(t, f.Paths.Put("run", []byte("new\n"), digest("old\n")))
+	check(t, f.Paths.Put("x/y/z", []byte("z"), ""))
 	same(t, f.run(`stat -c '%a %U' run x x/y x/y/z`), "755 mosaic\n755 mosaic\n755 mosaic\n644 mosaic")
-	content, sum, err := f.Read("run", 4)
+	content, sum, err := f.Paths.Read("run", 4)
 	check(t, err)
 	equal(t, []string{string(content), sum}, "new\n", digest("new\n"))
-	_, _, err = f.Read("run", 3)
+	_, _, err = f.Paths.Read("run", 3)
 	f.refuses(err, workspace.ErrTooLarge)
-	listing, err := f.List("")
+	listing, err := f.Paths.List("")
 	check(t, err)
 	equal(t, listing[1:], workspace.Listed{Name: "run", Type: "file", Size: 4}, workspace.Listed{
 		Name: "x",
 		Type: "directory",
 	})
-	check(t, f.Delete("run", sum))
+	check(t, f.Paths.Delete("run", sum))
 	same(t, f.run(`ls`), "x")
 }
 
@@ -102,13 +102,13 @@ func TestFileOperationsFollowNoLinkAndOpenNoSpecialFile(t *testing.T) {
 		"../../outside/secret": workspace.ErrOutside,
 		"/secret":              workspace.ErrOutside,
 	} {
-		_, _, err := f.Read(path, 100)
+		_, _, err := f.Paths.Read(path, 100)
 		f.refuses(err, want)
-		f.refuses(f.Put(path, nil, digest("canary")), want)
-		f.refuses(f.Put(path, nil, ""), want)
-		f.refuses(f.Delete(path, digest("canary")), want)
+		f.refuses(f.Paths.Put(path, nil, digest("canary")), want)
+		f.refuses(f.Paths.Put(path, nil, ""), want)
+		f.refuses(f.Paths.Delete(path, digest("canary")), want)
 	}
-	_, err := f.List("dir")
+	_, err := f.Paths.List("dir")
 	f.refuses(err, workspace.ErrNotDirectory)
 	equal(t, f.grep(workspace.Search{Pattern: "canary"}))
 	equal(t, describe(t, outside), before...)
@@ -129,7 +129,7 @@ func TestNothingIsWrittenThroughAHardLink(t *testing.T) {
 	for _, name := range []string{"put", "undone"} {
 		check(t, os.Link(filepath.Join(outside, "secret"), f.path(name)))
 	}
-	check(t, f.Put("put", []byte("new"), digest("canary")))
+	check(t, f.Paths.Put("put", []byte("new"), digest("canary")))
 	equal(t, f.undo(f.seeded, f.snapshot()))
 	equal(t, describe(t, outside), before...)
 }
@@ -152,14 +152,14 @@ func TestADirectorySwappedForASymlinkLeadsNowhere(t *testing.T) {
 		}
 	})
 	for won, lost := 0, 0; won < 50 || lost < 50; {
-		content, _, err := f.Read("d/secret", 100)
+		content, _, err := f.Paths.Read("d/secret", 100)
 		if err != nil {
 			lost++
 		} else {
 			won++
 			same(t, string(content), "inside\n")
 		}
-		if f.Put("d/secret", nil, digest("canary")) == nil || f.Delete("d/secret", digest("canary")) == nil {
+		if f.Paths.Put("d/secret", nil, digest("canary")) == nil || f.Paths.Delete("d/secret", digest("canary")) == nil {
 			t.Fatal("the canary was reached")
 		}
 	}

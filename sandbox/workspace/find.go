@@ -38,9 +38,9 @@ type Found struct {
 }
 
 // Find returns the paths that a query selects.
-func (w *Workspace) Find(ctx context.Context, query Query) (found Found, err error) {
-	defer w.redact(&err)
-	err = w.each(ctx, query, &found.Skipped, func(_ nofollow.Dir, _, path string) error {
+func (p Paths) Find(ctx context.Context, query Query) (found Found, err error) {
+	defer p.redact(&err)
+	err = p.each(ctx, query, &found.Skipped, func(_ nofollow.Dir, _, path string) error {
 		found.More = len(found.Paths) == query.limit()
 		if found.More {
 			return fs.SkipAll
@@ -96,7 +96,7 @@ type walker struct {
 }
 
 // each visits what query selects, until visit returns fs.SkipAll.
-func (w *Workspace) each(
+func (p Paths) each(
 	ctx context.Context,
 	query Query,
 	skipped *Skips,
@@ -113,15 +113,15 @@ func (w *Workspace) each(
 	}
 	query.Path = strings.Join(names, "/")
 	query.Glob = norm.NFC.String(strings.TrimPrefix(query.Glob, "./"))
-	k := walker{ctx: ctx, query: query, visit: visit, skipped: skipped, unruled: w.foreign != ""}
+	k := walker{ctx: ctx, query: query, visit: visit, skipped: skipped, unruled: p.foreign != ""}
 	var known knowledge
 	if !k.unruled {
-		if known, err = w.known(); err != nil {
+		if known, err = p.snapshots.known(); err != nil {
 			return err
 		}
 		k.tracked = known.tracked
 	}
-	root, err := nofollow.Open(w.Files())
+	root, err := nofollow.Open(p.Files())
 	if err != nil {
 		return at("", err)
 	}

@@ -16,5 +16,5 @@ type Reader interface {
 // Foreign reads a directory that is no workspace, such as a sandbox's home or a toolchain, and whose parents
 // are trusted. No ignore rules apply there.
 func (w *Workspace) Foreign(dir string) Reader {
-	return &Workspace{dir: w.dir, store: w.store, foreign: filepath.Clean(dir)}
+	return Paths{folder: folder{dir: w.dir, store: w.store, foreign: filepath.Clean(dir)}}
 }

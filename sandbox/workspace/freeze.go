@@ -9,6 +9,9 @@ import (
 	"strconv"
 )
 
+// Results makes git trees of a workspace's files, and clean copies of those trees.
+type Results struct{ folder }
+
 // The limits of a result.
 const (
 	// maxResultBytes bounds its changed files together, and its patch: git applies none that is larger.
@@ -42,9 +45,9 @@ func (s Submission) Discard() {
 
 // Freeze makes the submission of the files, which must be as in snapshot. It is sound only if they still
 // are when it returns. What git cannot carry is ErrUnsubmittable or ErrTooLarge, which the agent can fix.
-func (w *Workspace) Freeze(ctx context.Context, snapshot string) (_ Submission, err error) {
-	defer w.redact(&err)
-	b, err := w.newBuilder(ctx, snapshot)
+func (rs Results) Freeze(ctx context.Context, snapshot string) (_ Submission, err error) {
+	defer rs.redact(&err)
+	b, err := rs.newBuilder(ctx, snapshot)
 	if err != nil {
 		return Submission{}, err
 	}
@@ -60,9 +63,9 @@ func (w *Workspace) Freeze(ctx context.Context, snapshot string) (_ Submission, 
 }
 
 // GitTree returns the tree that Freeze would, and whether that differs from what the workspace started with.
-func (w *Workspace) GitTree(ctx context.Context, snapshot string) (tree string, changed bool, err error) {
-	defer w.redact(&err)
-	b, err := w.newBuilder(ctx, snapshot)
+func (rs Results) GitTree(ctx context.Context, snapshot string) (tree string, changed bool, err error) {
+	defer rs.redact(&err)
+	b, err := rs.newBuilder(ctx, snapshot)
 	if err != nil {
 		return "", false, err
 	}

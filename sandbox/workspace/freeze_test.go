@@ -19,9 +19,9 @@ func (f *fixture) freeze() workspace.Submission {
 
 func (f *fixture) freezeFor(t failer) workspace.Submission {
 	t.Helper()
-	snapshot, err := f.Snapshot(f.t.Context())
+	snapshot, err := f.Snapshots.Take(f.t.Context())
 	check(t, err)
-	submission, err := f.Freeze(f.t.Context(), snapshot)
+	submission, err := f.Results.Freeze(f.t.Context(), snapshot)
 	check(t, err)
 	defer submission.Discard()
 	content := bytesOf(t, submission.Patch)
@@ -48,14 +48,14 @@ func (f *fixture) changed() (lines []string) {
 // cannotSubmit requires that the files cannot be submitted, for a reason that mentions name.
 func (f *fixture) cannotSubmit(want error, name string) {
 	f.t.Helper()
-	if _, err := f.Freeze(f.t.Context(), f.snapshot()); !errors.Is(err, want) || !strings.Contains(err.Error(), name) {
+	if _, err := f.Results.Freeze(f.t.Context(), f.snapshot()); !errors.Is(err, want) || !strings.Contains(err.Error(), name) {
 		f.t.Errorf("%s: got %v, want %v", name, err, want)
 	}
 }
 
 func (f *fixture) checkOut(t failer, submission workspace.Submission) *workspace.Copy {
 	t.Helper()
-	fresh, err := f.CheckOut(f.t.Context(), submission.Result, filepath.Join(f.root, "check"), nil)
+	fresh, err := f.Results.CheckOut(f.t.Context(), submission.Result, filepath.Join(f.root, "check"), nil)
 	check(t, err)
 	f.t.Cleanup(func() { check(f.t, fresh.Remove()) })
 	return fresh
@@ -164,7 +164,7 @@ func TestEveryIgnoreSourceOfTheUsersCounts(t *testing.T) {
 	f.run(write)
 	equal(t, f.changed(), "created anywhere", "created d/e/top", "created top", "created wanted.swp")
 	same(t, f.run(`git status --porcelain -uall`), f.onHost(t, write+`; git -c core.excludesFile="$1/git/ignore" status --porcelain -uall | grep -v gitignore`, personal))
-	found, err := f.Find(t.Context(), workspace.Query{Glob: "*.swp"})
+	found, err := f.Paths.Find(t.Context(), workspace.Query{Glob: "*.swp"})
 	check(t, err)
 	equal(t, found.Paths, "wanted.swp")
 
@@ -188,7 +188,7 @@ func TestIgnoredPathsFollowTheAgentsIndex(t *testing.T) {
 	snapshot, tree := f.snapshot(), f.freeze().Tree
 	check(t, os.RemoveAll(f.Files()))
 	f.reopen()
-	_, err := f.Repair(t.Context(), snapshot)
+	_, err := f.Snapshots.Repair(t.Context(), snapshot)
 	check(t, err)
 	same(t, f.freeze().Tree, tree)
 

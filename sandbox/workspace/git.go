@@ -14,6 +14,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/mosaic-agents/mosaic/internal/basics/diskroom"
 	"github.com/mosaic-agents/mosaic/sandbox"
 )
 
@@ -21,6 +22,8 @@ import (
 var gitEnv = []string{
 	"HOME=/tmp", "LC_ALL=C",
 	"GIT_CONFIG_NOSYSTEM=1", "GIT_ATTR_NOSYSTEM=1", "GIT_NO_LAZY_FETCH=1",
+	// Git 3 would keep refs in a table, which the git libraries in many build tools cannot read.
+	"GIT_DEFAULT_REF_FORMAT=files",
 	"GIT_CONFIG_COUNT=2",
 	// What must last is flushed when a snapshot takes it.
 	"GIT_CONFIG_KEY_0=core.fsync", "GIT_CONFIG_VALUE_0=none",
@@ -85,12 +88,6 @@ func (e *gitError) Is(target error) bool {
 	return target == unix.ENOSPC && (e.diskFull || strings.Contains(strings.ToLower(e.stderr), unix.ENOSPC.Error()))
 }
 
-func hasNoRoom(dir string) bool {
-	const least = 1 << 20
-	var disk unix.Statfs_t
-	return unix.Statfs(dir, &disk) == nil && disk.Blocks > 0 && int64(disk.Bavail)*disk.Bsize < least
-}
-
 // vars are a script's variables, which are the only way that a value reaches it.
 type vars map[string]string
 
@@ -112,19 +109,19 @@ type gitRun struct {
 }
 
 // git returns what a script prints.
-func (w *Workspace) git(ctx context.Context, run gitRun) (string, error) {
+func (f folder) git(ctx context.Context, run gitRun) (string, error) {
 	var stdout strings.Builder
 	stderr := sandbox.NewCapture(4 << 10)
 	spec := sandbox.Spec{
 		Argv: []string{"/bin/sh", "-euc", run.script}, Dir: path.Join(sandbox.WorkspacePath, run.dir),
 		System: true, Limits: sandbox.Limits{Wall: gitTime},
-		Mounts: []sandbox.Mount{{Source: w.Files(), Target: sandbox.WorkspacePath, Writable: run.writes}},
+		Mounts: []sandbox.Mount{{Source: f.Files(), Target: sandbox.WorkspacePath, Writable: run.writes}},
 		Stdin:  run.stdin, Stdout: &stdout, Stderr: stderr,
 	}
 	if run.stdout != nil {
 		spec.Stdout = run.stdout
 	}
-	git := whichGit(w.host)
+	git := whichGit(f.host)
 	spec.Mounts = append(slices.Clone(git.mounts), spec.Mounts...)
 	spec.Env = append([]string{"PATH=" + git.path}, gitEnv...)
 	for name, value := range run.vars {
@@ -133,7 +130,7 @@ func (w *Workspace) git(ctx context.Context, run gitRun) (string, error) {
 	if run.builderDir != "" {
 		spec.Mounts = append(spec.Mounts, sandbox.Mount{Source: run.builderDir, Target: builderPath, Writable: true})
 	}
-	exit, err := run.handover.run(ctx, w.host, spec)
+	exit, err := run.handover.run(ctx, f.host, spec)
 	switch {
 	case err != nil:
 		return "", err
@@ -141,7 +138,7 @@ func (w *Workspace) git(ctx context.Context, run gitRun) (string, error) {
 		return "", unsupported[exit.Code]
 	case exit.Code != 0 || exit.Signal != 0:
 		said := strings.TrimSpace(string(stderr.Head()) + string(stderr.Tail()))
-		return "", &gitError{code: cmp.Or(exit.Code, 128+exit.Signal), stderr: said, diskFull: hasNoRoom(w.Files())}
+		return "", &gitError{code: cmp.Or(exit.Code, 128+exit.Signal), stderr: said, diskFull: diskroom.IsFull(f.Files())}
 	}
 	return stdout.String(), nil
 }

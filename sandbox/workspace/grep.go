@@ -48,8 +48,8 @@ type Line struct {
 }
 
 // Grep runs a search.
-func (w *Workspace) Grep(ctx context.Context, search Search) (_ Matches, err error) {
-	defer w.redact(&err)
+func (p Paths) Grep(ctx context.Context, search Search) (_ Matches, err error) {
+	defer p.redact(&err)
 	pattern := search.Pattern
 	if search.Literal {
 		pattern = regexp.QuoteMeta(pattern)
@@ -63,7 +63,7 @@ func (w *Workspace) Grep(ctx context.Context, search Search) (_ Matches, err err
 		return Matches{}, fmt.Errorf("%w: %w; escape it, or search for it literally", ErrPattern, err)
 	}
 	g.reader = bufio.NewReaderSize(nil, searchedLineBytes)
-	err = w.each(ctx, search.Query, &g.found.Skipped, g.file)
+	err = p.each(ctx, search.Query, &g.found.Skipped, g.file)
 	return g.found, err
 }
 

@@ -18,20 +18,20 @@ import (
 
 // Guidance reads the base commit's instructions and skills, in a workspace that no agent has touched. Work that
 // was merged into the files has no say in them.
-func (w *Workspace) Guidance(ctx context.Context) (guidance schemas.Guidance, err error) {
-	defer w.redact(&err)
-	b, err := w.loadBase()
+func (s Start) Guidance(ctx context.Context) (guidance schemas.Guidance, err error) {
+	defer s.redact(&err)
+	b, err := s.loadBase()
 	if err != nil || b.Commit == "" {
 		return guidance, err
 	}
-	if seen := w.recall(nil).index; b.start() == b.Commit && seen != nil && !seen.hasAny(instructions.MarkNames) {
+	if seen := s.snapshots.recall(nil).index; b.start() == b.Commit && seen != nil && !seen.hasAny(instructions.MarkNames) {
 		return guidance, nil
 	}
 	questions, ask := io.Pipe()
 	answers, answer := io.Pipe()
 	ended := make(chan error, 1)
 	go func() {
-		_, err := w.git(ctx, gitRun{
+		_, err := s.git(ctx, gitRun{
 			script: script("serve"),
 			vars:   vars{"commit": b.Commit, "marks": instructions.Marks},
 			stdin:  questions,

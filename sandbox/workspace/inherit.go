@@ -44,7 +44,7 @@ func digestOf(n *node) string {
 // The two then share those files, so the old one must never be used again once the new one is.
 func (w *Workspace) Inherit(ctx context.Context, old *Workspace) (err error) {
 	defer w.redact(&err)
-	known, err := old.known()
+	known, err := old.Snapshots.known()
 	if err != nil {
 		return err
 	}
@@ -78,7 +78,7 @@ func inherit(ctx context.Context, w, old *Workspace, tracked func(path string) b
 // Vacate deletes the files and the homes of a workspace that another has inherited from.
 func (w *Workspace) Vacate() (err error) {
 	defer w.redact(&err)
-	w.Forget()
+	w.Snapshots.Forget()
 	for _, dir := range []string{w.Files(), w.Home(), w.separateHomes()} {
 		err = errors.Join(err, nofollow.RemoveAll(dir))
 	}

@@ -57,7 +57,7 @@ func (w *Workspace) Lay(ctx context.Context, in Inputs) (err error) {
 	if err := w.reset(); err != nil {
 		return err
 	}
-	r := restorer{w: w, ctx: ctx}
+	r := restorer{w: w.folder, ctx: ctx}
 	for file, n := range in.nodes {
 		dir, _, err := w.parent(file, true)
 		if err != nil {

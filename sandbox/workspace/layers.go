@@ -42,8 +42,8 @@ type Layer struct {
 }
 
 // merge merges the layers into b's commit, and notes the outcome in b. It returns the files that have conflicts.
-func (w *Workspace) merge(ctx context.Context, b *base, layers []Layer) (conflicts []string, err error) {
-	commits, err := w.rebuildLayers(ctx, b.Commit, layers)
+func (in intake) merge(ctx context.Context, b *base, layers []Layer) (conflicts []string, err error) {
+	commits, err := in.rebuildLayers(ctx, b.Commit, layers)
 	if err != nil {
 		return nil, err
 	}
@@ -63,7 +63,7 @@ func (w *Workspace) merge(ctx context.Context, b *base, layers []Layer) (conflic
 		if layer.Part == Own {
 			settled = slices.Concat(settled, commitsOf(Withdrawn), []string{layer.Source.Commit})
 		}
-		output, err := w.git(ctx, gitRun{script: script("merge"), writes: true, vars: vars{
+		output, err := in.git(ctx, gitRun{script: script("merge"), writes: true, vars: vars{
 			"head": b.start(), "commit": commits[i], "base": layer.Source.Commit, "settled": strings.Join(settled, " "),
 			"own": strconv.FormatBool(layer.Part == Own), "message": layer.Message,
 		}})
@@ -95,12 +95,12 @@ func needsMerge(layer Layer, layers []Layer) bool {
 }
 
 // rebuildLayers gives each layer a commit, with those that it includes as parents so that a merge finds its true base.
-func (w *Workspace) rebuildLayers(ctx context.Context, base string, layers []Layer) (commits []string, err error) {
+func (in intake) rebuildLayers(ctx context.Context, base string, layers []Layer) (commits []string, err error) {
 	received := map[string]bool{base: true}
 	byTree := map[string]string{}
 	for _, layer := range layers {
 		if !received[layer.Source.Commit] {
-			if err := w.fetch(ctx, base, layer.Source); err != nil {
+			if err := in.fetch(ctx, base, layer.Source); err != nil {
 				return nil, fmt.Errorf(
 					"find the commit %.12s that earlier work started from: %w", layer.Source.Commit, err)
 			}
@@ -112,7 +112,7 @@ func (w *Workspace) rebuildLayers(ctx context.Context, base string, layers []Lay
 				after = append(after, commit)
 			}
 		}
-		commit, err := w.apply(ctx, layer.Result, gitRun{script: script("rebuild"), vars: vars{
+		commit, err := in.apply(ctx, layer.Result, gitRun{script: script("rebuild"), vars: vars{
 			"base": layer.Source.Commit, "after": strings.Join(after, " "), "message": layer.Message,
 		}})
 		if err != nil {
@@ -126,19 +126,19 @@ func (w *Workspace) rebuildLayers(ctx context.Context, base string, layers []Lay
 }
 
 // fetch receives a source unless base comes after it.
-func (w *Workspace) fetch(ctx context.Context, base string, source Source) error {
+func (in intake) fetch(ctx context.Context, base string, source Source) error {
 	const follows = `git merge-base --is-ancestor "$commit" "$base" && ` +
 		`[ "$(git config remote.origin.promisor)" != true ]`
-	if _, err := w.git(ctx, gitRun{script: follows, vars: vars{"commit": source.Commit, "base": base}}); err == nil {
+	if _, err := in.git(ctx, gitRun{script: follows, vars: vars{"commit": source.Commit, "base": base}}); err == nil {
 		return nil
 	}
-	_, _, err := w.receive(ctx, source, gitRun{})
+	_, _, err := in.receive(ctx, source, gitRun{})
 	return err
 }
 
 // apply runs a script that makes a commit of a result, as "rebuild" does.
-func (w *Workspace) apply(ctx context.Context, result Result, run gitRun) (string, error) {
-	if _, err := w.unpack(result.Objects); err != nil {
+func (in intake) apply(ctx context.Context, result Result, run gitRun) (string, error) {
+	if _, err := in.unpack(result.Objects); err != nil {
 		return "", err
 	}
 	patch, err := result.Patch()
@@ -149,5 +149,5 @@ func (w *Workspace) apply(ctx context.Context, result Result, run gitRun) (strin
 	run.stdin = patch
 	run.writes = true
 	run.vars["tree"] = result.Tree
-	return w.git(ctx, run)
+	return in.git(ctx, run)
 }

@@ -9,30 +9,36 @@ import (
 	"github.com/mosaic-agents/mosaic/internal/basics/objects"
 )
 
+// Start reads what a workspace started from, whatever has been done to its files since.
+type Start struct {
+	folder
+	snapshots *Snapshots
+}
+
 // Listing has what a snapshot knows of each path that git does not ignore, outside .git. The root is "".
 type Listing = map[string]Entry
 
-// Untouched lists the files that a workspace started with. It returns nil unless they are [Workspace.IsUntouched].
-func (w *Workspace) Untouched(snapshot string) (_ Listing, err error) {
-	defer w.redact(&err)
-	if untouched, err := w.IsUntouched(snapshot); !untouched {
+// Untouched lists the files that a workspace started with. It returns nil unless they are [Start.IsUntouched].
+func (s Start) Untouched(snapshot string) (_ Listing, err error) {
+	defer s.redact(&err)
+	if untouched, err := s.IsUntouched(snapshot); !untouched {
 		return nil, err
 	}
-	b, err := w.loadBase()
+	b, err := s.loadBase()
 	if err != nil {
 		return nil, err
 	}
-	return w.store.listing(b.Snapshot)
+	return s.store.listing(b.Snapshot)
 }
 
 // IsUntouched reports whether a snapshot has just the files that the workspace started with, local files aside.
-func (w *Workspace) IsUntouched(snapshot string) (_ bool, err error) {
-	defer w.redact(&err)
-	b, err := w.loadBase()
+func (s Start) IsUntouched(snapshot string) (_ bool, err error) {
+	defer s.redact(&err)
+	b, err := s.loadBase()
 	if err != nil {
 		return false, err
 	}
-	changes, err := w.store.differences(b.Snapshot, snapshot)
+	changes, err := s.store.differences(b.Snapshot, snapshot)
 	isWork := func(change difference) bool {
 		isLocal := change.after.regular() && change.after.Digest == b.Local[change.path]
 		return !isLocal && (change.before != nil || !change.after.listed())
@@ -74,9 +80,9 @@ func (s *Store) listing(snapshot string) (Listing, error) {
 }
 
 // Local lists the local files, and returns a digest of them and of the ignore rules that are not committed.
-func (w *Workspace) Local() (paths []string, digest string, err error) {
-	defer w.redact(&err)
-	b, err := w.loadBase()
+func (s Start) Local() (paths []string, digest string, err error) {
+	defer s.redact(&err)
+	b, err := s.loadBase()
 	paths = slices.Sorted(maps.Keys(b.Local))
 	covered := slices.Clone(b.Exclude)
 	for _, path := range paths {
@@ -85,24 +91,24 @@ func (w *Workspace) Local() (paths []string, digest string, err error) {
 	return paths, objects.Digest(covered), err
 }
 
-// StartDigest stands for the files that a workspace started with, outside .git.
-func (w *Workspace) StartDigest() (_ string, err error) {
-	defer w.redact(&err)
-	b, err := w.loadBase()
+// Digest stands for the files that a workspace started with, outside .git.
+func (s Start) Digest() (_ string, err error) {
+	defer s.redact(&err)
+	b, err := s.loadBase()
 	if err != nil {
 		return "", err
 	}
-	top, err := w.store.tree(b.Snapshot)
+	top, err := s.store.tree(b.Snapshot)
 	return objects.Digest(encodeTree(slices.DeleteFunc(top, func(n node) bool { return n.name == gitDir }))), err
 }
 
 // History lists the user's commit and its nearest ancestors. No agent may have touched the workspace's .git.
-func (w *Workspace) History(ctx context.Context) (commits []string, err error) {
-	defer w.redact(&err)
-	b, err := w.loadBase()
+func (s Start) History(ctx context.Context) (commits []string, err error) {
+	defer s.redact(&err)
+	b, err := s.loadBase()
 	if err != nil || b.Commit == "" {
 		return nil, err
 	}
-	listed, err := w.git(ctx, gitRun{script: `git rev-list --max-count=5000 "$commit"`, vars: vars{"commit": b.Commit}})
+	listed, err := s.git(ctx, gitRun{script: `git rev-list --max-count=5000 "$commit"`, vars: vars{"commit": b.Commit}})
 	return strings.Fields(listed), err
 }

@@ -28,7 +28,7 @@ func (w *Workspace) Furnish(files []LocalFile) (err error) {
 	if err != nil {
 		return err
 	}
-	known, err := w.known()
+	known, err := w.Snapshots.known()
 	if err != nil {
 		return err
 	}
@@ -44,9 +44,9 @@ func (w *Workspace) Furnish(files []LocalFile) (err error) {
 	if err := w.saveBase(b); err != nil {
 		return err
 	}
-	w.recall(func(m *memory) { m.known.root = b.root() })
+	w.Snapshots.recall(func(m *memory) { m.known.root = b.root() })
 	// They are ignored at the user's commit, and need not be at this one.
-	if err := w.putInGit("info/exclude", bytes.NewReader(slices.Concat(b.Exclude, b.localRules()))); err != nil {
+	if err := w.intake.putInGit("info/exclude", bytes.NewReader(slices.Concat(b.Exclude, b.localRules()))); err != nil {
 		return err
 	}
 	return w.Refurnish(files)
@@ -67,7 +67,7 @@ func (w *Workspace) Refurnish(files []LocalFile) (err error) {
 		if file.Executable {
 			mode = 0o755
 		}
-		if err := w.put(file.Path, file.Content, "", mode); err != nil {
+		if err := w.Paths.put(file.Path, file.Content, "", mode); err != nil {
 			return at(file.Path, err)
 		}
 	}

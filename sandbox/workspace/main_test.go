@@ -100,7 +100,7 @@ func (f *fixture) seedFor(t failer, layers ...workspace.Layer) (conflicts []stri
 
 func (f *fixture) sourceOf(t failer, ref string) workspace.Source {
 	t.Helper()
-	described, err := checkout.Checkout{Root: f.checkout}.Source(f.t.Context(), ref)
+	described, err := checkout.Checkout{Root: f.checkout}.Sources().Of(f.t.Context(), ref)
 	check(t, err)
 	f.notes = described.Notes
 	var uploads []workspace.Content
@@ -182,7 +182,7 @@ func (f *fixture) runIn(w *workspace.Workspace, script string) string {
 
 func (f *fixture) snapshot() string {
 	f.t.Helper()
-	snapshot, err := f.Snapshot(f.t.Context())
+	snapshot, err := f.Snapshots.Take(f.t.Context())
 	check(f.t, err)
 	return snapshot
 }

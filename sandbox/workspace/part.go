@@ -9,12 +9,12 @@ import (
 
 // CheckOutPart is CheckOut with only some of the workspace's own changes: those to the paths that take accepts.
 // Every other path is as the workspace was given it, with the results that it builds on.
-func (w *Workspace) CheckOutPart(
+func (rs Results) CheckOutPart(
 	ctx context.Context, result Result, take func(path string) bool, dir string, local []LocalFile,
 ) (*Copy, error) {
-	return w.copy(ctx, dir, local, func(c *Copy, b base) (string, error) {
+	return rs.copy(ctx, dir, local, func(c *Copy, b base) (string, error) {
 		const compare = `git diff-tree -r -z --no-renames --ignore-submodules=none "${given:-$(git mktree </dev/null)}" "$tree"`
-		listed, err := c.apply(ctx, result, gitRun{
+		listed, err := c.intake.apply(ctx, result, gitRun{
 			script: apart(script("rebuild")) + compare,
 			vars:   vars{"base": b.Commit, "given": b.given(), "after": "", "message": "The result"},
 		})

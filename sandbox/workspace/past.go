@@ -37,7 +37,7 @@ func (w *Workspace) SeedFrom(ctx context.Context, past Past, local []LocalFile) 
 	if err := errors.Join(w.reset(), w.saveBase(b)); err != nil {
 		return "", err
 	}
-	r := restorer{w: w, ctx: ctx, sparing: true}
+	r := restorer{w: w.folder, ctx: ctx, sparing: true}
 	if err := r.restore(w.Files(), "", wanted); err != nil {
 		return "", err
 	}
@@ -49,7 +49,7 @@ func (w *Workspace) SeedFrom(ctx context.Context, past Past, local []LocalFile) 
 	if err := w.Refurnish(local); err != nil {
 		return "", err
 	}
-	snapshot, err = w.Snapshot(ctx)
+	snapshot, err = w.Snapshots.Take(ctx)
 	if err != nil || past.Replaces == nil {
 		return snapshot, err
 	}
@@ -61,7 +61,7 @@ func (w *Workspace) SeedFrom(ctx context.Context, past Past, local []LocalFile) 
 	if err := r.restore(w.Files(), found, wanted); err != nil {
 		return "", err
 	}
-	return w.Snapshot(ctx)
+	return w.Snapshots.Take(ctx)
 }
 
 func inheritIgnored(ctx context.Context, w *Workspace, past Past) error {

@@ -11,13 +11,19 @@ import (
 	"github.com/mosaic-agents/mosaic/sandbox/workspace/internal/nofollow"
 )
 
+// Paths reads, searches and changes a workspace's files by their paths.
+type Paths struct {
+	folder
+	snapshots *Snapshots
+}
+
 // maxSymlinks is the kernel's own bound on one lookup.
 const maxSymlinks = 40
 
 // Resolve returns the path that a command would reach by path, which need not exist yet. An
 // absolute path or link target counts as inside if it begins with sandbox.WorkspacePath; any other
 // step out of the workspace is ErrOutside.
-func (w *Workspace) Resolve(path string) (string, error) {
+func (p Paths) Resolve(path string) (string, error) {
 	if strings.Contains(path, "\x00") || len(path) >= unix.PathMax {
 		return "", at(path[:min(len(path), 80)], unix.EINVAL)
 	}
@@ -33,7 +39,7 @@ func (w *Workspace) Resolve(path string) (string, error) {
 			continue
 		}
 		var target string
-		target, err = w.readlink(resolved, name)
+		target, err = p.readlink(resolved, name)
 		switch {
 		case target == "":
 			resolved = append(resolved, name)
@@ -64,8 +70,8 @@ func follow(from []string, target string, pending []string) (dir, names []string
 }
 
 // readlink returns "" if name is missing or is no symlink.
-func (w *Workspace) readlink(parents []string, name string) (target string, err error) {
-	dir, err := w.descend(parents, false)
+func (p Paths) readlink(parents []string, name string) (target string, err error) {
+	dir, err := p.descend(parents, false)
 	if err == nil {
 		defer dir.Close()
 		target, err = dir.Readlink(name)
@@ -90,7 +96,7 @@ func split(path string) ([]string, error) {
 }
 
 // parent opens the directory that holds path, and returns path's name in it.
-func (w *Workspace) parent(path string, create bool) (nofollow.Dir, string, error) {
+func (f folder) parent(path string, create bool) (nofollow.Dir, string, error) {
 	names, err := split(path)
 	if err != nil {
 		return 0, "", err
@@ -98,13 +104,13 @@ func (w *Workspace) parent(path string, create bool) (nofollow.Dir, string, erro
 	if len(names) == 0 {
 		return 0, "", ErrIsDirectory
 	}
-	dir, err := w.descend(names[:len(names)-1], create)
+	dir, err := f.descend(names[:len(names)-1], create)
 	return dir, names[len(names)-1], err
 }
 
 // descend opens the directory that names lead to. With create, missing ones are made durably.
-func (w *Workspace) descend(names []string, create bool) (nofollow.Dir, error) {
-	dir, err := nofollow.Open(w.Files())
+func (f folder) descend(names []string, create bool) (nofollow.Dir, error) {
+	dir, err := nofollow.Open(f.Files())
 	for _, name := range names {
 		if err != nil {
 			break
@@ -112,7 +118,7 @@ func (w *Workspace) descend(names []string, create bool) (nofollow.Dir, error) {
 		parent := dir
 		dir, err = parent.Dir(name)
 		if create && errors.Is(err, unix.ENOENT) {
-			err = w.mkdir(parent, name)
+			err = f.mkdir(parent, name)
 			if err == nil {
 				err = parent.Sync()
 			}

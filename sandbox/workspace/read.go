@@ -18,8 +18,8 @@ type Listed struct {
 
 // Read returns the whole of a regular file, or ErrTooLarge if it has more than limit bytes. Like
 // every method but Resolve, it follows no symlink.
-func (w *Workspace) Read(path string, limit int64) (content []byte, digest string, err error) {
-	dir, name, err := w.parent(path, false)
+func (p Paths) Read(path string, limit int64) (content []byte, digest string, err error) {
+	dir, name, err := p.parent(path, false)
 	if err != nil {
 		return nil, "", at(path, err)
 	}
@@ -41,12 +41,12 @@ func (w *Workspace) Read(path string, limit int64) (content []byte, digest strin
 }
 
 // List returns what is in a directory, by name.
-func (w *Workspace) List(path string) ([]Listed, error) {
+func (p Paths) List(path string) ([]Listed, error) {
 	names, err := split(path)
 	if err != nil {
 		return nil, at(path, err)
 	}
-	dir, err := w.descend(names, false)
+	dir, err := p.descend(names, false)
 	if err != nil {
 		return nil, at(path, err)
 	}

@@ -17,20 +17,20 @@ import (
 // .git that is only the index, which says what is tracked. It lists the paths whose old content was not stored,
 // and a .git that is gone. Where such a path still holds a file, that file is left as it is. Take a snapshot
 // afterwards, also if Undo fails halfway.
-func (w *Workspace) Undo(ctx context.Context, before, after string) (unrestored []string, err error) {
-	defer w.redact(&err)
+func (sn *Snapshots) Undo(ctx context.Context, before, after string) (unrestored []string, err error) {
+	defer sn.redact(&err)
 	if before == "" || after == "" {
 		return nil, errNoSnapshot
 	}
-	hadIndex, err := w.store.lookup(before, indexPath)
+	hadIndex, err := sn.store.lookup(before, indexPath)
 	if err != nil {
 		return nil, err
 	}
-	metadata, err := w.store.lookup(after, gitDir)
+	metadata, err := sn.store.lookup(after, gitDir)
 	if err != nil {
 		return nil, err
 	}
-	r := restorer{w: w, ctx: ctx, undoing: true, only: func(path string) bool {
+	r := restorer{w: sn.folder, ctx: ctx, undoing: true, only: func(path string) bool {
 		if path == gitDir || path == indexPath {
 			return hadIndex.regular() && metadata.listed()
 		}
@@ -39,7 +39,7 @@ func (w *Workspace) Undo(ctx context.Context, before, after string) (unrestored 
 	if hadIndex.regular() && !metadata.listed() {
 		r.unrestored = []string{gitDir}
 	}
-	err = r.restore(w.Files(), after, before)
+	err = r.restore(sn.Files(), after, before)
 	return r.unrestored, err
 }
 
@@ -48,22 +48,22 @@ func (w *Workspace) Undo(ctx context.Context, before, after string) (unrestored 
 // digest or, if it is too large to have one and not ignored, the recorded size. So a later snapshot
 // may lack some. A file whose copy had no room was flushed instead, and stays as it is found.
 // Home is emptied. The result lists every path that was put back or dropped.
-func (w *Workspace) Repair(ctx context.Context, snapshot string) (restored []string, err error) {
-	defer w.redact(&err)
+func (sn *Snapshots) Repair(ctx context.Context, snapshot string) (restored []string, err error) {
+	defer sn.redact(&err)
 	if snapshot == "" {
 		return nil, errNoSnapshot
 	}
-	w.Forget()
-	removed := errors.Join(nofollow.RemoveAll(w.Home()), nofollow.RemoveAll(w.separateHomes()), nofollow.RemoveAll(w.private()))
-	if err := errors.Join(removed, w.layOut()); err != nil {
+	sn.Forget()
+	removed := errors.Join(nofollow.RemoveAll(sn.Home()), nofollow.RemoveAll(sn.separateHomes()), nofollow.RemoveAll(sn.private()))
+	if err := errors.Join(removed, sn.layOut()); err != nil {
 		return nil, err
 	}
-	known, err := w.known()
+	known, err := sn.known()
 	if err != nil {
 		return nil, err
 	}
 	huge := map[string]node{}
-	err = w.store.walk("", snapshot, func(path string, n node) error {
+	err = sn.store.walk("", snapshot, func(path string, n node) error {
 		if n.Type == TypeFile && n.Digest == "" && !n.ignored {
 			huge[path] = n
 		}
@@ -72,19 +72,19 @@ func (w *Workspace) Repair(ctx context.Context, snapshot string) (restored []str
 	if err != nil {
 		return nil, err
 	}
-	actual, err := w.scan(ctx, &scanner{distrust: true, huge: huge, root: known.root, tracked: known.tracks})
+	actual, err := sn.scan(ctx, &scanner{distrust: true, huge: huge, root: known.root, tracked: known.tracks})
 	if err != nil {
 		return nil, err
 	}
-	r := restorer{w: w, ctx: ctx, repairing: true}
-	err = r.restore(w.Files(), actual, snapshot)
+	r := restorer{w: sn.folder, ctx: ctx, repairing: true}
+	err = r.restore(sn.Files(), actual, snapshot)
 	return r.touched, err
 }
 
 // restorer changes a directory from one snapshot to another. It syncs nothing: the snapshot is
 // what is durable, and Repair brings the files back to it.
 type restorer struct {
-	w         *Workspace
+	w         folder
 	ctx       context.Context
 	undoing   bool
 	repairing bool

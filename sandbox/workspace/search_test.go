@@ -12,7 +12,7 @@ import (
 
 func (f *fixture) find(query workspace.Query) []string {
 	f.t.Helper()
-	found, err := f.Find(f.t.Context(), query)
+	found, err := f.Paths.Find(f.t.Context(), query)
 	check(f.t, err)
 	if found.More {
 		return append(found.Paths, "more")
@@ -22,7 +22,7 @@ func (f *fixture) find(query workspace.Query) []string {
 
 func (f *fixture) grep(search workspace.Search) (lines []string) {
 	f.t.Helper()
-	matches, err := f.Grep(f.t.Context(), search)
+	matches, err := f.Paths.Grep(f.t.Context(), search)
 	check(f.t, err)
 	for _, line := range matches.Lines {
 		mark := map[bool]string{true: ":", false: "-"}[line.Match]
@@ -48,9 +48,9 @@ func TestFindSelectsByGlobLimitAndGrant(t *testing.T) {
 		Limit:   1,
 		Allowed: func(path string) bool { return path == "src/d.txt" },
 	}), "src/d.txt")
-	_, err := f.Find(t.Context(), workspace.Query{Glob: "[a"})
+	_, err := f.Paths.Find(t.Context(), workspace.Query{Glob: "[a"})
 	f.refuses(err, workspace.ErrPattern)
-	_, err = f.Find(t.Context(), workspace.Query{Path: "absent"})
+	_, err = f.Paths.Find(t.Context(), workspace.Query{Path: "absent"})
 	f.refuses(err, fs.ErrNotExist)
 }
 
@@ -71,10 +71,10 @@ func TestIgnoreRulesAgreeWithGit(t *testing.T) {
 		"bq", "aq", "shut/no", "[unclosed", "mid/f.c", "mid/d/f.c", "sub/mid/f.c", "qaq", "qq",
 	}
 	for _, file := range files {
-		check(t, f.Put(file, nil, ""))
+		check(t, f.Paths.Put(file, nil, ""))
 	}
-	check(t, f.Put(".gitignore", []byte(strings.Join(patterns, "\n")), ""))
-	check(t, f.Put("sub/.gitignore", []byte("!m.o\n/own\n"), ""))
+	check(t, f.Paths.Put(".gitignore", []byte(strings.Join(patterns, "\n")), ""))
+	check(t, f.Paths.Put("sub/.gitignore", []byte("!m.o\n/own\n"), ""))
 	want := strings.Split(f.run(`git ls-files --others --exclude-standard`), "\n")
 	equal(t, slices.Sorted(slices.Values(f.find(workspace.Query{}))), want...)
 	var submitted []string
@@ -95,10 +95,10 @@ func TestGrepShowsMatchesInContext(t *testing.T) {
 		Query:   workspace.Query{Path: "n", Allowed: func(string) bool { return false }},
 		Pattern: ".",
 	}))
-	_, err := f.Grep(t.Context(), workspace.Search{Pattern: "("})
+	_, err := f.Paths.Grep(t.Context(), workspace.Search{Pattern: "("})
 	f.refuses(err, workspace.ErrPattern)
 
-	check(t, f.Put("long", []byte(strings.Repeat("é", 1000)+"needle"+strings.Repeat("x", 5<<20)+"\nneedle\n"), ""))
+	check(t, f.Paths.Put("long", []byte(strings.Repeat("é", 1000)+"needle"+strings.Repeat("x", 5<<20)+"\nneedle\n"), ""))
 	equal(t, f.grep(workspace.Search{Pattern: "needle"}),
 		"long:1:…"+strings.Repeat("é", 50)+"needle"+strings.Repeat("x", 394)+"…", "long:2:needle")
 }
@@ -107,9 +107,9 @@ func TestASearchSaysWhatItPassedOverButNamesNothingForbidden(t *testing.T) {
 	t.Parallel()
 	f := seed(t, `printf 'out\n*.log\n' >.gitignore; printf 'a\0' >blob; ln -s blob link`)
 	f.run(`mkdir out; touch out/made 1.log 2.log 3.log 4.log 5.log; mkfifo pipe`)
-	check(t, f.Put("long", []byte(strings.Repeat("x", 5<<20)), ""))
+	check(t, f.Paths.Put("long", []byte(strings.Repeat("x", 5<<20)), ""))
 	skipped := func(query workspace.Query) (all []string) {
-		matches, err := f.Grep(t.Context(), workspace.Search{Query: query, Pattern: "absent"})
+		matches, err := f.Paths.Grep(t.Context(), workspace.Search{Query: query, Pattern: "absent"})
 		check(t, err)
 		for _, skip := range matches.Skipped {
 			all = append(all, fmt.Sprint(skip))

@@ -29,17 +29,17 @@ func (w *Workspace) Seed(
 	if len(layers) == 0 {
 		then = checkingOut(source.Commit)
 	}
-	clone, populated, err := w.receive(ctx, source, then)
+	clone, populated, err := w.intake.receive(ctx, source, then)
 	if err != nil {
 		return "", nil, fmt.Errorf("check out the base commit: %w", err)
 	}
 	b := base{Commit: source.Commit, Exclude: clone.Exclude, LFS: clone.LFS}
-	conflicts, err = w.merge(ctx, &b, layers)
+	conflicts, err = w.intake.merge(ctx, &b, layers)
 	if err != nil {
 		return "", nil, err
 	}
 	if len(layers) > 0 {
-		populated, err = w.checkOut(ctx, b.start())
+		populated, err = w.intake.checkOut(ctx, b.start())
 	}
 	if err == nil {
 		snapshot, err = w.adopt(ctx, b, populated)
@@ -59,11 +59,11 @@ func checkingOut(commit string) gitRun {
 }
 
 // checkOut returns what the script prints of the submodules that it populated.
-func (w *Workspace) checkOut(ctx context.Context, commit string) (populated string, err error) {
+func (in intake) checkOut(ctx context.Context, commit string) (populated string, err error) {
 	if commit == "" {
 		return "", nil
 	}
-	return w.git(ctx, checkingOut(commit))
+	return in.git(ctx, checkingOut(commit))
 }
 
 // adopt makes the files that were just checked out the workspace's base.
@@ -74,7 +74,7 @@ func (w *Workspace) adopt(ctx context.Context, b base, populated string) (snapsh
 	}
 	// Every file there is came from the commit.
 	everything := func(string) bool { return true }
-	b.Snapshot, err = w.scan(ctx, &scanner{root: b.root(), tracked: everything})
+	b.Snapshot, err = w.Snapshots.scan(ctx, &scanner{root: b.root(), tracked: everything})
 	if err != nil {
 		return "", err
 	}
@@ -83,7 +83,7 @@ func (w *Workspace) adopt(ctx context.Context, b base, populated string) (snapsh
 
 // reset leaves the workspace empty and unseeded.
 func (w *Workspace) reset() error {
-	w.Forget()
+	w.Snapshots.Forget()
 	if err := nofollow.RemoveAll(w.dir); err != nil {
 		return fmt.Errorf("clear the workspace: %w", err)
 	}

@@ -91,7 +91,7 @@ func TestAFailedSeedIsNotAWorkspace(t *testing.T) {
 		if _, _, err := f.Seed(t.Context(), source); err == nil || strings.Contains(err.Error(), f.root) {
 			t.Errorf("%s: got %v, want an error with no host path", name, err)
 		}
-		if _, err := f.Snapshot(t.Context()); err == nil {
+		if _, err := f.Snapshots.Take(t.Context()); err == nil {
 			t.Errorf("%s: a snapshot was taken of what was left", name)
 		}
 	}
@@ -140,7 +140,7 @@ func TestAPartialCloneIsTakenWithNoFetch(t *testing.T) {
 		`git fsck --no-progress; cat in/a out/b; git describe --abbrev=0; echo mine >in/a; git commit -qam mine`), "in3\nout3\nv1")
 	equal(t, f.freeze().Files, workspace.Stat{Path: "in/a", Kind: "changed", Added: 1, Deleted: 1})
 
-	_, err := checkout.Checkout{Root: f.checkout}.Source(t.Context(), "HEAD~1")
+	_, err := checkout.Checkout{Root: f.checkout}.Sources().Of(t.Context(), "HEAD~1")
 	if err == nil || !strings.Contains(err.Error(), "git archive") {
 		t.Errorf("a commit whose files were never fetched: got %v", err)
 	}

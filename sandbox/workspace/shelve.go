@@ -15,38 +15,44 @@ import (
 	"github.com/mosaic-agents/mosaic/sandbox/workspace/internal/nofollow"
 )
 
+// Shelf frees the working files that a snapshot can give back, and gives them back.
+type Shelf struct {
+	folder
+	snapshots *Snapshots
+}
+
 // A workspace has the first mark from before a file is removed until all are back, and the second while nothing
 // more can be removed. Neither is flushed: after a power cut, Repair brings the files back anyway.
-func (w *Workspace) shelvingMark() string { return filepath.Join(w.dir, "shelving") }
-func (w *Workspace) shelvedMark() string  { return filepath.Join(w.dir, "shelved") }
+func (s Shelf) shelvingMark() string { return filepath.Join(s.dir, "shelving") }
+func (s Shelf) shelvedMark() string  { return filepath.Join(s.dir, "shelved") }
 
 // Shelved reports whether Shelve has finished, with no Unshelve since.
-func (w *Workspace) Shelved() bool {
-	_, err := os.Lstat(w.shelvedMark())
+func (s Shelf) Shelved() bool {
+	_, err := os.Lstat(s.shelvedMark())
 	return err == nil
 }
 
 // Shelve removes the working files that snapshot can give back. It first reads the store's copy of each, and
 // leaves any file that differs from it. Nothing may use the workspace from now until Unshelve.
-func (w *Workspace) Shelve(ctx context.Context, snapshot string) (err error) {
-	defer w.redact(&err)
-	if err := w.store.Verify(ctx, snapshot); err != nil {
+func (s Shelf) Shelve(ctx context.Context, snapshot string) (err error) {
+	defer s.redact(&err)
+	if err := s.store.Verify(ctx, snapshot); err != nil {
 		return err
 	}
-	w.Forget()
-	if err := os.WriteFile(w.shelvingMark(), nil, 0o600); err != nil {
+	s.snapshots.Forget()
+	if err := os.WriteFile(s.shelvingMark(), nil, 0o600); err != nil {
 		return err
 	}
 	// A workspace that was restored from a backup, or that another inherited from, has no files.
-	err = w.inFiles(func(root nofollow.Dir) error { return w.shelve(ctx, root, "", snapshot) })
+	err = s.inFiles(func(root nofollow.Dir) error { return s.shelve(ctx, root, "", snapshot) })
 	if err != nil {
 		return err
 	}
-	return os.WriteFile(w.shelvedMark(), nil, 0o600)
+	return os.WriteFile(s.shelvedMark(), nil, 0o600)
 }
 
-func (w *Workspace) inFiles(work func(root nofollow.Dir) error) error {
-	root, err := nofollow.Open(w.Files())
+func (s Shelf) inFiles(work func(root nofollow.Dir) error) error {
+	root, err := nofollow.Open(s.Files())
 	if errors.Is(err, unix.ENOENT) {
 		return nil
 	}
@@ -57,8 +63,8 @@ func (w *Workspace) inFiles(work func(root nofollow.Dir) error) error {
 	return work(root)
 }
 
-func (w *Workspace) shelve(ctx context.Context, dir nofollow.Dir, dirPath, digest string) error {
-	return w.store.differing("", digest, func(name string, _, n *node) error {
+func (s Shelf) shelve(ctx context.Context, dir nofollow.Dir, dirPath, digest string) error {
+	return s.store.differing("", digest, func(name string, _, n *node) error {
 		path := join(dirPath, name)
 		stat, err := dir.Stat(name)
 		switch {
@@ -67,7 +73,7 @@ func (w *Workspace) shelve(ctx context.Context, dir nofollow.Dir, dirPath, diges
 		case err != nil:
 			return at(path, err)
 		case n.listed() && nofollow.IsDir(stat):
-			err := inFolder(dir, path, n, func(folder nofollow.Dir) error { return w.shelve(ctx, folder, path, n.Digest) })
+			err := inFolder(dir, path, n, func(folder nofollow.Dir) error { return s.shelve(ctx, folder, path, n.Digest) })
 			return cmp.Or(err, removeIfEmpty(dir, name))
 		case n.Stored && isAsRecorded(dir, n, stat):
 			return cmp.Or(at(path, unix.Unlinkat(int(dir), name, 0)), ctx.Err())
@@ -110,27 +116,27 @@ func isAsRecorded(dir nofollow.Dir, n *node, stat unix.Stat_t) bool {
 }
 
 // Unshelve puts back what Shelve removed, if it ever began. It can be cut short and repeated.
-func (w *Workspace) Unshelve(ctx context.Context, snapshot string) (err error) {
-	defer w.redact(&err)
-	if err := os.RemoveAll(w.shelvedMark()); err != nil {
+func (s Shelf) Unshelve(ctx context.Context, snapshot string) (err error) {
+	defer s.redact(&err)
+	if err := os.RemoveAll(s.shelvedMark()); err != nil {
 		return err
 	}
-	if _, err := os.Lstat(w.shelvingMark()); errors.Is(err, fs.ErrNotExist) {
+	if _, err := os.Lstat(s.shelvingMark()); errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
-	if err := w.layOut(); err != nil {
+	if err := s.layOut(); err != nil {
 		return err
 	}
-	err = w.inFiles(func(root nofollow.Dir) error { return w.unshelve(ctx, root, "", snapshot) })
+	err = s.inFiles(func(root nofollow.Dir) error { return s.unshelve(ctx, root, "", snapshot) })
 	if err != nil {
 		return err
 	}
-	return os.Remove(w.shelvingMark())
+	return os.Remove(s.shelvingMark())
 }
 
-func (w *Workspace) unshelve(ctx context.Context, dir nofollow.Dir, dirPath, digest string) error {
-	r := restorer{w: w, ctx: ctx}
-	return w.store.differing("", digest, func(name string, _, n *node) error {
+func (s Shelf) unshelve(ctx context.Context, dir nofollow.Dir, dirPath, digest string) error {
+	r := restorer{w: s.folder, ctx: ctx}
+	return s.store.differing("", digest, func(name string, _, n *node) error {
 		path := join(dirPath, name)
 		stat, err := dir.Stat(name)
 		gone := errors.Is(err, unix.ENOENT)
@@ -138,12 +144,12 @@ func (w *Workspace) unshelve(ctx context.Context, dir nofollow.Dir, dirPath, dig
 		case err != nil && !gone:
 			return at(path, err)
 		case n.listed() && gone:
-			if err := w.mkdir(dir, name); err != nil {
+			if err := s.mkdir(dir, name); err != nil {
 				return at(path, err)
 			}
 			fallthrough
 		case n.listed() && nofollow.IsDir(stat):
-			return inFolder(dir, path, n, func(folder nofollow.Dir) error { return w.unshelve(ctx, folder, path, n.Digest) })
+			return inFolder(dir, path, n, func(folder nofollow.Dir) error { return s.unshelve(ctx, folder, path, n.Digest) })
 		case n.Stored && gone:
 			return cmp.Or(at(path, r.leaf(dir, nil, n)), ctx.Err())
 		}

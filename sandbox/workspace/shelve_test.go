@@ -20,13 +20,13 @@ func TestShelvingTakesOnlyWhatTheSnapshotGivesBack(t *testing.T) {
 	f.run(`echo 3 >edited; touch src/unrecorded`)
 	before := describe(t, f.Files())
 
-	check(t, f.Shelve(t.Context(), snapshot))
-	same(t, f.Shelved(), true)
+	check(t, f.Shelf.Shelve(t.Context(), snapshot))
+	same(t, f.Shelf.Shelved(), true)
 	same(t, f.run(`echo $(find . -mindepth 1 | sort)`), "./edited ./one ./out ./out/o ./src ./src/unrecorded ./two")
 
 	f.reopen()
-	check(t, f.Unshelve(t.Context(), snapshot))
-	same(t, f.Shelved(), false)
+	check(t, f.Shelf.Unshelve(t.Context(), snapshot))
+	same(t, f.Shelf.Shelved(), false)
 	equal(t, describe(t, f.Files()), before...)
 	same(t, f.run(`git fsck; git log -1 --format=%s; cat ~/note`), "mine\nkept")
 }
@@ -50,9 +50,9 @@ func TestShelvingAndUnshelvingCanBeCutShortAnywhere(t *testing.T) {
 	f := seed(t, `mkdir -p a/b; echo 1 >a/b/c; echo 2 >a/d; echo 3 >e`)
 	before := describe(t, f.Files())
 	for steps, finished := 0, false; !finished; steps++ {
-		finished = f.Shelve(endsAfter{t.Context(), new(steps)}, f.seeded) == nil
-		_ = f.Unshelve(endsAfter{t.Context(), new(steps / 3)}, f.seeded)
-		check(t, f.Unshelve(t.Context(), f.seeded))
+		finished = f.Shelf.Shelve(endsAfter{t.Context(), new(steps)}, f.seeded) == nil
+		_ = f.Shelf.Unshelve(endsAfter{t.Context(), new(steps / 3)}, f.seeded)
+		check(t, f.Shelf.Unshelve(t.Context(), f.seeded))
 		equal(t, describe(t, f.Files()), before...)
 	}
 	same(t, f.snapshot(), f.seeded)
@@ -63,6 +63,6 @@ func TestNothingIsShelvedIfTheSnapshotIsDamaged(t *testing.T) {
 	f := seed(t, `echo first >a; echo original >z`)
 	sum := strings.TrimPrefix(digest("original\n"), "sha256:")
 	check(t, os.WriteFile(filepath.Join(f.storeDir, "objects", sum[:2], sum[2:]), []byte("0riginal\n"), 0o600))
-	same(t, errors.Is(f.Shelve(t.Context(), f.seeded), workspace.ErrCorrupt), true)
+	same(t, errors.Is(f.Shelf.Shelve(t.Context(), f.seeded), workspace.ErrCorrupt), true)
 	same(t, f.run(`cat a z`), "first\noriginal")
 }

@@ -23,33 +23,33 @@ const (
 	MaxDepth = 256
 )
 
-// Snapshot records the working files, .git included, and returns once the record is durable.
+// Take records the working files, .git included, and returns once the record is durable.
 // Git-ignored and very large files are listed but not stored. It clears setuid and setgid bits,
 // and resets the mode of the root.
 //
 // Nor is new content stored that the disk has no room to copy, the largest first: until there is a
 // snapshot no command can run, so nothing could delete it.
-func (w *Workspace) Snapshot(ctx context.Context) (snapshot string, err error) {
-	defer w.redact(&err)
-	known, err := w.known()
+func (sn *Snapshots) Take(ctx context.Context) (snapshot string, err error) {
+	defer sn.redact(&err)
+	known, err := sn.known()
 	if err != nil {
 		return "", err
 	}
-	snapshot, err = w.scanWithin(ctx, known)
+	snapshot, err = sn.scanWithin(ctx, known)
 	if err != nil {
 		return "", err
 	}
-	found, err := w.learnForced(ctx, known)
+	found, err := sn.learnForced(ctx, known)
 	if err != nil || !found {
 		return snapshot, err
 	}
-	return w.Snapshot(ctx)
+	return sn.Take(ctx)
 }
 
 // scanWithin scans, and stores less each time that the disk is full.
-func (w *Workspace) scanWithin(ctx context.Context, known knowledge) (snapshot string, err error) {
+func (sn *Snapshots) scanWithin(ctx context.Context, known knowledge) (snapshot string, err error) {
 	for _, room := range []*int64{nil, new(int64(smallFileBytes)), new(int64(1))} {
-		snapshot, err = w.scan(ctx, &scanner{room: room, spare: w.store.Spare, root: known.root, tracked: known.tracks})
+		snapshot, err = sn.scan(ctx, &scanner{room: room, spare: sn.store.Spare, root: known.root, tracked: known.tracks})
 		if !errors.Is(err, unix.ENOSPC) && !errors.Is(err, unix.EDQUOT) {
 			break
 		}
@@ -114,17 +114,17 @@ func statusOf(stat unix.Stat_t) Status {
 type Digests map[Status]string
 
 // Vouch spares the next snapshot the reading of ignored files whose digests are known.
-func (w *Workspace) Vouch(digests Digests) {
-	w.recall(func(m *memory) { m.vouched = digests })
+func (sn *Snapshots) Vouch(digests Digests) {
+	sn.recall(func(m *memory) { m.vouched = digests })
 }
 
 // scan completes s and runs it over the working files. The index is replaced only after the
 // commit, so whatever it calls stored is durable.
-func (w *Workspace) scan(ctx context.Context, s *scanner) (string, error) {
-	if err := os.Chmod(w.Files(), 0o755); err != nil {
+func (sn *Snapshots) scan(ctx context.Context, s *scanner) (string, error) {
+	if err := os.Chmod(sn.Files(), 0o755); err != nil {
 		return "", err
 	}
-	root, err := nofollow.Open(w.Files())
+	root, err := nofollow.Open(sn.Files())
 	if err != nil {
 		return "", at("", err)
 	}
@@ -136,9 +136,9 @@ func (w *Workspace) scan(ctx context.Context, s *scanner) (string, error) {
 	}
 	s.ctx = ctx
 	s.began = stat.Ctim.Nano()
-	s.batch = w.store.objects.Begin()
+	s.batch = sn.store.objects.Begin()
 	defer s.batch.Discard()
-	last := w.recall(nil)
+	last := sn.recall(nil)
 	s.vouched = last.vouched
 	next, watcher, err := s.survey(root, last)
 	if err == nil {
@@ -153,7 +153,7 @@ func (w *Workspace) scan(ctx context.Context, s *scanner) (string, error) {
 	}
 	watcher.Overlook()
 	if !s.distrust {
-		w.recall(func(m *memory) {
+		sn.recall(func(m *memory) {
 			m.index = next
 			m.watcher = watcher
 			m.vouched = nil
@@ -190,8 +190,8 @@ func (s *scanner) survey(root nofollow.Dir, last memory) (*index, *watch.Watcher
 
 // Unwatch has the next snapshot walk all the files. A watch overlooks what happens during a scan, so it cannot be
 // trusted once something has run beside one.
-func (w *Workspace) Unwatch() {
-	w.recall(func(m *memory) {
+func (sn *Snapshots) Unwatch() {
+	sn.recall(func(m *memory) {
 		m.watcher.GiveUp()
 		m.watcher = nil
 	})

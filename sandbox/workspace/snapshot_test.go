@@ -14,7 +14,7 @@ import (
 
 func (f *fixture) undo(before, after string) []string {
 	f.t.Helper()
-	unrestored, err := f.Undo(f.t.Context(), before, after)
+	unrestored, err := f.Snapshots.Undo(f.t.Context(), before, after)
 	check(f.t, err)
 	return unrestored
 }
@@ -137,7 +137,7 @@ func TestATreeDeeperThanAnyPathCanBeRecordedAndUndone(t *testing.T) {
 	check(t, dir.Close())
 	deep := f.snapshot()
 	same(t, len(f.changes(f.seeded, deep)), workspace.MaxDepth+1)
-	if _, err := f.Freeze(t.Context(), deep); !errors.Is(err, workspace.ErrUnsubmittable) {
+	if _, err := f.Results.Freeze(t.Context(), deep); !errors.Is(err, workspace.ErrUnsubmittable) {
 		t.Errorf("Freeze: %v", err)
 	}
 	equal(t, f.undo(f.seeded, deep))
@@ -154,7 +154,7 @@ func TestADamagedObjectIsNeverRestored(t *testing.T) {
 		t.Errorf("Verify: %v", err)
 	}
 	f.run(`echo edited >a`)
-	if _, err := f.Undo(t.Context(), f.seeded, f.snapshot()); !errors.Is(err, workspace.ErrCorrupt) {
+	if _, err := f.Snapshots.Undo(t.Context(), f.seeded, f.snapshot()); !errors.Is(err, workspace.ErrCorrupt) {
 		t.Errorf("Undo: %v", err)
 	}
 	same(t, f.run(`cat a`), "edited")
@@ -174,7 +174,7 @@ func TestRepairAfterAPowerCut(t *testing.T) {
 	f.run(`: >a; : >cache/torn; : >.git/index; : >.git/refs/heads/mosaic/task; rm -rf .git/objects/pack; touch stray`)
 	f.reopen()
 
-	restored, err := f.Repair(t.Context(), recorded)
+	restored, err := f.Snapshots.Repair(t.Context(), recorded)
 	check(t, err)
 	equal(t, restored[len(restored)-4:], "a", "cache/huge", "cache/torn", "stray")
 	equal(t, f.changes(recorded, f.snapshot()), "deleted cache/huge", "deleted cache/torn")
@@ -191,7 +191,7 @@ func TestRepairKeepsAFileWhoseCopyHadNoRoom(t *testing.T) {
 	recorded := f.snapshot()
 	f.run(`echo unrecorded >>a`)
 	f.reopen()
-	_, err := f.Repair(t.Context(), recorded)
+	_, err := f.Snapshots.Repair(t.Context(), recorded)
 	check(t, err)
 	same(t, f.run(`head -1 a`), "1")
 }
@@ -203,7 +203,7 @@ func TestRepairKeepsAHugeFileThatHasNoOtherCopy(t *testing.T) {
 	recorded := f.snapshot()
 	f.run(`: >torn`)
 	f.reopen()
-	_, err := f.Repair(t.Context(), recorded)
+	_, err := f.Snapshots.Repair(t.Context(), recorded)
 	check(t, err)
 	equal(t, f.changes(recorded, f.snapshot()), "deleted torn")
 }

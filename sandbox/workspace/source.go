@@ -19,6 +19,9 @@ import (
 	"github.com/mosaic-agents/mosaic/sandbox"
 )
 
+// intake takes sources and earlier results into a new workspace's git folder.
+type intake struct{ folder }
+
 // Content opens bytes that may be too many to hold in memory.
 type Content func() (io.ReadCloser, error)
 
@@ -38,10 +41,10 @@ var objectID = regexp.MustCompile(`^([0-9a-f]{40}|[0-9a-f]{64})$`)
 // receive takes a source's objects into the git folders of a workspace that no agent has touched.
 // A git folder that is new gets its settings and refs too. It returns the clone's own repository.
 // The last sandbox goes on to run then, which may be empty, and its output is returned.
-func (w *Workspace) receive(
+func (in intake) receive(
 	ctx context.Context, source Source, then gitRun,
 ) (clone supplement.Repository, output string, err error) {
-	manifest, err := w.unpack(source.Supplement)
+	manifest, err := in.unpack(source.Supplement)
 	if err != nil {
 		return clone, "", err
 	}
@@ -53,25 +56,25 @@ func (w *Workspace) receive(
 	repositories[0].Shallow = source.Shallow
 	last := len(repositories) - 1
 	for _, repository := range repositories[:last] {
-		if _, err := w.receiveOne(ctx, source, repository, gitRun{}); err != nil {
+		if _, err := in.receiveOne(ctx, source, repository, gitRun{}); err != nil {
 			return clone, "", err
 		}
 	}
-	output, err = w.receiveOne(ctx, source, repositories[last], then)
+	output, err = in.receiveOne(ctx, source, repositories[last], then)
 	return repositories[0], output, err
 }
 
-func (w *Workspace) receiveOne(
+func (in intake) receiveOne(
 	ctx context.Context, source Source, repository supplement.Repository, then gitRun,
 ) (string, error) {
 	dir := path.Join(sandbox.WorkspacePath, gitDir, repository.Dir)
-	_, err := os.Lstat(filepath.Join(w.Files(), gitDir, repository.Dir, "HEAD"))
+	_, err := os.Lstat(filepath.Join(in.Files(), gitDir, repository.Dir, "HEAD"))
 	isNew := errors.Is(err, fs.ErrNotExist)
 	run := gitRun{writes: true, vars: settingsOf(source, repository)}
 	run.vars["dir"] = dir
 	run.vars["with_refs"] = strconv.FormatBool(isNew)
 	if isNew {
-		if err := w.putRules(repository); err != nil {
+		if err := in.putRules(repository); err != nil {
 			return "", err
 		}
 		run.script = script("configure")
@@ -98,7 +101,7 @@ func (w *Workspace) receiveOne(
 		run.script = apart(run.script) + then.script
 		maps.Copy(run.vars, then.vars)
 	}
-	return w.git(ctx, run)
+	return in.git(ctx, run)
 }
 
 func settingsOf(source Source, repository supplement.Repository) vars {
@@ -123,7 +126,7 @@ func settingsOf(source Source, repository supplement.Repository) vars {
 }
 
 // putRules gives a repository the user's ignore rules and attributes.
-func (w *Workspace) putRules(repository supplement.Repository) error {
+func (in intake) putRules(repository supplement.Repository) error {
 	for name, content := range map[string][]byte{
 		"exclude":         repository.Exclude,
 		"attributes":      repository.Attributes,
@@ -132,7 +135,7 @@ func (w *Workspace) putRules(repository supplement.Repository) error {
 		if len(content) == 0 {
 			continue
 		}
-		if err := w.putInGit(path.Join(repository.Dir, "info", name), strings.NewReader(string(content))); err != nil {
+		if err := in.putInGit(path.Join(repository.Dir, "info", name), strings.NewReader(string(content))); err != nil {
 			return err
 		}
 	}
@@ -140,7 +143,7 @@ func (w *Workspace) putRules(repository supplement.Repository) error {
 }
 
 // unpack puts the bundles and LFS objects of a supplement, which may be nil, in their places.
-func (w *Workspace) unpack(content Content) (supplement.Manifest, error) {
+func (in intake) unpack(content Content) (supplement.Manifest, error) {
 	if content == nil {
 		return supplement.Manifest{}, nil
 	}
@@ -149,12 +152,12 @@ func (w *Workspace) unpack(content Content) (supplement.Manifest, error) {
 		return supplement.Manifest{}, err
 	}
 	defer archive.Close()
-	return supplement.Read(archive, w.putInGit)
+	return supplement.Read(archive, in.putInGit)
 }
 
 // putInGit writes a file below .git for the sandbox's user. Nothing is flushed: the snapshot is what is durable.
-func (w *Workspace) putInGit(name string, content io.Reader) error {
-	root, err := os.OpenRoot(w.Files())
+func (in intake) putInGit(name string, content io.Reader) error {
+	root, err := os.OpenRoot(in.Files())
 	if err != nil {
 		return err
 	}
@@ -169,7 +172,7 @@ func (w *Workspace) putInGit(name string, content io.Reader) error {
 	}
 	_, err = io.Copy(file, content)
 	err = errors.Join(err, file.Close())
-	for user := w.host.User(); name != "." && err == nil; name = path.Dir(name) {
+	for user := in.host.User(); name != "." && err == nil; name = path.Dir(name) {
 		err = root.Lchown(name, user.UID, user.GID)
 	}
 	return err

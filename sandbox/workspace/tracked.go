@@ -22,16 +22,16 @@ type knowledge struct {
 
 func (k knowledge) tracks(path string) bool { return k.tracked[path] }
 
-func (w *Workspace) known() (knowledge, error) {
-	if k := w.recall(nil).known; k.tracked != nil {
+func (sn *Snapshots) known() (knowledge, error) {
+	if k := sn.recall(nil).known; k.tracked != nil {
 		return k, nil
 	}
-	b, err := w.loadBase()
+	b, err := sn.loadBase()
 	if err != nil {
 		return knowledge{}, err
 	}
 	k := knowledge{root: b.root(), tracked: map[string]bool{}}
-	err = w.store.walk("", b.Snapshot, func(path string, n node) error {
+	err = sn.store.walk("", b.Snapshot, func(path string, n node) error {
 		k.tracked[path] = true
 		if path == indexPath {
 			k.index = n.Digest
@@ -41,18 +41,18 @@ func (w *Workspace) known() (knowledge, error) {
 	if err != nil {
 		return knowledge{}, err
 	}
-	return w.recall(func(m *memory) { m.known = k }).known, nil
+	return sn.recall(func(m *memory) { m.known = k }).known, nil
 }
 
 // learnForced looks for files that the last scan took to be ignored and that are in the agent's index, as after
 // `git add -f`. They belong to the result, so a snapshot must store them. It reports whether it found any.
-func (w *Workspace) learnForced(ctx context.Context, k knowledge) (found bool, err error) {
-	scanned := w.recall(nil).index
+func (sn *Snapshots) learnForced(ctx context.Context, k knowledge) (found bool, err error) {
+	scanned := sn.recall(nil).index
 	agents := scanned.find(indexPath).digest
 	if agents == k.index || agents == "" || scanned.unstored == 0 {
 		return false, nil
 	}
-	b, err := w.loadBase()
+	b, err := sn.loadBase()
 	if err != nil {
 		return false, err
 	}
@@ -60,7 +60,7 @@ func (w *Workspace) learnForced(ctx context.Context, k knowledge) (found bool, e
 		git init -q --template= /tmp/reader
 		cp .git/sharedindex.* /tmp/reader/.git 2>/dev/null || :
 		GIT_INDEX_FILE=$PWD/.git/index git -C /tmp/reader ls-files -z || :`
-	listed, err := w.git(ctx, gitRun{script: list, vars: vars{"sha256": strconv.FormatBool(len(b.Commit) == 64)}})
+	listed, err := sn.git(ctx, gitRun{script: list, vars: vars{"sha256": strconv.FormatBool(len(b.Commit) == 64)}})
 	if err != nil {
 		return false, err
 	}
@@ -77,7 +77,7 @@ func (w *Workspace) learnForced(ctx context.Context, k knowledge) (found bool, e
 		}
 	}
 	k.index = agents
-	if m := w.recall(func(m *memory) { m.known = k }); found {
+	if m := sn.recall(func(m *memory) { m.known = k }); found {
 		m.watcher.GiveUp()
 	}
 	return found, nil

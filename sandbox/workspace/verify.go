@@ -32,7 +32,7 @@ func (v *Verifier) Snapshot(ctx context.Context, snapshot string) error {
 
 // Base checks the record of where the workspace in dir started, and the snapshot that it names.
 func (v *Verifier) Base(ctx context.Context, dir string) error {
-	b, err := (&Workspace{dir: dir}).loadBase()
+	b, err := folder{dir: dir}.loadBase()
 	if err != nil {
 		return err
 	}

@@ -23,8 +23,8 @@ func watched(t *testing.T, script string) *fixture {
 func (f *fixture) walked() string {
 	f.t.Helper()
 	other := workspace.Open(filepath.Dir(f.Files()), f.store, f.host)
-	defer other.Forget()
-	snapshot, err := other.Snapshot(f.t.Context())
+	defer other.Snapshots.Forget()
+	snapshot, err := other.Snapshots.Take(f.t.Context())
 	check(f.t, err)
 	return snapshot
 }

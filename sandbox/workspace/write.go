@@ -17,14 +17,14 @@ import (
 // Put writes a file atomically and durably, if it now has the digest expected, or is absent and
 // expected is "". It makes missing parents and keeps the mode. The file is a new inode, so other
 // hard links to the old one keep the old content.
-func (w *Workspace) Put(path string, content []byte, expected string) (err error) {
-	defer w.redact(&err)
-	return at(path, w.put(path, content, expected, 0o644))
+func (p Paths) Put(path string, content []byte, expected string) (err error) {
+	defer p.redact(&err)
+	return at(path, p.put(path, content, expected, 0o644))
 }
 
 // put gives mode to a file that is new.
-func (w *Workspace) put(path string, content []byte, expected string, mode uint32) error {
-	dir, name, err := w.parent(path, expected == "")
+func (p Paths) put(path string, content []byte, expected string, mode uint32) error {
+	dir, name, err := p.parent(path, expected == "")
 	if err == nil {
 		defer dir.Close()
 		var existing uint32
@@ -41,8 +41,8 @@ func (w *Workspace) put(path string, content []byte, expected string, mode uint3
 	if err != nil {
 		return err
 	}
-	temp := w.tempPath()
-	err = w.writeTemp(temp, mode, func(f *os.File) error {
+	temp := p.tempPath()
+	err = p.writeTemp(temp, mode, func(f *os.File) error {
 		_, err := f.Write(content)
 		return errors.Join(err, f.Sync())
 	})
@@ -70,8 +70,8 @@ func publish(temp string, dir nofollow.Dir, name string, replace bool) error {
 }
 
 // Delete durably removes a regular file, if it now has the digest expected.
-func (w *Workspace) Delete(path, expected string) error {
-	dir, name, err := w.parent(path, false)
+func (p Paths) Delete(path, expected string) error {
+	dir, name, err := p.parent(path, false)
 	if err != nil {
 		return at(path, err)
 	}
@@ -106,16 +106,16 @@ func check(dir nofollow.Dir, name, expected string) (mode uint32, err error) {
 	return stat.Mode & 0o777, err
 }
 
-func (w *Workspace) tempPath() string { return filepath.Join(w.private(), rand.Text()) }
+func (f folder) tempPath() string { return filepath.Join(f.private(), rand.Text()) }
 
 // writeTemp makes a file that belongs to the sandbox's user. fill runs last, so that a sync in it
 // covers the owner and the mode.
-func (w *Workspace) writeTemp(temp string, mode uint32, fill func(*os.File) error) error {
+func (f folder) writeTemp(temp string, mode uint32, fill func(*os.File) error) error {
 	file, err := os.OpenFile(temp, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 	if err != nil {
 		return err
 	}
-	err = errors.Join(w.give(temp), unix.Chmod(temp, mode))
+	err = errors.Join(f.give(temp), unix.Chmod(temp, mode))
 	if err == nil {
 		err = fill(file)
 	}
@@ -123,15 +123,15 @@ func (w *Workspace) writeTemp(temp string, mode uint32, fill func(*os.File) erro
 }
 
 // give hands a file at a trusted path to the sandbox's user.
-func (w *Workspace) give(path string) error {
-	return os.Lchown(path, w.host.User().UID, w.host.User().GID)
+func (f folder) give(path string) error {
+	return os.Lchown(path, f.host.User().UID, f.host.User().GID)
 }
 
-func (w *Workspace) mkdir(parent nofollow.Dir, name string) error {
+func (f folder) mkdir(parent nofollow.Dir, name string) error {
 	if err := unix.Mkdirat(int(parent), name, 0o700); err != nil {
 		return err
 	}
-	if err := parent.Chown(name, w.host.User().UID, w.host.User().GID); err != nil {
+	if err := parent.Chown(name, f.host.User().UID, f.host.User().GID); err != nil {
 		return err
 	}
 	return parent.Chmod(name, 0o755)

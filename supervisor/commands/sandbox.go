@@ -207,7 +207,7 @@ func grantedMounts(files *workspace.Workspace, grants []schemas.PathGrant) (moun
 			Writable: grant.Access == schemas.WriteAccess,
 		}
 		if root != "" {
-			if resolved, err := files.Resolve(root); err != nil || resolved != root {
+			if resolved, err := files.Paths.Resolve(root); err != nil || resolved != root {
 				const text = "the granted path %s leads through a symbolic link, " +
 					"which a sandbox cannot hold to the grant; grant the real path"
 				return nil, schemas.Refuse(schemas.ReasonUnsupportedCapability, text, root)

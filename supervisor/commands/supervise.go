@@ -61,7 +61,7 @@ func (s *Commands) takeInLoan(j *job) {
 		return
 	}
 	if loan := s.Warm.LoanOf(j.Setup.For); loan != nil {
-		j.files.Vouch(loan.Digests)
+		j.files.Snapshots.Vouch(loan.Digests)
 		if err := loan.MoveInto(j.files.Files(), j.home); err != nil {
 			s.Log.Warn("a warm layer could not be moved into place", "command", j.ID, "error", err)
 		}

@@ -158,16 +158,16 @@ func (ch *Changes) publish(
 	case err != nil:
 		return nil, err
 	case c.Action == schemas.FilePut:
-		return nil, Refusal(files.Put(c.Path.Name(), content, before))
+		return nil, Refusal(files.Paths.Put(c.Path.Name(), content, before))
 	case c.Action == schemas.FileDelete:
-		return nil, Refusal(files.Delete(c.Path.Name(), before))
+		return nil, Refusal(files.Paths.Delete(c.Path.Name(), before))
 	case storage.Snapshot != *c.Before:
 		const text = "the workspace changed again while the %[1]s waited; look, and %[1]s again"
 		return nil, schemas.Refuse(schemas.ReasonStaleRevision, text, c.Action)
 	case c.Action == schemas.FileDrop:
 		return nil, Refusal(trim(ctx, files, before, content))
 	}
-	return files.Undo(ctx, string(c.Restore), before)
+	return files.Snapshots.Undo(ctx, string(c.Restore), before)
 }
 
 func trim(ctx context.Context, files *workspace.Workspace, snapshot string, content []byte) error {
@@ -182,5 +182,5 @@ func trim(ctx context.Context, files *workspace.Workspace, snapshot string, cont
 	for _, path := range trimming.Partial {
 		drop.Partial = append(drop.Partial, path.Name())
 	}
-	return files.Drop(ctx, snapshot, drop)
+	return files.Results.Drop(ctx, snapshot, drop)
 }

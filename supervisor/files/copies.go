@@ -90,17 +90,17 @@ func (c *Copies) checkOut(
 	case err != nil:
 		return nil, err
 	case e.Baseline:
-		return files.CheckOutFiles(ctx, string(e.CopyOf), dir, local)
+		return files.Results.CheckOutFiles(ctx, string(e.CopyOf), dir, local)
 	case result.Tree != e.CopyOf || !result.StandsOn(record.Payload) || e.Trial != "" && result.TestChanges == nil:
 		const text = "the task has moved on from that result; `mosaic task retry` makes a new one"
 		return nil, schemas.Refuse(schemas.ReasonStaleRevision, text)
 	}
 	whole := open.result(ctx, result.GitTree, result.PatchRef, result.ObjectsRef)
 	if e.Trial == "" {
-		return files.CheckOut(ctx, whole, dir, local)
+		return files.Results.CheckOut(ctx, whole, dir, local)
 	}
 	inTrial := func(path string) bool { return policy.InTrial(e.Trial, *result.TestChanges, path) }
-	return files.CheckOutPart(ctx, whole, inTrial, dir, local)
+	return files.Results.CheckOutPart(ctx, whole, inTrial, dir, local)
 }
 
 // Mark notes the state of an execution's copy, before its first check. No command may be running on it.
@@ -136,13 +136,13 @@ func (c *Copies) Keep(ctx context.Context, e schemas.Execution, lineage warm.Lin
 	defer c.disk.Storing()()
 	remains := warm.Remains{Lineage: lineage, Baseline: baseline, Files: made.Files(), Home: made.Home()}
 	remains.Loan = c.warm.LoanOf(e.ID)
-	if remains.Committed, err = made.Untouched(made.Clean); err != nil {
+	if remains.Committed, err = made.Start.Untouched(made.Clean); err != nil {
 		return err
 	}
 	if remains.Unignored, err = made.Unignored(ctx); err != nil {
 		return err
 	}
-	if remains.Local, _, err = made.Local(); err != nil {
+	if remains.Local, _, err = made.Start.Local(); err != nil {
 		return err
 	}
 	edited, err := made.EditedBeforeMark()

@@ -10,10 +10,8 @@ import (
 	"sync"
 	"syscall"
 
-	"golang.org/x/sys/unix"
-
 	"github.com/mosaic-agents/mosaic/internal/basics/crashpoint"
-	"github.com/mosaic-agents/mosaic/internal/config/home"
+	"github.com/mosaic-agents/mosaic/internal/basics/diskroom"
 	"github.com/mosaic-agents/mosaic/records/backup"
 	"github.com/mosaic-agents/mosaic/sandbox"
 	"github.com/mosaic-agents/mosaic/sandbox/packages"
@@ -91,13 +89,12 @@ func (d *Disk) Storing() (done func()) {
 
 // FreeBytes is the room left on the disk that holds the data.
 func (d *Disk) FreeBytes() int64 {
-	var disk unix.Statfs_t
-	_ = unix.Statfs(d.root, &disk) // a disk that does not answer has none
-	return int64(disk.Bavail) * disk.Bsize
+	room, _ := diskroom.Of(d.root) // a disk that does not answer has none
+	return room.Free
 }
 
 // Full reports whether so little is free that any work may fail, and in any way.
-func (d *Disk) Full() bool { return d.FreeBytes() < home.LeastFreeBytes }
+func (d *Disk) Full() bool { return diskroom.IsFull(d.root) }
 
 // UsedBytes measures the data by its top folders, and the files beside them as "journal". It follows no link.
 func (d *Disk) UsedBytes() map[string]int64 {

@@ -36,7 +36,7 @@ func (r Reclaimer) Reclaim(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	r.Copies.each(func(made *workspace.Copy) { needed = append(needed, made.Snapshots()...) })
+	r.Copies.each(func(made *workspace.Copy) { needed = append(needed, made.InUse()...) })
 	for _, id := range storages {
 		err = errors.Join(err, r.Workspaces.remove(id))
 	}
@@ -45,7 +45,7 @@ func (r Reclaimer) Reclaim(ctx context.Context) error {
 	}
 	err = errors.Join(err, journal.RemovePruned(ctx), disk.store.Collect(ctx, needed, wanted...), r.Setups.trim(0))
 	r.Workspaces.forget()
-	r.Copies.each(func(made *workspace.Copy) { made.Forget() })
+	r.Copies.each(func(made *workspace.Copy) { made.Snapshots.Forget() })
 	return err
 }
 

@@ -96,7 +96,7 @@ func (seeded *Seeded) inherit(ctx context.Context, files, old *workspace.Workspa
 	if err := files.Inherit(ctx, old); err != nil {
 		return fmt.Errorf("its ignored files could not be carried over: %w", err)
 	}
-	snapshot, err := files.Snapshot(ctx)
+	snapshot, err := files.Snapshots.Take(ctx)
 	seeded.entry.Base = seeded.entry.Seed()
 	seeded.entry.Snapshot = schemas.Digest(snapshot)
 	return err
@@ -140,7 +140,7 @@ func (w *Workspaces) makeFiles(
 	seeded.entry.Snapshot = schemas.Digest(snapshot)
 	seeded.entry.Conflicts = listable(conflicts)
 	// Instructions are the commit's, so that no agent can edit what a later one is told.
-	if seeded.guidance, err = files.Guidance(ctx); err != nil {
+	if seeded.guidance, err = files.Start.Guidance(ctx); err != nil {
 		return seeded, fmt.Errorf("read the instructions of workspace %s: %w", scope, err)
 	}
 	local, err := open.localFiles(ctx, record)
@@ -150,7 +150,7 @@ func (w *Workspaces) makeFiles(
 	if err := files.Furnish(local); err != nil {
 		return seeded, fmt.Errorf("copy ignored files into workspace %s: %w", scope, err)
 	}
-	furnished, err := files.Snapshot(ctx)
+	furnished, err := files.Snapshots.Take(ctx)
 	seeded.entry.Base = schemas.Digest(snapshot)
 	seeded.entry.Snapshot = schemas.Digest(furnished)
 	return seeded, err

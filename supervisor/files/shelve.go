@@ -20,7 +20,7 @@ func (w *Workspaces) ShelveIdle(ctx context.Context, idleFor time.Duration) erro
 		return v.Storages.In(schemas.System()), nil
 	})
 	for _, storage := range all {
-		if storage.Pruned || storage.Host != w.journal.Host() || w.disk.files(workspacesFolder, storage.ID).Shelved() {
+		if storage.Pruned || storage.Host != w.journal.Host() || w.disk.files(workspacesFolder, storage.ID).Shelf.Shelved() {
 			continue
 		}
 		if failed := w.shelveIfIdle(ctx, storage.ID, idleFor); failed != nil && ctx.Err() == nil {
@@ -52,7 +52,7 @@ func (w *Workspaces) shelveIfIdle(ctx context.Context, id schemas.ID, idleFor ti
 		}
 		return err
 	}
-	return cmp.Or(opened, w.disk.files(workspacesFolder, id)).Shelve(ctx, string(snapshot))
+	return cmp.Or(opened, w.disk.files(workspacesFolder, id)).Shelf.Shelve(ctx, string(snapshot))
 }
 
 // idleSnapshot returns the last snapshot of a storage whose runs have all ended, and that has been left alone since.

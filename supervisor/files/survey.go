@@ -28,9 +28,9 @@ func (w *Workspaces) Survey(ctx context.Context, files *workspace.Workspace, id 
 		return nil, err
 	}
 	if beside != nil {
-		files.Unwatch()
+		files.Snapshots.Unwatch()
 	}
-	after, err := files.Snapshot(ctx)
+	after, err := files.Snapshots.Take(ctx)
 	if err != nil {
 		return nil, err
 	}

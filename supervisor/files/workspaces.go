@@ -97,7 +97,7 @@ func (w *Workspaces) prepare(ctx context.Context, record schemas.Typed[schemas.W
 func (w *Workspaces) reopen(
 	ctx context.Context, record schemas.Typed[schemas.Workspace], files *workspace.Workspace, storage records.Storage,
 ) error {
-	if err := files.Unshelve(ctx, string(storage.Snapshot)); err != nil {
+	if err := files.Shelf.Unshelve(ctx, string(storage.Snapshot)); err != nil {
 		return fmt.Errorf("put back the files of workspace %s: %w", record.Scope, err)
 	}
 	if storage.BootID != w.disk.bootID {
@@ -116,7 +116,7 @@ func StorageOf(ctx context.Context, journal *records.Journal, id schemas.ID) (re
 func (w *Workspaces) repair(
 	ctx context.Context, record schemas.Typed[schemas.Workspace], files *workspace.Workspace, storage records.Storage,
 ) error {
-	restored, err := files.Repair(ctx, string(storage.Snapshot))
+	restored, err := files.Snapshots.Repair(ctx, string(storage.Snapshot))
 	local, unread := Opener(w.journal.Open).localFiles(ctx, record.Payload)
 	if err = cmp.Or(err, unread); err == nil {
 		err = files.Refurnish(local)
@@ -124,7 +124,7 @@ func (w *Workspaces) repair(
 	if err != nil {
 		return fmt.Errorf("repair workspace %s after a reboot: %w", record.Scope, err)
 	}
-	snapshot, err := files.Snapshot(ctx)
+	snapshot, err := files.Snapshots.Take(ctx)
 	if err != nil {
 		return err
 	}
@@ -168,6 +168,6 @@ func (w *Workspaces) forget() {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	for _, files := range w.opened {
-		files.Forget()
+		files.Snapshots.Forget()
 	}
 }

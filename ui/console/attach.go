@@ -39,7 +39,7 @@ func (v *visit) stage(file *multipart.FileHeader) (schemas.Upload, error) {
 		return schemas.Upload{}, err
 	}
 	defer content.Close()
-	return v.console.Broker.Journal.Stage(v.session.actor, content)
+	return v.console.Broker.Journal.Uploads.Stage(v.session.actor, content)
 }
 
 // readForm reads a form of either encoding.

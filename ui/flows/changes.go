@@ -56,7 +56,7 @@ func ArrivalsAt(ctx context.Context, c checkout.Checkout, commit string, tasks .
 		}
 	}
 	slices.Sort(ids)
-	return c.Arrived(ctx, commit, slices.Compact(ids))
+	return c.Rounds().Arrived(ctx, commit, slices.Compact(ids))
 }
 
 func buildsOn(task schemas.TaskView) []schemas.Layer {

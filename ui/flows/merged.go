@@ -35,7 +35,7 @@ func (m Merges) Record(ctx context.Context, results []schemas.Mergeable) (landed
 	for _, result := range results {
 		tasks = append(tasks, result.TaskRef.ID)
 	}
-	arrivals, _ := m.Checkout.Arrived(ctx, m.Target.Commit, tasks) // with none, the patches still tell
+	arrivals, _ := m.Checkout.Rounds().Arrived(ctx, m.Target.Commit, tasks) // with none, the patches still tell
 	changed := map[schemas.GitObject][]string{}
 	for _, result := range results {
 		commit := Arrivals(arrivals).Commit(result.TaskRef.ID, result.GitTree)
@@ -53,13 +53,13 @@ func (m Merges) Record(ctx context.Context, results []schemas.Mergeable) (landed
 func (m Merges) hasPatch(ctx context.Context, result schemas.Mergeable, changed map[schemas.GitObject][]string) bool {
 	base := string(result.Base)
 	if _, known := changed[result.Base]; !known {
-		changed[result.Base], _ = m.Checkout.Changed(ctx, base, m.Target.Commit) // a base that it lacks gives none
+		changed[result.Base], _ = m.Checkout.Log().Changed(ctx, base, m.Target.Commit) // a base that it lacks gives none
 	}
 	untouched := func(path string) bool { return !slices.Contains(changed[result.Base], schemas.Path(path).Name()) }
 	if result.PatchRef.Bytes > maxPreviewBytes || slices.ContainsFunc(result.Paths, untouched) {
 		return false
 	}
-	return m.Checkout.HasApplied(ctx, m.Target.Commit, base, m.Download(ctx, result.Scope, &result.PatchRef))
+	return m.Checkout.Rounds().HasApplied(ctx, m.Target.Commit, base, m.Download(ctx, result.Scope, &result.PatchRef))
 }
 
 func (m Merges) record(ctx context.Context, result schemas.Mergeable, commit string) error {

@@ -40,7 +40,7 @@ func StandingOf(
 	if target.Commit == base {
 		return s, nil
 	}
-	if s.Ahead, s.Behind, err = c.Distance(ctx, base, target.Commit); err != nil {
+	if s.Ahead, s.Behind, err = c.Log().Distance(ctx, base, target.Commit); err != nil {
 		return s, err
 	}
 	if s.Ahead == 0 && c.HoldsUncommitted(ctx, base) {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"path/filepath"
 
+	"github.com/mosaic-agents/mosaic/internal/basics/diskroom"
 	"github.com/mosaic-agents/mosaic/internal/config/home"
 )
 
@@ -14,7 +15,7 @@ func probeDisk(h home.Home, reserve int64) (string, error) {
 		h.Data = filepath.Dir(h.Data)
 		free = h.FreeBytes()
 	}
-	if needed := max(reserve, home.LeastFreeBytes); free >= 0 && free < needed {
+	if needed := max(reserve, diskroom.Least); free >= 0 && free < needed {
 		const text = "the disk of %s is full: %d MB are free, and work needs %d MB; " +
 			"delete other files there, or free finished workspaces with `mosaic prune`"
 		return "", fmt.Errorf(text, h.Data, free>>20, needed>>20)

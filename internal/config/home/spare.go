@@ -5,6 +5,8 @@ import (
 	"path/filepath"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/mosaic-agents/mosaic/internal/basics/diskroom"
 )
 
 // The spare is a file that holds room on the disk, for when something else has filled it. Even a request that only
@@ -17,9 +19,6 @@ const (
 	startBytes   = 8 << 20
 )
 
-// LeastFreeBytes is the room below which a disk counts as full, however small its reserve.
-const LeastFreeBytes = 16 << 20
-
 func (h Home) spareFile() string { return filepath.Join(h.Data, "spare", "room") }
 
 // FreeBytes is what is left on the data root's disk, or -1 if that is not known.
@@ -29,11 +28,11 @@ func (h Home) FreeBytes() int64 {
 }
 
 func (h Home) measure() (free, size int64) {
-	var disk unix.Statfs_t
-	if unix.Statfs(h.Data, &disk) != nil || disk.Blocks == 0 {
+	room, known := diskroom.Of(h.Data)
+	if !known {
 		return -1, 0
 	}
-	return int64(disk.Bavail) * disk.Bsize, int64(disk.Blocks) * disk.Bsize
+	return room.Free, room.Size
 }
 
 // MakeRoom gives up enough of the spare for one request if the disk is full. Once more than reserve is free again,

@@ -74,11 +74,11 @@ func (l *Lock) Advance(ctx context.Context, from Target, to string) error {
 		return err
 	}
 	// Git would bring back a file that the user has just deleted, and the undoing below must find only git's work.
-	uncommitted, err := l.checkout.Uncommitted(ctx)
+	uncommitted, err := l.checkout.Files().Uncommitted(ctx)
 	if err != nil {
 		return err
 	}
-	endangered, err := l.checkout.Endangered(ctx, uncommitted, from.Commit, to)
+	endangered, err := l.checkout.Files().Endangered(ctx, uncommitted, from.Commit, to)
 	if err != nil {
 		return err
 	}

@@ -6,19 +6,13 @@ import (
 	"strings"
 )
 
-// Changed lists the paths in which two commits differ.
-func (c Checkout) Changed(ctx context.Context, from, to string) ([]string, error) {
-	listed, err := c.text(ctx, "diff-tree", "-r", "-z", "--name-only", "--no-renames", from, to, "--")
-	return fields(listed), err
-}
-
 // HasApplied reports whether a commit has all of a patch that was made on another, however it came by that.
-func (c Checkout) HasApplied(ctx context.Context, commit, base string, patch func(io.Writer) error) bool {
-	return c.appliesBackwards(ctx, commit, patch) && !c.appliesBackwards(ctx, base, patch)
+func (rs Rounds) HasApplied(ctx context.Context, commit, base string, patch func(io.Writer) error) bool {
+	return rs.appliesBackwards(ctx, commit, patch) && !rs.appliesBackwards(ctx, base, patch)
 }
 
-func (c Checkout) appliesBackwards(ctx context.Context, commit string, patch func(io.Writer) error) bool {
-	scratch, err := c.newIndex()
+func (rs Rounds) appliesBackwards(ctx context.Context, commit string, patch func(io.Writer) error) bool {
+	scratch, err := rs.newIndex()
 	if err != nil {
 		return false
 	}

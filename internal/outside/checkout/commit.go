@@ -72,7 +72,7 @@ func (c Checkout) Commit(ctx context.Context, changes []Change, despiteRewrites 
 	}
 	defer b.scratch.remove()
 	b.despiteRewrites = despiteRewrites
-	if b.named, err = c.namedBranches(ctx); err != nil {
+	if b.named, err = c.TaskBranches().namedBranches(ctx); err != nil {
 		return "", err
 	}
 	for i, change := range changes {
@@ -163,14 +163,14 @@ func (b *builder) start(ctx context.Context, base string) (string, error) {
 	if !b.checkout.HoldsUncommitted(ctx, base) {
 		return base, nil
 	}
-	top, err := b.checkout.rounds(ctx, invocation{args: []string{"--no-walk", base}})
+	top, err := b.checkout.Rounds().list(ctx, invocation{args: []string{"--no-walk", base}})
 	if err == nil && len(top) > 0 && top[0].owner == untrackedTrailer {
 		var files []entry
 		files, _, err = b.checkout.written(ctx, top[0].parents[0], base)
 		b.untracked = append(b.untracked, files...)
 		base = top[0].parents[0]
 		if err == nil {
-			top, err = b.checkout.rounds(ctx, invocation{args: []string{"--no-walk", base}})
+			top, err = b.checkout.Rounds().list(ctx, invocation{args: []string{"--no-walk", base}})
 		}
 	}
 	if err != nil || len(top) == 0 || top[0].owner != trackedTrailer || b.signedAsWanted(ctx, base) {
@@ -198,7 +198,7 @@ func (b *builder) signedEdits(ctx context.Context, edits round) (commit string, 
 // merged returns the latest round of a change's owner that the user has merged since its base, if any. A commit
 // that comes after that one merges as just the difference between the two.
 func (b *builder) merged(ctx context.Context, change Change, last bool) (round, error) {
-	rounds, err := b.checkout.roundsOf(ctx, change.Owner, string(change.Base), usersRefs(b.named))
+	rounds, err := b.checkout.Rounds().of(ctx, change.Owner, string(change.Base), usersRefs(b.named))
 	if err == nil {
 		rounds, err = b.withRetold(ctx, change, rounds)
 	}
@@ -229,8 +229,8 @@ func (b *builder) withRetold(ctx context.Context, change Change, named []round) 
 	if len(named) > 0 {
 		latest = named[0].result
 	}
-	r, err := b.checkout.retold(ctx, change.Owner, head, latest)
-	if r.commit == "" || b.checkout.hasChange(ctx, string(change.Base), r) {
+	r, err := b.checkout.Rounds().retold(ctx, change.Owner, head, latest)
+	if r.commit == "" || b.checkout.Rounds().hasChange(ctx, string(change.Base), r) {
 		return named, err
 	}
 	return slices.Insert(named, 0, r), nil
@@ -254,7 +254,7 @@ func (b *builder) reuseOrMake(
 ) (string, error) {
 	var earlier []round
 	found := meanwhile(func() (err error) {
-		earlier, err = b.checkout.roundsOf(ctx, change.Owner, string(change.Base), anyRef)
+		earlier, err = b.checkout.Rounds().of(ctx, change.Owner, string(change.Base), anyRef)
 		return err
 	})
 	tree, err := treeOf()

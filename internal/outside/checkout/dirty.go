@@ -27,8 +27,8 @@ func (u Uncommitted) Count() int { return len(u.Tracked) + len(u.Untracked) + le
 
 // Uncommitted lists what differs from HEAD, whatever the user's settings hide. An edit that they have told
 // git not to see, by skip-worktree or assume-unchanged, is not listed.
-func (c Checkout) Uncommitted(ctx context.Context) (u Uncommitted, err error) {
-	status, err := c.text(ctx, "status", "--porcelain=v2", "-z", "--no-renames", "--untracked-files=all")
+func (f Files) Uncommitted(ctx context.Context) (u Uncommitted, err error) {
+	status, err := f.text(ctx, "status", "--porcelain=v2", "-z", "--no-renames", "--untracked-files=all")
 	for _, line := range fields(status) {
 		if name, untracked := strings.CutPrefix(line, "? "); untracked && strings.HasSuffix(name, "/") {
 			u.Beyond = append(u.Beyond, name)
@@ -65,14 +65,14 @@ const (
 	trackedSubject   = "Take the uncommitted edits that a task started from"
 )
 
-// DirtySource describes HEAD with uncommitted work on top: a commit of the tracked edits, and then one of
+// Dirty describes HEAD with uncommitted work on top: a commit of the tracked edits, and then one of
 // the untracked files. A ref under refs/mosaic keeps them. The index, HEAD and the files stay as they are.
-func (c Checkout) DirtySource(ctx context.Context, u Uncommitted) (*Source, error) {
-	head, err := c.Head(ctx)
+func (src Sources) Dirty(ctx context.Context, u Uncommitted) (*Source, error) {
+	head, err := src.Head(ctx)
 	if err != nil {
 		return nil, err
 	}
-	scratch, err := c.newIndex()
+	scratch, err := src.newIndex()
 	if err != nil {
 		return nil, err
 	}
@@ -90,10 +90,10 @@ func (c Checkout) DirtySource(ctx context.Context, u Uncommitted) (*Source, erro
 		return nil, err
 	}
 	// So that git does not collect them before a branch is made.
-	if _, err := c.text(ctx, "update-ref", "refs/mosaic/dirty/"+commit, commit); err != nil {
+	if _, err := src.text(ctx, "update-ref", "refs/mosaic/dirty/"+commit, commit); err != nil {
 		return nil, err
 	}
-	source, err := c.sourceOf(ctx, commit, c.branchOf(ctx, "HEAD"))
+	source, err := src.sourceOf(ctx, commit, src.branchOf(ctx, "HEAD"))
 	if err != nil {
 		return nil, err
 	}
@@ -106,7 +106,7 @@ func (c Checkout) DirtySource(ctx context.Context, u Uncommitted) (*Source, erro
 	return source, nil
 }
 
-// HoldsUncommitted reports whether [Checkout.DirtySource] made a commit.
+// HoldsUncommitted reports whether [Sources.Dirty] made a commit.
 func (c Checkout) HoldsUncommitted(ctx context.Context, commit string) bool {
 	_, err := c.Resolve(ctx, "refs/mosaic/dirty/"+commit)
 	return err == nil

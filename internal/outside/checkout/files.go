@@ -5,15 +5,21 @@ import (
 	"strings"
 )
 
+// Files are those of the working tree, as they are now.
+type Files struct{ Checkout }
+
+// Files returns the checkout's.
+func (c Checkout) Files() Files { return Files{c} }
+
 // Tracked lists the files in the index, in git's order.
-func (c Checkout) Tracked(ctx context.Context) ([]string, error) {
-	listed, err := c.text(ctx, "ls-files", "-z")
+func (f Files) Tracked(ctx context.Context) ([]string, error) {
+	listed, err := f.text(ctx, "ls-files", "-z")
 	return fields(listed), err
 }
 
 // Ignored lists the files that git ignores. A folder that is ignored whole is given alone, and ends in a slash.
-func (c Checkout) Ignored(ctx context.Context) ([]string, error) {
-	listed, err := c.text(ctx, "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
+func (f Files) Ignored(ctx context.Context) ([]string, error) {
+	listed, err := f.text(ctx, "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
 	return fields(listed), err
 }
 

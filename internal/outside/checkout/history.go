@@ -33,8 +33,8 @@ type history struct {
 }
 
 // historyOf chooses what goes with a commit. It has no stash and no local branch.
-func (c Checkout) historyOf(ctx context.Context, commit string, partial bool) (*history, error) {
-	h := &history{checkout: c, commit: commit, tips: []string{commit}, refs: map[string]string{}}
+func (src Sources) historyOf(ctx context.Context, commit string, partial bool) (*history, error) {
+	h := &history{checkout: src.Checkout, commit: commit, tips: []string{commit}, refs: map[string]string{}}
 	// A partial clone gives as much as it has whole.
 	for count := recentCommits - 1; ; count /= 4 {
 		recent, err := h.walk(ctx, fmt.Sprint("--max-count=", count), commit)
@@ -45,7 +45,7 @@ func (c Checkout) historyOf(ctx context.Context, commit string, partial bool) (*
 		if !partial || count == 0 {
 			break
 		}
-		if _, missing, err := c.objects(ctx, h.commits()); err == nil && missing == 0 {
+		if _, missing, err := src.objects(ctx, h.commits()); err == nil && missing == 0 {
 			break
 		}
 	}
@@ -197,13 +197,13 @@ func (h *history) cuts(ctx context.Context) ([]string, error) {
 }
 
 // objects lists all that some commits and tags consist of, in lines for pack-objects, and counts what is missing.
-func (c Checkout) objects(
+func (src Sources) objects(
 	ctx context.Context,
 	roots []string,
 	options ...string,
 ) (present []string, missing int, err error) {
 	args := append([]string{"rev-list", "--objects", "--no-walk", "--missing=print", "--stdin"}, options...)
-	listed, err := c.output(ctx, invocation{args: args, stdin: ended(roots, "\n")})
+	listed, err := src.output(ctx, invocation{args: args, stdin: ended(roots, "\n")})
 	for line := range strings.Lines(listed) {
 		if strings.HasPrefix(line, "?") {
 			missing++
@@ -215,7 +215,7 @@ func (c Checkout) objects(
 }
 
 func (h *history) objects(ctx context.Context) (present []string, missing int, err error) {
-	return h.checkout.objects(ctx, slices.Concat(h.commits(), slices.Sorted(maps.Values(h.refs))))
+	return h.checkout.Sources().objects(ctx, slices.Concat(h.commits(), slices.Sorted(maps.Values(h.refs))))
 }
 
 // writeBundle writes the bundle. git bundle cannot cut history without naming prerequisites, so the header is ours.

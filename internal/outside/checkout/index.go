@@ -27,8 +27,12 @@ func (i index) remove() { os.RemoveAll(i.dir) }
 func (i index) git(ctx context.Context, stdin io.Reader, args ...string) (string, error) {
 	return i.checkout.output(ctx, invocation{
 		args: args, stdin: stdin, env: []string{"GIT_INDEX_FILE=" + i.file()},
-		// Each of these would have git keep something of this index in the user's git folder, or trust theirs.
-		settings: []string{"core.splitIndex=false", "core.fsmonitor=false", "core.untrackedCache=false"},
+		settings: []string{
+			// Each of these would have git keep something of this index in the user's git folder, or trust theirs.
+			"core.splitIndex=false", "core.fsmonitor=false", "core.untrackedCache=false",
+			// Its objects must last, and the index itself need not.
+			"core.fsync=committed",
+		},
 	})
 }
 

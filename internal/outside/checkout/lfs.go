@@ -41,7 +41,7 @@ var pointer = lazy.Regexp(`(?m)^version https://git-lfs\.github\.com/spec/v1\r?\
 const maxPointerBytes = 1024
 
 // lfsObjects lists the objects that a commit or some blobs point to and the store has, and counts those that it lacks.
-func (c Checkout) lfsObjects(
+func (src Sources) lfsObjects(
 	ctx context.Context,
 	store lfsStore,
 	roots ...string,
@@ -50,11 +50,11 @@ func (c Checkout) lfsObjects(
 		return nil, 0, nil // git-lfs has never run here
 	}
 	onlySmall := fmt.Sprint("--filter=blob:limit=", maxPointerBytes)
-	small, _, err := c.objects(ctx, roots, "--no-object-names", onlySmall, "--filter-provided-objects")
+	small, _, err := src.objects(ctx, roots, "--no-object-names", onlySmall, "--filter-provided-objects")
 	if err != nil {
 		return nil, 0, err
 	}
-	contents, err := c.output(ctx, invocation{args: []string{"cat-file", "--batch"}, stdin: ended(small, "\n")})
+	contents, err := src.output(ctx, invocation{args: []string{"cat-file", "--batch"}, stdin: ended(small, "\n")})
 	for _, match := range pointer().FindAllStringSubmatch(contents, -1) {
 		if _, err := os.Stat(store.path(match[1])); err == nil {
 			present = append(present, match[1])

@@ -12,11 +12,11 @@ import (
 
 // LocalFiles reads the git-ignored files that match patterns, and returns them encoded, or nil if there are none.
 // Notes say what was left out. No link is followed, so nothing in the repository can point it elsewhere.
-func (c Checkout) LocalFiles(ctx context.Context, patterns []schemas.Glob) (encoded []byte, notes []string, err error) {
+func (src Sources) LocalFiles(ctx context.Context, patterns []schemas.Glob) (encoded []byte, notes []string, err error) {
 	if len(patterns) == 0 {
 		return nil, nil, nil
 	}
-	root, err := os.OpenRoot(c.Root)
+	root, err := os.OpenRoot(src.Root)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -26,7 +26,7 @@ func (c Checkout) LocalFiles(ctx context.Context, patterns []schemas.Glob) (enco
 	room := int64(schemas.MaxLocalBytes)
 	for _, pattern := range patterns {
 		pathspec := ":(glob)" + string(pattern)
-		listed, err := c.text(ctx, "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--", pathspec)
+		listed, err := src.text(ctx, "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--", pathspec)
 		if err != nil {
 			return nil, nil, err
 		}

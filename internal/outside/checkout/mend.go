@@ -23,7 +23,7 @@ func (l *Lock) Mend(ctx context.Context) error {
 	}
 	if from, to, _ := strings.Cut(strings.TrimSpace(string(content)), " "); head == from {
 		l.removeDeadLock()
-		if err := l.checkout.putBack(ctx, from, to); err != nil {
+		if err := l.checkout.Files().putBack(ctx, from, to); err != nil {
 			return fmt.Errorf("a landing was interrupted, and the files that it wrote could not be put back: %w", err)
 		}
 	}
@@ -56,18 +56,18 @@ func sameFile(name string, other fs.FileInfo) bool {
 
 // putBack returns to the first commit each file that is as the second has it, or that git had removed or only just
 // made. Any other is the user's edit, and stays. So nothing goes that a commit does not have.
-func (c Checkout) putBack(ctx context.Context, from, to string) error {
-	changes, err := c.differences(ctx, from, to)
+func (f Files) putBack(ctx context.Context, from, to string) error {
+	changes, err := f.differences(ctx, from, to)
 	if err != nil {
 		return nil //nolint:nilerr // git has collected the second commit, so that was weeks ago
 	}
-	edited, err := c.differFrom(ctx, changes)
+	edited, err := f.differFrom(ctx, changes)
 	if err != nil {
 		return err
 	}
-	stagedOnFirst, err1 := c.text(ctx, "diff-index", "--cached", "-z", "--name-only", "--no-renames", from)
-	stagedOnSecond, err2 := c.text(ctx, "diff-index", "--cached", "-z", "--name-only", "--no-renames", to)
-	hidden, err3 := c.hiddenFiles(ctx)
+	stagedOnFirst, err1 := f.text(ctx, "diff-index", "--cached", "-z", "--name-only", "--no-renames", from)
+	stagedOnSecond, err2 := f.text(ctx, "diff-index", "--cached", "-z", "--name-only", "--no-renames", to)
+	hidden, err3 := f.hiddenFiles(ctx)
 	if err := errors.Join(err1, err2, err3); err != nil {
 		return err
 	}
@@ -79,16 +79,16 @@ func (c Checkout) putBack(ctx context.Context, from, to string) error {
 		case edited[name], hidden[name], notFirst[name] && notSecond[name]:
 		case change.before.exists():
 			others = append(others, name)
-		case notFirst[name] || c.inTheWay([]entry{change.after}) != nil:
+		case notFirst[name] || f.inTheWay([]entry{change.after}) != nil:
 			added = append(added, name)
 		}
 	}
-	return c.restore(ctx, from, added, others)
+	return f.restore(ctx, from, added, others)
 }
 
 // differFrom finds the changed paths at which the working tree has content, and not that of the change.
-func (c Checkout) differFrom(ctx context.Context, changes []difference) (map[string]bool, error) {
-	scratch, err := c.newIndex()
+func (f Files) differFrom(ctx context.Context, changes []difference) (map[string]bool, error) {
+	scratch, err := f.newIndex()
 	if err != nil {
 		return nil, err
 	}
@@ -108,7 +108,7 @@ func (c Checkout) differFrom(ctx context.Context, changes []difference) (map[str
 	edited := map[string]bool{}
 	for _, change := range changes {
 		name := change.after.path
-		info, absent := os.Lstat(filepath.Join(c.Root, name))
+		info, absent := os.Lstat(filepath.Join(f.Root, name))
 		hasContent := absent == nil && !info.IsDir() && info.Size() > 0
 		edited[name] = hasContent && (differing[name] || !change.after.exists())
 	}
@@ -116,8 +116,8 @@ func (c Checkout) differFrom(ctx context.Context, changes []difference) (map[str
 }
 
 // hiddenFiles finds those that the user has told git not to look at, as a sparse checkout does.
-func (c Checkout) hiddenFiles(ctx context.Context) (map[string]bool, error) {
-	listed, err := c.text(ctx, "ls-files", "-z", "-v")
+func (f Files) hiddenFiles(ctx context.Context) (map[string]bool, error) {
+	listed, err := f.text(ctx, "ls-files", "-z", "-v")
 	hidden := map[string]bool{}
 	for _, line := range fields(listed) {
 		if line[0] != 'H' {
@@ -128,28 +128,28 @@ func (c Checkout) hiddenFiles(ctx context.Context) (map[string]bool, error) {
 }
 
 // restore removes some files from the index and the working tree, and gives others what a commit has.
-func (c Checkout) restore(ctx context.Context, commit string, added, others []string) error {
+func (f Files) restore(ctx context.Context, commit string, added, others []string) error {
 	for _, name := range added {
 		// One may be absent, or a folder that has something else in it.
-		for name != "." && os.Remove(filepath.Join(c.Root, name)) == nil {
+		for name != "." && os.Remove(filepath.Join(f.Root, name)) == nil {
 			name = filepath.Dir(name)
 		}
 	}
 	if added != nil {
 		args := []string{"update-index", "-z", "--force-remove", "--stdin"}
-		if err := c.run(ctx, invocation{args: args, stdin: ended(added, "\x00")}); err != nil {
+		if err := f.run(ctx, invocation{args: args, stdin: ended(added, "\x00")}); err != nil {
 			return err
 		}
 	}
 	// Git would replace a folder, with all that is in it.
 	others = slices.DeleteFunc(others, func(name string) bool {
-		info, err := os.Lstat(filepath.Join(c.Root, name))
+		info, err := os.Lstat(filepath.Join(f.Root, name))
 		return err == nil && info.IsDir()
 	})
 	if len(others) == 0 {
 		return nil
 	}
-	return c.run(ctx, invocation{
+	return f.run(ctx, invocation{
 		args: []string{
 			"restore", "--quiet", "--source=" + commit, "--staged", "--worktree",
 			"--pathspec-from-file=-", "--pathspec-file-nul",

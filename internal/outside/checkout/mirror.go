@@ -121,7 +121,7 @@ func (m *Mirror) Fetch(ctx context.Context) (Branches, error) {
 		}
 		return nil, err
 	}
-	refs, _, err := m.repository.refs(ctx, "refs/heads/")
+	refs, _, err := m.repository.TaskBranches().refs(ctx, "refs/heads/")
 	branches := Branches{}
 	for ref, commit := range refs {
 		branches[strings.TrimPrefix(ref, "refs/heads/")] = commit
@@ -194,7 +194,7 @@ func (m *Mirror) PushLFS(ctx context.Context, commit string) error {
 	if err != nil || len(added) == 0 {
 		return err
 	}
-	oids, _, err := m.repository.lfsObjects(ctx, store, added...)
+	oids, _, err := m.repository.Sources().lfsObjects(ctx, store, added...)
 	if err != nil || oids == nil {
 		return err
 	}

@@ -47,7 +47,7 @@ func (m *Mirror) Patch(ctx context.Context, from, to string) func(io.Writer) err
 
 // Messages returns those of the latest commits up to one.
 func (m *Mirror) Messages(ctx context.Context, commit string, count int) []string {
-	return m.repository.messagesFrom(ctx, commit, count)
+	return m.repository.Log().messagesFrom(ctx, commit, count)
 }
 
 // TakeIn stores a result's tree, and requires that its patch gives that. It leaves LFS objects to the user's clone.

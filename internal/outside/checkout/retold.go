@@ -18,7 +18,7 @@ const (
 
 // Retold lists, for each of some tasks, the latest result that a commit has taken in, with or without its trailers.
 // Landed has those that the trailers name.
-func (c Checkout) Retold(
+func (rs Rounds) Retold(
 	ctx context.Context,
 	commit string,
 	tasks []schemas.ID,
@@ -32,7 +32,7 @@ func (c Checkout) Retold(
 			}
 			return l.TaskID == task
 		})
-		r, err := c.retold(ctx, TaskOwner(task), commit, string(named.GitTree))
+		r, err := rs.retold(ctx, TaskOwner(task), commit, string(named.GitTree))
 		if err != nil {
 			return nil, err
 		}
@@ -44,25 +44,25 @@ func (c Checkout) Retold(
 }
 
 // retold returns an owner's latest round whose change a commit has, unless the result named is as late.
-func (c Checkout) retold(ctx context.Context, owner, commit, named string) (round, error) {
-	made, err := c.branchedRounds(ctx, commit)
-	return c.retoldAmong(ctx, made, owner, commit, named), err
+func (rs Rounds) retold(ctx context.Context, owner, commit, named string) (round, error) {
+	made, err := rs.branchedRounds(ctx, commit)
+	return rs.retoldAmong(ctx, made, owner, commit, named), err
 }
 
 // branchedRounds lists the rounds that were made a branch and that a commit does not follow, newest first.
-func (c Checkout) branchedRounds(ctx context.Context, commit string) ([]round, error) {
-	return c.rounds(ctx, invocation{
+func (rs Rounds) branchedRounds(ctx context.Context, commit string) ([]round, error) {
+	return rs.list(ctx, invocation{
 		args: []string{"--date-order", "--glob=" + branchMarks, "--glob=" + earlierMarks, "^" + commit},
 	})
 }
 
-func (c Checkout) retoldAmong(ctx context.Context, made []round, owner, commit, named string) round {
+func (rs Rounds) retoldAmong(ctx context.Context, made []round, owner, commit, named string) round {
 	for _, r := range made {
 		switch {
 		case r.owner != owner:
 		case r.result == named:
 			return round{}
-		case c.hasChange(ctx, commit, r):
+		case rs.hasChange(ctx, commit, r):
 			r.intact = false
 			return r
 		}
@@ -72,31 +72,31 @@ func (c Checkout) retoldAmong(ctx context.Context, made []round, owner, commit, 
 
 // hasChange reports whether a commit has taken in a round's change since the two parted: its history has the same
 // patch, or its files have all that the round did.
-func (c Checkout) hasChange(ctx context.Context, commit string, r round) bool {
-	parted, err := c.text(ctx, "merge-base", commit, r.commit)
+func (rs Rounds) hasChange(ctx context.Context, commit string, r round) bool {
+	parted, err := rs.text(ctx, "merge-base", commit, r.commit)
 	if err != nil || len(r.parents) == 0 || parted == commit {
 		return false
 	}
 	// If git fails, this way finds nothing.
-	marked, _ := c.text(ctx, "rev-list", "--cherry-mark", "--right-only", commit+"..."+r.commit, "--")
+	marked, _ := rs.text(ctx, "rev-list", "--cherry-mark", "--right-only", commit+"..."+r.commit, "--")
 	if strings.Contains(marked, "="+r.commit) {
 		return true
 	}
 	// Only its context tells that a deletion was made, and only a patch with none gets past an edit beside it.
 	return slices.ContainsFunc([]string{"--unified=3", "--unified=0"}, func(unified string) bool {
-		return c.couldUndo(ctx, commit, r, unified) && !c.couldUndo(ctx, parted, r, unified)
+		return rs.couldUndo(ctx, commit, r, unified) && !rs.couldUndo(ctx, parted, r, unified)
 	})
 }
 
 // couldUndo reports whether a round's patch applies backwards to a commit.
-func (c Checkout) couldUndo(ctx context.Context, commit string, r round, unified string) bool {
-	scratch, err := c.newIndex()
+func (rs Rounds) couldUndo(ctx context.Context, commit string, r round, unified string) bool {
+	scratch, err := rs.newIndex()
 	if err != nil {
 		return false
 	}
 	defer scratch.remove()
 	patch := piped(func(w io.Writer) error {
-		return c.run(ctx, invocation{
+		return rs.run(ctx, invocation{
 			args:   []string{"diff-tree", unified, "--binary", "--no-renames", r.commit, r.parents[0]},
 			stdout: w,
 		})
@@ -107,20 +107,4 @@ func (c Checkout) couldUndo(ctx context.Context, commit string, r round, unified
 	}
 	_, err = scratch.git(ctx, patch, "apply", "--cached", "--check", "--unidiff-zero", "--whitespace=nowarn")
 	return err == nil
-}
-
-// ChangedSince returns those of some paths that a commit has changed since it parted from another.
-func (c Checkout) ChangedSince(ctx context.Context, other, commit string, paths []string) ([]string, error) {
-	if len(paths) == 0 {
-		return nil, nil
-	}
-	parted, unrelated := c.text(ctx, "merge-base", other, commit)
-	if unrelated != nil {
-		return nil, nil
-	}
-	listed, err := c.output(ctx, invocation{
-		args: append([]string{"diff-tree", "-r", "-z", "--name-only", "--no-renames", parted, commit, "--"}, paths...),
-		env:  []string{"GIT_LITERAL_PATHSPECS=1"},
-	})
-	return fields(listed), err
 }

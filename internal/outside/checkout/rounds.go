@@ -10,6 +10,12 @@ import (
 	"github.com/mosaic-agents/mosaic/schemas"
 )
 
+// Rounds finds which of Mosaic's results a commit's history holds.
+type Rounds struct{ Checkout }
+
+// Rounds returns the checkout's.
+func (c Checkout) Rounds() Rounds { return Rounds{c} }
+
 // round is a result as it stands in the user's history. The trailers that name it outlast a rebase or a squash:
 //
 //	Mosaic-Result: TREE [as TREE]
@@ -52,12 +58,12 @@ var trailerLike = lazy.Regexp(`(?m)^([^\S\n]*Mosaic-[A-Za-z-]+:)`)
 // withoutTrailers quotes the lines of a message that would pass for Mosaic's own, and so for another task's landing.
 func withoutTrailers(message string) string { return trailerLike().ReplaceAllString(message, "> $1") }
 
-// rounds finds those in the commits that rev-list selects, newest first.
-func (c Checkout) rounds(ctx context.Context, in invocation) (found []round, err error) {
+// list finds those in the commits that rev-list selects, newest first.
+func (rs Rounds) list(ctx context.Context, in invocation) (found []round, err error) {
 	in.args = slices.Concat([]string{
 		"rev-list", "--no-commit-header", "--format=%x00%H %T %P%n%B", "--fixed-strings", "--grep=Mosaic-",
 	}, in.args, []string{"--"})
-	listed, err := c.output(ctx, in)
+	listed, err := rs.output(ctx, in)
 	for _, commit := range fields(listed) {
 		header, message, _ := strings.Cut(commit, "\n")
 		ids := strings.Fields(header)
@@ -83,8 +89,8 @@ const (
 var taskID = lazy.Regexp(`^[0-9a-z][0-9a-z._-]{0,63}$`)
 
 // landed lists, for each task, its latest result that a commit's history has taken in.
-func (c Checkout) landed(ctx context.Context, commit string) (all []schemas.Landed, err error) {
-	arrivals, err := c.arrivals(ctx, commit)
+func (rs Rounds) landed(ctx context.Context, commit string) (all []schemas.Landed, err error) {
+	arrivals, err := rs.arrivals(ctx, commit)
 	for _, arrival := range arrivals {
 		all = append(all, arrival.Landed)
 	}
@@ -98,13 +104,13 @@ type Arrival struct {
 }
 
 // arrivals lists the latest of each task in the commits that rev-list selects, newest first.
-func (c Checkout) arrivals(ctx context.Context, selection ...string) (all []Arrival, err error) {
+func (rs Rounds) arrivals(ctx context.Context, selection ...string) (all []Arrival, err error) {
 	args := slices.Concat([]string{"rev-list", fmt.Sprint("--max-count=", landedCommits)}, selection, []string{"--"})
-	recent, err := c.words(ctx, args...)
+	recent, err := rs.words(ctx, args...)
 	if err != nil || len(recent) == 0 {
 		return nil, err
 	}
-	rounds, err := c.rounds(ctx, invocation{
+	rounds, err := rs.list(ctx, invocation{
 		args:  []string{"--no-walk=unsorted", "--stdin"},
 		stdin: ended(recent, "\n"),
 	})
@@ -121,16 +127,16 @@ func (c Checkout) arrivals(ctx context.Context, selection ...string) (all []Arri
 }
 
 // ArrivedSince lists the results that a commit has taken in and another has not, newest first.
-func (c Checkout) ArrivedSince(ctx context.Context, other schemas.GitObject, commit string) ([]Arrival, error) {
+func (rs Rounds) ArrivedSince(ctx context.Context, other schemas.GitObject, commit string) ([]Arrival, error) {
 	if other == "" || string(other) == commit {
 		return nil, nil
 	}
-	return c.arrivals(ctx, "--ignore-missing", commit, "^"+string(other))
+	return rs.arrivals(ctx, "--ignore-missing", commit, "^"+string(other))
 }
 
 // Arrived finds the latest result of each of some tasks that a commit has, with or without its trailers.
-func (c Checkout) Arrived(ctx context.Context, commit string, tasks []schemas.ID) (map[schemas.ID]Arrival, error) {
-	named, err := c.arrivals(ctx, commit)
+func (rs Rounds) Arrived(ctx context.Context, commit string, tasks []schemas.ID) (map[schemas.ID]Arrival, error) {
+	named, err := rs.arrivals(ctx, commit)
 	if err != nil {
 		return nil, err
 	}
@@ -138,9 +144,9 @@ func (c Checkout) Arrived(ctx context.Context, commit string, tasks []schemas.ID
 	for _, arrival := range named {
 		found[arrival.TaskID] = arrival
 	}
-	branched, err := c.branchedRounds(ctx, commit)
+	branched, err := rs.branchedRounds(ctx, commit)
 	for _, task := range tasks {
-		if r := c.retoldAmong(ctx, branched, TaskOwner(task), commit, string(found[task].GitTree)); r.commit != "" {
+		if r := rs.retoldAmong(ctx, branched, TaskOwner(task), commit, string(found[task].GitTree)); r.commit != "" {
 			landed := schemas.Landed{TaskID: task, GitTree: schemas.GitObject(r.result)}
 			found[task] = Arrival{Landed: landed, Commit: commit}
 		}
@@ -162,12 +168,12 @@ func usersRefs(named []string) []string {
 	return slices.Concat(local, remote, []string{"--remotes"})
 }
 
-// roundsOf finds an owner's rounds that some refs have and base, which may be "", does not.
-func (c Checkout) roundsOf(ctx context.Context, owner, base string, refs []string) ([]round, error) {
+// of finds an owner's rounds that some refs have and base, which may be "", does not.
+func (rs Rounds) of(ctx context.Context, owner, base string, refs []string) ([]round, error) {
 	args := append([]string{"--ignore-missing", "--topo-order"}, refs...)
 	if base != "" {
 		args = append(args, "^"+base)
 	}
-	rounds, err := c.rounds(ctx, invocation{args: args})
+	rounds, err := rs.list(ctx, invocation{args: args})
 	return slices.DeleteFunc(rounds, func(r round) bool { return r.owner != owner }), err
 }

@@ -14,17 +14,17 @@ import (
 )
 
 // readRules fills in the ignore rules and the attributes that git reads here, and that no commit holds.
-func (c Checkout) readRules(ctx context.Context, settings config, into *supplement.Repository) error {
-	info, err := c.gitPath(ctx, "info")
+func (src Sources) readRules(ctx context.Context, settings config, into *supplement.Repository) error {
+	info, err := src.gitPath(ctx, "info")
 	if err != nil {
 		return err
 	}
 	into.Attributes = readRules(filepath.Join(info, "attributes"))
-	into.UserAttributes = readRules(c.userFile(ctx, settings, "core.attributesfile", "attributes"))
+	into.UserAttributes = readRules(src.userFile(ctx, settings, "core.attributesfile", "attributes"))
 	into.Exclude = slices.Concat(
-		readRules(c.userFile(ctx, settings, "core.excludesfile", "ignore")),
+		readRules(src.userFile(ctx, settings, "core.excludesfile", "ignore")),
 		readRules(filepath.Join(info, "exclude")),
-		c.uncommittedIgnores(ctx),
+		src.uncommittedIgnores(ctx),
 	)
 	return nil
 }
@@ -40,31 +40,31 @@ func readRules(file string) []byte {
 }
 
 // userFile returns the file that a setting names, or else the one of this name among the user's own git files.
-func (c Checkout) userFile(ctx context.Context, settings config, key, name string) string {
+func (src Sources) userFile(ctx context.Context, settings config, key, name string) string {
 	if _, set := settings[key]; !set {
 		configHome := cmp.Or(os.Getenv("XDG_CONFIG_HOME"), filepath.Join(os.Getenv("HOME"), ".config"))
 		return filepath.Join(configHome, "git", name)
 	}
-	file, _ := c.text(ctx, "config", "--type=path", key) // which expands ~
+	file, _ := src.text(ctx, "config", "--type=path", key) // which expands ~
 	if filepath.IsAbs(file) {
 		return file
 	}
-	return filepath.Join(c.Root, file)
+	return filepath.Join(src.Root, file)
 }
 
 // uncommittedIgnores returns the lines that the working tree's .gitignore files have and HEAD's lack, as
 // rules that start at the root. A repository with no working tree has none.
-func (c Checkout) uncommittedIgnores(ctx context.Context) (rules []byte) {
+func (src Sources) uncommittedIgnores(ctx context.Context) (rules []byte) {
 	const all = ":(glob)**/.gitignore"
 	// One may ignore itself, as those in virtual environments do.
-	untracked, _ := c.text(ctx, "ls-files", "-z", "--others", "--exclude-standard", "--exclude=!.gitignore", "--", all)
-	edited, _ := c.text(ctx, "diff-index", "-z", "--name-only", "--diff-filter=AM", "HEAD", "--", all)
+	untracked, _ := src.text(ctx, "ls-files", "-z", "--others", "--exclude-standard", "--exclude=!.gitignore", "--", all)
+	edited, _ := src.text(ctx, "diff-index", "-z", "--name-only", "--diff-filter=AM", "HEAD", "--", all)
 	for _, name := range fields(untracked + edited) {
-		file := filepath.Join(c.Root, name)
+		file := filepath.Join(src.Root, name)
 		if info, err := os.Lstat(file); err != nil || !info.Mode().IsRegular() {
 			continue
 		}
-		committed, _ := c.text(ctx, "cat-file", "blob", "HEAD:"+name) // an untracked file has no committed rules
+		committed, _ := src.text(ctx, "cat-file", "blob", "HEAD:"+name) // an untracked file has no committed rules
 		known := ruleLines(committed)
 		for _, line := range ruleLines(string(readRules(file))) {
 			if !slices.Contains(known, line) {

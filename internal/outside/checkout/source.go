@@ -16,6 +16,12 @@ import (
 	"github.com/mosaic-agents/mosaic/schemas"
 )
 
+// Sources packs what a workspace starts from.
+type Sources struct{ Checkout }
+
+// Sources returns the checkout's.
+func (c Checkout) Sources() Sources { return Sources{c} }
+
 // Source is a commit, with all that the user's clone has for a faithful checkout of it.
 type Source struct {
 	schemas.Origin
@@ -37,31 +43,31 @@ type repository struct {
 // MaxName is the most characters that the name of a branch or an author may have in a record.
 const MaxName = 256
 
-// Source describes the commit that a ref, such as HEAD, names. Nothing is fetched for it.
-func (c Checkout) Source(ctx context.Context, ref string) (*Source, error) {
+// Of describes the commit that a ref, such as HEAD, names. Nothing is fetched for it.
+func (src Sources) Of(ctx context.Context, ref string) (*Source, error) {
 	var branch string
 	named := meanwhile(func() error {
-		branch = c.branchOf(ctx, ref)
+		branch = src.branchOf(ctx, ref)
 		return nil
 	})
-	commit, err := c.Resolve(ctx, ref)
+	commit, err := src.Resolve(ctx, ref)
 	if err := cmp.Or(err, named()); err != nil {
 		return nil, err
 	}
-	return c.sourceOf(ctx, commit, branch)
+	return src.sourceOf(ctx, commit, branch)
 }
 
 // branchOf names the workspace's branch, which is only for the agent to see.
-func (c Checkout) branchOf(ctx context.Context, ref string) string {
-	branch, isBranch := strings.CutPrefix(c.FullName(ctx, ref), "refs/heads/")
+func (src Sources) branchOf(ctx context.Context, ref string) string {
+	branch, isBranch := strings.CutPrefix(src.FullName(ctx, ref), "refs/heads/")
 	if !isBranch || len(branch) > MaxName || !utf8.ValidString(branch) {
 		return "main"
 	}
 	return branch
 }
 
-func (c Checkout) sourceOf(ctx context.Context, commit, branch string) (*Source, error) {
-	settings, err := c.config(ctx)
+func (src Sources) sourceOf(ctx context.Context, commit, branch string) (*Source, error) {
+	settings, err := src.config(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -73,15 +79,15 @@ func (c Checkout) sourceOf(ctx context.Context, commit, branch string) (*Source,
 		AuthorEmail: schemas.Label(inert.Line(email, MaxName)),
 	}}
 	if settings.isPartial() {
-		if err := s.admitPartial(ctx, c, settings); err != nil {
+		if err := s.admitPartial(ctx, src.Checkout, settings); err != nil {
 			return nil, err
 		}
 	}
 	listed := meanwhile(func() (err error) {
-		s.Landed, err = c.landed(ctx, commit)
+		s.Landed, err = src.Rounds().landed(ctx, commit)
 		return err
 	})
-	if err := cmp.Or(s.add(ctx, c, settings, supplement.Repository{Commit: commit}, ""), listed()); err != nil {
+	if err := cmp.Or(s.add(ctx, src.Checkout, settings, supplement.Repository{Commit: commit}, ""), listed()); err != nil {
 		return nil, err
 	}
 	// These are in the Origin. Without them, one supplement serves many commits.
@@ -97,7 +103,7 @@ func (c Checkout) sourceOf(ctx context.Context, commit, branch string) (*Source,
 // admitPartial lets a partial clone lack files of the commit only if it is also sparse, and so means to.
 func (s *Source) admitPartial(ctx context.Context, c Checkout, settings config) error {
 	commit := string(s.Commit)
-	_, missing, err := c.objects(ctx, []string{commit})
+	_, missing, err := c.Sources().objects(ctx, []string{commit})
 	if err != nil || missing == 0 {
 		return err
 	}
@@ -125,7 +131,7 @@ func (s *Source) add(
 ) error {
 	var submodules []submodule
 	listed := meanwhile(func() (err error) {
-		submodules, err = c.submodules(ctx, described.Commit)
+		submodules, err = c.Sources().submodules(ctx, described.Commit)
 		return err
 	})
 	r, err := s.describe(ctx, c, settings, described)
@@ -135,7 +141,7 @@ func (s *Source) add(
 	s.repositories = append(s.repositories, r)
 	for _, sub := range submodules {
 		where := path.Join(dir, sub.path)
-		holder, found := c.holding(ctx, sub)
+		holder, found := c.Sources().holding(ctx, sub)
 		if !found {
 			s.note("your clone lacks commit %.8s of the submodule %s, so that is an empty folder; "+
 				"`git submodule update --init --recursive` fetches it", sub.commit, where)
@@ -165,7 +171,7 @@ func (s *Source) describe(
 	r.AutoCRLF = settings["core.autocrlf"]
 	r.EOL = settings["core.eol"]
 	r.LFS = settings.hasFilter("lfs")
-	r.history, err = c.historyOf(ctx, r.Commit, settings.isPartial())
+	r.history, err = c.Sources().historyOf(ctx, r.Commit, settings.isPartial())
 	if err != nil {
 		return r, err
 	}
@@ -190,14 +196,14 @@ func (s *Source) describe(
 	// The length follows the size of the repository, and versions such as v1.2-3-gabcdef0 hold it.
 	short, err := c.text(ctx, "rev-parse", "--short", r.Commit)
 	r.Abbrev = len(short)
-	if err := errors.Join(err, c.readRules(ctx, settings, &r.Repository)); err != nil || !r.LFS {
+	if err := errors.Join(err, c.Sources().readRules(ctx, settings, &r.Repository)); err != nil || !r.LFS {
 		return r, err
 	}
 	r.lfsStore, err = c.lfsStore(ctx, settings)
 	if err != nil {
 		return r, err
 	}
-	r.lfsObjects, missing, err = c.lfsObjects(ctx, r.lfsStore, r.Commit)
+	r.lfsObjects, missing, err = c.Sources().lfsObjects(ctx, r.lfsStore, r.Commit)
 	if missing > 0 {
 		s.note("your clone lacks the content of some Git LFS files, so those are pointers; `git lfs pull` fetches it")
 	}

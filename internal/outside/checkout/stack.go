@@ -249,7 +249,7 @@ func (s *Stack) lfsObjectsOf(ctx context.Context, files []entry) (func(io.Writer
 	for _, file := range files {
 		blobs = append(blobs, file.object)
 	}
-	oids, _, err := s.b.checkout.lfsObjects(ctx, store, blobs...)
+	oids, _, err := s.b.checkout.Sources().lfsObjects(ctx, store, blobs...)
 	if err != nil || oids == nil {
 		return nil, err
 	}

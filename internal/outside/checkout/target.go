@@ -2,12 +2,10 @@ package checkout
 
 import (
 	"context"
-	"fmt"
 	"os"
 	"path"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/mosaic-agents/mosaic/schemas"
@@ -77,8 +75,8 @@ func (l *Lock) hasRef(ctx context.Context, name string) bool {
 }
 
 // Endangered lists what the user has and no commit does, and going from one tree to another would overwrite.
-func (c Checkout) Endangered(ctx context.Context, u Uncommitted, from, to string) (endangered []string, err error) {
-	changes, err := c.differences(ctx, from, to)
+func (f Files) Endangered(ctx context.Context, u Uncommitted, from, to string) (endangered []string, err error) {
+	changes, err := f.differences(ctx, from, to)
 	if err != nil {
 		return nil, err
 	}
@@ -90,7 +88,7 @@ func (c Checkout) Endangered(ctx context.Context, u Uncommitted, from, to string
 		for dir := path.Dir(name); dir != "." && change.after.exists(); dir = path.Dir(dir) {
 			folders[dir] = true
 		}
-		mayHitIgnored = mayHitIgnored || !change.before.exists() && c.inTheWay([]entry{change.after}) != nil
+		mayHitIgnored = mayHitIgnored || !change.before.exists() && f.inTheWay([]entry{change.after}) != nil
 	}
 	for _, name := range slices.Concat(u.Tracked, u.Untracked) {
 		hit := folders[name]
@@ -104,49 +102,8 @@ func (c Checkout) Endangered(ctx context.Context, u Uncommitted, from, to string
 	if !mayHitIgnored {
 		return endangered, nil
 	}
-	ignored, err := c.ignoredInTheWay(ctx, from, to)
+	ignored, err := f.ignoredInTheWay(ctx, from, to)
 	return append(endangered, ignored...), err
-}
-
-// Distance counts the commits that one commit has and another lacks, and the reverse.
-func (c Checkout) Distance(ctx context.Context, other, commit string) (ahead, behind int, err error) {
-	counts, err := c.words(ctx, "rev-list", "--count", "--left-right", commit+"..."+other, "--")
-	if err != nil {
-		return 0, 0, err
-	}
-	ahead, _ = strconv.Atoi(counts[0])  // git prints two numbers
-	behind, _ = strconv.Atoi(counts[1]) // likewise
-	return ahead, behind, nil
-}
-
-// Messages returns those of the latest commits that are no merges, newest first.
-func (c Checkout) Messages(ctx context.Context, count int) []string {
-	return c.messagesFrom(ctx, "HEAD", count)
-}
-
-func (c Checkout) messagesFrom(ctx context.Context, commit string, count int) []string {
-	// A checkout with no commit has none.
-	listed, _ := c.text(ctx, "rev-list", "--no-merges", "--no-commit-header", "--format=%x00%B",
-		fmt.Sprint("--max-count=", count), commit, "--")
-	return fields(listed)
-}
-
-// SubjectsTouching gives the subjects of the latest commits since another that change some paths.
-func (c Checkout) SubjectsTouching(ctx context.Context, since schemas.GitObject, paths []string) []string {
-	const most = 5
-	if since == "" {
-		return nil
-	}
-	args := []string{
-		"rev-list", "--no-merges", "--no-commit-header", "--format=%x00%s", fmt.Sprint("--max-count=", most),
-		"HEAD", "^" + string(since), "--",
-	}
-	// They only add to a message, which does without if git fails.
-	listed, _ := c.output(ctx, invocation{
-		args: append(args, paths[:min(len(paths), 256)]...),
-		env:  []string{"GIT_LITERAL_PATHSPECS=1"},
-	})
-	return fields(strings.ReplaceAll(listed, "\n", ""))
 }
 
 // At returns the main working tree of a repository, given its git folder.

@@ -10,29 +10,10 @@ import (
 	"strings"
 	"syscall"
 	"time"
-
-	"golang.org/x/sys/unix"
 )
 
-const (
-	// inodeBytes is what a free inode counts for, since a disk that has none is as full as one with no blocks.
-	inodeBytes = 16 << 10
-	// clockTick is how far a file's time may lag behind the clock.
-	clockTick = 10 * time.Millisecond
-)
-
-// roomOn returns what is free on a folder's disk, and the size of that disk.
-func roomOn(dir string) (room, size int64, known bool) {
-	var disk unix.Statfs_t
-	if err := unix.Statfs(dir, &disk); err != nil || disk.Blocks == 0 {
-		return 0, 0, false
-	}
-	room = int64(disk.Bavail) * disk.Bsize
-	if disk.Files > 0 && disk.Ffree < uint64(room/inodeBytes) {
-		room = int64(disk.Ffree) * inodeBytes
-	}
-	return room, int64(disk.Blocks) * disk.Bsize, true
-}
+// clockTick is how far a file's time may lag behind the clock.
+const clockTick = 10 * time.Millisecond
 
 // changedSince adds up the room taken by what has changed in some folders since a time. It follows no link.
 func changedSince(ctx context.Context, since time.Time, dirs []string) (bytes int64) {

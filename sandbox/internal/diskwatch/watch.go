@@ -8,6 +8,8 @@ import (
 	"context"
 	"sync"
 	"time"
+
+	"github.com/mosaic-agents/mosaic/internal/basics/diskroom"
 )
 
 // Config says what a program may take.
@@ -131,10 +133,11 @@ func (w *Watch) tookMostOfTheRoom(ctx context.Context) bool {
 
 // look notes the room that there is now, and returns the least that the program may leave.
 func (w *Watch) look() (floor int64) {
-	room, size, known := roomOn(w.config.Dir)
+	disk, known := diskroom.Of(w.config.Dir)
 	if !known {
 		return 0
 	}
+	room := disk.Usable
 	w.lost += max(w.last-room, 0)
 	w.last = room
 	w.ranOut = w.ranOut || room < step
@@ -143,7 +146,7 @@ func (w *Watch) look() (floor int64) {
 	if spare < 2*step {
 		return w.most - step // it may still clean up
 	}
-	return w.config.Reserve + min(widestMargin, size/8, spare/2)
+	return w.config.Reserve + min(widestMargin, disk.Size/8, spare/2)
 }
 
 func (w *Watch) pause(floor int64) time.Duration {

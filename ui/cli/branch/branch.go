@@ -63,7 +63,7 @@ func (m *Maker) Make(ctx context.Context, work Work) error {
 	if err != nil {
 		return err
 	}
-	name, err := c.Branch(ctx, string(work.ID), m.Name, commit, m.force)
+	name, err := c.TaskBranches().Point(ctx, string(work.ID), m.Name, commit, m.force)
 	if err != nil {
 		return err
 	}
@@ -79,7 +79,7 @@ func (m *Maker) Make(ctx context.Context, work Work) error {
 func WarnOfWithdrawn(
 	ctx context.Context, stderr *output.Printer, c checkout.Checkout, work, users string, withdrawn []string,
 ) {
-	changed, _ := c.ChangedSince(ctx, work, users, withdrawn) // a warning that cannot be worked out is left out
+	changed, _ := c.Log().ChangedSince(ctx, work, users, withdrawn) // a warning that cannot be worked out is left out
 	if len(changed) > 0 {
 		stderr.Warn("An earlier round changed %s, and this one takes that back. Your commits change it too: "+
 			"if they took it from that round, merging leaves it there, so take it out yourself.",

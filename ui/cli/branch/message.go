@@ -26,7 +26,7 @@ type Messages struct {
 
 // MessagesIn reads the style of a checkout's log.
 func MessagesIn(ctx context.Context, c checkout.Checkout, transfers connect.Transfers) Messages {
-	return Messages{commitmessage.StyleOf(c.Messages(ctx, styleSample)), transfers}
+	return Messages{commitmessage.StyleOf(c.Log().Messages(ctx, styleSample)), transfers}
 }
 
 // Of words the commit of a task's result. It holds the rounds after the one at a place, which is -1 for all.

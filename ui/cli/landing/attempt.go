@@ -84,7 +84,7 @@ func (a *attempt) survey(ctx context.Context, tasks []schemas.ID) (err error) {
 		return err
 	}
 	a.head = a.target.Commit
-	if a.uncommitted, err = a.checkout.Uncommitted(ctx); err != nil {
+	if a.uncommitted, err = a.checkout.Files().Uncommitted(ctx); err != nil {
 		return err
 	}
 	var views []schemas.TaskView
@@ -204,7 +204,7 @@ func (a *attempt) findNeighbours(ctx context.Context) error {
 			continue
 		}
 		searched[it.firstBase()] = true
-		arrivals, err := a.checkout.ArrivedSince(ctx, it.firstBase(), a.head)
+		arrivals, err := a.checkout.Rounds().ArrivedSince(ctx, it.firstBase(), a.head)
 		if err != nil {
 			return err
 		}
@@ -266,7 +266,7 @@ func (a *attempt) place(ctx context.Context, it *item, onto string) (err error) 
 		it.obstacle = &hold{fault: &fault{conflicts: conflicts}}
 		return nil
 	}
-	endangered, err := a.checkout.Endangered(ctx, a.uncommitted, onto, it.tree)
+	endangered, err := a.checkout.Files().Endangered(ctx, a.uncommitted, onto, it.tree)
 	if endangered != nil {
 		const text = "it would overwrite %s, which you have not committed; commit, stash or move that"
 		it.obstacle = &hold{why: fmt.Sprintf(text, inert.Names(endangered))}

@@ -82,7 +82,7 @@ func (a *attempt) othersIn(ctx context.Context, it *item, f fault) (titles []str
 		return !f.pointsTo(it.view, other)
 	})
 	if len(suspects) == 0 && f.conflicts != nil {
-		return a.checkout.SubjectsTouching(ctx, it.view.Result.Base, f.conflicts)
+		return a.checkout.Log().SubjectsTouching(ctx, it.view.Result.Base, f.conflicts)
 	}
 	// Only a check of its own is proof that a task is involved, so the others stay in the list.
 	proven := f.conflicts != nil || len(suspects) > 0 && !hasCheck(it.view, f.failure.check)
@@ -95,7 +95,7 @@ func (a *attempt) othersIn(ctx context.Context, it *item, f fault) (titles []str
 		}
 	}
 	if titles == nil {
-		return a.checkout.SubjectsTouching(ctx, it.view.Result.Base, nil)
+		return a.checkout.Log().SubjectsTouching(ctx, it.view.Result.Base, nil)
 	}
 	return titles
 }

@@ -76,8 +76,8 @@ func (s Workspaces) Follow(ctx context.Context, b Base) Base {
 // WithUncommitted also looks for changes that no commit has, which takes a while in a large checkout.
 func (s Workspaces) WithUncommitted(ctx context.Context, b Base) Base {
 	if b.head != "" {
-		c, _ := s.Checkout.Find(ctx)         // it gave the head
-		uncommitted, _ := c.Uncommitted(ctx) // it is only for a note
+		c, _ := s.Checkout.Find(ctx)                 // it gave the head
+		uncommitted, _ := c.Files().Uncommitted(ctx) // it is only for a note
 		b.uncommitted = uncommitted.Count()
 	}
 	return b

@@ -55,12 +55,12 @@ func (s Seeder) Seed(ctx context.Context, f Flags) (*schemas.Seed, error) {
 	if f.dirty && f.ref != "" {
 		return nil, exit.Usage("--include-dirty starts from your files on top of HEAD, so it does not go with --from")
 	}
-	uncommitted, err := c.Uncommitted(ctx)
+	uncommitted, err := c.Files().Uncommitted(ctx)
 	if err != nil {
 		return nil, err
 	}
 	if f.dirty && uncommitted.Count() > 0 {
-		source, err := c.DirtySource(ctx, uncommitted)
+		source, err := c.Sources().Dirty(ctx, uncommitted)
 		if err != nil {
 			return nil, err
 		}
@@ -108,7 +108,7 @@ func (s Seeder) SeedAt(ctx context.Context, ref string) (*schemas.Seed, error) {
 	if err != nil {
 		return nil, err
 	}
-	source, err := c.Source(ctx, qualified)
+	source, err := c.Sources().Of(ctx, qualified)
 	if err != nil {
 		return nil, err
 	}
@@ -167,7 +167,7 @@ func (s Seeder) bring(ctx context.Context, c checkout.Checkout, other string) (s
 func (s Seeder) addLocalFiles(
 	ctx context.Context, c checkout.Checkout, globs []schemas.Glob, seed *schemas.Seed,
 ) error {
-	encoded, notes, err := c.LocalFiles(ctx, globs)
+	encoded, notes, err := c.Sources().LocalFiles(ctx, globs)
 	for _, note := range notes {
 		s.Stderr.Warn("Note: %s.", note)
 	}
@@ -197,6 +197,6 @@ func (s Seeder) AddLanded(ctx context.Context, seed *schemas.Seed, views ...sche
 		return err
 	}
 	slices.Sort(tasks)
-	seed.Landed, err = c.Retold(ctx, string(seed.Commit), slices.Compact(tasks), seed.Landed)
+	seed.Landed, err = c.Rounds().Retold(ctx, string(seed.Commit), slices.Compact(tasks), seed.Landed)
 	return err
 }

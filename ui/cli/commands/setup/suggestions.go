@@ -37,7 +37,7 @@ func stackOf(ctx context.Context, c checkout.Checkout) (toolchain.Stack, error) 
 		return toolchain.Stack{}, err
 	}
 	defer root.Close()
-	tracked, err := c.Tracked(ctx)
+	tracked, err := c.Files().Tracked(ctx)
 	return toolchain.Survey(ctx, root, tracked), err
 }
 

@@ -94,7 +94,7 @@ func (o *branchOptions) checkFlags(ctx context.Context, c checkout.Checkout) err
 	if o.maker.Name == "" {
 		return nil
 	}
-	if err := c.CheckBranchName(ctx, o.maker.Name); err != nil {
+	if err := c.TaskBranches().CheckName(ctx, o.maker.Name); err != nil {
 		return exit.Usage("%s", err)
 	}
 	return nil
