@@ -80,7 +80,7 @@ func Image(i install.Installation) string {
 func sandboxSpec(c Config, m model, user sandbox.User) sandbox.Spec {
 	i, spec := c.Installation, profile()
 	spec.Limits = c.Limits
-	spec.Argv = slices.Concat([]string{i.Node, i.Entry()}, spec.Argv, []string{"--provider", m.provider})
+	spec.Argv = slices.Concat(i.Command(), spec.Argv, []string{"--provider", m.provider})
 	if c.Thinking != "" {
 		spec.Argv = append(spec.Argv, "--thinking", c.Thinking)
 	}

@@ -32,7 +32,7 @@ func (w Viewer) Watch(ctx context.Context, p schemas.WatchRun, emit func(schemas
 	for {
 		var run schemas.Run
 		var view schemas.TaskView
-		more := false
+		more, over := false, false
 		err := w.Journal.Read(ctx, func(v *records.View) (err error) {
 			if err := w.StillAllowed(v); err != nil {
 				return err
@@ -40,7 +40,6 @@ func (w Viewer) Watch(ctx context.Context, p schemas.WatchRun, emit func(schemas
 			if run, err = w.RunOf(v, p.TaskID); err != nil {
 				return err
 			}
-			view = w.TaskView(v, v.Tasks.Known(run.TaskRef))
 			if emit != nil {
 				s.run = run.ID
 				s.private = !w.readsConversationAndFiles()
@@ -49,12 +48,17 @@ func (w Viewer) Watch(ctx context.Context, p schemas.WatchRun, emit func(schemas
 			if emit != nil && run.Contest.Undecided() {
 				s.readCandidates(v, run)
 			}
+			task := v.Tasks.Known(run.TaskRef)
+			over = !more && (!p.Follow || run.Status.Ended() || w.needOf(v, run, task) != nil)
+			if over {
+				view = w.TaskView(v, task)
+			}
 			return nil
 		})
 		if err == nil {
 			err = s.flush()
 		}
-		if err != nil || !more && (!p.Follow || view.Run.Status.Ended() || view.Run.Need != nil) {
+		if err != nil || over {
 			return view, err
 		}
 		var lookAgain <-chan time.Time

@@ -83,10 +83,11 @@ func (in *installer) installPi(ctx context.Context, r release, n node, npm strin
 		return fmt.Errorf("this version has no program where Mosaic starts it (%w): use one such as %s", err, Version)
 	}
 	// Starting Pi once proves that it runs, and fills the compile cache.
+	start := append(i.Command(), "--version")
 	return in.run(ctx, i.Dir, []string{
 		"HOME=" + i.Dir, "NODE_COMPILE_CACHE=" + i.CompileCache(),
 		"PI_OFFLINE=1", "PI_TELEMETRY=0", "PI_SKIP_VERSION_CHECK=1",
-	}, i.Node, i.Entry(), "--version")
+	}, start[0], start[1:]...)
 }
 
 // emptyDir discards the receipt first: a half-removed folder must not look complete.

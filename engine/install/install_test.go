@@ -35,7 +35,7 @@ func (m machine) program(name, script string) {
 }
 
 func (m machine) node(name, version string) {
-	m.program(name, `echo '{"path":"'"$0"'","version":"`+version+`"}'`)
+	m.program(name, `test "$3" != --build-snapshot || echo started >"$2"; echo '{"path":"'"$0"'","version":"`+version+`"}'`)
 }
 
 const workingNPM = `d=node_modules/@earendil-works/pi-coding-agent/dist/bundle; mkdir -p $d; echo >$d/cli.js`
@@ -71,6 +71,10 @@ func TestConcurrentCallersInstallOnceAndReadablyWhateverTheUmask(t *testing.T) {
 		if info, err := os.Stat(path); err != nil || info.Mode().Perm() != want {
 			t.Errorf("%s: %v, %v", path, info, err)
 		}
+	}
+
+	if start := found.Command(); len(start) != 2 {
+		t.Errorf("the system's Node is given more than Pi: %q", start)
 	}
 
 	m.node("node", "24.100.0")
@@ -123,9 +127,13 @@ func TestAnOldNodeIsReplacedFromCondaForgeOrExplained(t *testing.T) {
 	}
 	m.node("new-node", "24.0.0")
 	m.program("micromamba", `case "$*" in *"--override-channels --channel conda-forge nodejs"*) ;; *) exit 1;; esac
-		mkdir -p node/bin && cp `+m.bin+`/new-node node/bin/node && cp `+m.bin+`/npm node/bin`)
-	if got, err := EnsureVersion(t.Context(), m.cache, Version, nil); err != nil || got.Node != filepath.Join(m.cache, "node", "bin", "node") {
-		t.Errorf("got %+v, %v", got, err)
+		mkdir -p node/bin node/lib && cp `+m.bin+`/new-node node/bin/node && cp `+m.bin+`/npm node/bin`)
+	got, err := EnsureVersion(t.Context(), m.cache, Version, nil)
+	if err != nil || got.Node != filepath.Join(m.cache, "node", "bin", "node") {
+		t.Fatalf("got %+v, %v", got, err)
+	}
+	if start := got.Command(); start[1] != "--snapshot-blob" || m.ran("new-node --snapshot-blob "+start[2]) != 1 {
+		t.Errorf("Pi is started, and was tried, with no snapshot: %q", start)
 	}
 }
 

@@ -81,7 +81,7 @@ func (in *installer) chooseNode(ctx context.Context) (n node, npm string, err er
 	program, npm := filepath.Join(prefix, "bin", "node"), filepath.Join(prefix, "bin", "npm")
 	if _, err := os.Stat(filepath.Join(prefix, receiptName)); err == nil {
 		if n, err := probeNode(ctx, program); err == nil {
-			return n, npm, nil
+			return n, npm, in.giveSnapshot(ctx, n.Path)
 		}
 	}
 	if ctx.Err() != nil {
@@ -102,6 +102,9 @@ func (in *installer) chooseNode(ctx context.Context) (n node, npm string, err er
 	n, err = probeNode(ctx, program)
 	if err != nil {
 		return node{}, "", fmt.Errorf("conda-forge's Node will not do: %w; install Node 22.19 or later yourself", err)
+	}
+	if err := in.giveSnapshot(ctx, n.Path); err != nil {
+		return node{}, "", err
 	}
 	return n, npm, seal(prefix, n)
 }

@@ -9,7 +9,8 @@ import (
 
 // Probe checks that the installed Pi starts, and is the version that it should be. It uses no network.
 func (i Installation) Probe(ctx context.Context) error {
-	cmd := exec.CommandContext(ctx, i.Node, i.Entry(), "--version")
+	start := append(i.Command(), "--version")
+	cmd := exec.CommandContext(ctx, start[0], start[1:]...)
 	cmd.Env = []string{"HOME=/nonexistent", "PI_OFFLINE=1"}
 	version, err := cmd.CombinedOutput()
 	if err != nil || strings.TrimSpace(string(version)) != i.Version {

@@ -9,6 +9,7 @@ import (
 	"github.com/mosaic-agents/mosaic/internal/basics/inert"
 	"github.com/mosaic-agents/mosaic/internal/basics/lazy"
 	"github.com/mosaic-agents/mosaic/internal/config/yamlfile"
+	"github.com/mosaic-agents/mosaic/internal/formats/instructions"
 	"github.com/mosaic-agents/mosaic/records"
 	"github.com/mosaic-agents/mosaic/schemas"
 )
@@ -58,13 +59,8 @@ func listSkills(skills []described) string {
 
 // description is the one that a skill declares, or else the start of its text.
 func description(text string) string {
-	var declared string
-	if rest, ok := strings.CutPrefix(text, "---\n"); ok {
-		var front string
-		front, text, _ = strings.Cut(rest, "\n---")
-		declared = declaredIn(front)
-	}
-	return inert.Line(cmp.Or(declared, text), 1024)
+	front, body := instructions.CutFrontMatter(text)
+	return inert.Line(cmp.Or(declaredIn(front), body), 1024)
 }
 
 var descriptionLines = lazy.Regexp(`(?m)^description:(.*(?:\n[ \t].*)*)`)

@@ -16,3 +16,15 @@ func TestASkillsDescriptionIsWhatItLooksLike(t *testing.T) {
 		}
 	}
 }
+
+func TestSpacesAroundASkillsFrontMatterMakeNoDifference(t *testing.T) {
+	for _, text := range []string{
+		"---  \ndescription: Cuts prose  \n---  \nBody.\n",
+		"\n---\t\ndescription: Cuts prose\n---",
+		"---\nname: a\n---  \nCuts prose\n",
+	} {
+		if got := description(text); got != "Cuts prose" {
+			t.Errorf("%q: got %q", text, got)
+		}
+	}
+}

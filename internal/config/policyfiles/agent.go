@@ -12,6 +12,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/mosaic-agents/mosaic/internal/basics/smallfile"
+	"github.com/mosaic-agents/mosaic/internal/formats/instructions"
 	"github.com/mosaic-agents/mosaic/schemas"
 	"github.com/mosaic-agents/mosaic/schemas/strict"
 )
@@ -84,10 +85,7 @@ func (l Loader) agent(id schemas.ID, d *document) (file File, err error) {
 	return file, err
 }
 
-var (
-	frontMatter     = regexp.MustCompile(`(?s)\A---\n.*?\n---`)
-	declaredVersion = regexp.MustCompile(`(?m)^version: *["']?([^"'\s]{1,64})`)
-)
+var declaredVersion = regexp.MustCompile(`(?m)^version: *["']?([^"'\s]{1,64})`)
 
 func readSkill(id schemas.ID, dir string) (Skill, error) {
 	skill := Skill{ID: id, Version: "0", Files: map[string]string{}}
@@ -103,7 +101,8 @@ func readSkill(id schemas.ID, dir string) (Skill, error) {
 		}
 		return err
 	})
-	if match := declaredVersion.FindStringSubmatch(frontMatter.FindString(skill.Files["SKILL.md"])); match != nil {
+	front, _ := instructions.CutFrontMatter(skill.Files["SKILL.md"])
+	if match := declaredVersion.FindStringSubmatch(front); match != nil {
 		skill.Version = schemas.Label(match[1])
 	}
 	return skill, err

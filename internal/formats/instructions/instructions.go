@@ -96,5 +96,7 @@ func readText(from Files, path string, limit int) (string, error) {
 	if err != nil || binary != nil {
 		return "", err
 	}
-	return strings.TrimSpace(strings.ReplaceAll(inert.Valid(text), "\r\n", "\n")), nil
+	return strings.TrimSpace(lineEnds.Replace(inert.Valid(text))), nil
 }
+
+var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")

@@ -94,6 +94,7 @@ func TestWhichFilesAFolderIsGiven(t *testing.T) {
 			".agents/skills/a/SKILL.md": "A", ".claude/skills/a/SKILL.md": "A", ".claude/skills/b/SKILL.md": "B",
 			".claude/skills/README.md":  "R",
 			".claude/skills/c/SKILL.md": "---\r\nname: c\r\ndisable-model-invocation: true\r\n---\r\nC",
+			".claude/skills/d/SKILL.md": "--- \rdisable-model-invocation: true \r--- \rD",
 		},
 	} {
 		if got := files.given(t); got != want {

@@ -22,7 +22,7 @@ var MarkNames = []string{"AGENTS.md", "CLAUDE.md", ".agents", ".claude"}
 var (
 	marks = lazy.Regexp(Marks)
 	// manualOnly is the mark of a skill that only a person may start.
-	manualOnly = lazy.Regexp(`(?s)\A---\n(?:.*?\n)?disable-model-invocation: *true\b.*?\n---`)
+	manualOnly = lazy.Regexp(`(?m)^disable-model-invocation: *true\b`)
 )
 
 const (
@@ -110,7 +110,8 @@ func skillsIn(tree Tree, folder string) (skills []schemas.RepositorySkill, err e
 			} else if err != nil {
 				return nil, err
 			}
-			if text != "" && !manualOnly().MatchString(text) {
+			front, _ := CutFrontMatter(text)
+			if text != "" && !manualOnly().MatchString(front) {
 				skills = append(skills, schemas.RepositorySkill{Name: name, Dir: schemas.Path(dir), Text: text})
 			}
 		}
