@@ -10,7 +10,8 @@ import (
 
 var (
 	noCredit = lazy.Regexp(`(?i)insufficient[_ ](quota|balance|credits?|funds)|credit[_ ]balance` +
-		`|billing_(error|hard_limit|not_active)|(usage|spend(ing)?|monthly|key)[_ ]limit`)
+		`|billing_(error|hard_limit|not_active)|(usage|spend(ing)?|monthly|key)[_ ]limit` +
+		`|budget_exceeded|budget limit exceeded`)
 	// neverFits is one request that is larger than a whole minute's limit, which OpenAI reports as a 429.
 	neverFits   = lazy.Regexp(`(?i)request too large`)
 	noSuchModel = lazy.Regexp(`(?i)model_not_found|(unknown|invalid|not a valid|no such) model` +
@@ -32,6 +33,9 @@ const maxJudgedBytes = 300
 
 // statusOverloaded is Anthropic's own status for a model that has no room.
 const statusOverloaded = 529
+
+// inFlightBudget marks OpenRouter's 402 for too many requests at once. The account still has credit.
+const inFlightBudget = "openrouter_in_flight_budget"
 
 func classify(status int, header http.Header, body []byte, key string) *fault {
 	report := parseReport(body)
@@ -75,6 +79,10 @@ func classify(status int, header http.Header, body []byte, key string) *fault {
 		f.RetryAt = retryAfter(header, time.Now())
 	case status == http.StatusTooManyRequests && neverFits().MatchString(words):
 		f.Class = ClassRequest
+	case textOf(report.fields["metadata"], "limit_source") == inFlightBudget:
+		f.Class = ClassQuota
+		f.RetryAt = retryAfter(header, time.Now())
+		f.transient = true
 	case status == http.StatusPaymentRequired || noCredit().MatchString(words):
 		f.Class = ClassQuota
 		f.RetryAt = quotaReset(header, time.Now())
@@ -82,7 +90,7 @@ func classify(status int, header http.Header, body []byte, key string) *fault {
 	case status == http.StatusTooManyRequests:
 		f.Class = ClassQuota
 		f.Owner = OwnerModel
-		f.RetryAt = quotaReset(header, time.Now())
+		f.RetryAt = cmp.Or(quotaReset(header, time.Now()), retryInfo(report, time.Now()))
 		f.transient = true
 	case filtered().MatchString(words):
 		f.Class = ClassRefused

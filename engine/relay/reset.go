@@ -39,6 +39,24 @@ func quotaReset(h http.Header, now time.Time) time.Time {
 	return latest
 }
 
+// retryInfo reads the delay that Google puts into an error's details, in place of a header. It gives some seconds
+// there even when a whole day's quota is used up, and those mean nothing.
+func retryInfo(r report, now time.Time) (at time.Time) {
+	details, _ := r.fields["details"].([]any) // other providers have none
+	for _, detail := range details {
+		violations, _ := member(detail, "violations").([]any) // only one kind of detail has any
+		for _, violation := range violations {
+			if strings.Contains(textOf(violation, "quotaId"), "PerDay") {
+				return time.Time{}
+			}
+		}
+		if delay := textOf(detail, "retryDelay"); delay != "" {
+			at = instant(delay, now)
+		}
+	}
+	return at
+}
+
 // instant reads a time in any form that providers use: a date, a duration such
 // as "6m0s", seconds from now, or Unix seconds or milliseconds.
 func instant(value string, now time.Time) time.Time {

@@ -67,6 +67,14 @@ func TestProvidersErrorsAreClassified(t *testing.T) {
 			ClassRequest,
 			"Request too large for m",
 		},
+		{403, `{"error":{"message":"Budget limit exceeded","code":403}}`, ClassQuota, "Budget limit exceeded"},
+		{422, `{"error":{"message":"Spent","type":"budget_exceeded","code":"422"}}`, ClassQuota, "Spent"},
+		{
+			402,
+			`{"error":{"message":"slow","code":402,"metadata":{"limit_source":"openrouter_in_flight_budget"}}}`,
+			ClassQuota,
+			"slow",
+		},
 		{402, ``, ClassQuota, "Payment Required"},
 		{400, `{"object":"error","message":"too long","code":400}`, ClassRequest, "too long"},
 		{502, "<h1>Bad\n\x1bGateway</h1>", ClassOutage, "<h1>Bad Gateway</h1>"},
@@ -113,6 +121,17 @@ func TestProvidersErrorsAreClassified(t *testing.T) {
 	} {
 		if reportsError([]byte(event)) {
 			t.Errorf("%s is taken for an error", event)
+		}
+	}
+}
+
+func TestGooglesDelayCountsUnlessTheDaysQuotaRanOut(t *testing.T) {
+	for quota, counts := range map[string]bool{"RequestsPerMinutePerModel": true, "RequestsPerDayPerModel": false} {
+		body := `[{"error":{"code":429,"message":"Over","details":[{"retryDelay":"3600s"},` +
+			`{"violations":[{"quotaId":"` + quota + `"}]}]}}]`
+		f := classify(http.StatusTooManyRequests, nil, []byte(body), key)
+		if f.Class != ClassQuota || (time.Until(f.RetryAt) > 30*time.Minute) != counts || f.RetryAt.IsZero() == counts {
+			t.Errorf("%s: %+v", quota, f.Failure)
 		}
 	}
 }
