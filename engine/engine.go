@@ -9,6 +9,7 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+	"syscall"
 	"time"
 
 	"github.com/mosaic-agents/mosaic/engine/relay"
@@ -18,6 +19,9 @@ import (
 
 // ErrKilled is why Start or Prompt fails after Kill.
 var ErrKilled = errors.New("it was told to stop")
+
+// ErrKilledFromOutside means that something else on the host sent it SIGKILL, which says nothing of the engine.
+var ErrKilledFromOutside = errors.New("it was killed from outside")
 
 // errHungUp means that Pi closed a stream. That proves nothing, but the exit
 // that follows explains more.
@@ -123,6 +127,8 @@ func (e *Engine) death() error {
 	case !errors.Is(cause, errHungUp):
 	case e.exit.Limit != "":
 		cause = fmt.Errorf("it reached its %s limit", e.exit.Limit)
+	case !e.exit.Killed && e.exit.Signal == int(syscall.SIGKILL):
+		cause = ErrKilledFromOutside
 	case !e.exit.Killed:
 		cause = fmt.Errorf("it exited with code %d", e.exit.Code)
 	}

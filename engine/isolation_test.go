@@ -3,6 +3,7 @@ package engine_test
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -71,7 +72,7 @@ func TestACrashEndsTheTurnAndTheRunningCall(t *testing.T) {
 		<-ctx.Done()
 		return engine.Result{}
 	}
-	if turn, err := r.Prompt(t.Context(), "go"); err == nil || !strings.Contains(err.Error(), "code 137") {
+	if turn, err := r.Prompt(t.Context(), "go"); !errors.Is(err, engine.ErrKilledFromOutside) {
 		t.Errorf("got %+v, %v", turn, err)
 	}
 	if at := r.checkpoint(); at.Leaf == r.verified.Leaf {

@@ -18,8 +18,7 @@ import (
 const (
 	// maxResumes bounds how often one attempt goes on after an interruption.
 	maxResumes = 25
-	// maxFalseStarts is how often a launch is tried again. An engine that is killed as it starts looks like
-	// one that cannot start, and only trying tells them apart.
+	// maxFalseStarts is how often a launch is tried again when its engine fails by itself.
 	maxFalseStarts = 3
 )
 
@@ -74,9 +73,14 @@ func (s *runStep) mayRepeat(ctx context.Context) error {
 }
 
 func (s *runStep) falseStart(ctx context.Context, failure error) error {
-	reason := schemas.ReasonOf(failure)
-	mayPass := reason == schemas.ReasonMissingState || reason == schemas.ReasonControlConflict
-	if !mayPass || s.FalseStarts >= maxFalseStarts {
+	most := 0
+	switch schemas.ReasonOf(failure) {
+	case schemas.ReasonMissingState:
+		most = maxFalseStarts
+	case schemas.ReasonControlConflict: // it was ended from outside, which is an interruption like any other
+		most = maxResumes
+	}
+	if s.FalseStarts >= most {
 		return failure
 	}
 	return cmp.Or(s.record(ctx, policy.LaunchFailed{}), errInterrupted)

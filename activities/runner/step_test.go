@@ -91,3 +91,13 @@ func TestALaunchIsTriedAgainAFewTimes(t *testing.T) {
 		}
 	}
 }
+
+func TestALaunchThatIsEndedFromOutsideIsTriedAsOftenAsAnyInterruption(t *testing.T) {
+	_, s := atWork(t)
+	killed := schemas.Refuse(schemas.ReasonControlConflict, "the engine stopped")
+	for n := range maxResumes + 1 {
+		if err := s.falseStart(t.Context(), killed); errors.Is(err, errInterrupted) != (n < maxResumes) {
+			t.Errorf("kill %d: %v", n+1, err)
+		}
+	}
+}

@@ -48,6 +48,9 @@ func (a *Agents) keep(life context.Context, e schemas.Execution) error {
 			why.Code = schemas.ReasonAuditUnavailable
 		} else if life.Err() == nil {
 			refusal := observe.Refusal(failure)
+			if errors.Is(failure, engine.ErrKilledFromOutside) {
+				refusal.Reason = schemas.ReasonControlConflict
+			}
 			why = schemas.ExecutionStopping{
 				Reason:    schemas.StopEngineExited,
 				DetailRef: new(tx.Artifacts.PutText(schemas.ArtifactNote, refusal.Message)),
