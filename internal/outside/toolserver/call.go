@@ -35,10 +35,13 @@ func (s *Session) Call(ctx context.Context, tool schemas.Label, arguments []byte
 }
 
 func (s *Session) send(ctx context.Context, params *mcp.CallToolParams) (*mcp.CallToolResult, error) {
-	if s.Broken() || ctx.Err() != nil {
-		return nil, errClosed
+	if !s.Broken() && ctx.Err() == nil {
+		return s.sdk.CallTool(ctx, params)
 	}
-	return s.sdk.CallTool(ctx, params)
+	if exit := s.exit.Load(); exit != nil {
+		return nil, exit
+	}
+	return nil, errClosed
 }
 
 // attempt is how a transport tells Call whether the request may have reached the tool.

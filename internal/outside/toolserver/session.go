@@ -45,6 +45,8 @@ type Session struct {
 	end  context.CancelCauseFunc
 	// spent means that the session takes no new request, though one may still be under way.
 	spent atomic.Bool
+	// exit is set as soon as the server's process hangs up, which is a moment before life ends.
+	exit atomic.Pointer[fault]
 
 	noise noise
 	// changes counts the server's announcements that its tools have changed.

@@ -93,17 +93,17 @@ func (p *pipes) deliver(message jsonrpc.Message, size int) {
 // hangUp ends the session once the SDK has dealt with the last message, which may be the answer to a call.
 func (p *pipes) hangUp(lastLogged []byte) {
 	s := p.session
+	exit := &fault{text: "the server exited or closed its output"}
+	if lastLogged != nil {
+		exit.text += "; it last printed: " + inert.Line(s.hide(string(bytes.TrimSpace(lastLogged))), 300)
+	}
+	s.exit.Store(exit)
 	s.spent.Store(true)
 	select {
 	case p.incoming <- nil:
 	case <-s.life.Done():
 	}
-	const text = "the server exited or closed its output"
-	if lastLogged == nil {
-		s.end(faultf(text))
-		return
-	}
-	s.end(faultf(text+"; it last printed: %s", inert.Line(s.hide(string(bytes.TrimSpace(lastLogged))), 300)))
+	s.end(exit)
 }
 
 // Connect gives a connection whose end leaves the pipes open for another handshake.
